@@ -1,0 +1,106 @@
+"""The errors that betahat raises, and the pieces their messages are made of."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+_EXCERPT = 72
+
+
+class Span(NamedTuple):
+    """A stretch of user text."""
+
+    source: str
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.source[self.start : self.end]
+
+    @property
+    def line(self) -> int:
+        return self.source.count("\n", 0, self.start) + 1
+
+    @property
+    def column(self) -> int:
+        return self.start - self.source.rfind("\n", 0, self.start)
+
+    def caret(self) -> str:
+        """The line that holds the span, cut to fit a terminal, with carets under the span."""
+        line, column = self.source.split("\n")[self.line - 1].rstrip("\r").replace("\t", " "), self.column - 1
+        if len(line) > _EXCERPT:
+            skip = max(0, column - _EXCERPT // 2)
+            lead, tail = "..." * (skip > 0), "..." * (len(line) > skip + _EXCERPT - 6)
+            line, column = lead + line[skip : skip + _EXCERPT - 6] + tail, column - skip + len(lead)
+        before, marked = printable(line[:column]), printable(line[column : column + self.end - self.start])
+        place = f"  line {self.line}, column {self.column}:\n" if "\n" in self.source.strip() else ""
+        return f"{place}    {printable(line)}\n    {' ' * display_width(before)}{'^' * max(1, display_width(marked))}"
+
+
+class Error(Exception):
+    """Base of every error that betahat raises on purpose."""
+
+    def __init__(self, message: str, span: Span | None = None) -> None:
+        super().__init__(message, span)
+        self.message, self.span = message, span
+
+    def __str__(self) -> str:
+        message = "\n".join(map(printable, self.message.split("\n")))
+        return f"{message}\n{self.span.caret()}" if self.span else message
+
+
+class SpecError(Error):
+    """The text of a formula, a hypothesis, an option or a spec file cannot be understood."""
+
+
+class DataError(Error):
+    """The data cannot be read, or cannot support what was asked."""
+
+
+class IdentificationError(Error):
+    """The instruments do not identify the model."""
+
+
+class HypothesisError(Error):
+    """The hypothesis is well formed but cannot be tested on this fit."""
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a name from the data cannot steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or unicodedata.category(c) == "Zs" else ascii(c)[1:-1] for c in text)
+
+
+def display_width(text: str) -> int:
+    """The terminal cells that `text` takes up."""
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def fold_name(name: str) -> str:
+    """What is left of a column name once case and outer spaces are set aside."""
+    return unicodedata.normalize("NFC", name.strip()).casefold()
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """' Did you mean ...?' for the nearest known word, or nothing when none is near."""
+    by_fold = {fold_name(name): name for name in known}
+    nearest = difflib.get_close_matches(fold_name(word)[:200], by_fold, n=1)
+    return f" Did you mean {by_fold[nearest[0]]}?" if nearest else ""
+
+
+def listing(items: Sequence[object], most: int = 8) -> str:
+    """'a, b and c', cut short after `most` items."""
+    shown = [str(item) for item in items[:most]]
+    if len(items) > most:
+        shown.append(f"{len(items) - most:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """'1 row', '2,000 rows'."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
