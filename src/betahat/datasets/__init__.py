@@ -1,0 +1,65 @@
+"""A few small real data sets, for examples and teaching."""
+
+import textwrap
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import pandas as pd
+
+from betahat.errors import DataError, fold_name, listing, suggest
+
+__all__ = ["Description", "describe", "load", "names"]
+
+_WIDTH = 80
+
+
+@dataclass(frozen=True, repr=False)
+class Description:
+    """What a data set holds, and whom to credit for it."""
+
+    name: str
+    title: str
+    source: str
+    columns: dict[str, str]
+
+    def __repr__(self) -> str:
+        margin = max(map(len, self.columns)) + 4
+        columns = [
+            textwrap.fill(meaning, _WIDTH, initial_indent=f"  {name}".ljust(margin), subsequent_indent=" " * margin)
+            for name, meaning in self.columns.items()
+        ]
+        heading = textwrap.fill(f"{self.name}: {self.title}", _WIDTH)
+        return "\n".join([heading, "", *columns, "", textwrap.fill(f"Source: {self.source}", _WIDTH)])
+
+
+def names() -> tuple[str, ...]:
+    """The names that `load` and `describe` take."""
+    return tuple(_catalogue())
+
+
+def load(name: str) -> pd.DataFrame:
+    """A fresh copy of a bundled data set."""
+    with files(__name__).joinpath(f"{_known(name)}.csv").open("rb") as source:
+        # pandas' default parser can be off in the last digit.
+        return pd.read_csv(source, float_precision="round_trip")
+
+
+def describe(name: str) -> Description:
+    """The title, source and columns of a bundled data set."""
+    name = _known(name)
+    entry = _catalogue()[name]
+    return Description(name, entry["title"], entry["source"], dict(entry["columns"]))
+
+
+@cache
+def _catalogue() -> dict[str, Any]:
+    return tomllib.loads(files(__name__).joinpath("catalogue.toml").read_text(encoding="utf-8"))
+
+
+def _known(name: str) -> str:
+    if fold_name(name) not in names():
+        raise DataError(f"There is no data set called {name}.{suggest(name, names())} There are {listing(names())}.")
+    return fold_name(name)
