@@ -8,6 +8,7 @@ from importlib.resources import files
 from typing import Any
 
 import pandas as pd
+import pyarrow.csv
 
 from betahat.errors import DataError, fold_name, listing, suggest
 
@@ -43,8 +44,9 @@ def names() -> tuple[str, ...]:
 def load(name: str) -> pd.DataFrame:
     """A fresh copy of a bundled data set."""
     with files(__name__).joinpath(f"{_known(name)}.csv").open("rb") as source:
-        # pandas' default parser can be off in the last digit.
-        return pd.read_csv(source, float_precision="round_trip")
+        # Arrow rounds every number correctly; pandas 3.0 can be off in the last digit.
+        table: pd.DataFrame = pyarrow.csv.read_csv(source).to_pandas()
+    return table
 
 
 def describe(name: str) -> Description:
