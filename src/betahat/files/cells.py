@@ -1,0 +1,87 @@
+"""A column of text cells, read as the numbers, dates, truth values or text that it holds."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from string import ascii_lowercase
+from unicodedata import normalize
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from betahat.errors import DataError
+from betahat.files.dates import read_dates
+from betahat.files.numbers import decimal_mark, find_numbers, quick_numbers, respelled
+from betahat.files.series import blanked, to_series
+from betahat.files.style import CellError, Style
+
+_ALWAYS_MISSING = ("", ".", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV")
+# Among text these may be real values: NA is Namibia. A dash is left out, since in accounts it means zero.
+_MISSING_UNLESS_TEXT = (
+    *("NA", "na", "N/A", "n/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NAN", "NaT", "NULL", "null", "\\N"),
+    *("..", "...", ":", *(f".{letter}" for letter in ascii_lowercase)),
+)
+
+
+def interpret(cells: pa.ChunkedArray, style: Style, in_batches: bool = False) -> tuple[pd.Series, Style]:
+    """The column's values, and the style with what they showed added."""
+    quick = None if style.text else quick_numbers(cells, style)
+    if quick is None:
+        cells = blanked(pc.utf8_trim_whitespace(cells), _ALWAYS_MISSING + style.missing)
+        quick = None if style.text else quick_numbers(blanked(cells, _MISSING_UNLESS_TEXT), style)
+    if quick is not None:
+        series, style = to_series(quick[0], style.missing, in_batches), replace(style, decimal=quick[1])
+    else:
+        series, style = _interpret_distinct(cells, style, in_batches)
+    return series, replace(style, text=style.text or ("numeric" if series.dtype == "str" else None))
+
+
+@contextmanager
+def placing(label: str, name: str, cells: pa.ChunkedArray, locate: Callable[[int], str]) -> Iterator[None]:
+    """Turn a complaint about one of these cells into an error that says where it is."""
+    try:
+        yield
+    except CellError as error:
+        place = locate(pc.index(pc.utf8_trim_whitespace(cells), error.value).as_py())
+        raise DataError(f"{label}, {place}: column {name} holds '{error.value}', {error.problem}") from None
+
+
+def _interpret_distinct(cells: pa.ChunkedArray, style: Style, in_batches: bool) -> tuple[pd.Series, Style]:
+    """The careful reading, which looks at each distinct value once."""
+    encoded = cells.cast(pa.large_string()).combine_chunks().dictionary_encode()
+    distinct, rows = encoded.dictionary, encoded.indices
+    if style.text != "plain":
+        values = blanked(distinct, _MISSING_UNLESS_TEXT)
+        found = find_numbers(values)
+        numbers, filled = (pc.sum(each.is_valid().take(rows), min_count=0).as_py() for each in (found, values))
+        if style.text == "numeric" or 2 * numbers >= filled:
+            mark = decimal_mark(values, found, style)
+            column = _numbers(values, respelled(values, found, mark or "."), as_text=bool(style.text))
+            return to_series(column.take(rows), style.missing, in_batches), replace(style, decimal=mark)
+        lower = pc.ascii_lower(values)
+        if pc.all(pc.is_in(lower.drop_null(), pa.array(["true", "false"], lower.type))).as_py():
+            return to_series(pc.equal(lower, "true").take(rows), (), in_batches), style
+        if dates := read_dates(values.drop_null().to_pylist(), style.dates):
+            places = pc.index_in(values, values.drop_null()).take(rows).fill_null(-1).to_numpy()
+            return pd.Series(dates[0].array.take(places, allow_fill=True)), replace(style, dates=dates[1])
+    return to_series(_uniform(distinct).take(rows)), replace(style, text="plain")
+
+
+def _uniform(text: pa.Array) -> pa.Array:
+    """Accents stored apart from their letters, and no-break spaces, would make two levels that look like one."""
+    if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        return text
+    return pa.array([normalize("NFC", value).replace("\u00a0", " ") for value in text.to_pylist()], text.type)
+
+
+def _numbers(values: pa.Array, plain: pa.Array, as_text: bool) -> pa.Array:
+    """Numbers; or text, if a value is no number or is a code that would lose a leading zero or a last digit."""
+    text = pc.coalesce(plain.cast(values.type), values)
+    if as_text or plain.null_count > values.null_count or pc.any(pc.match_substring_regex(text, r"^0\d")).as_py():
+        return text
+    if not pc.all(pc.match_substring_regex(text, r"^-?\d+$")).as_py():
+        return text.cast(pa.float64())
+    with suppress(pa.ArrowInvalid):
+        return text.cast(pa.int64())
+    return text

@@ -1,0 +1,126 @@
+"""What every format's reader offers, and the checks they share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+
+import pandas as pd
+import pyarrow as pa
+
+from betahat.errors import DataError, counted, suggest
+from betahat.files.options import ReadOptions
+from betahat.files.source import Source, reading
+
+BATCH_BYTES = 32 << 20
+
+
+class DataFile(ABC):
+    """An opened file. It holds no handle, so it pickles and never needs closing."""
+
+    names: tuple[str, ...]
+    streamable = False  # whether `batches` works in bounded memory
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        self.label = source.label
+        self._source, self._options, self._stamp = source, options, source.stamp()
+
+    def read(self, names: Sequence[str]) -> pd.DataFrame:
+        """These columns, whole."""
+        with reading(self.label):
+            self._check_unchanged()
+            try:
+                frame = self._read(self._checked(names))
+            finally:
+                self._check_unchanged()
+        self._check_rows(len(frame))
+        return frame
+
+    def batches(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
+        """The rows of `read`, a few at a time, each column keeping the type it has in the first batch."""
+        start, types = 0, None
+        with reading(self.label):
+            self._check_unchanged()
+            try:
+                for frame in self._batches(self._checked(names)):
+                    frame.index = pd.RangeIndex(start, start + len(frame))
+                    types = frame.dtypes if types is None else types
+                    for name, dtype in zip(frame.columns, types, strict=True):
+                        if frame[name].dtype.name != dtype.name:
+                            frame[name] = self._conformed(frame[name], dtype.name)
+                    start += len(frame)
+                    yield frame
+            except Exception:
+                self._check_unchanged()  # a change explains whatever went wrong
+                raise
+            self._check_unchanged()
+        self._check_rows(start)
+
+    def estimated_bytes(self, names: Sequence[str]) -> int:
+        """Roughly the memory that `read` would take."""
+        with reading(self.label):
+            return self._estimated_bytes(self._checked(names))
+
+    def locate(self, position: int) -> str:
+        """Where the row at this position, from 0, is to be found in the file."""
+        return f"row {position + 1}"
+
+    @abstractmethod
+    def _read(self, names: list[str]) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def _estimated_bytes(self, names: list[str]) -> int: ...
+
+    def _batches(self, names: list[str]) -> Iterator[pd.DataFrame]:
+        frame, step = self._read(names), batch_rows(len(names))
+        for start in range(0, len(frame), step):
+            yield frame.iloc[start : start + step]
+
+    def _checked(self, names: Sequence[str]) -> list[str]:
+        for name in names:
+            if (count := self.names.count(name)) == 0:
+                raise DataError(f"{self.label} has no column {name}.{suggest(name, self.names)}")
+            if count > 1:
+                raise DataError(
+                    f"The header of {self.label} has {counted(count, 'column')} called {name}. Rename all but one; "
+                    "or, if the names are on another line or row, set header: to its number."
+                )
+        return list(dict.fromkeys(names))
+
+    def _check_unchanged(self) -> None:
+        if self._source.stamp() != self._stamp:
+            raise DataError(f"{self.label} has changed since it was opened. Run again once it is fully written.")
+
+    def _check_rows(self, count: int) -> None:
+        if not count:
+            raise DataError(f"{self.label} has column names but no rows of data.")
+
+    def _conformed(self, column: pd.Series, dtype: str) -> pd.Series:
+        """A batch's column as the type of those before it, which only one with no values can take."""
+        values = column.dropna()
+        if values.empty:
+            return pd.Series(index=column.index, dtype=dtype)
+        if values.dtype == "str":
+            for odd in (pd.to_numeric(values, errors="coerce").isna(), values.str.match(r"0\d|-?\d{16}")):
+                values = values[odd] if odd.any() else values
+        raise DataError(
+            f"{self.label}, {self.locate(values.index[0])}: column {column.name} holds '{values.iloc[0]}', but the "
+            f"rows before it were read as {dtype}, and a file read in batches cannot change a column's type. "
+            f"If it stands for no value, set missing: {values.iloc[0]}"
+        )
+
+
+def batch_rows(columns: int) -> int:
+    return max(1, BATCH_BYTES // (8 * max(1, columns)))
+
+
+def regrouped(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Small tables joined into ones of about a batch's size."""
+    held: list[pa.Table] = []
+    size = 0
+    for table in filter(len, tables):
+        held.append(table)
+        size += max(table.nbytes, 8 * table.num_rows * table.num_columns)
+        if size >= BATCH_BYTES:
+            yield pa.concat_tables(held)
+            held, size = [], 0
+    if held:
+        yield pa.concat_tables(held)

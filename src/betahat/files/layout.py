@@ -1,0 +1,100 @@
+"""Where the table lies among the titles, notes and totals that surround it."""
+
+import re
+from collections.abc import Sequence
+from statistics import median_low
+from typing import NamedTuple
+
+from betahat.errors import DataError, fold_name
+from betahat.files.numbers import is_number
+
+HEAD_ROWS = 100  # how far down a header is looked for
+
+_TOTAL = re.compile(r"((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt|insgesamt|合计|合計|итого):?")
+
+Row = Sequence[str]
+
+
+class Header(NamedTuple):
+    place: int  # among the rows, from 0
+    cells: tuple[str, ...]
+    hits: int  # how many of the wanted names it holds
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """A column with no name, such as R's row names, cannot be asked for."""
+        return tuple(filter(None, self.cells))
+
+    @property
+    def numbers(self) -> int:
+        return sum(map(is_number, self.names))
+
+
+def is_blank(row: Row) -> bool:
+    return not "".join(row).strip()
+
+
+def find_header(rows: Sequence[Row], wanted: Sequence[str], place: int | None = None) -> Header | None:
+    """The row at `place`; or else the one with most wanted names, the table's shape deciding between equals."""
+    folded = {fold_name(name) for name in wanted}
+
+    def at(place: int) -> Header:
+        return Header(place, tuple(map(str.strip, rows[place])), len(folded.intersection(map(fold_name, rows[place]))))
+
+    if place is not None:
+        return at(place) if place < len(rows) and not is_blank(rows[place]) else None
+    if all(map(is_blank, rows)):
+        return None
+    shaped = at(_by_shape(rows))
+    if shaped.hits == len(folded):
+        return shaped
+    # A row as rich in numbers as those below it is data, even if one of its words is a wanted name.
+    rivals = (at(place) for place in range(len(rows)))
+    return max(
+        [shaped, *(row for row in rivals if row.hits > 1 or (row.hits and not row.numbers))], key=lambda row: row.hits
+    )
+
+
+def _by_shape(rows: Sequence[Row]) -> int:
+    """The first row that is as full as the table's rows usually are."""
+    counts = [len(row) - row.count("") if not is_blank(row) else 0 for row in rows]
+    filled = [count for count in counts if count]
+    usual = median_low(filled[len(filled) // 2 :])
+    full = [
+        place for place, count in enumerate(counts) if count and count + (usual > 2 and not rows[place][0]) >= usual
+    ]
+    if usual <= 2:
+        # Lines of "key, value" are as full as a table this narrow, but an empty row sets them apart.
+        for place in full[1:-1]:
+            if not counts[place - 1] and not any(map(is_number, rows[place])) and any(map(is_number, rows[place + 1])):
+                return place
+    return full[0]
+
+
+def check_header(header: Header | None, label: str, unit: str, given: int | None) -> Header:
+    """Refuse a table with no names. `unit` is "line" or "row", and `given` the option header."""
+    if header is None:
+        raise DataError(
+            f"{label} has nothing on {unit} {given}, where header: points." if given else f"{label} is empty."
+        )
+    if header.numbers == len(header.names) and not header.hits and not given:
+        raise DataError(
+            f"{label} has no column names: its table starts with the numbers {', '.join(header.names[:3])}. "
+            f"Add a {unit} of names or, if those are the names, set header: to the number of their {unit}."
+        )
+    return header
+
+
+def total_label(leading_columns: Sequence[Row]) -> str | None:
+    """The word that marks the last row as totals, unless earlier rows have it too and it is only a category."""
+    for column in leading_columns:
+        if column and _TOTAL.fullmatch(fold_name(column[-1])) and column.count(column[-1]) == 1:
+            return column[-1].strip()
+    return None
+
+
+def total_error(label: str, place: str, word: str) -> DataError:
+    return DataError(
+        f"{label}, {place}: the last row is labelled '{word}', and totals would count as one more observation. "
+        "Delete the row or, if it is an observation, label it otherwise."
+    )

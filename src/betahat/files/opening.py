@@ -1,0 +1,53 @@
+"""Choosing the reader for a file, by what it holds more than by its name."""
+
+import os
+from collections.abc import Sequence
+
+from betahat.errors import DataError
+from betahat.files.columnar import FeatherFile, ParquetFiles
+from betahat.files.datafile import DataFile
+from betahat.files.delimited import DelimitedFile
+from betahat.files.options import ReadOptions
+from betahat.files.source import Source, find_source, reading
+from betahat.files.stata import StataFile
+from betahat.files.workbook import Workbook
+
+_NO_OPTIONS = ReadOptions()
+_BINARY_SUFFIXES = (".parquet", ".parq", ".pq", ".feather", ".arrow", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".dta")
+_UNREAD_SUFFIXES = (".sav", ".sas7bdat", ".xpt", ".rds", ".rda", ".rdata", ".json", ".jsonl", ".pkl", ".pdf", ".html")
+
+
+def open_file(path: str | os.PathLike[str], options: ReadOptions = _NO_OPTIONS, wanted: Sequence[str] = ()) -> DataFile:
+    """Open a local file, a folder of Parquet files, or standard input ("-").
+
+    `wanted` holds names expected among the columns. They point to the header, the separator and the sheet; one that
+    is not there does no harm.
+    """
+    with reading(os.fspath(path)):
+        source = find_source(path)
+    with reading(source.label):
+        return (
+            ParquetFiles(source, options)
+            if source.content is None and source.path.is_dir()
+            else _open(source, options, wanted)
+        )
+
+
+def _open(source: Source, options: ReadOptions, wanted: Sequence[str]) -> DataFile:
+    start, suffix = source.read(16), source.path.suffix.lower()
+    if not start:
+        raise DataError(f"{source.label} is empty.")
+    if start.startswith(b"PAR1") and not start[4:5].decode("latin-1").isprintable():  # else a column is called PAR1
+        return ParquetFiles(source, options)
+    if start.startswith((b"ARROW1\0", b"FEA1\0")):
+        return FeatherFile(source, options)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return Workbook(source, options, wanted)
+    # Before Stata 13 a file starts with a version, a byte order and a 1.
+    if start.startswith(b"<stata_dta>") or start[1:4] in (b"\1\1\0", b"\2\1\0"):
+        return StataFile(source, options)
+    if suffix in _BINARY_SUFFIXES:
+        raise DataError(f"{source.label} does not hold what its name says. If it is text, rename it to end in .csv.")
+    if suffix in _UNREAD_SUFFIXES:
+        raise DataError(f"{source.label} is in a format that is not read. Save it as CSV, xlsx, Stata or Parquet.")
+    return DelimitedFile(source, options, wanted)

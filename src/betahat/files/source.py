@@ -1,0 +1,134 @@
+"""Where a file's bytes come from: the disk or a pipe, compressed or not."""
+
+import io
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from betahat.errors import DataError, Error, counted, listing, suggest
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
+
+_PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
+
+Stamp = tuple[tuple[Path, int, int], ...]
+
+
+@dataclass(frozen=True)
+class Source:
+    label: str
+    path: Path
+    content: bytes | None = field(default=None, repr=False)  # what a pipe gave, as it cannot be read twice
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The bytes, decompressed if need be."""
+        with ExitStack() as stack:
+            raw = stack.enter_context(self.path.open("rb")) if self.content is None else io.BytesIO(self.content)
+            yield stack.enter_context(self._decompressed(raw))
+
+    def read(self, size: int = -1) -> bytes:
+        with self.open() as stream:
+            return stream.read(size)
+
+    @contextmanager
+    def open_seekable(self) -> Iterator[IO[bytes]]:
+        """The bytes, for a format that is not read from front to back."""
+        with self.open() as stream:
+            yield stream if self.is_plain_file(stream) else io.BytesIO(stream.read())
+
+    @staticmethod
+    def is_plain_file(stream: IO[bytes]) -> bool:
+        return isinstance(stream, io.BufferedReader)
+
+    def stamp(self) -> Stamp:
+        """What changes when the data do: each file's path, size and time of writing."""
+        if self.content is not None:
+            return ()
+        paths = parquet_files(self.path) if self.path.is_dir() else [self.path]
+        return tuple((path, (status := path.stat()).st_size, status.st_mtime_ns) for path in paths if path.exists())
+
+    def _decompressed(self, raw: IO[bytes]) -> Any:
+        start = raw.read(10)
+        raw.seek(0)
+        if start.startswith(b"\x1f\x8b"):
+            import gzip
+
+            return gzip.open(raw)
+        if re.match(rb"BZh\d1AY&SY", start):
+            import bz2
+
+            return bz2.open(raw)
+        if start.startswith(b"\xfd7zXZ"):
+            import lzma
+
+            return lzma.open(raw)
+        if start.startswith(b"\x28\xb5\x2f\xfd"):
+            return pa.CompressedInputStream(raw, "zstd")
+        if start.startswith(b"PK\x03\x04"):
+            import zipfile
+
+            archive = zipfile.ZipFile(raw)
+            if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):  # workbooks are zip files too
+                return archive.open(self._only_member(archive))
+            raw.seek(0)
+        return raw
+
+    def _only_member(self, archive: "ZipFile") -> str:
+        members = [
+            name for name in archive.namelist() if not name.endswith("/") and not Path(name).name.startswith(".")
+        ]
+        if len(members) != 1:
+            raise DataError(
+                f"{self.label} holds {counted(len(members), 'file')} ({listing(members)}). Unpack the one to read."
+            )
+        return members[0]
+
+
+def find_source(path: str | os.PathLike[str]) -> Source:
+    label = os.fspath(path)
+    if label == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise DataError("The data are to come from standard input, but nothing is piped into it.")
+        return Source("standard input", Path(), sys.stdin.buffer.read())
+    if re.match(r"\w{2,}://", label):
+        raise DataError(f"{label} is a URL, and only local files are read. Download it first.")
+    place = Path(label).expanduser().absolute()
+    if not label or not place.exists():
+        neighbours = os.listdir(place.parent) if place.parent.is_dir() else []
+        raise DataError(f"There is no file {label or 'with an empty name'}.{suggest(place.name, neighbours)}")
+    return Source(label, place, None if place.is_file() or place.is_dir() else place.read_bytes())
+
+
+def parquet_files(folder: Path) -> list[Path]:
+    """The Parquet files under a folder, part-2 before part-10, without writers' hidden and working files."""
+    found = [
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in _PARQUET_SUFFIXES
+        and path.is_file()
+        and not any(part.startswith((".", "_")) and "=" not in part for part in path.relative_to(folder).parts)
+    ]
+    return sorted(found, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)), path))
+
+
+@contextmanager
+def reading(label: str) -> Iterator[None]:
+    """Turn a reader's failure into a DataError. Given a damaged file, they raise exceptions of every kind."""
+    try:
+        yield
+    except (Error, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename:
+            raise DataError(f"Cannot read {label}: {error.strerror}.") from error
+        reason = str(error).partition("\n")[0][:200].rstrip(".") or type(error).__name__
+        raise DataError(f"Cannot read {label}, which may be damaged or cut short: {reason}.") from error

@@ -1,0 +1,171 @@
+import bz2
+import gzip
+import io
+import lzma
+import pickle
+import sys
+import zipfile
+
+import pyarrow as pa
+import pytest
+
+from betahat.errors import DataError
+from betahat.files import ReadOptions, open_file
+
+CSV = "y,x,f\n1.5,10,Genève\n2.25,20,NA\n-3,,Zürich\n"
+TABLE = {"y": [1.5, 2.25, -3], "x": [10, 20, None], "f": ["Genève", "NA", "Zürich"]}
+
+
+def zipped(*names):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in names:
+            archive.writestr(name, CSV)
+    return content.getvalue()
+
+
+COMPRESSED = {
+    "gzip": gzip.compress(CSV.encode()),
+    "bzip2": bz2.compress(CSV.encode()),
+    "xz": lzma.compress(CSV.encode()),
+    "zstd": pa.compress(CSV.encode(), "zstd", asbytes=True),
+    "zip": zipped("t.csv", "__MACOSX/._t.csv"),
+}
+SAVED = {
+    "plain": CSV,
+    "no last line end": CSV.strip(),
+    "excel utf-8": CSV.replace("\n", "\r\n").encode("utf-8-sig"),
+    "old mac": CSV.replace("\n", "\r"),
+    "german": CSV.replace(",", ";").replace(".", ","),
+    "utf-16": CSV.replace(",", "\t").encode("utf-16"),
+    "pipes": CSV.replace(",", "|"),
+    "declared separator": "sep=#\n" + CSV.replace(",", "#"),
+    "title": "Wage survey 2020,,\n,,\n" + CSV + ",,\n,,\n",
+    "details": "Exported,2024\nBy,me\n\n" + CSV,
+    "gaps": CSV.replace("2.25", "\n,,\n   \n2.25"),
+    "padded": CSV.replace(",", " , "),
+    "padded quotes": 'y, x, f\n1.5, 10, "Genève"\n2.25, 20, "NA"\n-3, , "Zürich"\n',
+    "aligned": "   y   x  f\n 1.5  10  Genève\n2.25  20  NA\n  -3   .  Zürich\n",
+    "trailing commas in rows": CSV.replace("\n", ",\n").replace("f,", "f"),
+    "trailing comma in one row": CSV.replace("NA", "NA,"),
+    "trailing comma in header": CSV.replace("f\n", "f,\n"),
+    "write.csv": '"","y","x","f"\n"1",1.5,10,"Genève"\n"2",2.25,20,"NA"\n"3",-3,NA,"Zürich"\n',
+    "write.table": '"y" "x" "f"\n"1" 1.5 10 "Genève"\n"2" 2.25 20 "NA"\n"3" -3 NA "Zürich"\n',
+    **COMPRESSED,
+}
+
+
+@pytest.mark.parametrize("wanted", [(), ("Y", "x"), ("y", "typo"), ("typo",)])
+@pytest.mark.parametrize("form", SAVED)
+def test_every_form_gives_the_same_table(save, read, values, form, wanted):
+    assert values(read(save(SAVED[form]), wanted)) == TABLE
+
+
+def test_windows_encoding_is_detected(save, read, values):
+    assert values(read(save((CSV + CSV.partition("\n")[2] * 20).encode("cp1252")))[:3]) == TABLE
+
+
+def test_options_override_the_guesses(save, read, values):
+    path = save('a "title\nx:y\n1:2\nnaïve:café\n3:4,5\n'.encode("cp850"))
+    assert values(read(path, sep=":", header=4, encoding="cp850", decimal="comma")) == {"naïve": [3], "café": [4.5]}
+
+
+def test_wanted_names_find_the_header_below_a_full_row(save, read, values):
+    assert values(read(save("outcome,cause,group\n" + CSV), ("y", "x"))) == TABLE
+
+
+def test_details_above_a_narrow_table(save, read, values):
+    assert values(read(save("Source,census\nYear,2020\n\ny,x\n1,2\n3,4\n"))) == {"y": [1, 3], "x": [2, 4]}
+
+
+def test_years_as_column_names(save, read):
+    assert list(read(save("Country Name,1960,1961\nChad,1.5,2\nPeru,3,4\n"))) == ["Country Name", "1960", "1961"]
+
+
+def test_one_column(save, read, values):
+    assert values(read(save("GDP per head\n1,5\n2,25\n"))) == {"GDP per head": [1.5, 2.25]}
+
+
+def test_na_without_quotes_is_missing_where_text_has_them(save, read, values):
+    assert values(read(save('"y","f"\n1,"NA"\n2,NA\n3,"DE"\n')).f) == ["NA", None, "DE"]
+
+
+def test_locate_counts_lines_as_an_editor_does(save):
+    file = open_file(save('Title\r\n\r\ny,f\r\n1,"two\r\nlines"\r\n\r\n,\r\n2,b\r\n'))
+    assert len(file.read(["y"])) == 2
+    assert [file.locate(0), file.locate(1)] == ["line 4", "line 8"]
+
+
+def test_a_row_empty_only_in_the_columns_read_is_kept(save, values):
+    assert values(open_file(save("a,b,c,d,e\n1,1,1,1,1\n,,,2,\n,,,,\n3,3,3,3,3\n")).read(["a"]).a) == [1, None, 3]
+
+
+def test_standard_input_survives_pickling(monkeypatch, values):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(COMPRESSED["gzip"])))
+    file = pickle.loads(pickle.dumps(open_file("-")))
+    assert (file.label, file.streamable) == ("standard input", False)
+    assert values(file.read(file.names)) == TABLE
+
+
+def test_a_repeated_name_matters_only_when_asked_for(save):
+    file = open_file(save("y,x,x\n1,2,3\n"))
+    assert file.read(["y"]).y[0] == 1
+    with pytest.raises(DataError, match="2 columns called x"):
+        file.read(["x"])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("\n \n", "is empty"),
+        ("y,x\n", "no rows"),
+        ("1,2\n3,4\n", "no column names"),
+        (CSV + "4,5", "line 5: '4,5' has 2 fields"),
+        (CSV + "4,5,Bern, BE\n", "line 5: .* need quotes"),
+        (CSV + '4,5,"Be', "line 5: a quote opens"),
+        (CSV.replace("NA", '"NA'), "line 3: a quote opens"),
+        (CSV + "Total,30,\n", "line 5: .* 'Total'"),
+        (bytes(range(256)) * 4, "not text"),
+        (zipped("a.csv", "b.csv"), "a.csv and b.csv"),
+        *((content[:-12], "cut short") for content in COMPRESSED.values()),
+    ],
+    ids=lambda value: ascii(value[-12:]),
+)
+def test_refusals(save, read, content, message):
+    with pytest.raises(DataError, match=message):
+        read(save(content))
+
+
+def test_total_as_a_category_is_data(save, read):
+    assert len(read(save("sex,n\nF,1\nTotal,2\nF,3\nTotal,4\n"))) == 4
+
+
+def test_paths_that_lead_to_no_data(save, tmp_path):
+    save(CSV, "wages.csv")
+    for path, message in [
+        (tmp_path / "wage.csv", "Did you mean wages.csv"),
+        (tmp_path, "no Parquet files"),
+        ("file:///wages.csv", "only local files"),
+        (save(CSV, "t.xlsx"), "does not hold what its name says"),
+        (save(CSV, "t.sav"), "not read"),
+    ]:
+        with pytest.raises(DataError, match=message):
+            open_file(path)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [{"sheet": 0}, {"sep": ";;"}, {"decimal": ";"}, {"encoding": "hex"}, {"header": 0}, {"dates": "x"}, {"missing": 9}],
+)
+def test_bad_options(option):
+    with pytest.raises(DataError, match=f"option {next(iter(option))} must be"):
+        ReadOptions(**option)
+
+
+def test_options_that_do_not_fit_the_file(save, read):
+    with pytest.raises(DataError, match="no use for sheet"):
+        read(save(CSV), sheet=1)
+    with pytest.raises(DataError, match="nothing on line 9"):
+        read(save(CSV), header=9)
+    with pytest.raises(DataError, match="encoding: cp1252"):
+        read(save(CSV.encode("cp1252")), encoding="utf-8")
