@@ -11,7 +11,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from betahat.files.layout import HEAD_ROWS, Header, check_header, find_header, is_blank
-from betahat.files.numbers import marks_shown
+from betahat.files.numbers import likely_decimal
 from betahat.files.options import ReadOptions
 
 _SEPARATORS = ",;\t| "
@@ -119,14 +119,6 @@ def _dialect(lines: list[str], sep: str, header: Header, rows: list[Record]) -> 
         width=Counter(map(len, body)).most_common(1)[0][0],
         padded=f'{sep} "' in body_text or (sep == " " and bool(re.search(r"(?m)^ |  ", body_text))),
         bare_na=header_text.count('"') >= 2 * len(header.names) and '"' in body_text,
-        likely_decimal=_likely_decimal(marks_shown(map(str.strip, chain.from_iterable(body))), sep),
+        likely_decimal=likely_decimal(chain.from_iterable(body), between_commas=sep == ","),
         field_bytes=tuple(sum(map(len, column)) / len(body) + 1 for column in zip(*body, strict=False)),
     )
-
-
-def _likely_decimal(shown: set[str], sep: str) -> dict[str, str]:
-    """What the rest of the file says about a column that does not settle its own decimal mark."""
-    if sep == "," and shown != {"."}:
-        # Between commas, 1.000 is a decimal unless there is a sign otherwise; "1,2" may be a list, so proves nothing.
-        return {} if shown == {","} else {".": "."}
-    return dict.fromkeys(".,", *shown) if len(shown) == 1 else {}

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from statistics import median_low
 from typing import NamedTuple
 
 from betahat.errors import DataError, fold_name
@@ -59,7 +58,8 @@ def _by_shape(rows: Sequence[Row]) -> int:
     """The first row that is as full as the table's rows usually are."""
     counts = [len(row) - row.count("") if not is_blank(row) else 0 for row in rows]
     filled = [count for count in counts if count]
-    usual = median_low(filled[len(filled) // 2 :])
+    lower_half = sorted(filled[len(filled) // 2 :])  # clear of any titles
+    usual = lower_half[(len(lower_half) - 1) // 2]
     full = [
         place for place, count in enumerate(counts) if count and count + (usual > 2 and not rows[place][0]) >= usual
     ]

@@ -32,7 +32,16 @@ def is_number(cell: str) -> bool:
     return any(matches(cell) for matches in _MATCHERS.values())
 
 
-def marks_shown(cells: Iterable[str]) -> set[str]:
+def likely_decimal(sample: Iterable[str], between_commas: bool = False) -> dict[str, str]:
+    """What cells from the rest of a file say about a column that does not settle its own decimal mark."""
+    shown = _marks_shown(map(str.strip, sample))
+    if between_commas and shown != {"."}:
+        # There 1.000 is a decimal unless there is a sign otherwise; "1,2" may be a list, so it proves nothing.
+        return {} if shown == {","} else {".": "."}
+    return dict.fromkeys(_OTHER, *shown) if len(shown) == 1 else {}
+
+
+def _marks_shown(cells: Iterable[str]) -> set[str]:
     """The decimal marks without which one of these cells would not be a number."""
     cells = list(cells)
     return {
@@ -56,7 +65,7 @@ def quick_numbers(cells: pa.ChunkedArray, style: Style) -> tuple[pa.ChunkedArray
         head = cells.filter(pc.match_substring_regex(cells, "[.,]"))[:32].to_pylist()
         if not head:
             return None
-    mark = mark or next((mark for cell in head for mark in marks_shown([cell])), None)
+    mark = mark or next((mark for cell in head for mark in _marks_shown([cell])), None)
     if mark == "," and not pc.any(pc.match_substring(cells, ".")).as_py():
         cells = pc.replace_substring(cells, ",", ".")
     elif mark != ".":

@@ -8,12 +8,12 @@ from betahat.files.columnar import FeatherFile, ParquetFiles
 from betahat.files.datafile import DataFile
 from betahat.files.delimited import DelimitedFile
 from betahat.files.options import ReadOptions
-from betahat.files.source import Source, find_source, reading
+from betahat.files.source import PARQUET_SUFFIXES, Source, find_source, reading
 from betahat.files.stata import StataFile
 from betahat.files.workbook import Workbook
 
 _NO_OPTIONS = ReadOptions()
-_BINARY_SUFFIXES = (".parquet", ".parq", ".pq", ".feather", ".arrow", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".dta")
+_BINARY_SUFFIXES = (*PARQUET_SUFFIXES, ".feather", ".arrow", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".dta")
 _UNREAD_SUFFIXES = (".sav", ".sas7bdat", ".xpt", ".rds", ".rda", ".rdata", ".json", ".jsonl", ".pkl", ".pdf", ".html")
 
 

@@ -17,7 +17,7 @@ from betahat.errors import DataError, Error, counted, listing, suggest
 if TYPE_CHECKING:
     from zipfile import ZipFile
 
-_PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
+PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 
 Stamp = tuple[tuple[Path, int, int], ...]
 
@@ -113,7 +113,7 @@ def parquet_files(folder: Path) -> list[Path]:
     found = [
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in _PARQUET_SUFFIXES
+        if path.suffix.lower() in PARQUET_SUFFIXES
         and path.is_file()
         and not any(part.startswith((".", "_")) and "=" not in part for part in path.relative_to(folder).parts)
     ]

@@ -12,7 +12,7 @@ from betahat.errors import DataError, fold_name, listing, suggest
 from betahat.files.cells import interpret, placing
 from betahat.files.datafile import DataFile
 from betahat.files.layout import HEAD_ROWS, Header, check_header, find_header, total_error, total_label
-from betahat.files.numbers import decimal_mark, find_numbers, marks_shown
+from betahat.files.numbers import decimal_mark, find_numbers, likely_decimal
 from betahat.files.options import ReadOptions
 from betahat.files.series import assemble, to_series
 from betahat.files.source import Source
@@ -58,8 +58,7 @@ class Workbook(DataFile):
     def _read(self, names: list[str]) -> pd.DataFrame:
         if word := total_label([list(map(_text, self._cells(name)[-HEAD_ROWS:])) for name in self.names[:2]]):
             raise total_error(self.label, self.locate(-1), word)
-        shown = marks_shown(cell.strip() for _, row in self._rows[:HEAD_ROWS] for cell in row if isinstance(cell, str))
-        likely = dict.fromkeys(".,", *shown) if len(shown) == 1 else {}
+        likely = likely_decimal(cell for _, row in self._rows[:HEAD_ROWS] for cell in row if isinstance(cell, str))
         style = Style(self._options.missing_spellings, self._options.decimal, self._options.dates, likely)
         return assemble(names, len(self._rows), lambda name: self._column(name, style))
 
@@ -100,7 +99,7 @@ def _chosen_sheet(source: Source, options: ReadOptions, wanted: Sequence[str]) -
         names = [_named_sheet(options.sheet, names, [sheet.name for sheet in worksheets], source.label)]
     sheets = []
     for name in names:
-        cells = book.get_sheet_by_name(name)
+        cells = book.get_sheet_by_name(name, load_merged_cells=False)
         head = cells.to_python(skip_empty_area=False, nrows=(options.header or 0) + HEAD_ROWS)
         place = None if options.header is None else options.header - 1
         sheets.append(_Sheet(name, cells, find_header([list(map(_text, row)) for row in head], wanted, place)))
