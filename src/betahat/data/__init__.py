@@ -1,0 +1,1 @@
+"""Where rows come from: tables in memory, files read in batches, and Dask."""

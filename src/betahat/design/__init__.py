@@ -1,0 +1,1 @@
+"""From a formula and data to a sample, a schema and row blocks."""

@@ -1,6 +1,6 @@
 import pytest
 
-from betahat.analysis.stock_yogo import critical_values
+from betahat.analysis.iv.stock_yogo import critical_values
 
 
 def test_published_values():

@@ -25,5 +25,5 @@ def critical_values(endogenous: int, instruments: int, estimator: str) -> dict[s
 @cache
 def _rows() -> dict[int, dict[str, str]]:
     """A row for each count of instruments, its columns headed estimator:endogenous:criterion."""
-    text = files("betahat.analysis").joinpath("stock_yogo.csv").read_text(encoding="ascii")
+    text = files("betahat.analysis.iv").joinpath("stock_yogo.csv").read_text(encoding="ascii")
     return {int(row["instruments"]): row for row in csv.DictReader(text.splitlines())}

@@ -1,0 +1,64 @@
+"""For IV: are the regressors endogenous at all, and do the instruments agree with one another?"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from betahat.analysis.auxiliary import Augmented, test_added
+from betahat.analysis.diagnostics.finding import Finding, Subject, chi2_finding, f_finding
+from betahat.covariance.classical import Classical
+from betahat.display.numbers import p_equals
+from betahat.errors import HypothesisError, listing
+from betahat.estimation.estimators import least_squares, moments
+from betahat.inference.wald import quadratic_form
+from betahat.numerics.system import without_collinear
+
+
+def endogeneity(subject: Subject) -> Finding:
+    """The control-function test. Residuals that are collinear count once, so its degrees of freedom are by rank."""
+    subject.require_residuals()
+    fit, form = subject.fit, subject.reduced_form
+    system, count = form.system, form.system.endogenous
+    columns = np.eye(len(system.factor))
+    control = np.hstack([columns[:, system.regressors], form.residuals(np.eye(count + 1, count)), columns[:, -1:]])
+    larger, kept = without_collinear(system.combine(control))
+    added = np.flatnonzero(kept[:-1] >= len(system.regressors))
+    if not len(added):
+        raise HypothesisError("The instruments fit the regressors exactly, so IV is OLS.")
+    return f_finding(
+        test_added(Augmented(fit.reduction, larger, added), fit.plan.model.covariance),
+        f"No clear sign that OLS is biased by {listing(form.names)}.",
+        f"OLS is biased by {listing(form.names)}, if the instruments are valid.",
+        "Keep to IV.",
+    )
+
+
+def overidentification(subject: Subject) -> Finding:
+    fit, system = subject.fit, subject.fit.system
+    covariance, nobs, k = fit.plan.model.covariance, fit.reduction.nobs, len(system.regressors)
+    if not (df := system.projected - k):
+        raise HypothesisError("The model is exactly identified, so the data cannot test the instruments' validity.")
+    subject.require_residuals()
+    first_step = least_squares(fit.reduction, system)
+    meat, surplus = moments(fit.reduction, system, first_step, covariance)
+    if meat.undefined:
+        raise HypothesisError(f"In the first stage, {meat.undefined}.")
+    if classical := isinstance(covariance, Classical):
+        statistic = nobs * float(surplus @ surplus) / first_step.rss
+    elif meat.df < df:
+        raise HypothesisError(f"There are too many instruments to test, because {meat.shortage}.")
+    else:
+        statistic = quadratic_form(meat, meat.root[k:], surplus) * meat.correction
+    name = "Sargan" if classical else "Hansen's J"
+    finding = chi2_finding(
+        statistic,
+        df,
+        f"The instruments agree with one another ({name}).",
+        f"The instruments disagree, so at least one is invalid, or effects differ across rows ({name}).",
+        "Reconsider each exclusion restriction, and refit with each instrument alone.",
+    )
+    if (share := fit.reduction.absorbed / nobs) > 0.05 and not covariance.groups:
+        corrected = p_equals(float(special.chdtrc(df, statistic * (1 - share))))
+        return replace(finding, verdict=f"{finding.verdict} Net of the absorbed degrees of freedom, {corrected}.")
+    return finding

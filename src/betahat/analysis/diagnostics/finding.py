@@ -1,0 +1,87 @@
+"""The result of one diagnostic test."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from scipy import special
+
+from betahat.analysis.iv.strength import ReducedForm
+from betahat.display import numbers
+from betahat.display.document import Element, Fields
+from betahat.display.shown import Shown
+from betahat.errors import HypothesisError
+from betahat.estimation.estimated import Estimated
+from betahat.inference.results import SIGNIFICANCE
+from betahat.inference.wald import Wald
+
+
+@dataclass(frozen=True, repr=False)
+class Finding(Shown):
+    """A test that is undefined for the model has a NaN statistic, and its verdict says why."""
+
+    verdict: str
+    statistic: float = math.nan
+    df: Any = None  # a number for chi-squared, a pair for F
+    pvalue: float = math.nan
+    symbol: str = ""
+    advice: str = ""  # what to do about it, where the test finds a problem
+    critical_values: Mapping[str, float] = field(default_factory=dict)
+    name: str = ""
+
+    @property
+    def text(self) -> str:
+        if math.isnan(self.statistic):
+            return self.verdict
+        df = "" if self.df is None else f"({numbers.degrees(self.df)})"
+        p = "" if math.isnan(self.pvalue) else f", {numbers.p_equals(self.pvalue)}"
+        return f"{self.symbol}{df} = {numbers.number(self.statistic, 4)}{p}. {self.verdict}"
+
+    def document(self) -> list[Element]:
+        return [Fields([(self.name, self.text), *([("What to do", self.advice)] if self.advice else [])])]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "statistic": numbers.json_number(self.statistic),
+            "df": list(self.df) if isinstance(self.df, tuple) else self.df,
+            "pvalue": numbers.json_number(self.pvalue),
+            "verdict": self.verdict,
+            "advice": self.advice,
+            "critical_values": dict(self.critical_values),
+        }
+
+
+def judged(symbol: str, statistic: float, df: Any, pvalue: float, fine: str, problem: str, advice: str) -> Finding:
+    rejects = pvalue < SIGNIFICANCE
+    return Finding(problem if rejects else fine, float(statistic), df, float(pvalue), symbol, advice * bool(rejects))
+
+
+def chi2_finding(statistic: float, df: int, fine: str, problem: str, advice: str) -> Finding:
+    return judged("chi2", statistic, df, float(special.chdtrc(df, statistic)), fine, problem, advice)
+
+
+def f_finding(test: Wald, fine: str, problem: str, advice: str) -> Finding:
+    return judged("F", test.F, test.df, test.pvalue, fine, problem, advice)
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """What a diagnostic looks at: the fit, and the caller's choices."""
+
+    fit: Estimated
+    lags: int = 1
+    powers: tuple[int, ...] = (2, 3)
+    variables: str | None = None
+
+    @cached_property
+    def reduced_form(self) -> ReducedForm:
+        return ReducedForm(self.fit)
+
+    def require_residuals(self) -> None:
+        if self.fit.meat.undefined:
+            raise HypothesisError(f"It needs residuals, but {self.fit.meat.undefined}.")
+
+
+Diagnostic = Callable[[Subject], Finding]

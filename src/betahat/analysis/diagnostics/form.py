@@ -1,0 +1,54 @@
+"""Functional form: Ramsey's RESET."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from betahat.analysis.auxiliary import augment, test_added
+from betahat.analysis.diagnostics.finding import Finding, Subject, f_finding
+from betahat.design.rows import Block
+from betahat.errors import HypothesisError
+from betahat.estimation.estimated import Estimated
+from betahat.numerics.arrays import Floats
+from betahat.numerics.triangular import solve
+
+
+def exogenous_fit(fit: Estimated) -> Callable[[Block], Floats]:
+    """From a raw block, the fitted values. For IV these come from the instruments, as the regressors' would hold the error."""
+    system, absorbed = fit.system, fit.rows.in_memory.absorbed if fit.rows.in_memory else ()
+    p, fitted = system.projected, np.zeros(len(system.factor))
+    fitted[:p] = solve(system.factor[:p, :p], system.factor[:p, system.regressors] @ fit.solution.params)
+    # A restricted system's outcome is y less the restricted part of the fit, so that part comes back in.
+    outcome = np.eye(system.width)[fit.outcome]
+    pinned = outcome - system.lift(np.eye(len(fitted))[-1]) if not fit.is_iv else 0
+    weights = system.lift(fitted) + pinned
+    effects = [(codes, own @ (outcome - weights)) for codes, own in absorbed]
+    return lambda block: block.unweighted(weights) + sum(own.take(codes[block.positions]) for codes, own in effects)
+
+
+def standardised_fit(fit: Estimated, *, centred: bool) -> Callable[[Block], Floats]:
+    fitted, rows = exogenous_fit(fit), fit.rows.raw()
+    mean = rows.mean(fitted)[0]
+    spread = np.sqrt(rows.mean(lambda block: (fitted(block) - mean) ** 2)[0])
+    if spread <= 1e-12 * abs(mean):
+        raise HypothesisError("The fitted values do not vary.")
+    return lambda block: (fitted(block) - mean * centred) / spread
+
+
+def reset(subject: Subject) -> Finding:
+    subject.require_residuals()
+    fit, powers, formula = subject.fit, subject.powers, subject.fit.plan.model.formula
+    # Centring leaves the test as it is when the lower powers are in the model, and keeps the columns apart.
+    complete = (formula.has_intercept or bool(formula.effects)) and powers == tuple(range(2, len(powers) + 2))
+    fitted = standardised_fit(fit, centred=complete and not fit.restriction and not fit.is_iv)
+
+    def raised(block: Block, _: Floats) -> Floats:
+        rising = np.cumprod(np.broadcast_to(values := fitted(block), (powers[-1], len(values))), axis=0)
+        return rising[[power - 1 for power in powers]]
+
+    return f_finding(
+        test_added(augment(fit, raised, (len(powers), 0, 0)), fit.plan.model.covariance),
+        "No sign of missing curvature.",
+        "The functional form looks wrong: powers of the fitted values help to explain the outcome.",
+        "Try logs, squares, splines or interactions, and look at the residual plots.",
+    )

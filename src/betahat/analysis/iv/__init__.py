@@ -1,0 +1,1 @@
+"""The strength of instruments, and inference that does not rely on it."""

@@ -1,0 +1,182 @@
+"""The Anderson-Rubin test and its confidence set, which hold their level however weak the instruments are."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy import linalg, special
+
+from betahat.analysis.iv.strength import ReducedForm
+from betahat.covariance.classical import Classical
+from betahat.display import numbers
+from betahat.display.document import Element, Paragraph
+from betahat.display.shown import Shown
+from betahat.errors import HypothesisError, listing
+from betahat.inference.compiler import Hypothesis
+from betahat.inference.results import Test, test_result
+from betahat.inference.wald import Wald
+from betahat.numerics.arrays import Floats
+from betahat.numerics.kclass import smallest_root
+from betahat.numerics.triangular import norms
+
+
+@dataclass(frozen=True, repr=False)
+class ConfidenceSet(Shown):
+    name: str
+    method: str
+    level: float
+    intervals: list[tuple[float, float]]
+
+    def __contains__(self, value: float) -> bool:
+        return any(low <= value <= high for low, high in self.intervals)
+
+    @property
+    def text(self) -> str:
+        if not self.intervals:
+            return "empty: every value is rejected, which casts doubt on the instruments"
+        pieces = [
+            f"{'(' if np.isinf(low) else '['}{numbers.number(low, 4)}, {numbers.number(high, 4)}{')' if np.isinf(high) else ']'}"
+            for low, high in self.intervals
+        ]
+        return " or ".join(pieces) + ", unbounded: the instruments are too weak to pin it down" * bool(
+            np.isinf(self.intervals).any()
+        )
+
+    def document(self) -> list[Element]:
+        return [Paragraph(f"{numbers.percent(self.level)} {self.method} set for {self.name}: {self.text}")]
+
+
+def endogenous_null(form: ReducedForm, hypothesis: Hypothesis) -> Floats:
+    """Combinations of the endogenous columns and y: those that H0 leaves free, then the error that it implies."""
+    fit, (matrix, values) = form.fit, hypothesis.restrictions
+    places = fit.places[form.system.exogenous :]
+    if not hypothesis.linear or hypothesis.alternative != "!=" or np.delete(matrix, places, axis=1).any():
+        message = f"This method tests two-sided linear hypotheses on {listing(form.names)} alone. Use the Wald test."
+        raise HypothesisError(message, hypothesis.rows[0].span)
+    lengths = norms(form.system.factor[form.system.exogenous :, form.system.projected : -1])
+    scaled = matrix[:, places] / lengths
+    free = np.linalg.qr(scaled.T, mode="complete")[0][:, len(values) :] / lengths[:, None]
+    combinations: Floats = linalg.block_diag(free, 1.0)
+    combinations[:-1, -1] = -np.linalg.pinv(scaled) @ values / lengths
+    return combinations
+
+
+def check_usable(form: ReducedForm, free: int) -> None:
+    fit = form.fit
+    if fit.restriction:
+        raise HypothesisError("Weak-instrument inference is for the unrestricted fit. Use that.")
+    if fit.meat.undefined or form.df <= 0:
+        raise HypothesisError(
+            f"Nothing can be tested, because {fit.meat.undefined or 'the instruments fit every row'}."
+        )
+    if free and not isinstance(fit.plan.model.covariance, Classical):
+        raise HypothesisError(
+            f"Under a robust covariance, the Anderson-Rubin test keeps its level only when it fixes all of "
+            f'{listing(form.names)} at once. Test them jointly, or use fit.with_vcov("classical").'
+        )
+
+
+def statistic(form: ReducedForm, combinations: Floats) -> Wald:
+    free, system = combinations.shape[1] - 1, form.system
+    if not free:
+        return form.test(combinations[:, 0])
+    # The subvector test of Guggenberger, Kleibergen, Mavroeidis and Chen: the free coefficients are at their LIML values.
+    weights = linalg.block_diag(np.eye(system.projected), combinations)
+    root = smallest_root(system.combine(weights, system.instruments, free), slice(system.projected, None))
+    return Wald(root * form.df / (system.instruments - free), (system.instruments - free, form.df))
+
+
+def ar_test(form: ReducedForm, hypothesis: Hypothesis) -> Test:
+    combinations = endogenous_null(form, hypothesis)
+    check_usable(form, combinations.shape[1] - 1)
+    result = statistic(form, combinations)
+    return test_result(hypothesis, f"Anderson-Rubin; covariance {form.fit.meat.label}", result, result.pvalue)
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """The hypotheses b = centre + scale t. The error that each implies is the combination ends @ (1, -t).
+
+    Both ends have unit length, so t is free of units.
+    """
+
+    centre: float
+    scale: float
+    ends: Floats
+    others: Floats  # the other endogenous columns
+
+
+def line_through(form: ReducedForm, endogenous: int) -> Line:
+    system = form.system
+    params, unit = form.fit.solution.params[system.exogenous :], np.eye(system.endogenous + 1)
+    columns = np.column_stack([np.append(-params, 1), unit[:, endogenous], np.delete(unit[:, :-1], endogenous, axis=1)])
+    lengths = norms(system.factor[system.exogenous :, system.projected :] @ columns)
+    columns /= lengths
+    return Line(float(params[endogenous]), float(lengths[0] / lengths[1]), columns[:, :2], columns[:, 2:])
+
+
+def joint_roots(form: ReducedForm, line: Line) -> Floats:
+    """A square root of the joint covariance of what the instruments explain of the line's two ends."""
+    meat = form.meat(line.ends)
+    return np.asarray(meat.root).reshape(2, form.system.instruments, -1)
+
+
+def ar_set(form: ReducedForm, endogenous: int, level: float) -> ConfidenceSet:
+    """The edges are where a matrix that is quadratic in t turns singular, so they are eigenvalues."""
+    line = line_through(form, endogenous)
+    free = line.others.shape[1]
+    check_usable(form, free)
+    at_estimate = statistic(form, np.column_stack([line.others, line.ends[:, 0]]))
+    critical = float(special.fdtri(*at_estimate.df, level))
+    if free:
+        # K'SK for the pencil K = K0 - t K1, where the signs S set what is explained against what is not.
+        factor = np.vstack([form.explained, form.unexplained * np.sqrt(critical * at_estimate.df[0] / form.df)])
+        signs = np.repeat([1.0, -1.0], [len(form.explained), len(form.unexplained)])
+        pencil = [(factor @ np.column_stack([line.others * (end == 0), line.ends[:, end]])).T for end in (0, 1)]
+
+        def accepts(t: float) -> bool:
+            return critical >= statistic(form, np.column_stack([line.others, line.ends @ [1, -t]])).F
+
+    else:
+        count, roots = form.system.instruments, joint_roots(form, line)
+        bound = critical * count / form.meat(line.ends).reference(np.eye(count))[0]
+        pencil = [
+            np.column_stack([form.explained @ end, root * bound**0.5])
+            for end, root in zip(line.ends.T, roots, strict=True)
+        ]
+        signs = np.append(1.0, -np.ones(roots.shape[2]))
+
+        def accepts(t: float) -> bool:
+            matrix = pencil[0] - t * pencil[1]
+            return bool(np.linalg.eigvalsh(matrix * signs @ matrix.T)[-1] <= 0)
+
+    intervals = accepted(_singular_points(*pencil, signs), accepts)  # type: ignore[call-arg]
+    return confidence_set(form, endogenous, line, "Anderson-Rubin", level, intervals)
+
+
+def _singular_points(start: Floats, step: Floats, signs: Floats) -> list[float]:
+    """The real t at which (start - t step) S (start - t step)' is singular."""
+    size = np.abs(np.hstack([start, step])).max()
+    start, step = start / size, step / size
+    mixed, identity = start * signs @ step.T, np.eye(len(start))
+    companion = np.block([[0 * identity, identity], [-start * signs @ start.T, mixed + mixed.T]])
+    with np.errstate(all="ignore"):
+        values = linalg.eigvals(companion, linalg.block_diag(identity, step * signs @ step.T))
+    return sorted({float(t.real) for t in values if abs(t) < 1e12 and abs(t.imag) <= 1e-9 * abs(t)})
+
+
+def accepted(edges: list[float], accepts: Callable[[float], bool]) -> list[tuple[float, float]]:
+    """The stretches between candidate edges that are accepted, with neighbours joined."""
+    intervals: list[tuple[float, float]] = []
+    for low, high in pairwise([-np.inf, *edges, np.inf]):
+        if accepts(float(np.tan((np.arctan(low) + np.arctan(high)) / 2))):
+            intervals.append((intervals.pop()[0] if intervals and intervals[-1][1] == low else low, high))
+    return intervals
+
+
+def confidence_set(
+    form: ReducedForm, endogenous: int, line: Line, method: str, level: float, intervals: list[tuple[float, float]]
+) -> ConfidenceSet:
+    scaled = [(line.centre + line.scale * low, line.centre + line.scale * high) for low, high in intervals]
+    return ConfidenceSet(form.names[endogenous], method, level, scaled)

@@ -1,0 +1,101 @@
+"""The functions that users call."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, TypedDict, Unpack
+
+import pandas as pd
+
+from betahat.analysis import comparison
+from betahat.analysis.study import Study
+from betahat.errors import DataError, SpecError, listing, suggest
+from betahat.job import READ_OPTIONS, Functions, Job, make_job, open_data, settings_of
+from betahat.language.spec import FILE_OPTIONS, MODEL_OPTIONS, parse_spec
+from betahat.planner.plan import Plan
+from betahat.result import Fit
+
+Fits = Fit | Iterable[Fit] | Mapping[str, Fit]
+
+
+class Reading(TypedDict, total=False):
+    """What settles an ambiguous file. Left out, each is worked out."""
+
+    sheet: str | int | None
+    sep: str | None
+    decimal: str | None
+    encoding: str | None
+    header: int | None
+    dates: str | None
+    missing: str | None
+
+
+def fit(
+    spec: str,
+    data: Any = None,
+    *,
+    vcov: str | None = None,
+    method: str | None = None,
+    weights: str | None = None,
+    where: str | None = None,
+    time: str | None = None,
+    unit: str | None = None,
+    functions: Functions | None = None,
+    stream: bool | None = None,
+    **reading: Unpack[Reading],
+) -> Fit:
+    """Estimate a model such as "log(y) ~ x1 + [x2 ~ z1 + z2]", and run any H0: lines that follow it.
+
+    data: a pandas, polars, Arrow or Dask table, a dict of columns, a path, or a bundled data set's name.
+    vcov: "classical" (the default), "HC0" to "HC3", "cluster(a)", "cluster(a, b)", "CR2(a)", "HAC(4)" or "DK(4)".
+    method: "ols", "2sls", "liml", "fuller" or "gmm". Left out, the planner picks OLS or 2SLS.
+    weights, where, time, unit: expressions over the columns, such as "1/x" or "age > 25".
+    functions: your own functions for use in the formula, by name.
+    stream: whether to read a file in batches. Left out, its size decides.
+    """
+    options = {"vcov": vcov, "method": method, "weights": weights, "where": where, "time": time, "unit": unit}
+    return Fit(_job(spec, data, functions, {**options, "stream": stream, **reading}).run())
+
+
+def plan(spec: str, data: Any = None, *, functions: Functions | None = None, **options: Any) -> Plan:
+    """What `fit` would do with the same arguments, and why, without estimating."""
+    return _job(spec, data, functions, options).plan()[0]
+
+
+def _job(text: str, data: Any, functions: Functions | None, options: dict[str, Any]) -> Job:
+    _check_names(options, (*MODEL_OPTIONS, *FILE_OPTIONS))
+    spec = parse_spec(text)
+    settings = settings_of(spec, {**options, "data": data})
+    return make_job(spec, settings, open_data(settings, [spec]), functions)
+
+
+def _check_names(options: Iterable[str], known: tuple[str, ...]) -> None:
+    for name in options:
+        if name not in known:
+            raise SpecError(f"There is no option {name}.{suggest(name, known) or f' They are {listing(known, 20)}.'}")
+
+
+def read(path: str | os.PathLike[str], **reading: Unpack[Reading]) -> pd.DataFrame:
+    """The table that `fit` would read from a file."""
+    from betahat.files import ReadOptions, open_file
+
+    _check_names(reading, READ_OPTIONS)
+    file = open_file(path, ReadOptions(**reading))
+    return file.read(file.names)
+
+
+def named_studies(fits: Fits) -> dict[str, Study]:
+    """By the caller's keys, or else by each fit's own name, or else as (1), (2), ..."""
+    given = [fits] if isinstance(fits, Fit) else list(fits.values() if isinstance(fits, Mapping) else fits)
+    if not given or not all(isinstance(one, Fit) for one in given):
+        raise DataError("Pass one or more results of bh.fit, in a list or a dict.")
+    names = [str(key) for key in fits] if isinstance(fits, Mapping) else [one.name for one in given]
+    return {
+        name if name and names.count(name) == 1 else f"({i}){f' {name}' if name else ''}": one._study
+        for i, (name, one) in enumerate(zip(names, given, strict=True), 1)
+    }
+
+
+def compare(fits: Fits, *others: Fit) -> comparison.Comparison:
+    """Rank models of one outcome on one sample, and F-test those that are nested."""
+    studies = named_studies([fits, *others] if isinstance(fits, Fit) else fits)
+    return comparison.compare({name: study.fit for name, study in studies.items()})

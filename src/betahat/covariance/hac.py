@@ -1,0 +1,102 @@
+"""Covariances for errors that are correlated over time: Newey-West, and Driscoll-Kraay for panels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from betahat.covariance.cluster import cluster_sums, small_sample
+from betahat.covariance.contract import Covariance, Scores
+from betahat.design.timeline import timeline
+from betahat.errors import DataError, SpecError, counted
+from betahat.inference.coefficients import Meat
+from betahat.language.arithmetic import whole_number
+from betahat.language.nodes import Node
+from betahat.language.terms import Term
+from betahat.language.vocabulary import Variable, Vocabulary
+from betahat.numerics import threads
+from betahat.numerics.arrays import Floats, Integers, Positions
+
+_STRETCH = 8192  # periods to a block
+
+
+@dataclass(frozen=True)
+class HAC(Covariance):
+    lags: int | None
+    names = ("HAC", "NW")
+    streams = False
+    uses_time = True
+
+    @classmethod
+    def parse(cls, name: str, arguments: tuple[Node, ...], vocabulary: Vocabulary, node: Node) -> Covariance:
+        if len(arguments) > 1:
+            raise SpecError(f"{name} takes only the number of lags, as in {name}(4).", node.span)
+        return cls(whole_number(arguments[0], "The number of lags", 0, 10**6) if arguments else None)
+
+    def __str__(self) -> str:
+        return self.names[0] + ("" if self.lags is None else f"({self.lags})")
+
+    def _lags(self, count: int) -> int:
+        if self.lags is not None and self.lags >= count:
+            raise DataError(f"{self} asks for more lags than a sample of {count:,} can give. Use fewer.")
+        return int(4 * (count / 100) ** (2 / 9)) if self.lags is None else self.lags
+
+    def meat(self, scores: Scores) -> Meat:
+        matrix, weights, lags = scores.rows.whole("HAC errors"), scores.weights, self._lags(scores.nobs)
+        order, clock = timeline(matrix.sample, lags)
+
+        def in_order(stretch: slice) -> Floats:
+            positions: Positions = stretch if order is None else order[stretch]
+            return weights.of(matrix.block(positions))
+
+        label = f"HAC (Newey-West), Bartlett kernel with {counted(lags, 'lag')}"
+        return scores.meat(bartlett(in_order, clock, lags), scores.nobs / scores.df_resid, scores.df_resid, label)
+
+
+@dataclass(frozen=True)
+class DriscollKraay(HAC):
+    names = ("DK",)  # type: ignore[assignment]
+
+    def meat(self, scores: Scores) -> Meat:
+        sample, time = scores.rows.whole("Driscoll-Kraay errors").sample, scores.rows.design.context.time
+        if time is None:
+            raise SpecError(
+                "Driscoll-Kraay errors add up the rows of each period. Name the period's column with time=."
+            )
+        term = Term.of([Variable(time, time.text)])
+        groups, (sums,) = sample.groups(term), cluster_sums(scores.rows, [term], scores.weights.of)
+        periods = np.empty(count := len(groups.levels), dtype=np.int64)
+        periods[groups.codes] = sample.values.periods[sample.rows()]
+        if count < 2:
+            raise DataError("Driscoll-Kraay errors need at least two periods. Choose another vcov.")
+        order, lags = np.argsort(periods), self._lags(count)
+        clock = np.cumsum(np.diff(periods[order], prepend=periods.min()).clip(1, lags + 1))
+        return scores.meat(
+            bartlett(lambda stretch: sums[:, order[stretch]], clock, lags),
+            small_sample(scores, count, [term]),
+            count - 1,
+            f"Driscoll-Kraay over {count:,} periods, Bartlett kernel with {counted(lags, 'lag')}",
+            shortage=f"there are only {count:,} periods",
+        )
+
+
+def bartlett(scores: Callable[[slice], Floats], clock: Integers, lags: int) -> Floats:
+    """The Bartlett-weighted sum of products of scores that lie at the increasing times `clock`.
+
+    Two rows share as many windows of lags + 1 periods as their weight says. So this is the sum of squares
+    of window totals, whose cost does not grow with the lags.
+    """
+    width = lags + 1
+
+    def windows(ends: slice) -> Floats:
+        first = int(clock[0]) + ends.start - lags
+        start, stop = np.searchsorted(clock, [first, clock[0] + ends.stop]).tolist()
+        each, length = scores(slice(start, stop)), ends.stop - ends.start + lags
+        running = np.zeros((len(each), length + 1))
+        running[:, slice(1, None) if stop - start == length else clock[start:stop] - first + 1] = each
+        np.cumsum(running, axis=1, out=running)
+        totals = running[:, width:] - running[:, :-width]
+        return totals @ totals.T
+
+    stretches = threads.spans(int(clock[-1] - clock[0]) + width, max(_STRETCH, 4 * width))
+    return np.asarray(threads.fold(stretches, windows, threads.add) / width)

@@ -1,0 +1,64 @@
+"""Heteroskedasticity-consistent covariances, HC0 to HC3."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from betahat.covariance.contract import Covariance, Scores, no_arguments, products
+from betahat.design.rows import Block
+from betahat.errors import DataError, listing
+from betahat.inference.coefficients import Meat
+from betahat.language.nodes import Node
+from betahat.language.vocabulary import Vocabulary
+from betahat.numerics.arrays import Floats
+from betahat.numerics.threads import add
+
+FULL_LEVERAGE = 1 - 1e-10
+
+
+@dataclass(frozen=True)
+class HC(Covariance):
+    kind: int
+    names = ("HC0", "HC1", "HC2", "HC3", "robust")
+
+    @classmethod
+    def parse(cls, name: str, arguments: tuple[Node, ...], vocabulary: Vocabulary, node: Node) -> Covariance:
+        no_arguments(name, arguments)
+        return cls(1 if name == "robust" else int(name[-1]))
+
+    def __str__(self) -> str:
+        return f"HC{self.kind}"
+
+    def plain(self) -> Covariance:
+        return HC(0)
+
+    def meat(self, scores: Scores) -> Meat:
+        weights, kind = scores.weights, self.kind
+        absorbed = scores.effects.leverage if scores.effects and kind > 1 else None
+
+        def summarise(block: Block) -> Floats:
+            if kind < 2:
+                each = weights.of(block)
+            else:
+                basis = weights.basis @ block.matrix
+                leverage = np.einsum("ij,ij->j", basis, basis) + (0 if absorbed is None else absorbed[block.positions])
+                _refuse_full(leverage, block, kind)
+                left = 1 - leverage
+                each = products(
+                    weights.residuals @ block.matrix / (left if kind == 3 else np.sqrt(left)), basis[weights.wanted]
+                )
+            return each @ each.T
+
+        correction = scores.nobs / scores.df_resid if kind == 1 else 1.0
+        label = f"{self}, robust to heteroskedasticity"
+        shortage = "some rows are fitted exactly"
+        return scores.meat(scores.rows.fold(summarise, add), correction, scores.df_resid, label, shortage=shortage)
+
+
+def _refuse_full(leverage: Floats, block: Block, kind: int) -> None:
+    if len(full := np.flatnonzero(leverage > FULL_LEVERAGE)):
+        rows = [block.row_name(row) for row in full[:5]]
+        raise DataError(
+            f"HC{kind} is undefined, because leverage is 1 in {listing(rows)}{' and others' * (len(full) > 5)}: the model "
+            "fits such a row exactly, often through a dummy of its own. Drop the row, or use HC1."
+        )

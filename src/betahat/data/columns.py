@@ -1,0 +1,64 @@
+"""Turns any pandas column into one of two things: a NumPy array of numbers, or labels."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from betahat.data.labels import Labels, factorize, level_text
+from betahat.errors import DataError
+
+Column = np.ndarray[Any, Any] | Labels
+
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+
+
+def convert(name: str, series: "pd.Series[Any]") -> Column:
+    """Numbers keep their own dtype and memory; they become float64 a block at a time."""
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+        return np.asarray(series.values)
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _tidy(Labels(series.array.codes, dtype.categories, True, bool(dtype.ordered)))  # type: ignore[attr-defined]
+    if dtype.kind in "cm":
+        kind = "complex numbers" if dtype.kind == "c" else "durations"
+        raise DataError(f"Column {name} holds {kind}. Convert it to real numbers first.")
+    if not isinstance(dtype, pd.StringDtype):
+        if dtype.kind in "fiub" or pd.api.types.infer_dtype(series, skipna=True) in _NUMBERS or series.isna().all():
+            return series.to_numpy(dtype=np.float64, na_value=np.nan)
+    return as_labels(name, series)
+
+
+def as_labels(name: str, series: "pd.Series[Any]") -> Labels:
+    """From the column's own values, so that ids too long for a float stay distinct."""
+    try:
+        plain = isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub"
+        return _tidy(factorize(np.asarray(series.values) if plain else series.array))
+    except (TypeError, NotImplementedError):
+        raise DataError(f"Column {name} holds lists or other nested values. Give one value in each row.") from None
+
+
+def _tidy(labels: Labels) -> Labels:
+    """Give the levels one plain type. Blank text is missing, as it is in a file."""
+    levels = labels.levels
+    if isinstance(levels, pd.DatetimeIndex | pd.PeriodIndex | pd.IntervalIndex) or not len(levels):
+        return labels
+    if isinstance(levels.dtype, np.dtype) and levels.dtype.kind in "fiub":
+        return labels
+    values = levels.tolist()
+    kind = pd.api.types.infer_dtype(values)
+    if kind in ("date", "datetime", "datetime64", "period"):
+        dates = (
+            pd.Index(values)
+            if kind == "period"
+            else pd.to_datetime(values, utc=len({getattr(v, "tzinfo", None) for v in values}) > 1)
+        )
+        return Labels(labels.codes, dates, labels.declared)
+    if kind in _NUMBERS:
+        return Labels(labels.codes, pd.Index(values), labels.declared, labels.ordered)
+    texts = values if kind == "string" else [level_text(value) for value in values]
+    if kind == "string" and all(map(str.strip, texts)):
+        return Labels(labels.codes, pd.Index(texts, dtype=object), labels.declared, labels.ordered)
+    merged, distinct = pd.factorize(np.array([text if text.strip() else None for text in texts], dtype=object))
+    codes = np.append(merged, -1).take(labels.codes)
+    return Labels(codes, pd.Index(distinct, dtype=object), labels.declared, labels.ordered)

@@ -1,0 +1,107 @@
+"""Columns of categories or dates, as integer codes into their distinct values."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from betahat.errors import DataError, Error, SpecError
+from betahat.language.arithmetic import COMPARISONS, Opaque
+from betahat.language.nodes import Node
+from betahat.numerics.arrays import Floats, Integers, Positions
+from betahat.numerics.groups import compact
+
+NUMBER_LIKE = re.compile(r"\s*[-+−(]?[$€£¥]?\s?[-+−]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s?[%$€£¥)]?\s*")
+
+
+@dataclass(frozen=True, eq=False)
+class Labels(Opaque):
+    codes: Integers  # -1 where missing
+    levels: "pd.Index[Any]"  # distinct, but not all need occur
+    declared: bool = False  # the data call it categorical
+    ordered: bool = False
+
+    def __getitem__(self, rows: Positions) -> "Labels":
+        return replace(self, codes=self.codes[rows])
+
+    @property
+    def are_dates(self) -> bool:
+        return isinstance(self.levels, pd.DatetimeIndex | pd.PeriodIndex)
+
+    def spread(self, by_level: Any) -> Floats:
+        """A number for each row, from a number for each level."""
+        return np.append(np.asarray(by_level, dtype=np.float64), np.nan).take(self.codes)
+
+    def used(self) -> "Labels":
+        codes, old = compact(self.codes, len(self.levels))
+        return self if codes is self.codes else replace(self, codes=codes, levels=self.levels.take(old))
+
+    def compare(self, operator: str, other: Any, node: Node) -> Floats:
+        comparison = COMPARISONS[operator]
+        try:
+            if isinstance(other, Labels):
+                both = pd.Index(self.levels.append(other.levels).unique()).sort_values()
+                a, b = (side.spread(both.get_indexer(side.levels)) for side in (self, other))
+                return np.where(np.isnan(a + b), np.nan, comparison(a, b))
+            if np.ndim(other) or isinstance(other, str) == pd.api.types.is_numeric_dtype(self.levels):
+                raise TypeError
+            if self.ordered and other in self.levels:
+                return self.spread(comparison(np.arange(len(self.levels)), self.levels.get_loc(other)))
+            if self.are_dates:
+                pd.Timestamp(other)  # pandas would compare unequal to a date that it cannot read
+            return self.spread(comparison(self.levels, other))
+        except (TypeError, ValueError):
+            like = '"2020-01-31"' if self.are_dates else f"{self.levels[:1].tolist()}"[1:-1]
+            raise SpecError(f"These cannot be compared. The column holds values such as {like}.", node.span) from None
+
+    def not_numbers(self, node: Node) -> Error:
+        if self.are_dates:
+            cure = f"Use year({node}), C({node}) for a dummy each, or number({node}) for days or periods since 1970."
+            return DataError(f"{node} holds dates, but numbers are needed here. {cure}", node.span)
+        texts = [str(level) for level in self.levels[:10_000]]
+        word = next((text for text in texts if not NUMBER_LIKE.fullmatch(text)), texts[0] if texts else "")
+        cure = f'Use number({node}) to read it as numbers, or compare it, as in I({node} == "{word[:40]}").'
+        return DataError(
+            f"{node} holds text or categories, such as {word[:40]!r}, but numbers are needed. {cure}", node.span
+        )
+
+
+def factorize(values: Any) -> Labels:
+    """Labels for an array of numbers, or for any pandas array."""
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iuf" and len(values):
+        # Ids are mostly small whole numbers, which need no hashing.
+        low, high = values.min().item(), values.max().item()
+        if abs(low) < 2**53 and high - low < 2 * len(values) + 1000:
+            whole = values.astype(np.intp, copy=False)
+            if values.dtype.kind != "f" or np.array_equal(whole, values):
+                codes, old = compact(whole - int(low) if low else whole, int(high - low) + 1)
+                return Labels(codes, pd.Index(old + int(low), copy=False))
+    if isinstance(values, np.ndarray) and values.dtype.kind == "f":
+        values = np.where(np.isfinite(values), values.astype(np.float64), np.nan)
+    codes, levels = pd.factorize(values)
+    return Labels(codes, pd.Index(levels, tupleize_cols=False))
+
+
+def crossed(parts: list[Labels]) -> Labels:
+    """One level for each combination that occurs. No part may have missing values."""
+    if len(parts) == 1:
+        return parts[0]
+    codes, count = parts[0].codes, len(parts[0].levels)
+    for part in parts[1:]:
+        pairs = factorize(codes.astype(np.int64) * len(part.levels) + part.codes)
+        codes, count = pairs.codes, len(pairs.levels)
+    example = np.empty(count, dtype=np.intp)
+    example[codes] = np.arange(len(codes))
+    levels = pd.MultiIndex([p.levels for p in parts], [p.codes[example] for p in parts], verify_integrity=False)  # type: ignore[misc]
+    return Labels(codes, levels)
+
+
+def level_text(level: Any) -> str:
+    """A level as it is shown. Whole numbers look the same whether they are stored as integers or not."""
+    if isinstance(level, tuple):
+        return ":".join(map(level_text, level))
+    if isinstance(level, float) and level.is_integer() and abs(level) < 1e16:
+        return str(int(level))
+    return str(level).removesuffix(" 00:00:00") if isinstance(level, pd.Timestamp) else str(level)

@@ -1,0 +1,93 @@
+"""The interface to rows, and its plainest form: a table in memory."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from betahat.data.columns import Column, as_labels, convert
+from betahat.data.labels import Labels
+from betahat.errors import DataError, listing
+
+T = TypeVar("T")
+Fetch = Callable[[Sequence[str]], Mapping[str, "pd.Series[Any]"]]
+
+
+class Source(ABC):
+    """Named columns that can be visited as one or more tables, in row order."""
+
+    names: tuple[str, ...]
+    label: str
+    passes = 0  # made so far, where a pass reads the data again
+
+    @abstractmethod
+    def head(self, names: Sequence[str]) -> "Table":
+        """Enough of the first rows to tell each column's type."""
+
+    @abstractmethod
+    def fold(self, names: Sequence[str], summarise: Callable[["Table"], T], merge: Callable[[T, T], T]) -> T:
+        """One pass: summarise each table, and merge the summaries in order."""
+
+
+class Table(Source):
+    """Columns are fetched and converted when they are first used, and never written to."""
+
+    def __init__(
+        self, names: Sequence[str], fetch: Fetch, label: str = "", locate: Callable[[Any], str] | None = None
+    ) -> None:
+        self.names, self.label = tuple(names), label
+        self._fetch: Fetch | None = fetch
+        self._locate = locate
+        self._series: dict[str, pd.Series[Any]] = {}
+        self._columns: dict[str, Column] = {}
+
+    def head(self, names: Sequence[str]) -> "Table":
+        if absent := [name for name in names if name not in self._series]:
+            if self._fetch is None:
+                raise DataError(f"A pickled fit keeps only the columns it used, and not {listing(absent)}. Fit again.")
+            if len(set(self.names)) < len(self.names) and (twice := [n for n in absent if self.names.count(n) > 1]):
+                raise DataError(f"The data have more than one column called {listing(twice)}. Rename all but one.")
+            self._series.update(self._fetch(absent))
+        return self
+
+    def fold(self, names: Sequence[str], summarise: Callable[["Table"], T], merge: Callable[[T, T], T]) -> T:
+        return summarise(self.head(names))
+
+    @property
+    def index(self) -> "pd.Index[Any]":
+        if not self._series:
+            self.head(self.names[:1])
+        return next(iter(self._series.values())).index if self._series else pd.RangeIndex(0)
+
+    def column(self, name: str) -> Column:
+        if name not in self._columns:
+            self._columns[name] = convert(name, self.head([name])._series[name])
+        return self._columns[name]
+
+    def labels(self, name: str) -> Labels:
+        column = self.column(name)
+        return column if isinstance(column, Labels) else as_labels(name, self._series[name])
+
+    def renamed(self, old_names: Mapping[str, str]) -> "Table":
+        """Some of the columns, each under a new name."""
+        if all(new == old for new, old in old_names.items()):
+            return self
+        series = {new: self.head(list(old_names.values()))._series[old] for new, old in old_names.items()}
+        return Table(list(series), lambda _: series, self.label, self._locate)
+
+    def row_name(self, position: int) -> str:
+        """A row as its owner would look for it: by line in a file, by index in a table."""
+        label = self.index[position : position + 1].tolist()[0]
+        return self._locate(label) if self._locate else f"row {label!r}"
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Columns that the model did not use stay behind.
+        return {**vars(self), "_fetch": None, "_locate": None, "_columns": {}}
+
+
+def frame_table(frame: pd.DataFrame, label: str = "", locate: Callable[[Any], str] | None = None) -> Table:
+    keys = frame.columns.tolist()
+    names = [key if isinstance(key, str) else str(key) for key in keys]
+    by_name = dict(zip(names, keys, strict=True))
+    return Table(names, lambda wanted: {name: frame[by_name[name]] for name in wanted}, label, locate)

@@ -1,0 +1,125 @@
+"""Puts rows on a calendar, so that lags and serial correlation go by time within unit, in any row order."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from betahat.data.labels import Labels, level_text
+from betahat.data.table import Table
+from betahat.errors import DataError
+from betahat.language.nodes import Node
+from betahat.numerics.arrays import Integers
+
+
+class Frequency(NamedTuple):
+    """One period is `step` of NumPy's `unit`. Numbers and pandas periods have no unit."""
+
+    name: str
+    unit: str = ""
+    step: int = 1
+
+
+def time_levels(time: Labels, node: Node) -> "pd.Index[Any]":
+    """The distinct times, as whole numbers, periods, or dates by the local clock."""
+    levels = time.levels
+    if pd.api.types.is_numeric_dtype(levels):
+        if len(odd := levels[(levels % 1 != 0) | (np.abs(levels) > 2**61)]):
+            raise DataError(f"Time must be whole numbers, periods or dates, but {node} holds {odd[0]}.", node.span)
+        return levels
+    if not time.are_dates:
+        dates = pd.to_datetime(levels, format="ISO8601", errors="coerce")
+        if dates.hasnans:
+            word = levels[dates.isna()][0]
+            raise DataError(
+                f"{node} holds the text {word!r}. Convert it to whole numbers, periods or dates.", node.span
+            )
+        return dates
+    return levels.tz_localize(None) if isinstance(levels, pd.DatetimeIndex) else levels
+
+
+def infer_frequency(levels: "pd.Index[Any]") -> Frequency:
+    if isinstance(levels, pd.PeriodIndex):
+        return Frequency(f"periods of {levels.freqstr}", step=levels.freq.n)
+    if not isinstance(levels, pd.DatetimeIndex):
+        return Frequency("steps of 1")
+    days, months, seconds = (np.sort(_ticks(levels, unit)) for unit in ("D", "M", "s"))
+    # Trading days wander: the last one of February can be 26 days after January's.
+    if (np.diff(days) >= 26).all() and np.diff(months).all():
+        step = int(np.gcd.reduce(np.diff(months), initial=12))
+        return Frequency(
+            {12: "years", 6: "half-years", 3: "quarters"}.get(step, "months"), "M", step if step % 3 == 0 else 1
+        )
+    if np.diff(days).all():
+        return Frequency("days", "D") if (np.diff(days) % 7).any() else Frequency("weeks", "D", 7)
+    step = max(1, int(np.gcd.reduce(np.diff(seconds))))
+    return Frequency(f"steps of {step:,} seconds", "s", step)
+
+
+def _ticks(dates: "pd.Index[Any]", unit: str) -> Integers:
+    return np.asarray(dates.to_numpy().astype(f"datetime64[{unit}]").astype(np.int64))
+
+
+def periods_of(time: Labels, node: Node, frequency: Frequency) -> Integers:
+    """Each row's period, from 0; -1 where its time is missing."""
+    levels = time_levels(time, node)
+    if isinstance(levels, pd.DatetimeIndex) != bool(frequency.unit):
+        raise DataError(f"{node} is not of the kind that the model was fitted on. Convert it.", node.span)
+    if isinstance(levels, pd.PeriodIndex):
+        ticks = levels.asi8  # type: ignore[attr-defined]
+    else:
+        ticks = _ticks(levels, frequency.unit) if frequency.unit else levels.to_numpy(dtype=np.int64)
+    periods = ticks // frequency.step
+    return np.append(periods - (periods.min() if len(periods) else 0), -1).take(time.codes)
+
+
+@dataclass(frozen=True, eq=False)
+class Calendar:
+    units: Integers
+    periods: Integers
+
+    @classmethod
+    def by_row_order(cls, units: Integers) -> "Calendar":
+        order = np.argsort(units, kind="stable")
+        periods = np.empty(len(units), dtype=np.int64)
+        periods[order] = np.arange(len(units)) - np.searchsorted(units[order], units[order])
+        return cls(units, periods)
+
+    @cached_property
+    def length(self) -> int:
+        return int(self.periods.max(initial=0)) + 1
+
+    @cached_property
+    def order(self) -> Integers:
+        """The rows that have a unit and a time, by unit and then by time."""
+        if self.length * (int(self.units.max(initial=0)) + 1) >= 2**62:
+            raise DataError("The times span too many periods. Count time in larger steps.")
+        known = np.flatnonzero((self.units >= 0) & (self.periods >= 0))
+        return known[np.argsort(self._keys(known), kind="stable")]
+
+    def _keys(self, rows: Integers) -> Integers:
+        return self.units[rows].astype(np.int64) * self.length + self.periods[rows]
+
+    def check_unique(self, table: Table, time: Labels, has_unit: bool) -> None:
+        if len(repeats := np.flatnonzero(np.diff(self._keys(self.order)) == 0)):
+            first, second = self.order[repeats[0] : repeats[0] + 2]
+            cure = (
+                "Keep one row for each unit and period."
+                if has_unit
+                else "If this is a panel, name its unit with unit=."
+            )
+            raise DataError(
+                f"The period {level_text(time.levels[time.codes[first]])} is repeated, in {table.row_name(first)} "
+                f"and {table.row_name(second)}, so there is no single order in time. {cure}"
+            )
+
+    def earlier(self, periods: int) -> Integers:
+        """For each row, the row of the same unit that many periods before; -1 where there is none."""
+        keys, wanted = self._keys(self.order), self.periods[self.order] - periods
+        found = np.searchsorted(keys, keys - periods).clip(max=len(keys) - 1)
+        exists = (keys[found] == keys - periods) & (wanted >= 0) & (wanted < self.length)
+        rows = np.full(len(self.units), -1)
+        rows[self.order[exists]] = self.order[found[exists]]
+        return rows

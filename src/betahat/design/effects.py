@@ -1,0 +1,90 @@
+"""Absorbs fixed effects: finds each level's effect on every column, which row blocks then subtract."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from betahat.data.labels import Labels
+from betahat.design.rows import Block, Matrix
+from betahat.language.terms import Term
+from betahat.numerics.absorb import Dummies
+from betahat.numerics.arrays import Floats
+from betahat.numerics.groups import group_sums, is_nested
+from betahat.numerics.threads import add
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """The sets are held largest first."""
+
+    terms: tuple[Term, ...]
+    groups: tuple[Labels, ...]
+    dummies: Dummies
+    fitted: tuple[Floats, ...]  # for each set, levels by columns
+    slack: Floats
+    explained: Floats  # each column's sum of squares that the effects account for
+    _subsets: dict[tuple[int, ...], Dummies] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """What the effects add to each row's leverage."""
+        weights = self.dummies.weights
+        return self.dummies.leverage(self.dummies.codes) * (1 if weights is None else weights)
+
+    def nested_in(self, *clusters: Labels) -> tuple[int, ...]:
+        return tuple(
+            j
+            for j, group in enumerate(self.groups)
+            if any(
+                group is outer
+                or (len(group.levels) >= len(outer.levels) and is_nested(group.codes, len(group.levels), outer.codes))
+                for outer in clusters
+            )
+        )
+
+    def rank(self, sets: tuple[int, ...]) -> int:
+        if len(sets) == len(self.groups):
+            return self.dummies.rank
+        return len(self.groups[sets[0]].levels) if len(sets) == 1 else self._dummies(sets).rank
+
+    def across(self, clusters: Labels) -> Floats:
+        """An orthonormal basis, as rows, for the part of the effects that reaches across clusters."""
+        nested, weights = self.nested_in(clusters), self.dummies.weights
+        root = np.ones(len(clusters.codes)) if weights is None else np.sqrt(weights)
+        if len(nested) == len(self.groups):
+            return np.zeros((0, len(root)))
+        others = [j for j in range(len(self.groups)) if j not in nested[:1]]
+        # With nothing nested, the constant stands in as the first set.
+        first = self.groups[nested[0]].codes if nested else np.zeros(len(root), dtype=np.intp)
+        codes = [first, *(self.groups[j].codes for j in others)]
+        basis = Dummies(codes, [int(c.max()) + 1 for c in codes], weights).basis(codes).T * root
+        return basis if nested else np.vstack([root / np.linalg.norm(root), basis])
+
+    def _dummies(self, sets: tuple[int, ...]) -> Dummies:
+        if sets not in self._subsets:
+            self._subsets[sets] = _dummies([self.groups[j] for j in sets], self.dummies.weights)
+        return self._subsets[sets]
+
+
+def _dummies(groups: list[Labels], weights: Floats | None) -> Dummies:
+    return Dummies([group.codes for group in groups], [len(group.levels) for group in groups], weights)
+
+
+def absorb(matrix: Matrix, written: tuple[Term, ...]) -> tuple[Matrix, Effects]:
+    sample = matrix.sample
+    terms = tuple(sorted(written, key=lambda term: -len(sample.groups(term).levels)))
+    groups = [sample.groups(term) for term in terms]
+
+    def level_sums(block: Block) -> Floats:
+        weighted = block.matrix if block.root_weights is None else block.matrix * block.root_weights
+        return np.hstack([group_sums(group.codes[block.positions], len(group.levels), weighted) for group in groups])
+
+    counts = [len(group.levels) for group in groups]
+    totals = matrix.fold(level_sums, add, at_least=2 * sum(counts))
+    dummies = _dummies(groups, sample.weights())
+    sums = np.split(np.ascontiguousarray(totals.T), np.cumsum(counts)[:-1])
+    fitted, slack = dummies.solve(sums)
+    explained = sum(np.einsum("ij,ij->j", a, b) for a, b in zip(fitted, sums, strict=True))
+    effects = Effects(terms, tuple(groups), dummies, tuple(fitted), slack, np.maximum(explained, 0))
+    return replace(matrix, absorbed=[(group.codes, own) for group, own in zip(groups, fitted, strict=True)]), effects

@@ -1,0 +1,167 @@
+"""Decides which rows a model uses, and counts the others by cause."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from betahat.data.labels import Labels, crossed
+from betahat.design.transforms import Basis
+from betahat.design.values import ALL, Values, is_lag
+from betahat.errors import DataError
+from betahat.language.nodes import Name, Node
+from betahat.language.terms import Term
+from betahat.language.vocabulary import Variable, inputs
+from betahat.numerics.arrays import Floats, Integers, Mask, Positions
+from betahat.numerics.threads import each, spans
+
+_SCREEN_ROWS = 2**17
+
+
+@dataclass(frozen=True, eq=False)
+class Needs:
+    """What a row must have to be in the sample."""
+
+    variables: tuple[Variable, ...] = ()  # numbers or factors
+    groups: tuple[Variable, ...] = ()  # labels: effects, clusters, time and unit
+    where: Variable | None = None
+    weights: Variable | None = None
+    also: tuple[Node, ...] = ()  # read, though they do not decide the sample
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        return tuple(v.node for v in (self.where, *self.variables, *self.groups, self.weights) if v is not None)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return columns_of(*self.nodes, *self.also)
+
+
+def columns_of(*nodes: Node) -> tuple[str, ...]:
+    found = (name for node in nodes for name in inputs(node, through_lags=True))
+    return tuple(dict.fromkeys(name.name for name in found if isinstance(name, Name)))
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The rows of one table that a model uses. Positions count those rows only."""
+
+    values: Values
+    kept: Integers | None  # None for all of them
+    dropped: Counter[str]
+    weighted_by: Node | None = None
+    _groups: dict[Term, Labels] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.values if self.kept is None else self.kept)
+
+    def rows(self, positions: Positions = ALL) -> Positions:
+        """Positions in the sample, as positions in the table."""
+        return positions if self.kept is None else self.kept[positions]
+
+    def row_name(self, position: int) -> str:
+        return self.values.table.row_name(position if self.kept is None else int(self.kept[position]))
+
+    def weights(self, positions: Positions = ALL) -> Floats | None:
+        return None if self.weighted_by is None else self.values.numbers(self.weighted_by, self.rows(positions))
+
+    def groups(self, term: Term) -> Labels:
+        """The groups that a term forms. Every level occurs."""
+        if term not in self._groups:
+            parts = [self.values.labels(variable.node)[self.rows()].used() for variable in term.variables]
+            if any(part.codes.min(initial=0) < 0 for part in parts):
+                raise DataError(
+                    f"{term} is missing in rows that this fit uses. Fit again with it, so that they are dropped."
+                )
+            self._groups[term] = crossed(parts)
+        return self._groups[term]
+
+    def without(self, unwanted: Mask, cause: str) -> "Sample":
+        kept = np.flatnonzero(~unwanted)
+        dropped = self.dropped + Counter({cause: len(self) - len(kept)})
+        return replace(self, kept=kept if self.kept is None else self.kept[kept], dropped=dropped)
+
+
+def screen(values: Values, needs: Needs) -> Sample:
+    """Each dropped row is counted once, under the first cause that applies."""
+    with np.errstate(all="ignore"):
+        # This also fills the caches of whole columns, before any thread starts.
+        factors = [variable for variable in needs.variables if values.is_factor(variable.node)]
+    labelled = {variable: values.labels(variable.node).codes for variable in (*factors, *needs.groups)}
+    numeric = [variable for variable in needs.variables if variable not in factors]
+    numeric += [needs.weights] if needs.weights else []
+
+    def screen_part(rows: slice) -> tuple[Mask, Counter[str]]:
+        keep, dropped = np.ones(rows.stop - rows.start, dtype=bool), Counter[str]()
+
+        def drop(bad: Mask, cause: str) -> None:
+            if count := int(np.count_nonzero(bad := bad & keep)):
+                dropped[cause] += count
+                np.logical_xor(keep, bad, out=keep)
+
+        def drop_missing(variable: Variable, bad: Mask) -> None:
+            for source in inputs(variable.node, through_lags=False):
+                drop(bad & _is_missing(values, source, rows), _missing(source))
+            drop(bad, f"{variable.label} is infinite or undefined")
+
+        if needs.where:
+            condition = values.numbers(needs.where.node, rows)
+            if len(odd := condition[(condition != 0) & (np.abs(condition - 1) > 0)]):
+                message = f"where must be a condition, such as age > 25, but this gives {odd[0]:g}."
+                raise DataError(message, needs.where.node.span)
+            drop(condition == 0, f"{needs.where.label} is false")
+            drop_missing(needs.where, np.isnan(condition))
+        for variable in numeric:
+            node = variable.node
+            # A basis is finite wherever its argument is.
+            x = values.numbers(node.children[0] if isinstance(values.context.learned.get(node), Basis) else node, rows)
+            if not (finite := np.isfinite(x)).all():
+                drop_missing(variable, ~finite)
+        for variable, codes in labelled.items():
+            if codes[rows].min(initial=0) < 0:
+                drop_missing(variable, codes[rows] < 0)
+        if needs.weights:
+            weights = values.numbers(needs.weights.node, rows)
+            if len(negative := np.flatnonzero((weights < 0) & keep)):
+                place = values.table.row_name(rows.start + int(negative[0]))
+                message = f"The weight in {place} is negative ({weights[negative[0]]:g}). Mend it, or leave it out with where=."
+                raise DataError(message, needs.weights.node.span)
+            drop(weights == 0, "the weight is zero")
+        return keep, dropped
+
+    parts = each(spans(len(values), _SCREEN_ROWS), screen_part)
+    dropped = sum((counts for _, counts in parts if counts), Counter[str]())
+    kept = np.flatnonzero(np.concatenate([keep for keep, _ in parts])) if dropped else None
+    return Sample(values, kept, dropped, needs.weights and needs.weights.node)
+
+
+def _is_missing(values: Values, node: Node, rows: slice) -> Mask:
+    value = values.get(node, rows)
+    return value.codes < 0 if isinstance(value, Labels) else np.isnan(value)
+
+
+def _missing(node: Node) -> str:
+    if is_lag(node):
+        return f"{node} is not available"
+    return f"{node.name if isinstance(node, Name) else node} is missing"
+
+
+def without_singletons(sample: Sample, effects: tuple[Term, ...]) -> Sample:
+    """A row alone in a fixed effect is fitted exactly and tells nothing. Dropping one can isolate another."""
+    groups = [sample.groups(term) for term in effects]
+    counts = [np.bincount(group.codes, minlength=len(group.levels)) for group in groups]
+    if not any((count == 1).any() for count in counts):
+        return sample
+    # The sum of a level's row numbers names its last row, so that each round costs only the rows that it drops.
+    sums = [np.bincount(group.codes, np.arange(len(sample))).astype(np.int64) for group in groups]
+    alone = np.zeros(len(sample), dtype=bool)
+    lonely = [np.flatnonzero(count == 1) for count in counts]
+    while len(rows := np.unique(np.concatenate([total[levels] for total, levels in zip(sums, lonely, strict=True)]))):
+        alone[rows] = True
+        lonely = []
+        for group, count, total in zip(groups, counts, sums, strict=True):
+            np.subtract.at(count, levels := group.codes[rows], 1)
+            np.subtract.at(total, levels, rows)
+            lonely.append(levels[count[levels] == 1])
+    return sample.without(alone, "they are singletons, alone in a fixed effect")

@@ -1,0 +1,91 @@
+"""Learns what a design needs from the data: frozen transforms, the calendar, the sample and the levels."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from betahat.data.labels import level_text
+from betahat.data.table import Source, Table
+from betahat.design.calendar import infer_frequency, time_levels
+from betahat.design.factors import Survey, survey
+from betahat.design.layout import Shapes, lay_out
+from betahat.design.learning import Learner
+from betahat.design.rows import Design, Matrix, Rows, table_sample
+from betahat.design.sample import Needs, columns_of, without_singletons
+from betahat.design.transforms import LEARNED
+from betahat.design.values import Context, Values
+from betahat.errors import DataError, counted, listing
+from betahat.language.formula import Formula
+from betahat.language.nodes import Call, Node
+from betahat.language.vocabulary import data_operands
+from betahat.numerics.arrays import Floats
+
+
+@lru_cache(maxsize=128)
+def calls_in(needs: Needs) -> tuple[Call, ...]:
+    """Every distinct call in a model, inner ones first."""
+    found: list[Node] = list(needs.nodes)
+    for node in found:
+        found.extend(data_operands(node))
+    return tuple(dict.fromkeys(node for node in reversed(found) if isinstance(node, Call)))
+
+
+def learn(needs: Needs, context: Context, source: Source) -> Context:
+    """As in R, transforms learn from every row, before any is dropped."""
+    if context.time is not None and context.frequency is None and isinstance(source, Table):
+        times = Values(source, context).labels(context.time).used()
+        context = replace(context, frequency=infer_frequency(time_levels(times, context.time)))
+    for call in calls_in(needs):
+        if call.function in LEARNED and call not in context.learned:
+            argument = call.operands[0]
+            learner = Learner(argument, partial(_fold_finite, source, context, argument), isinstance(source, Table))
+            context = replace(context, learned={**context.learned, call: LEARNED[call.function](learner, **call.named)})
+    return context
+
+
+def _fold_finite(
+    source: Source, context: Context, node: Node, summarise: Callable[[Floats], Any], merge: Callable[[Any, Any], Any]
+) -> Any:
+    def of_table(table: Table) -> Any:
+        with np.errstate(all="ignore"):
+            x = Values(table, context).numbers(node)
+            return summarise(x[np.isfinite(x)])
+
+    return source.fold(columns_of(node) or source.names[:1], of_table, merge)
+
+
+def prepare(formula: Formula, needs: Needs, context: Context, source: Source) -> tuple[Rows, Survey | None]:
+    """The rows of a model, and the survey of its sample. A stream is surveyed only if it has levels to find."""
+    head = source.head(needs.columns)
+    context = learn(needs, context, source)
+    sample = table_sample(needs, context, head)
+    with np.errstate(all="ignore"):
+        for variable in (formula.outcome, *formula.offsets):
+            sample.values.numbers(variable.node, slice(0))
+        factors = tuple(variable for variable in formula.variables if sample.values.is_factor(variable.node))
+    found = None
+    if head is source:
+        sample = without_singletons(sample, formula.effects) if formula.effects else sample
+        found = survey(sample, factors)
+    elif factors:
+        found = source.fold(needs.columns, lambda t: survey(table_sample(needs, context, t), factors), Survey.merge)
+    if found is not None:
+        require_rows(found)
+    levels = {variable: found.sorted_levels(variable) for variable in factors if found}
+    widths = {v: getattr(context.learned.get(v.node), "width", None) for v in formula.variables if context.learned}
+    shapes: Shapes = (*levels.items(), *((variable, width) for variable, width in widths.items() if width))
+    layout = lay_out(formula, shapes, " ".join(level_text(own[0]) for own in levels.values()))
+    offsets = tuple(offset.node for offset in formula.offsets)
+    design = Design(needs, context, layout, layout.pieces, formula.outcome.node, offsets)
+    return Rows(source, design, Matrix(design, sample) if head is source else None), found
+
+
+def require_rows(found: Survey) -> None:
+    if not found.nobs:
+        causes = [f"{counted(count, 'row')} because {cause}" for cause, count in found.dropped.items()]
+        if not causes:
+            raise DataError("The data have no rows.")
+        raise DataError(f"No rows are left to fit. Dropped: {listing(causes)}.")

@@ -1,0 +1,136 @@
+"""An estimated model: what every later analysis starts from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from betahat.covariance.classical import Classical
+from betahat.design.rows import Rows
+from betahat.errors import counted, listing
+from betahat.estimation.collinearity import Identified, identify
+from betahat.estimation.estimators import meat_of, scores_of, solve
+from betahat.estimation.reduction import Reduction, reduce_rows
+from betahat.inference.coefficients import Coefficients, Meat, Restrictions
+from betahat.inference.names import Names
+from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.kclass import Solution
+from betahat.numerics.system import System
+from betahat.planner.plan import Plan
+
+
+class Restriction(NamedTuple):
+    """The coefficients of the kept regressors are origin + free @ (the restricted system's)."""
+
+    text: str
+    imposed: Restrictions
+    origin: Floats
+    free: Floats
+    system: System
+
+
+@dataclass(frozen=True, eq=False)
+class Estimated:
+    plan: Plan
+    reduction: Reduction
+    identified: Identified
+    written: tuple[int, ...]  # each coefficient's column in a row block
+    restriction: Restriction | None
+    solution: Solution
+    kappa: float | None
+    meat: Meat
+
+    @property
+    def rows(self) -> Rows:
+        return self.reduction.rows
+
+    @property
+    def system(self) -> System:
+        """The system that `solution` solves."""
+        return self.restriction.system if self.restriction else self.identified.system
+
+    @property
+    def is_iv(self) -> bool:
+        return self.identified.system.instruments > 0
+
+    @property
+    def parameters(self) -> int:
+        return len(self.solution.params) + self.reduction.absorbed
+
+    @property
+    def df_resid(self) -> int:
+        return self.reduction.nobs - self.parameters
+
+    @property
+    def sigma(self) -> float:
+        return float(np.sqrt(self.solution.rss / self.df_resid)) if self.df_resid > 0 else np.nan
+
+    @property
+    def outcome(self) -> int:
+        """The outcome's column in a row block."""
+        return int(self.identified.system.origin[-1])
+
+    @cached_property
+    def places(self) -> Integers:
+        """For each kept regressor, in the system's order, its place among the coefficients."""
+        system, place = self.identified.system, {column: j for j, column in enumerate(self.written)}
+        return np.array([place[column] for column in system.origin[system.regressors].tolist()], dtype=np.intp)
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(tuple([self.plan.layout.columns[j] for j in self.written]), self.plan.model.vocabulary)
+
+    @cached_property
+    def coefficients(self) -> Coefficients:
+        fit, restriction = self.solution, self.restriction
+        kept, own = fit.params, fit.classical if isinstance(self.plan.model.covariance, Classical) else fit.bread
+        if restriction:
+            kept, own = restriction.origin + restriction.free @ kept, restriction.free @ own
+        if len(kept) < len(self.written) or (np.diff(self.places) < 0).any():
+            params, bread = np.full(len(self.written), np.nan), np.zeros((len(self.written), own.shape[1]))
+            params[self.places], bread[self.places] = kept, own
+            kept, own = params, bread
+        return Coefficients(kept, own, self.meat, restriction and restriction.imposed)
+
+    @cached_property
+    def residual_weights(self) -> Floats:
+        """The residual, as weights on the columns of a row block."""
+        return self.system.lift(self.solution.residual)
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        notes = [*self.plan.notes, *self.identified.notes, *self.meat.notes]
+        coefficients = self.coefficients
+        if self.meat.undefined:
+            notes.append(f"There are no tests, because {self.meat.undefined}.")
+        elif len(blind := np.flatnonzero(np.isnan(coefficients.std_errors) & ~coefficients.dropped)):
+            names = listing([self.names.labels[j] for j in blind])
+            notes.append(
+                f"There is no standard error for {names}: the covariance has no information on it, as {self.meat.shortage}."
+            )
+        if self.plan.estimator == "GMM" and isinstance(self.plan.model.covariance, Classical):
+            notes.append("With classical errors, efficient GMM is 2SLS. For robust weights, give a vcov such as HC1.")
+        return tuple(notes)
+
+
+def estimate(plan: Plan, rows: Rows) -> Estimated:
+    reduction = reduce_rows(rows, plan.model.formula.effects, plan.layout.instruments, plan.layout.endogenous)
+    identified = identify(reduction, plan.layout)
+    system = identified.system
+    rank = f"holds: {counted(system.instruments, 'independent instrument')} move every endogenous regressor separately"
+    plan = replace(plan, nobs=reduction.nobs, dropped=reduction.dropped, checks=(rank,) * bool(system.endogenous))
+    return conclude(plan, reduction, identified, plan.layout.written)
+
+
+def conclude(
+    plan: Plan,
+    reduction: Reduction,
+    identified: Identified,
+    written: tuple[int, ...],
+    restriction: Restriction | None = None,
+) -> Estimated:
+    system = restriction.system if restriction else identified.system
+    solution, kappa = solve(reduction, system, plan.model)
+    meat = meat_of(scores_of(reduction, system, solution), plan.model.covariance)
+    return Estimated(plan, reduction, identified, written, restriction, solution, kappa, meat)

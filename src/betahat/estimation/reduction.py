@@ -1,0 +1,111 @@
+"""The one pass that reduces all rows to a triangular factor, and the second that refines it when needed."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from betahat.design.effects import Effects, absorb
+from betahat.design.factors import Survey
+from betahat.design.rows import Block, Matrix, Rows
+from betahat.design.schema import require_rows
+from betahat.errors import DataError
+from betahat.language.terms import Term
+from betahat.numerics import refinement, triangular
+from betahat.numerics.arrays import Floats
+from betahat.numerics.kclass import Solution
+from betahat.numerics.system import System, reduced
+from betahat.numerics.threads import add
+
+# From this width, and this many rows, cross-products are enough faster than QR to be worth trying first.
+_WIDE, _LONG = 16, 4096
+_SMALLEST, _LARGEST = 1e-140, 1e140
+_WIDEST_REFINED = 2_000
+
+
+class _Summary(NamedTuple):
+    matrix: Floats
+    nobs: int
+    dropped: Counter[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    """The data of a fit, and their factor. Restricted fits and first stages share it."""
+
+    rows: Rows
+    effects: Effects | None
+    system: System  # of every column, collinear or not
+    nobs: int
+    dropped: Counter[str]
+
+    @property
+    def absorbed(self) -> int:
+        """The degrees of freedom that the fixed effects take."""
+        return self.effects.dummies.rank if self.effects else 0
+
+    @cached_property
+    def typical(self) -> Floats:
+        """Each column's root mean square."""
+        total = self.rows.each_table(lambda m: len(m.sample) if (w := m.sample.weights()) is None else w.sum(), add)
+        return np.asarray(self.system.sizes / np.sqrt(total))
+
+    @cached_property
+    def _exact_products(self) -> Floats:
+        lengths, count = triangular.norms(self.system.factor), self.nobs
+        products: Floats = self.rows.fold(lambda block: refinement.exact_products(block.matrix, lengths, count), add)
+        return products
+
+    def refined(self, system: System, solution: Solution) -> Solution:
+        if system.origin.ndim > 1 or system.width > _WIDEST_REFINED or not refinement.is_needed(system, solution):
+            return solution
+        chosen = np.asarray(system.origin, dtype=np.intp)
+        lengths = triangular.norms(self.system.factor)[chosen]
+        error = refinement.defect(system.factor, lengths, self._exact_products[:, chosen][:, :, chosen], self.nobs)
+        return refinement.refine(system, solution, error)
+
+
+def reduce_rows(rows: Rows, absorbed: tuple[Term, ...], instruments: int = 0, endogenous: int = 0) -> Reduction:
+    effects = None
+    if absorbed:
+        matrix, effects = absorb(rows.whole("absorbing fixed effects"), absorbed)
+        rows = replace(rows, in_memory=matrix)
+    factor, nobs, dropped = factor_of(rows, lambda block: block.matrix)
+    require_rows(Survey(nobs, dropped, {}, {}))
+    with np.errstate(all="ignore"):
+        system = reduced(factor, instruments, endogenous, effects and (effects.explained, effects.slack))
+    if not _SMALLEST < system.sizes.min() <= system.sizes.max() < _LARGEST:
+        _check_range(system, rows)
+    return Reduction(rows, effects, system, nobs, dropped)
+
+
+def _check_range(system: System, rows: Rows) -> None:
+    usable = ((system.sizes > _SMALLEST) & (system.sizes < _LARGEST)) | ~system.factor.any(axis=0)
+    if not usable.all():
+        names, first = [column.name for column in rows.design.layout.columns], int(np.argmin(usable))
+        name = names[first] if first < len(names) else "the outcome"
+        raise DataError(f"The values of {name} are too extreme to square in floating point. Change its units.")
+
+
+def factor_of(rows: Rows, columns: Callable[[Block], Floats]) -> _Summary:
+    """The triangular factor of any columns that can be made from the row blocks."""
+    # A stream is read only once, since reading costs more than either way of reducing.
+    if (matrix := rows.in_memory) and len(matrix.sample) >= _LONG:
+        with np.errstate(all="ignore"):
+            if len(columns(matrix.block(slice(0, 1)))) >= _WIDE:
+                summary = _pass(rows, lambda block: (own := columns(block)) @ own.T, add)
+                if (factor := triangular.from_cross_products(summary.matrix)) is not None:
+                    return summary._replace(matrix=factor)
+    return _pass(rows, lambda block: triangular.triangle(columns(block).T, overwrite=True), triangular.merge)
+
+
+def _pass(rows: Rows, summarise: Callable[[Block], Floats], merge: Callable[[Floats, Floats], Floats]) -> _Summary:
+    def of_table(matrix: Matrix) -> _Summary:
+        return _Summary(matrix.fold(summarise, merge), len(matrix.sample), matrix.sample.dropped)
+
+    return rows.each_table(
+        of_table, lambda a, b: _Summary(merge(a.matrix, b.matrix), a.nobs + b.nobs, a.dropped + b.dropped)
+    )

@@ -1,0 +1,108 @@
+"""All that inference needs from a model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from betahat.errors import SpecError
+from betahat.numerics.arrays import Floats
+from betahat.numerics.triangular import norms
+
+# A variance this far below the typical one is rounding error: the covariance has no information in that direction.
+NEGLIGIBLE = 1e-13
+
+
+@dataclass(frozen=True, eq=False)
+class Meat:
+    """The covariance of the scores, kept as a square root: squaring it would square the condition number."""
+
+    root: Any  # a matrix, or a number that stands for a multiple of the identity
+    typical: float  # the size that `root` would have with well-behaved errors
+    df: float
+    label: str
+    notes: tuple[str, ...] = ()
+    undefined: str = ""  # why there is no covariance, if there is none
+    shortage: str = "the covariance has too little rank"  # why a joint test may be too large for it
+    correction: float = 1.0  # the small-sample factor within the covariance
+    # Where degrees of freedom depend on the test: from its orthonormal contrasts, a factor for F and the denominator.
+    adjust: Callable[[Floats], tuple[float, float]] | None = None
+
+    def reference(self, contrasts: Floats) -> tuple[float, float]:
+        return self.adjust(contrasts) if self.adjust else (1.0, self.df)
+
+
+class Restrictions(NamedTuple):
+    """R b = r."""
+
+    R: Floats
+    r: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Coefficients:
+    """Their covariance is bread @ meat @ bread'. A dropped coefficient is NaN, with a row of zeros in `bread`."""
+
+    params: Floats
+    bread: Floats
+    meat: Meat
+    imposed: Restrictions | None = None
+
+    @cached_property
+    def dropped(self) -> Any:
+        return np.isnan(self.params)
+
+    @cached_property
+    def known(self) -> Floats:
+        """The coefficients, with 0 for a dropped one."""
+        return np.where(self.dropped, 0.0, self.params)
+
+    def errors_of(self, contrasts: Floats) -> Floats:
+        """The standard error for each row of weights on the scores; NaN where the covariance cannot tell."""
+        errors = norms(np.dot(contrasts, self.meat.root).T)
+        if np.ndim(self.meat.root):
+            errors[errors < NEGLIGIBLE**0.5 * self.meat.typical * norms(contrasts.T)] = np.nan
+        return errors
+
+    def df_of(self, contrasts: Floats) -> Any:
+        if self.meat.adjust is None:
+            return self.meat.df
+        lengths = norms(contrasts.T)
+        pairs = zip(contrasts, lengths, strict=True)
+        return np.array([self.meat.adjust(row[None] / size)[1] if size > 0 else self.meat.df for row, size in pairs])
+
+    @cached_property
+    def std_errors(self) -> Floats:
+        return np.where(self.dropped, np.nan, self.errors_of(self.bread))
+
+    @cached_property
+    def dfs(self) -> Any:
+        return self.df_of(self.bread)
+
+    @cached_property
+    def tstats(self) -> Floats:
+        return np.asarray(self.params / np.where(self.std_errors > 0, self.std_errors, np.nan))
+
+    @property
+    def pvalues(self) -> Floats:
+        return np.asarray(2 * special.stdtr(self.dfs, -np.abs(self.tstats)))
+
+    @property
+    def vcov(self) -> Floats:
+        root = np.dot(self.bread, self.meat.root)
+        root[np.isnan(self.std_errors)] = np.nan
+        return np.asarray(root @ root.T)
+
+
+def check_level(level: float) -> float:
+    if not isinstance(level, Real) or not 0 < level < 1:
+        raise SpecError(f"level is a share between 0 and 1, such as 0.95, but is {level!r}.")
+    return level
+
+
+def t_critical(df: Any, level: float) -> Any:
+    return -special.stdtrit(df, (1 - check_level(level)) / 2)

@@ -1,0 +1,194 @@
+"""Finds the coefficients that a piece of a hypothesis refers to: by number, or by the parsed term."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from betahat.errors import Error, HypothesisError, Span, SpecError, fold_name, listing, suggest
+from betahat.language.nodes import Chain, Name, Node, Subscript, is_call
+from betahat.language.parser import parse_expression, unquote
+from betahat.language.terms import INTERCEPT, Column
+from betahat.language.vocabulary import Variable, Vocabulary
+
+_PREFIXES = ("b", "β", "beta", "_b")
+_NUMBERED = re.compile(r"(?:b|β|beta)_?([0-9₀-₉]{1,9})")
+_INTERCEPTS = ("intercept", "(intercept)", "const", "constant", "_cons")
+_CONTRAST_MARK = re.compile(r"[TSHD]\.")
+
+
+@dataclass(frozen=True, eq=False)
+class Names:
+    columns: tuple[Column, ...]  # one for each coefficient
+    vocabulary: Vocabulary
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def index(self) -> "pd.Index[str]":
+        return pd.Index(self.labels)
+
+    @cached_property
+    def slopes(self) -> list[int]:
+        return [j for j, column in enumerate(self.columns) if column.parts]
+
+    @cached_property
+    def _by_variables(self) -> dict[frozenset[Node], list[int]]:
+        """Columns by their variables; failing that, by the same with any C() taken off."""
+        exact: dict[frozenset[Node], list[int]] = {}
+        bare: dict[frozenset[Node], list[int]] = {}
+        for j, column in enumerate(self.columns):
+            for identity in {column.term.identity, frozenset(variable.node for variable, _ in column.parts)}:
+                exact.setdefault(identity, []).append(j)
+                bare.setdefault(frozenset(map(_bare, identity)), []).append(j)
+        return bare | exact
+
+    def find(self, node: Node) -> list[int]:
+        """The places of the coefficients that `node` names."""
+        if isinstance(node, Chain) and node.operators == ("..",):
+            first, last = (self.find(end) for end in node.operands)
+            if first[0] > last[-1]:
+                raise HypothesisError("This range runs backwards. Put the earlier coefficient first.", node.span)
+            return list(range(first[0], last[-1] + 1))
+        if isinstance(node, Name) and (numbered := _NUMBERED.fullmatch(node.name)) and not _is_quoted(node):
+            return self._numbered_name(node, int(unicodedata.normalize("NFKC", numbered[1])))
+        if isinstance(node, Subscript) and node.operands[0].text in _PREFIXES:
+            return self._subscripted(node)
+        return self._named(node)
+
+    def lookup(self, node: Node) -> list[int]:
+        """As `find` by name, but empty where the model has no such term."""
+        try:
+            return self._named(node)
+        except Error:
+            return []
+
+    def _position(self, number: int, span: Span | None) -> list[int]:
+        if not 1 <= number <= len(self.columns):
+            ends = f"b1 is {self.labels[0]} and b{len(self.labels)} is {self.labels[-1]}" if self.labels else "none"
+            raise HypothesisError(f"There is no b{number}. Coefficients are numbered from 1: {ends}.", span)
+        return [number - 1]
+
+    def _numbered_name(self, node: Name, number: int) -> list[int]:
+        if self.vocabulary.find(node.name, node.span) is not None and self.lookup(node) != [number - 1]:
+            raise HypothesisError(
+                f"{node} is ambiguous, as a column has that name too. Write b[{number}] for coefficient number "
+                f"{number}, or b[{node}] for the column's.",
+                node.span,
+            )
+        return self._position(number, node.span)
+
+    def _subscripted(self, node: Subscript) -> list[int]:
+        label, as_level = node.label.strip(), self.lookup(node)
+        if label.isascii() and label.isdecimal() and len(label) < 10:
+            if as_level and as_level != [int(label) - 1]:
+                message = f"{node} could be a level or a number. Write `{self.labels[as_level[0]]}` or β{label}."
+                raise HypothesisError(message, node.span)
+            return self._position(int(label), node.span)
+        if as_level or label in self.labels:
+            return as_level or [self.labels.index(label)]
+        if label[:1] in "\"'" and unquote(label) in self.labels:
+            return [self.labels.index(unquote(label))]
+        assert node.span is not None
+        end = node.span.source.rindex("]", 0, node.span.end)
+        return self._named(parse_expression(Span(node.span.source, end - len(node.label), end)))
+
+    def _named(self, node: Node) -> list[int]:
+        if isinstance(node, Name):
+            if f"`{node.name}`" in self.labels and _is_quoted(node):
+                return [self.labels.index(f"`{node.name}`")]
+            if node.name in self.labels:
+                return [self.labels.index(node.name)]
+        try:
+            found = self._by_term(node)
+        except SpecError:
+            if not isinstance(node, Name | Subscript):
+                raise
+            found = []
+        if found:
+            return found
+        word = fold_name(node.name) if isinstance(node, Name) else ""
+        if word == "slopes" and self.slopes:
+            return self.slopes
+        if word in _INTERCEPTS and self.columns and self.columns[0].term == INTERCEPT:
+            return [0]
+        raise self._unknown(node)
+
+    def _by_term(self, node: Node) -> list[int]:
+        if is_call(node, "lag", "lead", "diff") and len(lags := self.vocabulary.variables(node)) > 1:
+            return [
+                j for lag in lags for j in self._matching({lag: None}) or self._named(Name(lag.label, span=node.span))
+            ]
+        wanted: dict[Variable, str | None] = {}
+        for item in node.operands if isinstance(node, Chain) and set(node.operators) == {":"} else (node,):
+            base, label = (item.operands[0], item.label) if isinstance(item, Subscript) else (item, None)
+            wanted[self.vocabulary.variable(base)] = label
+        return self._matching(wanted, node)
+
+    def _matching(self, wanted: dict[Variable, str | None], node: Node | None = None) -> list[int]:
+        identity = frozenset(variable.node for variable in wanted)
+        found = self._by_variables.get(identity, [])
+        if not found:  # C(g) names a column of text too, or a factor with settings; never plain numbers
+            found = self._by_variables.get(frozenset(map(_bare, identity)), [])
+            factors = [variable for variable in wanted if is_call(variable.node, "C")]
+            found = [j for j in found if all(_level(self.columns[j], factor) is not None for factor in factors)]
+        for variable, label in wanted.items():
+            if label is not None and found:
+                levels = {j: level for j in found if (level := _level(self.columns[j], variable)) is not None}
+                found = _with_level(levels, label)
+                if not found:
+                    known = (
+                        f"Its columns are {listing(list(dict.fromkeys(levels.values())))}"
+                        if levels
+                        else "It is one column"
+                    )
+                    reference = "; the reference level has none" if levels else ""
+                    message = f"{variable.label} has no coefficient for {label.strip()}. {known}{reference}."
+                    raise HypothesisError(message, node and node.span)
+        return found
+
+    def _unknown(self, node: Node) -> HypothesisError:
+        terms = list(dict.fromkeys(str(column.term) for column in self.columns))
+        written = node.name if isinstance(node, Name) else node.text
+        using = [term for term in terms if re.search(rf"(?<!\w){re.escape(written)}(?!\w)", term)]
+        advice = f" Did you mean {using[0]}?" if using else suggest(written, [*terms, *self.labels[:1000]])
+        return HypothesisError(
+            f"The model has no term {written}.{advice or f' Its terms are {listing(terms)}.'}", node.span
+        )
+
+
+def is_numbered(node: Node) -> bool:
+    return isinstance(node, Name) and bool(_NUMBERED.fullmatch(node.name)) and not _is_quoted(node)
+
+
+def _is_quoted(node: Name) -> bool:
+    return node.span is not None and "`" in node.span.text
+
+
+def _bare(node: Node) -> Node:
+    return node.children[0] if is_call(node, "C") else node
+
+
+def _level(column: Column, variable: Variable) -> str | None:
+    return next((level for own, level in column.parts if _bare(own.node) == _bare(variable.node) and level), None)
+
+
+def _with_level(levels: dict[int, str], label: str) -> list[int]:
+    """Most literal reading first: as shown, then without the contrast's mark, then ignoring spaces, then by value."""
+    label = label.strip()
+    label = unquote(label) if label[:1] in "\"'" and label[:1] == label[-1:] else label
+
+    def unmarked(text: str) -> str:
+        return text[2:] if _CONTRAST_MARK.match(text) else text
+
+    def squeezed(text: str) -> str:
+        return re.sub(r"(?<=\d)\.0+$", "", "".join(unmarked(text).split()))
+
+    for reading, wanted in ((str, label), (unmarked, label), (squeezed, squeezed(label))):
+        if found := [j for j, level in levels.items() if reading(level) == wanted]:
+            return found
+    return []

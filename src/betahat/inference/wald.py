@@ -1,0 +1,57 @@
+"""The Wald/F engine."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from betahat.errors import HypothesisError, counted
+from betahat.inference.coefficients import NEGLIGIBLE, Meat
+from betahat.numerics.arrays import Floats
+from betahat.numerics.triangular import solve
+
+
+class Wald(NamedTuple):
+    F: float
+    df: tuple[int, float]
+
+    @property
+    def pvalue(self) -> float:
+        return float(special.fdtrc(*self.df, self.F))
+
+
+def standardise(contrasts: Floats, discrepancy: Floats) -> tuple[Floats, Floats]:
+    """The same hypothesis with orthonormal rows, in which form its rank no longer depends on units."""
+    if len(contrasts) == 1:
+        length = np.sqrt(contrasts[0] @ contrasts[0])
+        return contrasts / length, discrepancy / length
+    orthonormal, factor = np.linalg.qr(contrasts.T)
+    return orthonormal.T, solve(factor.T[::-1, ::-1], discrepancy[::-1])[::-1]
+
+
+def wald(meat: Meat, contrasts: Floats, discrepancy: Floats) -> Wald:
+    """Test that `discrepancy`, whose error is `contrasts` times the scores, has mean zero."""
+    if meat.undefined:
+        raise HypothesisError(f"Nothing can be tested, because {meat.undefined}.")
+    contrasts, discrepancy = standardise(contrasts, discrepancy)
+    return f_test(meat, contrasts, quadratic_form(meat, np.dot(contrasts, meat.root), discrepancy))
+
+
+def quadratic_form(meat: Meat, root: Floats, discrepancy: Floats) -> float:
+    """d'V^-1 d, where V = root @ root' is a part of the meat, taken along orthonormal contrasts."""
+    if not np.ndim(meat.root):
+        return float(discrepancy @ discrepancy / meat.root**2)
+    directions, spreads, _ = np.linalg.svd(root, full_matrices=False)
+    if (rank := int(np.count_nonzero(spreads > NEGLIGIBLE**0.5 * meat.typical))) < len(root):
+        raise HypothesisError(
+            f"This test has {counted(len(root), 'restriction')} but the covariance can carry only {rank} of them, "
+            f"because {meat.shortage}. Test fewer at once, or choose another vcov."
+        )
+    return float(np.square(directions.T @ discrepancy / spreads).sum())
+
+
+def f_test(meat: Meat, contrasts: Floats, chi2: float) -> Wald:
+    scale, df = meat.reference(contrasts)
+    if df <= 0:
+        raise HypothesisError("The clusters leave no degrees of freedom for so many restrictions. Test fewer at once.")
+    return Wald(scale * chi2 / len(contrasts), (len(contrasts), df))

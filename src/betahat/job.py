@@ -1,0 +1,93 @@
+"""One spec joined to its data and options: the step that Python, the command line and .bh files share."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from betahat.analysis.study import Study
+from betahat.data.opening import open_source
+from betahat.data.table import Source, frame_table
+from betahat.design.rows import Rows
+from betahat.errors import DataError, Span, SpecError, suggest
+from betahat.estimation.estimated import estimate
+from betahat.language.spec import MODEL_OPTIONS, Spec, plain_value
+from betahat.language.vocabulary import written_names
+from betahat.planner.model import Model, Options, resolve
+from betahat.planner.plan import Plan
+from betahat.planner.planning import make_plan
+
+Functions = Mapping[str, Callable[..., Any]]
+READ_OPTIONS = ("sheet", "sep", "decimal", "encoding", "header", "dates", "missing")
+
+
+@dataclass(frozen=True)
+class Job:
+    spec: Spec
+    source: Source
+    model: Model
+    functions: Functions
+    stream: bool | None
+
+    def plan(self) -> tuple[Plan, Rows]:
+        return make_plan(self.model, self.source, self.functions, self.stream)
+
+    def run(self) -> Study:
+        study = Study(estimate(*self.plan()), self.spec.hypotheses, self.spec.name)
+        _ = study.tests  # a faulty hypothesis is an error now, not when the fit is printed
+        return study
+
+
+def settings_of(spec: Spec, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The spec's options together with the caller's. Those in the language stay spans, so that errors can point."""
+    settings = {name: value for name, value in given.items() if value is not None}
+    for name, span in spec.options.items():
+        value = span if name in MODEL_OPTIONS else _typed(name, span)
+        other = settings.get(name)
+        if other is not None and not (isinstance(other, str | int) and str(other) == plain_value(span)):
+            raise SpecError(f"{name} is given both in the spec and beside it. Keep one.", span)
+        settings[name] = value
+    return settings
+
+
+def _typed(name: str, span: Span) -> Any:
+    text = plain_value(span)
+    if name == "stream":
+        if text.lower() not in ("true", "false", "yes", "no"):
+            raise SpecError("stream is true or false.", span)
+        return text.lower() in ("true", "yes")
+    return int(text) if name == "header" and text.isascii() and text.isdecimal() and len(text) < 10 else text
+
+
+def open_data(settings: Mapping[str, Any], specs: list[Spec], folder: Path | None = None) -> Source:
+    """`data` may be a table, a path (from `folder`, if relative) or the name of a bundled data set."""
+    data, reading = settings.get("data"), {name: settings[name] for name in READ_OPTIONS if name in settings}
+    if data is None:
+        raise DataError("There are no data. Pass a table or a path, or add a line such as data: wages.csv.")
+    if not isinstance(data, str | os.PathLike):
+        return open_source(data, reading)
+    path = data if data == "-" else os.path.join(folder or "", os.path.expanduser(data))
+    if isinstance(data, str) and data.isidentifier() and not os.path.exists(path):
+        from betahat import datasets
+
+        if data in datasets.names():
+            return open_source(frame_table(datasets.load(data)))
+        raise DataError(f"There is no file or bundled data set called {data}.{suggest(data, datasets.names())}")
+    wanted = [name for spec in specs for side in spec.formula[:2] for name in written_names(side)]  # type: ignore[arg-type]
+    return open_source(path, reading, list(dict.fromkeys(wanted)))
+
+
+def make_job(spec: Spec, settings: Mapping[str, Any], source: Source, functions: Functions | None = None) -> Job:
+    chosen = {name: settings[name] for name in MODEL_OPTIONS if name in settings}
+    for name, value in chosen.items():
+        if not isinstance(value, str | Span):
+            example = {"weights": "1/x", "where": "age > 25", "vcov": "cluster(firm)", "method": "liml"}.get(
+                name, "year"
+            )
+            raise SpecError(f'{name} is text, as in {name}="{example}", so that rows cannot be misaligned.')
+    functions = functions or {}
+    if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
+        raise SpecError('functions maps names to functions, as in functions={"double": lambda x: 2 * x}.')
+    model = resolve(spec.formula, Options(**chosen), source.names, frozenset(functions))
+    return Job(spec, source, model, functions, settings.get("stream"))

@@ -1,0 +1,141 @@
+"""Evaluates a tree as float64 arithmetic, on numbers, arrays or duals. A missing input gives a missing result."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, NoReturn
+
+import numpy as np
+
+from betahat.errors import Error, SpecError
+from betahat.language.dual import choose, primal
+from betahat.language.functions import FUNCTIONS
+from betahat.language.nodes import Call, Chain, Name, Node, Number, Prefix, String, is_call
+
+COMPARISONS: dict[str, np.ufunc] = {
+    "==": np.equal,
+    "!=": np.not_equal,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+}
+
+Leaf = Callable[[Node], Any]
+
+
+class Opaque(ABC):
+    """A column that can be compared but is not numbers: text or dates."""
+
+    @abstractmethod
+    def compare(self, operator: str, other: Any, node: Node) -> Any: ...
+
+    @abstractmethod
+    def not_numbers(self, node: Node) -> Error: ...
+
+
+def _truth(result: Any, *inputs: Any) -> Any:
+    return np.where(reduce(np.logical_or, map(np.isnan, inputs)), np.nan, result)
+
+
+def _power(a: Any, b: Any) -> Any:
+    if isinstance(b, float) and b != 0 and b == b:
+        return np.square(a) if b == 2 else np.power(a, b)
+    # IEEE has NaN^0 = 1^NaN = 1.
+    return choose(np.isnan(primal(a)) | np.isnan(primal(b)), np.nan, np.power(a, b))
+
+
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "%%": np.remainder,
+    "%/%": np.floor_divide,
+    "^": _power,
+    "&": lambda a, b: _truth(np.logical_and(primal(a), primal(b)), primal(a), primal(b)),
+    "|": lambda a, b: _truth(np.logical_or(primal(a), primal(b)), primal(a), primal(b)),
+}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+
+def numeric(value: Any, node: Node) -> Any:
+    """`value`, which `node` gave, unless it is text or dates."""
+    if isinstance(value, Opaque):
+        raise value.not_numbers(node)
+    if isinstance(value, str):
+        raise SpecError("A number is needed here. Quotes make text; a column's name goes in `backticks`.", node.span)
+    return value
+
+
+def evaluate(node: Node, leaf: Leaf) -> Any:
+    """The value of `node`. `leaf` supplies names, and the calls that are not plain functions.
+
+    Callers silence NumPy's floating-point warnings and deal with the NaN or infinity.
+    """
+    if isinstance(node, Name):
+        return leaf(node)
+    if isinstance(node, Number | String):
+        return node.value
+    if isinstance(node, Prefix):
+        value = numeric(evaluate(node.operands[0], leaf), node.operands[0])
+        if node.operator == "!":
+            return _truth(primal(value) == 0, primal(value))
+        return np.negative(value) if node.operator == "-" else value
+    if isinstance(node, Chain) and node.operators[0] in _OPERATORS:
+        value = numeric(evaluate(node.operands[0], leaf), node.operands[0])
+        for operator, operand in zip(node.operators, node.operands[1:], strict=True):
+            value = _OPERATORS[operator](value, numeric(evaluate(operand, leaf), operand))
+        return value
+    if isinstance(node, Chain) and node.operators[0] in COMPARISONS:
+        # a < b < c reads as on a blackboard.
+        sides = [evaluate(operand, leaf) for operand in node.operands]
+        truths = [_compare(operator, sides[i], sides[i + 1], node) for i, operator in enumerate(node.operators)]
+        return reduce(np.multiply, truths)
+    if isinstance(node, Chain) and node.operators == ("%in%",):
+        value = evaluate(node.operands[0], leaf)
+        return reduce(np.maximum, [_compare("==", value, member, node) for member in constants(node.operands[1])])
+    if isinstance(node, Call) and node.function in FUNCTIONS:
+        values = [numeric(evaluate(operand, leaf), operand) for operand in node.operands]
+        return FUNCTIONS[node.function](*values)
+    if isinstance(node, Call) and node.function != "c":
+        return leaf(node)
+    raise SpecError(f"{node} has no meaning in arithmetic. To multiply, write *.", node.span)
+
+
+def _compare(operator: str, a: Any, b: Any, node: Node) -> Any:
+    if isinstance(a, Opaque):
+        return a.compare(operator, b, node)
+    if isinstance(b, Opaque):
+        return b.compare(_MIRRORED.get(operator, operator), a, node)
+    if isinstance(a, str) or isinstance(b, str):
+        raise SpecError("This compares numbers with text. Drop the quotes, or put a name in `backticks`.", node.span)
+    return _truth(COMPARISONS[operator](primal(a), primal(b)), primal(a), primal(b))
+
+
+def _no_columns(node: Node) -> NoReturn:
+    raise SpecError(f"A fixed value is needed here, not {node}.", node.span)
+
+
+def constant(node: Node) -> float:
+    """The value of an argument that must be a fixed, finite number."""
+    with np.errstate(all="ignore"):
+        value = float(numeric(evaluate(node, _no_columns), node))
+    if not np.isfinite(value):
+        raise SpecError(f"{node} is not a finite number.", node.span)
+    return value
+
+
+def whole_number(node: Node, what: str, least: int, most: int) -> int:
+    value = constant(node)
+    if value != int(value) or not least <= value <= most:
+        raise SpecError(f"{what} must be a whole number from {least:,} to the limit of {most:,}.", node.span)
+    return int(value)
+
+
+def constants(node: Node) -> list[float | str]:
+    """The members of `c(1, 2)` or `["a", "b"]`; a lone value is a list of one."""
+    members = node.operands if is_call(node, "c") else (node,)
+    if not members:
+        raise SpecError("This list is empty.", node.span)
+    return [member.value if isinstance(member, String) else constant(member) for member in members]

@@ -1,0 +1,114 @@
+"""A formula with its terms expanded and sorted into their roles."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from betahat.errors import IdentificationError, SpecError
+from betahat.language.nodes import Block, Dot, Node, Number, is_call, is_chain, walk
+from betahat.language.parser import Equation
+from betahat.language.terms import INTERCEPT, Expander, Term, check_count, summands
+from betahat.language.vocabulary import Variable, Vocabulary, inputs, written_names
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    text: str
+    outcome: Variable
+    regressors: tuple[Term, ...]  # in written order, the intercept first and the endogenous ones included
+    endogenous: tuple[Term, ...]
+    instruments: tuple[Term, ...]  # the excluded ones
+    effects: tuple[Term, ...]
+    offsets: tuple[Variable, ...]
+    notes: tuple[str, ...]
+
+    @cached_property
+    def exogenous(self) -> tuple[Term, ...]:
+        endogenous = set(self.endogenous)
+        return tuple(term for term in self.regressors if term not in endogenous)
+
+    @cached_property
+    def variables(self) -> tuple[Variable, ...]:
+        """The distinct variables of the regressors and the instruments."""
+        return tuple(dict.fromkeys(v for term in self.regressors + self.instruments for v in term.variables))
+
+    @property
+    def has_intercept(self) -> bool:
+        return self.regressors[:1] == (INTERCEPT,)
+
+    def without_instruments(self) -> "Formula":
+        note = "OLS was asked for, so the instruments are ignored and every regressor is taken as exogenous."
+        return replace(self, endogenous=(), instruments=(), notes=(*self.notes, note))
+
+
+def expand_formula(equation: Equation, vocabulary: Vocabulary) -> Formula:
+    right, absorbed = _split_effects(equation.right)
+    outcome = _outcome(equation.left, vocabulary)
+    expander = Expander(vocabulary, _other_columns(equation, absorbed, vocabulary))
+    intercept = True
+    regressors: dict[Term, None] = {}
+    endogenous: dict[Term, None] = {}
+    instruments: dict[Term, None] = {}
+    outside: dict[Term, None] = {}  # the terms written outside any block
+    offsets = []
+    for added, part in summands(right):
+        if isinstance(part, Number) and part.value in (0, 1):
+            intercept = added == (part.value == 1)
+        elif isinstance(part, Block) and added:
+            for terms, side in zip((endogenous, instruments), part.operands, strict=True):
+                if not expander.expand(side):
+                    raise SpecError("This side of the instrument block has no terms.", side.span)
+                expander.update(terms, True, side)
+            regressors.update(dict.fromkeys(expander.expand(part.operands[0])))
+        elif is_call(part, "offset") and added and "offset" not in vocabulary.custom:
+            whole = vocabulary.variable(part)
+            offsets.append(Variable(whole.node.children[0], whole.label))
+        else:
+            expander.update(regressors, added, part)
+            outside.update(dict.fromkeys(expander.expand(part) if added else ()))
+    check_count(len(regressors) + len(instruments), right)
+    effects = tuple(expander.expand(absorbed)) if absorbed else ()
+    for term in regressors:
+        if term.identity == {outcome.node}:
+            raise SpecError(f"{term} is the outcome, so it cannot be a regressor too.", term.variables[0].node.span)
+        if term in endogenous and term in outside:
+            message = f"{term} is written both as exogenous and as endogenous. Keep it inside the brackets only."
+            raise IdentificationError(message, term.variables[0].node.span)
+    terms_in_order = (INTERCEPT,) * (intercept and not effects) + tuple(regressors)
+    if not terms_in_order and not effects:
+        raise SpecError("This model has nothing to estimate. Add a regressor, or write 1 for the mean.", right.span)
+    return Formula(
+        f"{equation.left} ~ {equation.right}",
+        outcome,
+        terms_in_order,
+        tuple(term for term in regressors if term in endogenous),
+        tuple(instruments),
+        effects,
+        tuple(offsets),
+        tuple(dict.fromkeys(expander.notes)),
+    )
+
+
+def _split_effects(right: Node) -> tuple[Node, Node | None]:
+    if not is_chain(right, "|"):
+        return right, None
+    if len(right.operands) > 2:
+        message = "A formula has one |, before the fixed effects. Instruments are written y ~ w + [x ~ z] | firm."
+        raise SpecError(message, right.operands[2].span)
+    return right.operands[0], right.operands[1]
+
+
+def _outcome(left: Node, vocabulary: Vocabulary) -> Variable:
+    variable = vocabulary.expression(left)
+    if not any(inputs(variable.node, through_lags=True)):
+        raise SpecError("The left side must use a column of the data.", left.span)
+    return variable
+
+
+def _other_columns(equation: Equation, absorbed: Node | None, vocabulary: Vocabulary) -> list[str]:
+    """What `.` stands for: the columns that the left side, the blocks and the effects leave over."""
+    nodes = list(walk(equation.right))
+    if not any(isinstance(node, Dot) for node in nodes):
+        return []
+    taken = [equation.left, *(node for node in nodes if isinstance(node, Block)), *filter(None, [absorbed])]
+    used = {vocabulary.find(name) for node in taken for name in written_names(node)}
+    return [column for column in vocabulary.columns if column not in used]

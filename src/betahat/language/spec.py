@@ -1,0 +1,94 @@
+"""Groups statements into specs: a formula with its options and hypotheses."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from betahat.errors import Span, SpecError, listing, suggest
+from betahat.language.parser import Claim, Equation, Heading, Option, Statement, parse_statements
+
+MODEL_OPTIONS = ("vcov", "method", "weights", "where", "time", "unit")
+FILE_OPTIONS = ("data", "sheet", "sep", "decimal", "encoding", "header", "dates", "missing", "stream")
+_QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'[^']*')\s*(#.*)?""")
+
+
+@dataclass(frozen=True)
+class Spec:
+    formula: Equation
+    name: str | None = None
+    options: Mapping[str, Span] = field(default_factory=dict)
+    hypotheses: tuple[tuple[Claim, ...], ...] = ()
+
+
+def plain_value(value: Span) -> str:
+    """An option's value as plain text: without its quotes, or else without a trailing comment."""
+    if quoted := _QUOTED.fullmatch(value.text):
+        # Backslashes stay, for they are in Windows paths.
+        return quoted[1][1:-1]
+    return re.split(r"\s#", value.text, maxsplit=1)[0].strip()
+
+
+@lru_cache(maxsize=256)
+def parse_specs(text: str) -> tuple[Spec, ...]:
+    """Every spec in `text`. Options above the first model hold for each model that does not set its own."""
+    groups: list[list[Statement]] = [[]]
+    for statement in parse_statements(text):
+        started = groups[-1] if len(groups) > 1 else None
+        has_formula = started is None or any(isinstance(earlier, Equation) for earlier in started)
+        if isinstance(statement, Heading) or (isinstance(statement, Equation) and has_formula):
+            groups.append([])
+        groups[-1].append(statement)
+    shared = _options(groups[0])
+    for statement in groups[0]:
+        if isinstance(statement, list):
+            raise SpecError("A hypothesis belongs below the model that it is about.", statement[0].span)
+    if len(groups) == 1:
+        raise SpecError("There is no model here. Write one as outcome ~ regressors, such as y ~ x1 + x2.")
+    specs = [_spec(group) for group in groups[1:]]
+    names: set[str | None] = set()
+    for spec, group in zip(specs, groups[1:], strict=True):
+        if isinstance(group[0], Heading) and spec.name in names:
+            raise SpecError(f"Two models are called {spec.name}. Rename one.", group[0].name)
+        names.add(spec.name)
+    return tuple(replace(spec, options={**shared, **spec.options}) for spec in specs)
+
+
+def parse_spec(text: str) -> Spec:
+    if not isinstance(text, str):
+        raise SpecError(f'The model comes first and is text, such as "y ~ x", but got a {type(text).__name__}.')
+    spec, *others = parse_specs(text)
+    if others:
+        raise SpecError("This is a second model. Put several in a .bh file and run that.", others[0].formula.span)
+    return spec
+
+
+def _spec(group: list[Statement]) -> Spec:
+    heading = group[0].name if isinstance(group[0], Heading) else None
+    formula = next((statement for statement in group if isinstance(statement, Equation)), None)
+    if formula is None:
+        raise SpecError("This model has no formula. Add one, such as y ~ x.", heading)
+    hypotheses: list[tuple[Claim, ...]] = []
+    for statement in group:
+        if isinstance(statement, list):
+            # An H1 line completes the H0 line above it, unless that already has its alternative.
+            completes = statement[0].label == "H1" and hypotheses and hypotheses[-1][-1].label == "H0"
+            hypotheses.append((*hypotheses.pop(), *statement) if completes else tuple(statement))
+    return Spec(formula, heading.text if heading else None, _options(group), tuple(hypotheses))
+
+
+def _options(group: list[Statement]) -> dict[str, Span]:
+    known = MODEL_OPTIONS + FILE_OPTIONS
+    options: dict[str, Span] = {}
+    for statement in group:
+        if isinstance(statement, Option):
+            name = statement.name.text.lower()
+            if name not in known:
+                advice = suggest(name, known) or f" The options are {listing(known, len(known))}."
+                raise SpecError(f"There is no option {name}.{advice}", statement.name)
+            if name in options:
+                raise SpecError(f"{name} is set twice. Keep one.", statement.name)
+            if not statement.value.text or statement.value.text.startswith("#"):
+                raise SpecError(f"{name} needs a value on the same line.", statement.name)
+            options[name] = statement.value
+    return options

@@ -1,0 +1,172 @@
+"""R's term algebra: from the right side of a formula to a list of terms."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple
+
+from betahat import limits
+from betahat.errors import SpecError
+from betahat.language.arithmetic import whole_number
+from betahat.language.nodes import Block, Chain, Dot, Name, Node, Number, Prefix, String, is_call, is_chain
+from betahat.language.vocabulary import Variable, Vocabulary
+
+# Expansions that keep repeating terms never reach the limit on terms, so the steps are bounded too.
+_STEPS = 100 * limits.TERMS
+
+
+@dataclass(frozen=True)
+class Term:
+    """A product of variables, in written order. `a:b` and `b:a` are the same term."""
+
+    variables: tuple[Variable, ...] = field(compare=False)
+    identity: frozenset[Node]
+
+    @classmethod
+    def of(cls, variables: Iterable[Variable]) -> "Term":
+        distinct = tuple(dict.fromkeys(variables))
+        return cls(distinct, frozenset([variable.node for variable in distinct]))
+
+    def __str__(self) -> str:
+        return ":".join([variable.label for variable in self.variables]) or "Intercept"
+
+
+INTERCEPT = Term.of(())
+
+
+class Column(NamedTuple):
+    """One column of a term, and so one coefficient."""
+
+    name: str
+    term: Term
+    parts: tuple[tuple[Variable, str | None], ...]  # each variable with its level, or its place in a basis
+
+
+def summands(node: Node, positive: bool = True) -> Iterator[tuple[bool, Node]]:
+    """The parts of a sum, each with whether it is added."""
+    if isinstance(node, Prefix) and node.operator != "!":
+        yield from summands(node.operands[0], positive == (node.operator == "+"))
+    elif is_chain(node, "+") and positive:
+        for operator, operand in zip(("+", *node.operators), node.operands, strict=True):
+            # A bracketed sum is worked out by itself: a + (b - a) keeps a.
+            nested = is_chain(operand, "+") and not any(isinstance(x, Number | Block) for x in operand.operands)
+            yield from [(operator == "+", operand)] if nested else summands(operand, operator == "+")
+    else:
+        yield positive, node
+
+
+class Expander:
+    """Expands the term lists of one formula, within one budget."""
+
+    def __init__(self, vocabulary: Vocabulary, others: Iterable[str] = ()) -> None:
+        self.vocabulary = vocabulary
+        self.others = tuple(others)  # what `.` stands for
+        self.notes: list[str] = []
+        self._steps = 0
+        self._expanded: dict[Node, list[Term]] = {}
+
+    def expand(self, node: Node) -> list[Term]:
+        if node not in self._expanded:
+            self._expanded[node] = self._expand(node)
+        self._spend(len(self._expanded[node]), node)
+        return self._expanded[node]
+
+    def update(self, terms: dict[Term, None], added: bool, node: Node) -> None:
+        """Add the terms of `node` to an ordered set, or take them out."""
+        changes = self.expand(node)
+        if added:
+            terms.update(dict.fromkeys(changes))
+            check_count(len(terms), node)
+        elif not [terms.pop(term) for term in changes if term in terms]:
+            self.notes.append(f"- {node} removes nothing, as no such term comes before it. To subtract, use I(...).")
+
+    def _expand(self, node: Node) -> list[Term]:
+        if isinstance(node, Dot):
+            check_count(len(self.others), node)
+            return [Term.of([Variable(Name(name, span=node.span), name)]) for name in self.others]
+        if isinstance(node, Block):
+            raise SpecError("An instrument block is added to the other terms, as in y ~ w + [x ~ z].", node.span)
+        if isinstance(node, Number):
+            raise SpecError(f"The number {node} is not a term here. For arithmetic, use I(...).", node.span)
+        if isinstance(node, String):
+            raise SpecError(f"Quotes make text. For the column, write {Name(node.value)}.", node.span)
+        if is_chain(node, "+"):
+            terms: dict[Term, None] = {}
+            for added, part in summands(node):
+                self.update(terms, added, part)
+            return list(terms)
+        if isinstance(node, Chain) and node.operators == ("^",):
+            return self._power(node)
+        if isinstance(node, Chain) and set(node.operators) <= {"*", "/", ":", "%in%"}:
+            left = self.expand(node.operands[0])
+            for operator, operand in zip(node.operators, node.operands[1:], strict=True):
+                left = self._combine(operator, left, self.expand(operand), node)
+            return left
+        if is_chain(node, "|"):
+            raise SpecError("Fixed effects follow all the terms: y ~ x | firm. For `or`, use I(a | b).", node.span)
+        if isinstance(node, Chain | Prefix):
+            raise SpecError(f"To use this as a regressor, write I({node}).", node.span)
+        return list(dict.fromkeys(Term.of([variable]) for variable in self.vocabulary.variables(node)))
+
+    def _combine(self, operator: str, left: list[Term], right: list[Term], node: Node) -> list[Term]:
+        if operator == ":":
+            return self._distinct(self._products(left, right, node), node)
+        if operator == "*":
+            return _by_degree(self._distinct(chain(left, right, self._products(left, right, node)), node))
+        if operator == "/":
+            return self._distinct(chain(left, self._products([_union(left)], right, node)), node)
+        return self._distinct(self._products(left, [_union(right)], node), node)
+
+    def _power(self, node: Chain) -> list[Term]:
+        base, exponent = node.operands
+        if is_chain(base, "^") and not isinstance(base.operands[0], Chain | Dot):
+            return [Term.of([self.vocabulary.variable(node)])]
+        if is_call(base, "lag", "lead", "diff"):
+            bases = self.vocabulary.variables(base)
+            if len(bases) > 1:
+                raise SpecError("Raise each lag to the power separately: lag(x, 1)^2 + lag(x, 2)^2.", node.span)
+        if not isinstance(base, Chain | Prefix | Dot):
+            return [Term.of([self.vocabulary.variable(node)])]
+        # (x - 40)^2 and (a/b)^2 are valid term algebra that would silently ignore the power.
+        crossable = isinstance(base, Dot) or (
+            is_chain(base, "+") and not any(isinstance(operand, Number) for operand in base.operands)
+        )
+        terms = self.expand(base) if crossable else []
+        if len(terms) < 2 and not isinstance(base, Dot):
+            raise SpecError(f"A power of a sum crosses its terms. For arithmetic, write I({node}).", node.span)
+        crossed, newest = dict.fromkeys(terms), terms
+        for _ in range(whole_number(exponent, "The power of a list of terms", 1, limits.TERMS) - 1):
+            newest = [t for t in self._distinct(self._products(newest, terms, node), node) if t not in crossed]
+            crossed.update(dict.fromkeys(newest))
+            check_count(len(crossed), node)
+        return _by_degree(crossed)
+
+    def _products(self, left: list[Term], right: list[Term], node: Node) -> Iterator[Term]:
+        self._spend(len(left) * len(right), node)
+        return (Term.of(a.variables + b.variables) for a in left for b in right)
+
+    def _distinct(self, terms: Iterable[Term], node: Node) -> list[Term]:
+        distinct: dict[Term, None] = {}
+        for term in terms:
+            distinct.setdefault(term)
+            check_count(len(distinct), node)
+            self._spend(len(term.variables) // 8, node)
+        return list(distinct)
+
+    def _spend(self, steps: int, node: Node) -> None:
+        self._steps += steps
+        if self._steps > _STEPS:
+            check_count(self._steps, node)
+
+
+def check_count(count: int, node: Node) -> None:
+    if count > limits.TERMS:
+        raise SpecError(f"The formula expands past the limit of {limits.TERMS:,} terms. Cross fewer.", node.span)
+
+
+def _union(terms: list[Term]) -> Term:
+    return Term.of(variable for term in terms for variable in term.variables)
+
+
+def _by_degree(terms: Iterable[Term]) -> list[Term]:
+    return sorted(terms, key=lambda term: len(term.variables))

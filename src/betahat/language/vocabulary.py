@@ -1,0 +1,181 @@
+"""Ties the names in a tree to columns and functions, and gives each expression one canonical form."""
+
+import inspect
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from betahat import limits
+from betahat.errors import Span, SpecError, fold_name, listing, suggest
+from betahat.language.arithmetic import whole_number
+from betahat.language.functions import ALIASES, FUNCTIONS, signature_of
+from betahat.language.nodes import Block, Call, Chain, Dot, Name, Node, Number, Prefix, Subscript, is_call, walk
+
+_TRUTHS = {"TRUE": 1.0, "True": 1.0, "FALSE": 0.0, "False": 0.0}
+_CONSTANTS = {**_TRUTHS, "pi": math.pi, "np.pi": math.pi}
+_KEYWORDS = {"Boundary.knots": "bounds", "include_intercept": "intercept", "reference": "ref", "base": "ref"}
+_SHIFTS = ("lag", "lead", "diff")
+_LONGEST_LAG = 10**9
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One expression of a model. Two spellings of it have different labels and the same node."""
+
+    node: Node
+    label: str = field(compare=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    columns: tuple[str, ...]
+    transforms: Mapping[str, inspect.Signature]  # functions of one column, then fixed settings
+    custom: frozenset[str] = frozenset()  # the caller's own functions
+
+    @cached_property
+    def _by_fold(self) -> dict[str, list[str]]:
+        folded: dict[str, list[str]] = {}
+        for column in self.columns:
+            folded.setdefault(fold_name(column), []).append(column)
+        return folded
+
+    def find(self, name: str, span: Span | None = None) -> str | None:
+        """The column that `name` means, if any."""
+        near = self._by_fold.get(fold_name(name), [])
+        if name in near:
+            return name
+        if len(set(near)) > 1:
+            raise SpecError(f"{name} could mean {listing([Name(c) for c in near])}. Write one of them exactly.", span)
+        return near[0] if near else None
+
+    def column(self, name: str, span: Span | None = None) -> str:
+        if (found := self.find(name, span)) is not None:
+            return found
+        written = [Name(column).text for column in self.columns]
+        advice = suggest(name, written) or (f" The columns are {listing(written, 12)}." if written else "")
+        raise SpecError(f"The data have no column {Name(name)}.{advice}", span)
+
+    def variable(self, node: Node) -> Variable:
+        if isinstance(node, Chain | Prefix):
+            node = Call((node,), "I", span=node.span)
+        shown = self._resolve(node)
+        return Variable(self._canonical(shown), shown.name if isinstance(shown, Name) else shown.text)
+
+    def expression(self, node: Node) -> Variable:
+        """A variable that stands where arithmetic needs no I(), and is shown without one."""
+        variable = self.variable(node)
+        return Variable(variable.node, variable.label[2:-1]) if isinstance(node, Chain | Prefix) else variable
+
+    def variables(self, node: Node) -> list[Variable]:
+        """The one variable that `node` names, or one for each lag in `lag(x, 1:4)`."""
+        if is_call(node, *_SHIFTS) and node.function not in self.custom and len(node.operands) == 2:
+            column, periods = node.operands
+            if isinstance(periods, Chain) and periods.operators in ((":",), ("..",)):
+                first, last = (_periods(end) for end in periods.operands)
+                if abs(last - first) >= limits.TERMS:
+                    raise SpecError(f"This range passes the limit of {limits.TERMS:,} terms.", periods.span)
+                step = 1 if last >= first else -1
+                shifts = [Number(float(k)) for k in range(first, last + step, step)]
+                return [self.variable(node.with_children([column, k])) for k in shifts]
+            if is_call(periods, "c") and periods.operands:
+                return [self.variable(node.with_children([column, k])) for k in periods.operands]
+        return [self.variable(node)]
+
+    def _resolve(self, node: Node) -> Node:
+        """The node as it will be shown: with columns spelled as in the data, and `np.` dropped."""
+        if isinstance(node, Name):
+            if node.name in _CONSTANTS and node.name not in self.columns:
+                return node
+            return Name(self.column(node.name, node.span), span=node.span)
+        if isinstance(node, Subscript):
+            raise SpecError("Put a + before an instrument block. Subscripts belong in hypotheses.", node.span)
+        if isinstance(node, Block | Dot):
+            raise SpecError(f"{node} can stand only among the terms on the right of ~.", node.span)
+        if isinstance(node, Call):
+            if node.function not in self.custom:
+                node = replace(node, function=node.function.removeprefix("np.").removeprefix("numpy."))
+            if self._function(node) in self.transforms and node.function not in self.custom:
+                given = next(iter(self.arguments(node).values()))
+                return node.with_children([self._resolve(x) if x is given else x for x in node.operands])
+        return node.with_children([self._resolve(child) for child in node.children])
+
+    def _function(self, call: Call) -> str:
+        name = ALIASES.get(call.function, call.function)
+        if call.function in self.custom or name in FUNCTIONS or name in self.transforms or name == "c":
+            return name
+        advice = suggest(call.function, [*FUNCTIONS, *self.transforms, *ALIASES, *self.custom])
+        advice = advice or f' Add your own with functions={{"{call.function}": ...}}.'
+        span = call.span and call.span._replace(end=call.span.start + len(call.function))
+        raise SpecError(f"There is no function {call.function}.{advice}", span)
+
+    def arguments(self, call: Call) -> dict[str, Node]:
+        """The arguments of a call by name, in the order of the function's parameters."""
+        name = self._function(call)
+        if name == "I" and call.keywords:
+            raise SpecError("To compare two values, write ==.", call.span)
+        signature = self.transforms.get(name) or signature_of(FUNCTIONS[name])
+        named = {k if k in signature.parameters else _KEYWORDS.get(k, k): v for k, v in call.named.items()}
+        try:
+            return dict(signature.bind(*call.positional, **named).arguments)
+        except TypeError as error:
+            usage = ", ".join(p.name + "=..." * (p.default is not p.empty) for p in signature.parameters.values())
+            raise SpecError(f"This call does not fit {call.function}({usage}): {error}.", call.span) from None
+
+    def _canonical(self, node: Node) -> Node:
+        if isinstance(node, Name):
+            return node if node.name in self.columns else Number(_CONSTANTS[node.name], span=node.span)
+        if not isinstance(node, Call) or node.function == "c":
+            return node.with_children([self._canonical(child) for child in node.children])
+        if node.function in self.custom:
+            # The prefix keeps the caller's `log` apart from ours.
+            operands = tuple([self._canonical(operand) for operand in node.operands])
+            return Call(operands, CUSTOM + node.function, node.keywords, span=node.span)
+        name, arguments = self._function(node), self.arguments(node)
+        if name in FUNCTIONS:
+            operands = tuple([self._canonical(operand) for operand in arguments.values()])
+            return operands[0] if name == "I" else Call(operands, name, span=node.span)
+        column = self._canonical(arguments.pop(next(iter(arguments))))
+        if name in _SHIFTS:
+            periods = _periods(arguments["k"]) if arguments else 1
+            shift = Number(float(-periods if name == "lead" else periods))
+            lagged = Call((column, shift), "lag", span=node.span) if periods else column
+            return Chain((column, lagged), ("-",), span=node.span) if name == "diff" else lagged
+        settings = [_truth_value(value) if key not in ("ref", "levels") else value for key, value in arguments.items()]
+        return Call((column, *settings), name, tuple(arguments), span=node.span)
+
+
+CUSTOM = "custom."
+
+
+def _periods(node: Node) -> int:
+    if isinstance(node, Chain) and node.operators[0] in (":", ".."):
+        raise SpecError("A range of lags makes several terms, so it cannot stand inside an expression.", node.span)
+    return whole_number(node, "The number of periods", -_LONGEST_LAG, _LONGEST_LAG)
+
+
+def _truth_value(node: Node) -> Node:
+    value = {**_TRUTHS, "T": 1.0, "F": 0.0}.get(node.text)
+    return node if value is None else Number(value, span=node.span)
+
+
+def data_operands(node: Node) -> Sequence[Node]:
+    """The children of a canonical node that hold data, as opposed to settings."""
+    if isinstance(node, Call) and not node.function.startswith(CUSTOM):
+        return node.positional
+    return node.children
+
+
+def inputs(node: Node, *, through_lags: bool) -> Iterator[Node]:
+    """The columns that a canonical node reads; or, stopping at lags, its columns and its lagged values."""
+    stack = [node]
+    while stack:
+        current = stack.pop()
+        if isinstance(current, Name) or (not through_lags and is_call(current, "lag")):
+            yield current
+        else:
+            stack.extend(reversed(data_operands(current)))
+
+
+def written_names(node: Node) -> list[str]:
+    return [found.name for found in walk(node) if isinstance(found, Name)]

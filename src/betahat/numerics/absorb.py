@@ -1,0 +1,270 @@
+"""Least squares on any number of sets of dummies, worked on levels rather than rows.
+
+The largest set is eliminated exactly. What remains is a sparse, Laplacian-like system, solved by conjugate
+gradients. Where its graph is well connected the diagonal is a good preconditioner. Where it is poorly connected
+a factorisation is cheap, for the same reason, and serves as a nearly exact one.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+from scipy.sparse import csgraph
+from scipy.sparse.linalg import splu
+
+from betahat.errors import DataError
+from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.threads import each, single_threaded_blas, spans, thread_count
+from betahat.numerics.triangular import inverse, norms
+
+_TOLERANCE = 1e-11
+_QUICK_STEPS = 25
+_PATIENT_STEPS = 2_000
+_CHEAP_FACTOR = 2e9  # operations
+DENSE_LEVELS = 4_000  # the most levels for which the remaining system is inverted
+
+_Operator = Callable[[Floats], Floats]
+
+
+class Dummies:
+    """Sets of dummies, largest first. `codes[j]` gives each row's level in set j, and every level occurs."""
+
+    def __init__(self, codes: Sequence[Integers], counts: Sequence[int], weights: Floats | None) -> None:
+        self.codes, self.counts, self.weights = codes, counts, weights
+        self.starts = np.cumsum([0, *counts[1:]])
+        self.totals = [np.bincount(c, weights, n).astype(np.float64) for c, n in zip(codes, counts, strict=True)]
+        self.links = {(i, j): self._link(i, j) for j in range(len(codes)) for i in range(j)}
+        self.components = {pair: _components(link) for pair, link in self.links.items()}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_factor"}  # SuperLU does not pickle
+
+    def _link(self, i: int, j: int) -> Any:
+        """The weight that each level of set i shares with each level of set j."""
+        shape, codes = (self.counts[i], self.counts[j]), (self.codes[i], self.codes[j])
+        if shape[0] * shape[1] <= len(codes[0]):
+            cells = np.bincount(codes[0] * np.intp(shape[1]) + codes[1], self.weights, shape[0] * shape[1])
+            return sparse.csr_array(cells.reshape(shape), dtype=np.float64)
+        weights = np.ones(len(codes[0])) if self.weights is None else self.weights
+        return sparse.csr_array((weights, tuple(c.astype(np.int32) for c in codes)), shape=shape)
+
+    @cached_property
+    def free(self) -> Integers:
+        """The levels after the first set that are not known to be redundant.
+
+        In each connected group of two sets, both sets' dummies sum to the same column, so one level is pinned at 0.
+        """
+        free = np.ones(self.starts[-1], dtype=bool)
+        for j in range(1, len(self.codes)):
+            groups = max((self.components[i, j][1] for i in range(j)), key=lambda labels: int(labels.max()))
+            heaviest_first = np.argsort(-self.totals[j], kind="stable")
+            free[self.starts[j - 1] + heaviest_first[np.unique(groups[heaviest_first], return_index=True)[1]]] = False
+        return np.flatnonzero(free)
+
+    @cached_property
+    def _diagonal(self) -> Floats:
+        return np.concatenate(self.totals[1:])[self.free]
+
+    @cached_property
+    def _coupling(self) -> Any:
+        """The first set against the free levels of the rest."""
+        return sparse.hstack([self.links[0, j] for j in range(1, len(self.codes))], format="csr")[:, self.free]
+
+    @cached_property
+    def _means(self) -> Any:
+        """The mean of each free dummy within each level of the first set."""
+        means = self._coupling.copy()
+        means.data /= np.repeat(self.totals[0], np.diff(means.indptr))
+        return means
+
+    @cached_property
+    def _gram(self) -> Any:
+        rest = range(1, len(self.codes))
+        blocks = [
+            [
+                self.links[i, j] if i < j else self.links[j, i].T if i > j else sparse.diags_array(self.totals[i])
+                for j in rest
+            ]
+            for i in rest
+        ]
+        return sparse.block_array(blocks, format="csr")[self.free][:, self.free]
+
+    @cached_property
+    def _schur(self) -> Any:
+        """The cross-products of the free dummies once the first set is partialled out."""
+        if self._coupling.nnz > 0.1 * np.prod(self._coupling.shape):
+            return sparse.csr_array(self._gram.toarray() - self._coupling.toarray().T @ self._means.toarray())
+        return (self._gram - self._coupling.T @ self._means).tocsr()
+
+    def solve(self, sums: Sequence[Floats]) -> tuple[list[Floats], Floats]:
+        """The effects of each set, given the weighted sums of some columns by level (levels down, columns across).
+
+        Also gives, for each column, a bound on the length of the error in its fitted values.
+        """
+        first, width = sums[0] / self.totals[0][:, None], sums[0].shape[1]
+        rest, slack = np.zeros((self.starts[-1], width)), np.zeros(width)
+        if len(self.free):
+            right = np.concatenate(sums[1:])[self.free] - self._coupling.T @ first
+            rest[self.free] = solved = self._solve_rest(right)
+            first -= self._means @ solved
+            slack = 1e2 * _TOLERANCE * norms(solved * np.sqrt(self._diagonal)[:, None])
+        return [first, *(rest[a:b] for a, b in zip(self.starts[:-1], self.starts[1:], strict=True))], slack
+
+    def _solve_rest(self, right: Floats) -> Floats:
+        diagonal, gram, coupling, means = self._diagonal[:, None], self._gram, self._coupling.T, self._means
+        solution = np.zeros_like(right)
+
+        def converges(apply: _Operator, precondition: _Operator, steps: int, threads: int = 1) -> bool:
+            def part(columns: slice) -> bool:
+                return _conjugate_gradients(
+                    apply, precondition, right[:, columns], solution[:, columns], diagonal, steps
+                )
+
+            with single_threaded_blas():
+                return all(each(spans(right.shape[1], -(-right.shape[1] // threads)), part))
+
+        # Forming the remaining system is dear exactly when the levels are well mixed, and then it is not needed.
+        mixed = float(np.square(np.diff(self._means.indptr), dtype=float).sum()) > 4 * len(self.codes[0])
+        if mixed and len(self.free) > 200 and "_schur" not in vars(self):
+            threads = thread_count() if self._means.nnz > 50_000 else 1
+            if converges(lambda x: gram @ x - coupling @ (means @ x), lambda r: r / diagonal, _QUICK_STEPS, threads):
+                return solution
+        schur = self._schur
+        scale = np.maximum(schur.diagonal(), 1e-8 * self._diagonal)[:, None]
+        if not self._factors_cheaply and converges(
+            schur.__matmul__, lambda r: r / scale, _PATIENT_STEPS, thread_count()
+        ):
+            return solution
+        if converges(schur.__matmul__, self._factor.solve, 200):
+            return solution
+        raise DataError(
+            "Absorbing the fixed effects did not converge, so there is no result. Absorb fewer effects, "
+            "keep to the largest connected group, or trim extreme weights."
+        )
+
+    @cached_property
+    def _factors_cheaply(self) -> bool:
+        """Judged by the envelope under a banding order, which bounds the cost of a Cholesky factor."""
+        size = len(self.free)
+        if size**3 / 3 < _CHEAP_FACTOR / 20:
+            return True
+        # A few levels that meet everything, such as years, add little when they are ordered last.
+        ordinary = np.flatnonzero(np.diff(self._schur.indptr) < 10 * np.sqrt(size))
+        graph = (self._schur[ordinary][:, ordinary] + sparse.eye_array(len(ordinary))).tocsr()
+        if not len(ordinary):
+            return False
+        place = np.argsort(csgraph.reverse_cuthill_mckee(graph, symmetric_mode=True))
+        widths = place - np.minimum.reduceat(place[graph.indices], graph.indptr[:-1]) + (size - len(ordinary))
+        return bool(np.square(widths, dtype=float).sum() < _CHEAP_FACTOR)
+
+    @cached_property
+    def _factor(self) -> Any:
+        # The small ridge covers redundancies among three or more sets, which connected groups do not reveal.
+        ridged = (self._schur + sparse.diags_array(1e-10 * self._diagonal)).tocsc()
+        order = "MMD_AT_PLUS_A" if len(self.codes) == 2 else "COLAMD"
+        return splu(ridged, permc_spec=order, diag_pivot_thresh=0, options={"SymmetricMode": True})
+
+    @cached_property
+    def null_space(self) -> Floats:
+        """The combinations of free levels that the first set cancels exactly. Two sets have none.
+
+        A random vector, less the solution for its own image, lies in the null space. So the rank of a few
+        such probes is the nullity, once there are more probes than that.
+        """
+        size, probes = len(self.free), 3
+        if len(self.codes) < 3 or not size:
+            return np.zeros((size, 0))
+        random, root = np.random.default_rng(0), np.sqrt(self._diagonal)[:, None]
+        while True:
+            vectors = random.standard_normal((size, probes)) / root
+            left = vectors - self._solve_rest(self._gram @ vectors - self._coupling.T @ (self._means @ vectors))
+            directions, values, _ = np.linalg.svd(left * root, full_matrices=False)
+            if (nullity := int(np.count_nonzero(values > 1e-3))) <= probes - 3:
+                return np.asarray(directions[:, :nullity] / root)
+            probes = 2 * nullity + 3
+
+    @cached_property
+    def rank(self) -> int:
+        return self.counts[0] + len(self.free) - self.null_space.shape[1]
+
+    def _net(self, codes: Sequence[Integers]) -> Any:
+        """The free dummies of rows with these levels, less their means within the first set."""
+        count = len(codes[0])
+        columns = np.column_stack([start + c for start, c in zip(self.starts[:-1], codes[1:], strict=True)])
+        pointers = np.arange(count + 1) * columns.shape[1]
+        dummies = sparse.csr_array((np.ones(columns.size), columns.ravel(), pointers), shape=(count, self.starts[-1]))
+        return dummies[:, self.free] - self._means[codes[0]]
+
+    def is_estimable(self, codes: Sequence[Integers]) -> Any:
+        """For rows with these levels, whether the data determine the sum of their effects."""
+        estimable = np.ones(len(codes[0]), dtype=bool)
+        for (i, j), (groups_i, groups_j) in self.components.items():
+            estimable &= groups_i[codes[i]] == groups_j[codes[j]]
+        if self.null_space.size:
+            estimable &= (np.abs(self._net(codes) @ self.null_space) < 1e-5 * np.abs(self.null_space).max()).all(axis=1)
+        return estimable
+
+    @cached_property
+    def _whitener(self) -> Floats:
+        if len(self.free) > DENSE_LEVELS:
+            raise DataError(
+                f"This needs the leverage of the fixed effects, which is limited to {DENSE_LEVELS:,} levels beside "
+                f"the largest (or clustered) effect; these have {len(self.free):,}. Use vcov HC1 or cluster(...)."
+            )
+        root = np.sqrt(self._diagonal)
+        factor, pivots, rank, _ = lapack.dpstrf(self._schur.toarray() / root / root[:, None], tol=1e-10)
+        rank *= bool(rank and factor[0, 0] > 1e-5)  # LAPACK accepts the first pivot unchecked
+        whitener = np.zeros((len(root), rank))
+        whitener[pivots[:rank] - 1] = inverse(np.triu(factor[:rank, :rank]))
+        return np.asarray(whitener / root[:, None])
+
+    def basis(self, codes: Sequence[Integers]) -> Floats:
+        """Rows of a basis for what the later sets add to the first. Times root weights, it is orthonormal."""
+        return np.asarray(self._net(codes) @ self._whitener) if len(self.free) else np.zeros((len(codes[0]), 0))
+
+    def leverage(self, codes: Sequence[Integers]) -> Floats:
+        """d'(D'WD)^-d for rows d with these levels."""
+        pieces = spans(len(codes[0]), max(256, 2**20 // max(1, len(self.free))))
+        rest = [norms(self.basis([c[piece] for c in codes]).T) ** 2 for piece in pieces]
+        return np.asarray(1 / self.totals[0][codes[0]] + np.concatenate(rest))
+
+
+def _components(link: Any) -> tuple[Integers, Integers]:
+    """The connected group of each level of two sets."""
+    rows, columns = link.shape
+    pointers = np.append(link.indptr, np.full(columns, link.nnz, dtype=link.indptr.dtype))
+    graph = sparse.csr_array((link.data, link.indices + rows, pointers), shape=(rows + columns,) * 2)
+    groups = csgraph.connected_components(graph, directed=False)[1]
+    return groups[:rows], groups[rows:]
+
+
+def _conjugate_gradients(
+    apply: _Operator, precondition: _Operator, right: Floats, out: Floats, diagonal: Floats, steps: int
+) -> bool:
+    """Improve `out` in place, each column by itself, and say whether all have converged."""
+
+    def dot(a: Floats, b: Floats) -> Floats:
+        return np.einsum("ij,ij->j", a, b)  # type: ignore[no-any-return]
+
+    solution = np.ascontiguousarray(out)
+    residual = right - apply(solution) if solution.any() else right.copy()
+    goal = _TOLERANCE**2 * dot(right, right / diagonal)
+    direction, previous = np.zeros_like(residual), np.ones(right.shape[1])
+    for _ in range(steps + 1):
+        # Rounding in the products themselves sets a floor that grows with the solution.
+        active = dot(residual, residual / diagonal) > np.maximum(goal, 1e-30 * dot(solution, solution * diagonal))
+        if not active.any():
+            break
+        preconditioned = precondition(residual)
+        current = dot(residual, preconditioned)
+        direction = preconditioned + direction * np.where(active, current / previous, 0)
+        image = apply(direction)
+        step = np.where(active, current / dot(direction, image), 0)
+        solution += step * direction
+        residual -= step * image
+        previous = current
+    out[:] = solution
+    return not active.any() and bool(np.isfinite(solution).all())

@@ -1,0 +1,94 @@
+"""Wins back the digits that ill-conditioning costs, from cross-products summed to about 30 digits.
+
+The columns are cut into slices so short that BLAS multiplies and adds them without rounding
+(Ozaki's scheme). That needs only float64, so it works alike on every platform.
+"""
+
+import math
+
+import numpy as np
+
+from betahat.numerics.arrays import EPSILON, Floats
+from betahat.numerics.kclass import Solution, residual_weights, second_stage
+from betahat.numerics.system import System
+from betahat.numerics.triangular import inverse, norms
+
+_WANTED = 2e-11  # a bound on the relative error; real errors are about a tenth of it
+
+
+def is_needed(system: System, fit: Solution) -> bool:
+    """Whether the first-order bound on rounding error allows fewer than 11 right digits."""
+    lengths, residual = norms(system.factor), math.sqrt(fit.rss)
+    cancelled = EPSILON * float(np.abs(fit.residual) @ lengths)
+    if system.is_zero(fit.residual, residual):
+        residual = 0.0
+    elif cancelled > _WANTED * residual:
+        return True
+    reach = norms(fit.bread.T)
+    inflation = float((reach * lengths[system.regressors]).max(initial=0))
+    error = reach * (cancelled + EPSILON * inflation * residual)
+    # In a well-conditioned problem a coefficient is imprecise only by chance nearness to zero, which harms no one.
+    return inflation > 100 and bool((error > _WANTED * np.abs(fit.params)).any())
+
+
+def exact_products(rows: Floats, lengths: Floats, count: int) -> Floats:
+    """Four matrices that make up M'M for scaled columns. Those of row blocks add exactly, apart from the last.
+
+    `rows` holds one column of M in each row, `lengths` their lengths over all `count` observations.
+    """
+    scaled = rows * _scales(lengths)[:, None]
+    high = _round_to(scaled, 26)
+    rest = scaled - high
+    middle = _round_to(rest, 52 - math.ceil(math.log2(max(count, len(rows))) / 2))
+    rest -= middle
+    scaled -= rest / 2
+    return np.stack([high @ high.T, high @ middle.T, middle @ middle.T, scaled @ rest.T])
+
+
+def defect(factor: Floats, lengths: Floats, products: Floats, count: int) -> Floats:
+    """M'M - R'R: what rounding left out of the factor."""
+    high, mixed, middle, rest = products - exact_products(factor.T, lengths, count)
+    scales = _scales(lengths)
+    result: Floats = ((high + (mixed + mixed.T)) + middle + (rest + rest.T)) / scales / scales[:, None]
+    return result
+
+
+def refine(system: System, fit: Solution, error: Floats) -> Solution:
+    """Correct an OLS or 2SLS solution and its covariance for the defect of the factor."""
+    p = system.projected
+    rotation = second_stage(system)[0] if system.instruments else np.eye(p)
+    crossed = fit.basis.T @ error[:p, system.regressors] @ fit.bread
+    gram = np.eye(len(crossed)) + crossed + crossed.T - fit.basis.T @ error[:p, :p] @ fit.basis
+    correction = inverse(np.linalg.cholesky(gram).T)
+    bread, params = fit.bread @ correction, fit.params
+    for step in range(4):
+        weights = residual_weights(system, params)
+        left = _exact_matvec(system.factor, weights)
+        if step < 3:
+            params = params + bread @ (correction.T @ (rotation.T @ left[:p] + fit.basis.T @ (error[:p] @ weights)))
+    rss = max(0.0, float(left @ left + weights @ error @ weights))
+    return Solution(params, weights, rss, fit.basis @ correction, bread, bread)
+
+
+def _scales(lengths: Floats) -> Floats:
+    """Powers of two that bring each column's length below 1, which bounds every partial sum of products."""
+    return np.ldexp(1.0, -np.frexp(lengths * 1.001)[1])
+
+
+def _round_to(values: Floats, bits: int) -> Floats:
+    shift = 1.5 * 2.0 ** (52 - bits)
+    rounded = values + shift
+    rounded -= shift
+    return rounded
+
+
+def _halves(values: Floats) -> tuple[Floats, Floats]:
+    spread = values * (2.0**27 + 1)
+    high = spread - (spread - values)
+    return high, values - high
+
+
+def _exact_matvec(matrix: Floats, vector: Floats) -> Floats:
+    """The product, rounded only once: 26-bit halves multiply exactly, and `fsum` adds exactly."""
+    terms = np.hstack([a * b for a in _halves(matrix) for b in _halves(vector)])
+    return np.array([math.fsum(row.tolist()) for row in terms])

@@ -1,0 +1,106 @@
+"""A regression reduced to its triangular factor. Every estimator and classical statistic is algebra on this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.triangular import independent, norms, triangle
+
+# A column is collinear when this relative change in the columns would make it exactly so. Rounding, even through
+# 15-digit text, stays far below it; a tenth-degree polynomial (NIST's Filip) stays above.
+COLLINEAR = 1e-11
+_PERFECT = 2e-14
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """The factor of [exogenous, excluded instruments, endogenous, y]. OLS has no instruments and no endogenous.
+
+    Each of these columns is a combination of the columns of the row blocks, which lets a restricted fit,
+    a first stage or an auxiliary regression be a system like any other.
+    """
+
+    factor: Floats
+    exogenous: int
+    instruments: int
+    endogenous: int
+    origin: Integers | Floats  # for each column, its place in a row block, or its weights on a block's columns
+    width: int  # of a row block
+    sizes: Floats  # each column's length before any fixed effects were absorbed
+    slack: Floats  # how far each column may be off because absorbing is iterative
+
+    @property
+    def projected(self) -> int:
+        """The columns taken as exogenous, which come first."""
+        return self.exogenous + self.instruments
+
+    @property
+    def regressors(self) -> Integers:
+        return np.concatenate([np.arange(self.exogenous), self.projected + np.arange(self.endogenous)])
+
+    @property
+    def noise(self) -> Floats:
+        return COLLINEAR * self.sizes + self.slack
+
+    def is_zero(self, combination: Floats, length: float) -> bool:
+        """Whether a combination of the columns with this length is nothing but rounding."""
+        return bool(length <= np.abs(combination) @ (_PERFECT * self.sizes + self.slack))
+
+    def lift(self, weights: Floats) -> Floats:
+        """Weights on this system's first columns, as weights on the columns of a row block."""
+        if self.origin.ndim == 2:
+            return np.asarray(self.origin[:, : len(weights)] @ weights, dtype=np.float64)
+        lifted = np.zeros((self.width, *weights.shape[1:]))
+        lifted[self.origin[: len(weights)]] = weights  # type: ignore[index]
+        return lifted
+
+    def select(self, columns: Sequence[int] | Integers, instruments: int = 0, endogenous: int = 0) -> "System":
+        """The system of these columns, the last being the outcome."""
+        columns = np.asarray(columns, dtype=np.intp)
+        counts = (len(columns) - 1 - instruments - endogenous, instruments, endogenous)
+        factor = triangle(self.factor[:, columns])
+        return System(factor, *counts, self.origin[..., columns], self.width, self.sizes[columns], self.slack[columns])
+
+    def combine(self, weights: Floats, instruments: int = 0, endogenous: int = 0) -> "System":
+        """The system of these combinations of columns, the last being the outcome."""
+        counts = (weights.shape[1] - 1 - instruments - endogenous, instruments, endogenous)
+        sizes, slack = self.sizes @ np.abs(weights), self.slack @ np.abs(weights)
+        return System(triangle(self.factor @ weights), *counts, self.lift(weights), self.width, sizes, slack)
+
+
+def reduced(
+    factor: Floats, instruments: int = 0, endogenous: int = 0, absorbed: tuple[Floats, Floats] | None = None
+) -> System:
+    """The system whose columns are those of the row blocks. `absorbed` is each one's lost squares and its slack."""
+    width = len(factor)
+    counts = (width - 1 - instruments - endogenous, instruments, endogenous)
+    lost, slack = absorbed or (0.0, np.zeros(width))
+    return System(factor, *counts, np.arange(width), width, np.sqrt(norms(factor) ** 2 + lost), slack)
+
+
+def without_collinear(system: System) -> tuple[System, Integers]:
+    """The system less each column that earlier ones of its kind account for, and the columns that stay.
+
+    An endogenous column may lie in the span of the instruments. It goes only if other regressors account for it.
+    """
+    p, noise, last = system.projected, system.noise, len(system.factor) - 1
+    kept = independent(system.factor[:p, :p], noise[:p])
+    instruments, endogenous = int(np.count_nonzero(kept >= system.exogenous)), 0
+    if system.endogenous:
+        regressors = system.regressors
+        staying = regressors[independent(triangle(system.factor[:, regressors]), noise[regressors])]
+        kept = np.concatenate([kept, staying[staying >= p]])
+        endogenous = int(np.count_nonzero(staying >= p))
+    if len(kept) == last:
+        return system, np.arange(last + 1)
+    kept = np.append(kept, last)
+    return system.select(kept, instruments, endogenous), kept
+
+
+def unidentified(system: System) -> list[int]:
+    """The endogenous columns, from 0, in which the instruments move nothing beyond the regressors before them."""
+    fitted = triangle(system.factor[: system.projected, system.regressors])
+    kept = set(independent(fitted, system.noise[system.regressors]).tolist())
+    return [j for j in range(system.endogenous) if system.exogenous + j not in kept]

@@ -1,0 +1,97 @@
+"""Map and merge over row blocks, on threads."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+A = TypeVar("A")
+T = TypeVar("T")
+
+_lock = threading.Lock()
+_holders: list[Any] = []
+
+
+def thread_count() -> int:
+    """The cores that this process may use, unless BETAHAT_THREADS says otherwise."""
+    chosen = os.environ.get("BETAHAT_THREADS", "")
+    if chosen.isdecimal() and int(chosen) > 0:
+        return int(chosen)
+    # Past this, threads only queue for memory and for the interpreter.
+    return min(16, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (SciPy's BLAS must be loaded to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Hold BLAS to one thread. The setting is global, so the first holder saves it and the last restores it."""
+    with _lock:
+        _holders.append(_holders[0] if _holders else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _lock:
+            limiter = _holders.pop()
+            if not _holders:
+                limiter.restore_original_limits()
+
+
+def fold(items: Sequence[A], summarise: Callable[[A], T], merge: Callable[[T, T], T], threads: int = 0) -> T:
+    """Merge the summaries of `items` in order. Each thread takes one run of them, so the result is repeatable."""
+    threads = min(threads or thread_count(), len(items))
+    stop = threading.Event() if threads > 1 else None
+
+    def run(part: int) -> T:
+        first, *rest = items[len(items) * part // threads : len(items) * (part + 1) // threads]
+        with np.errstate(all="ignore"):
+            total = summarise(first)
+            for item in rest:
+                if stop and stop.is_set():
+                    break
+                total = merge(total, summarise(item))
+        return total
+
+    if stop is None:
+        return run(0)
+    with single_threaded_blas(), ThreadPoolExecutor(threads - 1) as pool:
+        try:
+            others = [pool.submit(run, part) for part in range(1, threads)]
+            total = run(0)
+            for other in others:
+                total = merge(total, other.result())
+        finally:
+            stop.set()  # after an error or Ctrl-C, the other threads give up at their next block
+    return total
+
+
+def each(items: Sequence[A], function: Callable[[A], T], threads: int = 0) -> list[T]:
+    """`function` of every item, on threads."""
+    return fold(items, lambda item: [function(item)], extend, threads) if items else []
+
+
+def extend(first: list[T], second: list[T]) -> list[T]:
+    first += second
+    return first
+
+
+def add(first: Any, second: Any) -> Any:
+    first += second
+    return first
+
+
+def spans(count: int, size: int) -> list[slice]:
+    """`range(count)` cut into even slices of at most `size`. There is always one, though it may be empty."""
+    pieces = max(1, -(-count // size))
+    return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]

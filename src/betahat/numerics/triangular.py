@@ -1,0 +1,85 @@
+"""The triangular factor R of a tall matrix M, with R'R = M'M: reducing, merging, inverting, and rank."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.linalg import lapack, qr_delete
+
+from betahat.numerics.arrays import Floats, Integers, Mask
+
+# Cross-products lose digits in proportion to variance inflation. Up to this they are as good as QR to 1e-12.
+_SAFE_INFLATION = 1e4
+
+
+@lru_cache(maxsize=8)
+def _upper(size: int) -> Mask:
+    return ~np.tri(size, k=-1, dtype=bool)
+
+
+def triangle(matrix: Floats, *, overwrite: bool = False) -> Floats:
+    """The square factor of `matrix`, by Householder QR."""
+    rows, width = matrix.shape
+    factor = np.zeros((width, width), order="F")
+    if rows and width:
+        packed = lapack.dgeqrf(matrix, lwork=64 * width, overwrite_a=overwrite)[0][:width]
+        np.copyto(factor[:rows], packed, where=_upper(width)[:rows])
+    return factor
+
+
+def merge(first: Floats, second: Floats) -> Floats:
+    """The factor of two row blocks together, from the factor of each."""
+    return lapack.dtpqrt(len(first), min(len(first), 32), first, second, overwrite_a=True, overwrite_b=True)[0]
+
+
+def inverse(factor: Floats) -> Floats:
+    """The inverse of an upper triangular matrix; all infinite if it is singular."""
+    if not len(factor):
+        return factor
+    result, singular = lapack.dtrtri(factor)
+    return np.full(factor.shape, np.inf) if singular else result
+
+
+def solve(factor: Floats, right: Floats) -> Floats:
+    return lapack.dtrtrs(factor, right)[0] if len(factor) else right
+
+
+def norms(matrix: Floats) -> Floats:
+    """The length of each column."""
+    lengths: Floats = np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
+    return lengths
+
+
+def from_cross_products(gram: Floats) -> Floats | None:
+    """The factor from M'M, or None where that would cost accuracy. Columns of zeros are allowed."""
+    lengths = np.sqrt(np.diagonal(gram))
+    empty = np.flatnonzero(lengths == 0)
+    gram[empty, empty] = 1
+    factor, failed = lapack.dpotrf(gram.T, overwrite_a=True)
+    if failed or not (norms(inverse(factor).T) * lengths).max() ** 2 < _SAFE_INFLATION:
+        return None
+    factor[empty, empty] = 0
+    return factor
+
+
+def independent(factor: Floats, noise: Floats) -> Integers:
+    """The columns that are not combinations of earlier ones, where column j is uncertain by `noise[j]`.
+
+    A column is dependent when moving each column by its noise would make it an exact combination.
+    That test is free of units, and also catches a small difference of two large columns.
+    """
+    with np.errstate(all="ignore"):
+        if (noise @ np.abs(inverse(factor)) < 1).all():
+            return np.arange(len(factor))
+    lengths = norms(factor)
+    kept = list(np.flatnonzero(lengths > noise))
+    factor, j = triangle(factor[:, kept]), 0
+    while j < len(kept):
+        left, column = abs(factor[j, j]), kept[j]
+        suspect = left < 1e-3 * lengths[column] + 1e3 * noise[column]
+        if suspect and left <= noise[column] + noise[kept[:j]] @ np.abs(solve(factor[:j, :j], factor[:j, j])):
+            identity = np.eye(len(factor), order="F")
+            factor = qr_delete(identity, factor, j, which="col", overwrite_qr=True, check_finite=False)[1][:-1]
+            del kept[j]
+        else:
+            j += 1
+    return np.array(kept, dtype=np.intp)

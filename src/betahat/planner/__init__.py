@@ -1,0 +1,1 @@
+"""Decides what to estimate and how, and says why."""

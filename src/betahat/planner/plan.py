@@ -1,0 +1,96 @@
+"""The plan: what will be estimated, on which rows, and why."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from betahat.design.layout import Layout
+from betahat.display.document import Element, Fields, Heading
+from betahat.display.shown import Shown
+from betahat.errors import counted, listing
+from betahat.planner.model import Model
+
+_DESCRIPTIONS = {
+    "OLS": "least squares",
+    "2SLS": "two-stage least squares",
+    "LIML": "limited-information maximum likelihood",
+    "Fuller": "Fuller's modified LIML",
+    "GMM": "efficient two-step GMM",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan(Shown):
+    model: Model
+    layout: Layout
+    data: str  # where the rows come from, and how they are read
+    passes: int  # over the data: 1 for a table in memory
+    frequency: str
+    nobs: int | None  # None for a stream that has not been read yet
+    dropped: Counter[str]
+    checks: tuple[str, ...] = ()  # what estimation went on to confirm
+
+    @property
+    def estimator(self) -> str:
+        return self.model.estimator
+
+    @property
+    def exogenous(self) -> list[str]:
+        return self.layout.names(range(self.layout.exogenous))
+
+    @property
+    def instruments(self) -> list[str]:
+        """The excluded ones."""
+        return self.layout.names(range(self.layout.exogenous, self.layout.exogenous + self.layout.instruments))
+
+    @property
+    def endogenous(self) -> list[str]:
+        return self.layout.names(range(self.layout.exogenous + self.layout.instruments, len(self.layout.columns)))
+
+    @property
+    def reason(self) -> str:
+        asked = ", as asked" if self.model.requested else ""
+        choice = f"{self.estimator} ({_DESCRIPTIONS[self.estimator]}){asked}"
+        if not self.endogenous:
+            return choice if asked else f"{choice}, because no regressor is marked endogenous"
+        one = len(self.endogenous) == 1
+        roles = f"{listing(self.endogenous)} {'is' if one else 'are'} endogenous, instrumented by {listing(self.instruments)}"
+        return f"{choice}; {roles}" if asked else f"{choice}, because {roles}"
+
+    @property
+    def order_condition(self) -> str:
+        surplus = self.layout.instruments - self.layout.endogenous
+        return (
+            f"holds, with L = {counted(self.layout.instruments, 'excluded instrument')} for B = "
+            f"{counted(self.layout.endogenous, 'endogenous regressor')}: "
+            + (f"overidentified by {surplus}" if surplus else "exactly identified")
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        dropped = [f"Dropped {counted(count, 'row')} because {cause}." for cause, count in self.dropped.items()]
+        return [*dropped, *self.model.formula.notes, *self.layout.notes, *self.model.notes]
+
+    def settings(self) -> list[tuple[str, str]]:
+        """The options that shape the sample."""
+        model, needs = self.model, self.model.needs
+        within = f", within {model.unit.label}" if model.unit else ""
+        lines = [
+            ("Weights", needs.weights and f"{needs.weights.label} (analytic)"),
+            ("Where", needs.where and needs.where.label),
+            ("Time", model.time and f"{model.time.label}{f' in {self.frequency}' * bool(self.frequency)}{within}"),
+        ]
+        return [(label, text) for label, text in lines if text]
+
+    def document(self) -> list[Element]:
+        formula = self.model.formula
+        fields = [("Estimator", self.reason), ("Outcome", formula.outcome.label)]
+        roles = {"Exogenous": self.exogenous, "Endogenous": self.endogenous, "Instruments": self.instruments}
+        fields += [
+            (role, listing(names, 20)) for role, names in {**roles, "Absorbed": formula.effects}.items() if names
+        ]
+        if self.endogenous:
+            fields.append(("Order condition", self.order_condition))
+            fields.append(("Rank condition", self.checks[0] if self.checks else "checked once the data are reduced"))
+        fields += [("Covariance", str(self.model.covariance)), *self.settings(), ("Data", self.data)]
+        fields.append(("Sample", "counted while fitting" if self.nobs is None else counted(self.nobs, "row")))
+        return [Heading(f"Plan for {formula.text}"), Fields(fields + [("Note", note) for note in self.notes])]

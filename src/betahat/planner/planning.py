@@ -1,0 +1,84 @@
+"""Makes the plan: chooses between memory and streaming, learns the schema, and checks the order condition."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from betahat.covariance.classical import Classical
+from betahat.data.stream import FileSource
+from betahat.data.table import Source, Table
+from betahat.design.layout import Layout
+from betahat.design.rows import Rows, not_streamable
+from betahat.design.schema import calls_in, prepare
+from betahat.design.values import Context, is_custom
+from betahat.errors import DataError, IdentificationError, counted, listing
+from betahat.planner.model import Model
+from betahat.planner.plan import Plan
+
+
+def make_plan(
+    model: Model, source: Source, functions: Mapping[str, Callable[..., Any]], stream: bool | None
+) -> tuple[Plan, Rows]:
+    source, why = _settle(model, source, stream)
+    used = {call.function.partition(".")[2] for call in calls_in(model.needs) if is_custom(call)}
+    time, unit = (variable and variable.node for variable in (model.time, model.unit))
+    context = Context({name: functions[name] for name in used}, time, unit)
+    before = source.passes
+    rows, survey = prepare(model.formula, model.needs, context, source)
+    layout, frequency = rows.design.layout, rows.design.context.frequency
+    _check_order(layout)
+    if isinstance(source, Table):
+        passes, data = 1, f"{source.label}, read into memory in 1 pass{why}" if source.label else "a table in memory"
+    else:
+        robust = not isinstance(model.covariance, Classical)
+        steps = {
+            "for levels and learned transforms": source.passes - before,
+            "to reduce the rows": 1,
+            "for the GMM weights": robust and model.estimator == "GMM" and layout.instruments > layout.endogenous,
+            "for the covariance": robust,
+        }
+        passes = sum(steps.values())
+        detail = listing([f"{int(count)} {step}" for step, count in steps.items() if count])
+        data = (
+            f"{source.label}, streamed in {counted(passes, 'pass', 'passes')}: {detail}. Ill-conditioned data take more"
+        )
+    nobs, dropped = (survey.nobs, survey.dropped) if survey else (None, Counter[str]())
+    return Plan(model, layout, data, passes, frequency.name if frequency else "", nobs, dropped), rows
+
+
+def _needs_memory(model: Model) -> str:
+    """What, if anything, keeps the model from being streamed."""
+    if model.formula.effects:
+        return "absorbing fixed effects"
+    if not model.covariance.streams:
+        return f"{model.covariance} errors"
+    for call in calls_in(model.needs):
+        if call.function == "lag" or is_custom(call):
+            return "lags" if call.function == "lag" else "a function of your own, which may look at other rows"
+    return ""
+
+
+def _settle(model: Model, source: Source, stream: bool | None) -> tuple[Source, str]:
+    if isinstance(source, Table):
+        return source, ""
+    obstacle, columns = _needs_memory(model), model.needs.columns
+    if isinstance(source, FileSource):
+        if stream and not source.file.streamable:
+            raise DataError(f"{source.label} cannot be streamed. Save it as Parquet or CSV, or leave stream unset.")
+        if stream is False or (stream is None and not source.is_large(columns)):
+            return source.table, ""
+        if stream is None and obstacle and source.fits_in_memory(columns):
+            return source.table, f", for {obstacle}"
+    if obstacle:
+        raise DataError(not_streamable(obstacle))
+    return source, ""
+
+
+def _check_order(layout: Layout) -> None:
+    if layout.instruments < layout.endogenous:
+        first = layout.exogenous + layout.instruments
+        raise IdentificationError(
+            f"The order condition fails: L = {counted(layout.instruments, 'excluded instrument')} for B = "
+            f"{counted(layout.endogenous, 'endogenous regressor')} ({listing(layout.names(range(first, layout.width - 1)))}). "
+            "Add instruments that are not regressors, until there are at least as many. " + " ".join(layout.notes)
+        )

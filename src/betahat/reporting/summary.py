@@ -1,0 +1,152 @@
+"""What `print(fit)` shows, and the same as plain data."""
+
+import math
+from typing import Any
+
+from betahat.analysis.study import Study
+from betahat.covariance.classical import Classical
+from betahat.display import numbers
+from betahat.display.document import Element, Fields, Grid, Heading
+from betahat.errors import Error, counted
+from betahat.inference.results import INFERENCE_HEADER, inference_cells
+from betahat.inference.wald import Wald
+
+
+def summary(study: Study) -> list[Element]:
+    tests = [element for test in study.tests for element in test.document()]
+    return [
+        *heading(study),
+        coefficient_table(study),
+        fit_statistics(study),
+        *instruments(study),
+        *notes(study),
+        *tests,
+    ]
+
+
+def heading(study: Study) -> list[Element]:
+    fit, plan = study.fit, study.fit.plan
+    lines = [("Estimator", plan.reason)]
+    if plan.estimator in ("LIML", "Fuller") and fit.kappa is not None:
+        lines.append(("", f"kappa = {fit.kappa:.6f}"))
+    if fit.restriction:
+        lines.append(("Subject to", fit.restriction.text))
+    if effects := fit.reduction.effects:
+        levels = {
+            term: counted(len(group.levels), "level") for term, group in zip(effects.terms, effects.groups, strict=True)
+        }
+        lines.append(("Absorbed", ", ".join(f"{term} ({levels[term]})" for term in plan.model.formula.effects)))
+    df = "" if fit.meat.adjust or fit.meat.undefined else f"; t and F on {fit.meat.df:,.0f} degrees of freedom"
+    lines += [*plan.settings(), ("Covariance", fit.meat.label + df)]
+    return [Heading(f"{study.name}: " * bool(study.name) + plan.model.formula.text), Fields(lines)]
+
+
+def coefficient_table(study: Study) -> Grid:
+    rows = []
+    for j, (name, figures) in enumerate(zip(study.fit.names.labels, study.tidy().to_numpy().tolist(), strict=True)):
+        cells = ["dropped", *[""] * 5] if math.isnan(figures[0]) else inference_cells(*figures)
+        rows.append([f"b{j + 1}", name, *cells])
+    return Grid(["", "", *INFERENCE_HEADER], rows, labels=2)
+
+
+def fit_statistics(study: Study) -> Fields:
+    fit, goodness = study.fit, study.goodness
+    shares = {"adjusted": goodness.rsquared_adj, "within": goodness.rsquared_within}
+    others = [f"{name} {value:.4f}" for name, value in shares.items() if not math.isnan(value)]
+    others = ["uncentred, as there is no intercept"] * (not goodness.centred) + others
+    lines = [("Rows", f"{fit.reduction.nobs:,}, leaving {counted(fit.df_resid, 'degree')} of freedom")]
+    if not math.isnan(goodness.rsquared):
+        lines.append(("R-squared", f"{goodness.rsquared:.4f}" + f" ({'; '.join(others)})" * bool(others)))
+    if fit.df_resid > 0:
+        lines.append(("Sigma", f"{numbers.number(fit.sigma)}, the standard error of the regression"))
+    if isinstance(test := goodness.overall, Wald):
+        figures = f"F({numbers.degrees(test.df)}) = {numbers.number(test.F, 4)}, {numbers.p_equals(test.pvalue)}"
+        lines.append(("All slopes 0", figures))
+    return Fields(lines)
+
+
+def strength_key(study: Study) -> str:
+    """The diagnostic that decides whether this fit's instruments are weak."""
+    if isinstance(study.fit.plan.model.covariance, Classical):
+        return "cragg_donald"
+    return "effective_f" if study.reduced_form.system.endogenous == 1 else "kleibergen_paap"
+
+
+def instruments(study: Study) -> list[Element]:
+    if not study.fit.is_iv:
+        return []
+    table, diagnostics = study.reduced_form.first_stage, study.diagnostics
+    shown = {"F": "first-stage F", "partial_r2": "partial R2", "shea_r2": "Shea R2", "conditional_F": "conditional F"}
+    columns = list(shown)[: 2 if len(table) == 1 else 4]
+    rows = [
+        [str(name), *(numbers.number(value, 4) for value in row[columns]), _rule(row["conditional_F"])]
+        for name, row in table.iterrows()
+    ]
+    strength = diagnostics[strength_key(study)]
+    findings = [strength, diagnostics["endogeneity"], diagnostics["overidentification"]]
+    lines = [(finding.name, finding.text) for finding in findings]
+    if strength.advice or not (table["conditional_F"] > 10).all():
+        lines += _robust_sets(study)
+    return [Heading("Instruments"), Grid(["", *(shown[column] for column in columns), "F > 10"], rows), Fields(lines)]
+
+
+def _rule(statistic: float) -> str:
+    return numbers.UNDEFINED if math.isnan(statistic) else "yes" if statistic > 10 else "no"
+
+
+def _robust_sets(study: Study) -> list[tuple[str, str]]:
+    try:
+        sets = [f"{name}: {study.weak_iv_set(name).text}" for name in study.reduced_form.names[:10]]
+    except Error as error:
+        return [
+            (
+                "Anderson-Rubin",
+                f"The table's t tests are unreliable, and there is no set to replace them. {error.message}",
+            )
+        ]
+    lead = "The table's t tests are unreliable. These 95% sets hold however weak the instruments are."
+    return [("Anderson-Rubin", lead), *(("", text) for text in sets)]
+
+
+def notes(study: Study) -> list[Element]:
+    lines = [*study.notes, *study.goodness.reasons]
+    return [Heading("Notes"), Fields([("-", line) for line in lines])] if lines else []
+
+
+def as_dict(study: Study) -> dict[str, Any]:
+    """Valid JSON: whatever is undefined is None."""
+    fit, goodness, table, plan = study.fit, study.goodness, study.tidy(), study.fit.plan
+
+    def by_name(column: Any) -> dict[str, float | None]:
+        return {name: numbers.json_number(value) for name, value in column.items()}
+
+    overall = goodness.overall
+    figures = ("rsquared", "rsquared_adj", "rsquared_within", "rss", "ess", "tss", "loglik", "aic", "bic")
+    result = {
+        "name": study.name,
+        "formula": plan.model.formula.text,
+        "estimator": plan.estimator,
+        "reason": plan.reason,
+        "vcov": str(plan.model.covariance),
+        "restrictions": fit.restriction and fit.restriction.text,
+        "nobs": fit.reduction.nobs,
+        "dropped": dict(plan.dropped),
+        "df_resid": fit.df_resid,
+        "params": by_name(table["estimate"]),
+        "std_errors": by_name(table["std_error"]),
+        "tstats": by_name(table["t"]),
+        "pvalues": by_name(table["pvalue"]),
+        "conf_int": {str(name): list(by_name(row).values()) for name, row in table[["lower", "upper"]].iterrows()},
+        "sigma": numbers.json_number(fit.sigma),
+        **{name: numbers.json_number(getattr(goodness, name)) for name in figures},
+        "overall": None
+        if isinstance(overall, str)
+        else {"F": overall.F, "df": list(overall.df), "pvalue": overall.pvalue},
+        "tests": [test.to_dict() for test in study.tests],
+        "notes": [*study.notes, *goodness.reasons],
+    }
+    if fit.is_iv:
+        keys = (strength_key(study), "endogeneity", "overidentification")
+        result["first_stage"] = {name: by_name(row) for name, row in study.reduced_form.first_stage.iterrows()}
+        result["diagnostics"] = {key: study.diagnostics[key].to_dict() for key in keys}
+    return result
