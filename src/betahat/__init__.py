@@ -1,12 +1,19 @@
 """Write a model and a hypothesis as text; get the right estimator, the right test and the reasons for both."""
 
-from betahat import datasets
-from betahat.api import compare, fit, plan, read
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from betahat.errors import DataError, Error, HypothesisError, IdentificationError, SpecError
-from betahat.inference.results import Estimate, Test
-from betahat.planner.plan import Plan
-from betahat.result import Fit
 from betahat.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from betahat import datasets
+    from betahat.api import compare, fit, plan, read, table
+    from betahat.inference.results import Estimate, Test
+    from betahat.planner.plan import Plan
+    from betahat.reporting.table import Table
+    from betahat.result import Fit
+    from betahat.running import Run, run
 
 __all__ = [
     "DataError",
@@ -16,7 +23,9 @@ __all__ = [
     "HypothesisError",
     "IdentificationError",
     "Plan",
+    "Run",
     "SpecError",
+    "Table",
     "Test",
     "__version__",
     "compare",
@@ -24,4 +33,30 @@ __all__ = [
     "fit",
     "plan",
     "read",
+    "run",
+    "table",
 ]
+
+# Each is imported on first use, so that `betahat --help` does not wait for pandas and SciPy.
+_HOMES = {
+    **dict.fromkeys(("compare", "fit", "plan", "read", "table"), "api"),
+    **dict.fromkeys(("Estimate", "Test"), "inference.results"),
+    **dict.fromkeys(("Run", "run"), "running"),
+    "Fit": "result",
+    "Plan": "planner.plan",
+    "Table": "reporting.table",
+    "datasets": "datasets",
+}
+
+if not TYPE_CHECKING:  # a type checker would take any misspelt name for an attribute
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'betahat' has no attribute {name!r}")
+        home = import_module(f"betahat.{_HOMES[name]}")
+        globals()[name] = home if name == "datasets" else getattr(home, name)
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import pandas as pd
 
@@ -13,6 +13,9 @@ from betahat.job import READ_OPTIONS, Functions, Job, make_job, open_data, setti
 from betahat.language.spec import FILE_OPTIONS, MODEL_OPTIONS, parse_spec
 from betahat.planner.plan import Plan
 from betahat.result import Fit
+
+if TYPE_CHECKING:
+    from betahat.reporting.table import Table, TableOptions
 
 Fits = Fit | Iterable[Fit] | Mapping[str, Fit]
 
@@ -85,7 +88,8 @@ def read(path: str | os.PathLike[str], **reading: Unpack[Reading]) -> pd.DataFra
 
 def named_studies(fits: Fits) -> dict[str, Study]:
     """By the caller's keys, or else by each fit's own name, or else as (1), (2), ..."""
-    given = [fits] if isinstance(fits, Fit) else list(fits.values() if isinstance(fits, Mapping) else fits)
+    many = fits.values() if isinstance(fits, Mapping) else fits
+    given = list(many) if isinstance(many, Iterable) else [many]
     if not given or not all(isinstance(one, Fit) for one in given):
         raise DataError("Pass one or more results of bh.fit, in a list or a dict.")
     names = [str(key) for key in fits] if isinstance(fits, Mapping) else [one.name for one in given]
@@ -93,6 +97,21 @@ def named_studies(fits: Fits) -> dict[str, Study]:
         name if name and names.count(name) == 1 else f"({i}){f' {name}' if name else ''}": one._study
         for i, (name, one) in enumerate(zip(names, given, strict=True), 1)
     }
+
+
+def table(fits: Fits, **options: "Unpack[TableOptions]") -> "Table":
+    """Put models side by side. A dict's keys head the columns.
+
+    labels: new names for coefficients, variables, outcomes and other rows.
+    keep, drop, order: coefficients, whole terms, or patterns such as "reg*".
+    stars: False, or levels such as [0.05, 0.01]. digits: decimal places, 3 unless a value needs more.
+    parentheses: "se", "t", "p", "ci" or None. statistics: the rows below, such as ["nobs", "aic"].
+    tests: further hypotheses, each tested on every model that has its terms.
+    title, notes: text for above and below.
+    """
+    from betahat.reporting.table import make_table
+
+    return make_table(named_studies(fits), **options)
 
 
 def compare(fits: Fits, *others: Fit) -> comparison.Comparison:

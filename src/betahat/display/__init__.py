@@ -1,1 +1,1 @@
-"""One description of a result, rendered as text or HTML. Escaping happens here and nowhere else."""
+"""One description of a result, rendered in each format. Escaping happens here and nowhere else."""

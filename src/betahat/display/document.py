@@ -22,6 +22,8 @@ class Grid(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     labels: int = 1  # how many leading columns are words; the rest are numbers
+    breaks: Sequence[int] = ()  # the rows, from 0, that have a rule above them
+    centred: bool = False  # for columns that mix figures of several kinds with words
 
 
 Element = Heading | Paragraph | Fields | Grid

@@ -1,9 +1,10 @@
 """Renders a document as an HTML fragment."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 
 from betahat.display.document import Element, Fields, Grid, Heading
+from betahat.display.numbers import figure
 from betahat.errors import printable
 
 
@@ -11,27 +12,44 @@ def to_html(document: Iterable[Element]) -> str:
     return '<div class="betahat">\n' + "\n".join(map(_element, document)) + "\n</div>"
 
 
+def to_page(document: Iterable[Element]) -> str:
+    """For a file of its own, which must name its encoding."""
+    return f'<!DOCTYPE html>\n<meta charset="utf-8">\n<title>betahat</title>\n{to_html(document)}'
+
+
 def plain(text: str) -> str:
     """Text that stays text. A dollar sign gets its own element, or a notebook would start typesetting there."""
     return escape(printable(text)).replace("$", "<span>$</span>")
 
 
-def _cell(tag: str, text: str, *, left: bool) -> str:
-    return f'<{tag} style="text-align:{"left" if left else "right"}">{plain(text)}</{tag}>'
+def _cell(tag: str, content: str, align: str, *, ruled: bool = False) -> str:
+    return f'<{tag} style="text-align:{align}{";border-top:1px solid" * ruled}">{content}</{tag}>'
+
+
+def _figure(cell: str) -> str:
+    """Stars take no room, so that they do not push a number off centre."""
+    number, stars = figure(cell) or (cell, "")
+    return plain(number) + f'<span style="display:inline-block;width:0">{stars}</span>' * bool(stars)
+
+
+def _grid(grid: Grid) -> str:
+    def row(cells: Sequence[str], tag: str, *, ruled: bool = False) -> str:
+        align = "center;padding-inline:1.5em" if grid.centred else "right"
+        words = [_cell(tag, plain(cell), "left", ruled=ruled) for cell in cells[: grid.labels]]
+        figures = [_cell(tag, _figure(cell), align, ruled=ruled) for cell in cells[grid.labels :]]
+        return f"<tr>{''.join(words + figures)}</tr>"
+
+    body = "".join(row(cells, "td", ruled=i in grid.breaks) for i, cells in enumerate(grid.rows))
+    head = f"<thead>{row(grid.header, 'th')}</thead>"
+    return f'<table class="grid" style="border-collapse:collapse">{head}<tbody>{body}</tbody></table>'
 
 
 def _element(element: Element) -> str:
     if isinstance(element, Heading):
         return f"<h4>{plain(element.text)}</h4>"
     if isinstance(element, Fields):
-        rows = [f"<tr>{_cell('th', a, left=True)}{_cell('td', b, left=True)}</tr>" for a, b in element.items]
+        rows = [f"<tr>{_cell('th', plain(a), 'left')}{_cell('td', plain(b), 'left')}</tr>" for a, b in element.items]
         return f'<table class="fields">{"".join(rows)}</table>'
     if isinstance(element, Grid):
-        head, *body = [
-            "<tr>"
-            + "".join(_cell("td" if i else "th", c, left=j < element.labels) for j, c in enumerate(row))
-            + "</tr>"
-            for i, row in enumerate((element.header, *element.rows))
-        ]
-        return f'<table class="grid"><thead>{head}</thead><tbody>{"".join(body)}</tbody></table>'
+        return _grid(element)
     return f"<p>{plain(element.text)}</p>"

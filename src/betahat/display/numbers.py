@@ -1,8 +1,12 @@
 """Numbers as people read them. An undefined one is a dash, never "nan"."""
 
 import math
+import re
 
 UNDEFINED = "-"
+
+_NUMBER = r"(?:-?\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?|-?inf)"
+_FIGURE = re.compile(rf"([(\[]?<?{_NUMBER}(?:, {_NUMBER})?[)\]]?|-)(\**)")
 
 
 def number(value: float, digits: int = 5) -> str:
@@ -15,6 +19,23 @@ def number(value: float, digits: int = 5) -> str:
     if -4 <= magnitude < 9:
         return f"{value:.{max(0, digits - 1 - magnitude)}f}"
     return f"{value:.{digits - 2}e}"
+
+
+def decimals(value: float, places: int) -> str:
+    """To this many places, or to more where they would leave fewer than two significant digits."""
+    if not math.isfinite(value) or abs(value) >= 1e12:
+        return number(value, 4)
+    if value == 0 or abs(value) >= 10.0 ** (min(places, 1) - places):
+        return f"{value + 0.0:.{places}f}"
+    scientific = f"{value:.1e}"
+    magnitude = int(scientific.partition("e")[2])
+    return f"{value:.{max(places, 1 - magnitude)}f}" if magnitude >= -5 else scientific
+
+
+def figure(cell: str) -> tuple[str, str] | None:
+    """A cell such as -0.12** or (0.05) as its number and its stars. None for words."""
+    found = _FIGURE.fullmatch(cell)
+    return (found[1], found[2]) if found else None
 
 
 def exact(value: float) -> str:

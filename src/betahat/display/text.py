@@ -1,12 +1,18 @@
 """Renders a document for a terminal 80 columns wide."""
 
+import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 
 from betahat.display.document import Element, Fields, Grid, Heading
+from betahat.display.numbers import figure
 from betahat.errors import display_width, printable
 
 WIDTH = 80
+_GAP = "  "
+_WIDEST_WORDS = 20  # in a column of numbers
+_FILLER = "\0"  # stands for the second cell of a wide character; printable text never holds one
 
 
 def to_text(document: Iterable[Element], *, colour: bool = False) -> str:
@@ -27,11 +33,16 @@ def to_text(document: Iterable[Element], *, colour: bool = False) -> str:
     return text
 
 
-def wrap(text: str, lead: str = "", hang: str = "") -> list[str]:
+def wrap(text: str, lead: str = "", hang: str = "", width: int = WIDTH) -> list[str]:
     text = printable(text)
-    if len(lead) + len(text) <= WIDTH:
+    if display_width(lead + text) <= width:
         return [lead + text]
-    return textwrap.wrap(text, WIDTH, initial_indent=lead, subsequent_indent=hang, break_on_hyphens=False)
+    # textwrap counts characters, and a terminal counts cells.
+    lead, text = ("".join(c + _FILLER * (display_width(c) - 1) for c in part) for part in (lead, text))
+    lines = textwrap.wrap(
+        text, width - (_FILLER in text), initial_indent=lead, subsequent_indent=hang, break_on_hyphens=False
+    )
+    return [line.replace(_FILLER, "") for line in lines]
 
 
 def pad(text: str, width: int, *, left: bool) -> str:
@@ -51,25 +62,83 @@ def _fields(fields: Fields) -> list[str]:
     return lines
 
 
-def _grid(grid: Grid) -> list[str]:
-    rows = [[printable(cell) for cell in row] for row in (grid.header, *grid.rows)]
-    widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
-    # Where the table is too wide, the last column of words gives way: a long name gets a line of its own.
-    name = grid.labels - 1
-    excess = sum(widths) + 2 * (len(widths) - 1) - WIDTH
-    if excess > 0 and grid.labels:
-        widths[name] = max(0, widths[name] - excess)
+def _widest(texts: Iterable[str]) -> int:
+    return max(map(display_width, texts), default=0)
 
-    def line(cells: list[str]) -> str:
-        return "  ".join(pad(cell, widths[j], left=j < grid.labels) for j, cell in enumerate(cells)).rstrip()
+
+def _grid(grid: Grid) -> list[str]:
+    """Columns that do not fit continue in a further panel, which repeats the labels."""
+    cells = [[printable(cell) for cell in column] for column in zip(grid.header, *grid.rows, strict=True)]
+    labels = cells[: grid.labels]
+    columns = [_column(column, centred=grid.centred) for column in cells[grid.labels :]]
+    # Names give way before a table is split, but less so where every column needs them.
+    kept = sum(_widest(column) + len(_GAP) for column in labels[:-1])
+    kept += min(_widest(labels[-1]), 24 if grid.centred else 8) if labels else 0
+    lines: list[str] = []
+    for panel in _panels(columns, WIDTH - kept):
+        lines += [""] * bool(lines) + _panel(labels, panel, grid.breaks)
+    return lines
+
+
+_Column = list[list[str]]  # the lines of each cell, all of one width
+
+
+def _column(cells: list[str], *, centred: bool) -> _Column:
+    if centred:
+        cells = _on_points(cells)
+    wrapped = [[cell] if figure(cell.strip()) else wrap(cell, width=_WIDEST_WORDS) for cell in cells]
+    width = _widest(line for cell in wrapped for line in cell)
+
+    def placed(line: str) -> str:
+        after = " " * ((width - display_width(line)) // 2 * centred)
+        return pad(line + after, width, left=False)
+
+    return [[placed(line) for line in cell] or [placed("")] for cell in wrapped]
+
+
+def _on_points(cells: list[str]) -> list[str]:
+    """Pad the single numbers so that their decimal points line up."""
+    parts = {
+        i: (whole[0], cell[whole.end() :])
+        for i, cell in enumerate(cells)
+        if i and figure(cell) and ", " not in cell and (whole := re.match(r"\D*\d[\d,]*", cell))
+    }
+    before, after = (_widest(part[side] for part in parts.values()) for side in (0, 1))
+    return [parts[i][0].rjust(before) + parts[i][1].ljust(after) if i in parts else c for i, c in enumerate(cells)]
+
+
+def _panels(columns: list[_Column], room: int) -> Iterator[list[_Column]]:
+    panel: list[_Column] = []
+    for column in columns:
+        if panel and _span([*panel, column]) > room:
+            yield panel
+            panel = []
+        panel.append(column)
+    yield panel
+
+
+def _span(columns: list[_Column]) -> int:
+    return sum(len(_GAP) + _widest(column[0]) for column in columns)
+
+
+def _panel(labels: list[list[str]], columns: list[_Column], breaks: Sequence[int]) -> list[str]:
+    widths = [*map(_widest, labels), *(_widest(column[0]) for column in columns)]
+    name = len(labels) - 1
+    if labels:
+        widths[name] -= max(0, sum(widths) + len(_GAP) * (len(widths) - 1) - WIDTH)
+    rule = "-" * (sum(widths) + len(_GAP) * (len(widths) - 1))
+
+    def line(cells: Sequence[str]) -> str:
+        return _GAP.join(pad(cell, width, left=True) for cell, width in zip(cells, widths, strict=False)).rstrip()
 
     lines = []
-    for i, row in enumerate(rows):
-        if grid.labels and display_width(row[name]) > widths[name]:
-            lead = line([*row[:name], "."])[:-1]
-            lines += wrap(row[name], lead, " " * len(lead))
-            row = [""] * grid.labels + row[grid.labels :]
-        lines.append(line(row))
-        if i == 0:
-            lines.append("-" * (sum(widths) + 2 * (len(widths) - 1)))
+    for i, row in enumerate(zip(*labels, *columns, strict=True)):
+        words, figures = [str(cell) for cell in row[: len(labels)]], row[len(labels) :]
+        lines += [rule] * (i - 1 in breaks and i > 1)
+        if words and display_width(words[name]) > widths[name]:  # a long name gets a line of its own
+            lead = line([*words[:name], "."])[:-1]
+            lines += wrap(words[name], lead, " " * len(lead))
+            words = [""] * len(words)
+        lines += map(line, zip_longest(*([word] for word in words), *figures, fillvalue=""))
+        lines += [rule] * (i == 0)
     return lines

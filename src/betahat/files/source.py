@@ -22,6 +22,12 @@ PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 Stamp = tuple[tuple[Path, int, int], ...]
 
 
+class FileLabel(str):
+    """A path as its user wrote it. It goes wherever the data go, so it also tells output what not to overwrite."""
+
+    path: Path  # absolute, as the working folder may change
+
+
 @dataclass(frozen=True)
 class Source:
     label: str
@@ -105,7 +111,9 @@ def find_source(path: str | os.PathLike[str]) -> Source:
     if not label or not place.exists():
         neighbours = os.listdir(place.parent) if place.parent.is_dir() else []
         raise DataError(f"There is no file {label or 'with an empty name'}.{suggest(place.name, neighbours)}")
-    return Source(label, place, None if place.is_file() or place.is_dir() else place.read_bytes())
+    named = FileLabel(label)
+    named.path = place
+    return Source(named, place, None if place.is_file() or place.is_dir() else place.read_bytes())
 
 
 def parquet_files(folder: Path) -> list[Path]:

@@ -1,0 +1,206 @@
+"""Models side by side."""
+
+import math
+import os
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+import pandas as pd
+
+from betahat.analysis.study import Study
+from betahat.display import html, latex, markdown, numbers, sheets
+from betahat.display.document import Element, Grid, Heading, Paragraph
+from betahat.display.shown import Shown
+from betahat.errors import DataError, SpecError, listing, suggest
+from betahat.files.output import write_whole
+from betahat.reporting import table_rows, table_terms
+from betahat.reporting.inputs import data_files
+from betahat.reporting.table_rows import Row
+
+Texts = str | Sequence[str]
+
+_STARS = (0.1, 0.05, 0.01)
+_PARENTHESES = {
+    "se": "Standard errors in parentheses.",
+    "t": "t statistics in parentheses.",
+    "p": "p-values in parentheses.",
+    "ci": "95% confidence intervals in brackets.",
+}
+
+
+class TableOptions(TypedDict, total=False):
+    title: str | None
+    labels: Mapping[str, str]
+    keep: Texts | None
+    drop: Texts
+    order: Texts
+    stars: bool | Sequence[float]
+    digits: int
+    parentheses: str | None
+    statistics: Texts
+    tests: Texts | Mapping[str, str]
+    notes: Texts
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table(Shown):
+    """Models side by side, ready for any format."""
+
+    grid: Grid
+    notes: tuple[str, ...]
+    title: str | None
+    inputs: tuple[Path, ...]  # the files that `save` must not replace
+
+    def document(self) -> list[Element]:
+        title: list[Element] = [Heading(self.title)] if self.title else []
+        return [*title, self.grid, *[Paragraph(" ".join(self.notes))] * bool(self.notes)]
+
+    def to_markdown(self) -> str:
+        return markdown.to_markdown(self.document())
+
+    def to_latex(self, label: str | None = None) -> str:
+        """It needs the booktabs package. With a title or a `label`, it is a table float."""
+        return latex.to_latex_table(self.grid, self.notes, self.title, label)
+
+    def to_html(self) -> str:
+        return html.to_html(self.document())
+
+    def to_csv(self) -> str:
+        return sheets.to_csv(self.grid, self.notes)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The cells as text, with a column for each model."""
+        rows = self.grid.rows
+        return pd.DataFrame([row[1:] for row in rows], [row[0] for row in rows], list(self.grid.header[1:]))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """In the format that the extension names: .txt, .md, .tex, .html, .csv or .xlsx."""
+        if (render := _FILES.get(Path(path).suffix.lower())) is None:
+            raise DataError(f"The name {path} does not give a format. End it in one of {listing(list(_FILES))}.")
+        content = render(self)
+        write_whole(path, content if isinstance(content, bytes) else f"{content}\n".encode(), self.inputs)
+
+
+_FILES: dict[str, Callable[[Table], str | bytes]] = {
+    ".txt": str,
+    ".md": Table.to_markdown,
+    ".tex": Table.to_latex,
+    ".html": lambda table: html.to_page(table.document()),
+    ".csv": lambda table: table.to_csv().encode("utf-8-sig"),  # without the mark, Excel garbles accents
+    ".xlsx": lambda table: sheets.to_xlsx(table.grid, table.notes),
+}
+
+
+def make_table(studies: Mapping[str, Study], **options: Unpack[TableOptions]) -> Table:
+    _check(options)
+    models, labels = list(studies.values()), options.get("labels", {})
+    levels, digits, beneath = (
+        _levels(options.get("stars", True)),
+        options.get("digits", 3),
+        options.get("parentheses", "se"),
+    )
+    keep, drop, order = (_texts(name, options.get(name)) for name in ("keep", "drop", "order"))
+    columns = table_terms.chosen_columns(
+        [study.fit.names for study in models], None if options.get("keep") is None else keep, drop, order
+    )
+    estimates = [_estimates(study, levels, digits, beneath) for study in models]
+    coefficients: list[Row] = []
+    for column in columns:
+        cells = [own.get(table_terms.identity(column), ("", "")) for own in estimates]
+        coefficients.append([table_terms.label_of(column, labels), *(pair[0] for pair in cells)])
+        coefficients += [["", *(pair[1] for pair in cells)]] * bool(beneath)
+    extra = options.get("tests")
+    tests, test_notes = table_rows.hypothesis_rows(
+        studies, extra if isinstance(extra, Mapping) else _texts("tests", extra)
+    )
+    names = _texts("statistics", options.get("statistics", table_rows.USUAL))
+    outcomes = [study.fit.plan.model.formula.outcome.label for study in models]
+    sections = [
+        _relabelled([["Outcome", *(labels.get(name, name) for name in outcomes)]], labels),
+        coefficients,
+        _relabelled(table_rows.statistic_rows(models, names, digits), labels),
+        _relabelled(tests, labels),
+    ]
+    notes = [
+        *_key(beneath, levels),
+        *test_notes,
+        *table_rows.model_notes(studies),
+        *_texts("notes", options.get("notes")),
+    ]
+    return Table(_stacked(["", *studies], sections), tuple(notes), options.get("title"), tuple(data_files(models)))
+
+
+def _stacked(header: Row, sections: Iterable[list[Row]]) -> Grid:
+    rows: list[Row] = []
+    breaks = []
+    for section in filter(None, sections):
+        breaks.append(len(rows))
+        rows += section
+    return Grid(header, rows, breaks=breaks[1:], centred=True)
+
+
+def _relabelled(rows: list[Row], labels: Mapping[str, str]) -> list[Row]:
+    return [[labels.get(label, label), *cells] for label, *cells in rows]
+
+
+def _estimates(
+    study: Study, levels: Sequence[float], digits: int, beneath: str | None
+) -> dict[Hashable, tuple[str, str]]:
+    """For each coefficient, its cell and the one below."""
+    cells = {}
+    for column, figures in zip(study.fit.names.columns, study.tidy().to_numpy().tolist(), strict=True):
+        estimate, error, t, p, low, high = figures
+        below = {
+            "se": f"({numbers.decimals(error, digits)})",
+            "t": f"({numbers.statistic(t)})",
+            "p": f"({numbers.pvalue(p)})",
+            "ci": f"[{numbers.decimals(low, digits)}, {numbers.decimals(high, digits)}]",
+        }
+        starred = numbers.decimals(estimate, digits) + "*" * sum(p < level for level in levels)
+        pair = ("dropped", "") if math.isnan(estimate) else (starred, below.get(beneath or "", ""))
+        cells[table_terms.identity(column)] = pair
+    return cells
+
+
+def _key(beneath: str | None, levels: Sequence[float]) -> list[str]:
+    stars = ", ".join(f"{'*' * count} p < {level:g}" for count, level in enumerate(levels, 1))
+    key = _PARENTHESES.get(beneath or "", "") + f" {stars}." * bool(stars)
+    return [key.strip()] * bool(key)
+
+
+def _levels(stars: Any) -> list[float]:
+    if stars is None or isinstance(stars, bool):
+        return list(_STARS * bool(stars))
+    if not isinstance(stars, list | tuple) or not all(isinstance(p, Real) and 0 < float(p) < 1 for p in stars):
+        raise SpecError("stars is True, False or a list of levels between 0 and 1, such as [0.05, 0.01, 0.001].")
+    return sorted(set(stars), reverse=True)
+
+
+def _texts(name: str, given: Any) -> list[str]:
+    if given is None:
+        return []
+    texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(text, str) for text in texts):
+        raise SpecError(f"{name} is text, or a list of texts.")
+    return texts
+
+
+def _check(options: Mapping[str, Any]) -> None:
+    known = list(TableOptions.__annotations__)
+    for name in options:
+        if name not in known:
+            raise SpecError(
+                f"A table has no option {name}.{suggest(name, known) or f' They are {listing(known, 20)}.'}"
+            )
+    labels, digits = options.get("labels", {}), options.get("digits", 3)
+    if not isinstance(labels, Mapping) or not all(isinstance(label, str) for label in labels.values()):
+        raise SpecError('labels maps names to text, as in labels={"educ": "Years of schooling"}.')
+    if type(digits) is not int or not 0 <= digits <= 15:
+        raise SpecError("digits, the number of decimal places, is a whole number from 0 to 15.")
+    if options.get("parentheses") not in (None, *_PARENTHESES):
+        raise SpecError('parentheses is "se", "t", "p" or "ci", or None for nothing below the estimates.')
+    if not isinstance(options.get("title"), str | None):
+        raise SpecError("title is text.")

@@ -1,0 +1,166 @@
+"""What stands below the coefficients of a side-by-side table: settings, measures of fit, and tests."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from betahat.analysis.study import Study
+from betahat.display import numbers
+from betahat.errors import Error, HypothesisError, SpecError, listing, suggest
+from betahat.inference.compiler import claims_of
+from betahat.inference.results import Test
+from betahat.inference.wald import Wald
+from betahat.reporting.summary import strength_key
+
+Cells = dict[str, str]  # one model's cells, by the label of their row
+Row = list[str]
+_Statistic = Callable[[Study, int], Cells]
+
+_STRENGTH = {"cragg_donald": "Cragg-Donald F", "effective_f": "Effective F", "kleibergen_paap": "Kleibergen-Paap F"}
+
+
+def _measure(label: str, value: Callable[[Study], float], places: int | None = None) -> _Statistic:
+    def cells(study: Study, digits: int) -> Cells:
+        found = value(study)
+        return {} if math.isnan(found) else {label: numbers.decimals(found, digits if places is None else places)}
+
+    return cells
+
+
+def _overall(study: Study) -> float:
+    return test.F if isinstance(test := study.goodness.overall, Wald) else math.nan
+
+
+def _effects(study: Study, _: int) -> Cells:
+    return {f"{term} fixed effects": "yes" for term in study.fit.plan.model.formula.effects}
+
+
+def _first_stage(study: Study, _: int) -> Cells:
+    if not study.fit.is_iv:
+        return {}
+    # With one endogenous regressor the conditional F is the ordinary one.
+    values = study.reduced_form.first_stage["conditional_F"]
+    kind = "First-stage" if len(values) == 1 else "Conditional"
+    return {f"{kind} F, {name}": numbers.statistic(value) for name, value in values.items()}
+
+
+def _strength(study: Study, _: int) -> Cells:
+    if not study.fit.is_iv:
+        return {}
+    key = strength_key(study)
+    return {_STRENGTH[key]: numbers.statistic(study.diagnostics[key].statistic)}
+
+
+def _iv_pvalue(key: str) -> _Statistic:
+    def cells(study: Study, _: int) -> Cells:
+        value = study.diagnostics[key].pvalue if study.fit.is_iv else math.nan
+        return {} if math.isnan(value) else {f"{key.capitalize()} p": numbers.pvalue(value)}
+
+    return cells
+
+
+STATISTICS: dict[str, _Statistic] = {
+    "estimator": lambda study, _: {"Estimator": study.fit.plan.estimator},
+    "effects": _effects,
+    "vcov": lambda study, _: {"Covariance": str(study.fit.plan.model.covariance)},
+    "nobs": lambda study, _: {"Observations": f"{study.fit.reduction.nobs:,}"},
+    "df_resid": lambda study, _: {"Residual df": f"{study.fit.df_resid:,}"},
+    "rsquared": _measure("R-squared", lambda study: study.goodness.rsquared),
+    "rsquared_adj": _measure("Adjusted R-squared", lambda study: study.goodness.rsquared_adj),
+    "rsquared_within": _measure("Within R-squared", lambda study: study.goodness.rsquared_within),
+    "sigma": _measure("Sigma", lambda study: study.fit.sigma),
+    "rss": _measure("RSS", lambda study: study.goodness.rss),
+    "F": _measure("Overall F", _overall, 2),
+    "loglik": _measure("Log-likelihood", lambda study: study.goodness.loglik, 2),
+    "aic": _measure("AIC", lambda study: study.goodness.aic, 2),
+    "bic": _measure("BIC", lambda study: study.goodness.bic, 2),
+    "first_stage": _first_stage,
+    "strength": _strength,
+    "endogeneity": _iv_pvalue("endogeneity"),
+    "overidentification": _iv_pvalue("overidentification"),
+}
+USUAL = (
+    *("estimator", "effects", "vcov", "nobs", "rsquared", "rsquared_within"),
+    *("first_stage", "endogeneity", "overidentification"),
+)
+
+
+def _labels(models: Iterable[Iterable[str]]) -> list[str]:
+    return list(dict.fromkeys(label for own in models for label in own))
+
+
+def statistic_rows(studies: Sequence[Study], names: Sequence[str], digits: int) -> list[Row]:
+    """A row that no model has is left out."""
+    rows = []
+    for name in names:
+        if name not in STATISTICS:
+            advice = suggest(name, STATISTICS) or f" They are {listing(list(STATISTICS), len(STATISTICS))}."
+            raise SpecError(f"A table has no statistic {name}.{advice}")
+        models = [STATISTICS[name](study, digits) for study in studies]
+        absent = "no" if name == "effects" else ""
+        rows += [[label, *(cells.get(label, absent) for cells in models)] for label in _labels(models)]
+    return rows
+
+
+def hypothesis_rows(
+    studies: Mapping[str, Study], extra: Mapping[str, str] | Sequence[str]
+) -> tuple[list[Row], list[str]]:
+    """Two rows for each hypothesis, and notes on them."""
+    models = {name: {_stated(test): test for test in study.tests} for name, study in studies.items()}
+    notes = []
+    for label, text in extra.items() if isinstance(extra, Mapping) else [("", text) for text in extra]:
+        for name, outcome in _tried(studies, text).items():
+            if isinstance(outcome, Test):
+                models[name][str(label) or _stated(outcome)] = outcome
+            else:
+                notes.append(f"{name} cannot test {text}. {outcome.message}")
+    rows = []
+    for label in _labels(models.values()):
+        cells = [_test_cells(tests.get(label)) for tests in models.values()]
+        rows += [[label, *(pair[0] for pair in cells)], ["", *(pair[1] for pair in cells)]]
+    sided = any(test.alternative for tests in models.values() for test in tests.values())
+    key = f"Hypotheses show F{', or t if one-sided' * sided}, with the p-value in brackets."
+    return rows, [key] * bool(rows) + notes
+
+
+def _tried(studies: Mapping[str, Study], text: str) -> dict[str, Test | Error]:
+    """The test on each model that has the terms, or why it failed. That none has them is an error."""
+    claims, refusals = claims_of(text), []
+    outcomes: dict[str, Test | Error] = {}
+    for name, study in studies.items():
+        try:
+            study.compile(claims)
+        except (HypothesisError, SpecError) as error:
+            refusals.append(error)
+            continue
+        try:
+            outcomes[name] = study.test(claims)
+        except HypothesisError as error:
+            outcomes[name] = error
+    if not outcomes:
+        raise refusals[-1]
+    return outcomes
+
+
+def _stated(test: Test) -> str:
+    return f"H0: {test.hypothesis}" + f"; H1: {test.alternative}" * bool(test.alternative)
+
+
+def _test_cells(test: Test | None) -> tuple[str, str]:
+    if test is None:
+        return "", ""
+    value = test.t if test.alternative and test.t is not None else test.F
+    return numbers.decimals(value, 2), f"[{numbers.pvalue(test.pvalue)}]"
+
+
+def model_notes(studies: Mapping[str, Study]) -> list[str]:
+    """What is too long for a cell, each said once for all the models that share it."""
+    sharing: dict[str, list[str]] = {}
+    for name, study in studies.items():
+        plan, restriction = study.fit.plan, study.fit.restriction
+        facts = [f"{listing(plan.endogenous)} instrumented by {listing(plan.instruments)}"] * bool(plan.endogenous)
+        facts += [f"{label.lower()} {text}" for label, text in plan.settings() if label != "Time"]
+        facts += [f"subject to {restriction.text}"] if restriction else []
+        facts += ["no intercept, so R-squared is uncentred"] * (not study.goodness.centred)
+        for fact in facts:
+            sharing.setdefault(fact, []).append(name)
+    return [f"{listing(names, len(names))}: {fact}." for fact, names in sharing.items()]

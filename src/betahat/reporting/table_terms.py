@@ -1,0 +1,59 @@
+"""Which coefficients a side-by-side table shows, in what order and under what names."""
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
+
+from betahat.errors import SpecError, listing, suggest
+from betahat.inference.names import Names
+from betahat.language.parser import parse_expression
+from betahat.language.terms import Column
+
+
+def identity(column: Column) -> Hashable:
+    """The same for two spellings, such as a:b and b:a, so that they share a row."""
+    return frozenset(column.parts)
+
+
+def chosen_columns(
+    models: Sequence[Names], keep: Sequence[str] | None, drop: Sequence[str], order: Sequence[str]
+) -> list[Column]:
+    columns: dict[Hashable, Column] = {}
+    for names in models:
+        for column in names.columns:
+            columns.setdefault(identity(column), column)
+
+    def matching(patterns: Sequence[str]) -> list[Hashable]:
+        return [identity(column) for pattern in patterns for column in _matching(pattern, models)]
+
+    shown = dict.fromkeys(columns if keep is None else matching(keep))
+    dropped = set(matching(drop))
+    return [columns[key] for key in dict.fromkeys([*matching(order), *shown]) if key in shown and key not in dropped]
+
+
+def _matching(pattern: str, models: Sequence[Names]) -> list[Column]:
+    """A coefficient's name, a whole term, or a name with * for any characters."""
+    columns = [column for names in models for column in names.columns]
+    found = [column for column in columns if column.name == pattern]
+    if not found:
+        with suppress(SpecError):  # it need not be in the language
+            node = parse_expression(pattern)
+            found = [names.columns[j] for names in models for j in names.lookup(node)]
+    if not found:
+        wild = re.compile(".*".join(map(re.escape, re.split(r"\*+", pattern))))
+        found = [column for column in columns if wild.fullmatch(column.name)]
+    if not found:
+        known = list(dict.fromkeys(column.name for column in columns))
+        advice = suggest(pattern, known) or f" They have {listing(known)}."
+        raise SpecError(f"None of the models has a coefficient {pattern}.{advice}")
+    return found
+
+
+def label_of(column: Column, labels: Mapping[str, str]) -> str:
+    """A variable's label also serves for its levels and its interactions."""
+    if column.name in labels or not any(variable.label in labels for variable, _ in column.parts):
+        return labels.get(column.name, column.name)
+    return " × ".join(
+        labels.get(variable.label, variable.label) + (f": {level.removeprefix('T.')}" if level else "")
+        for variable, level in column.parts
+    )

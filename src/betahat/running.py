@@ -1,0 +1,151 @@
+"""Runs a .bh file: its models, on data that are read once."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, Unpack
+
+from betahat import limits
+from betahat.analysis.study import Study
+from betahat.api import named_studies
+from betahat.data.stream import FileSource
+from betahat.display.document import Element, Heading
+from betahat.display.shown import Shown
+from betahat.errors import Error, Span, SpecError, listing
+from betahat.files.source import find_source, reading
+from betahat.files.text import text_blocks
+from betahat.job import READ_OPTIONS, Functions, Job, make_job, open_data, settings_of
+from betahat.language.spec import Spec, parse_specs
+from betahat.reporting.inputs import data_files
+from betahat.reporting.table import Table, TableOptions, make_table
+from betahat.result import Fit
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run(Shown, Mapping[str, Fit]):
+    """The fits of a .bh file, by name or by position from 0. A model with no name is called (1), (2), ..."""
+
+    path: Path
+    _fits: dict[str, Fit]
+
+    @property
+    def fits(self) -> Mapping[str, Fit]:
+        return MappingProxyType(self._fits)
+
+    @property
+    def inputs(self) -> tuple[Path, ...]:
+        """The .bh file and its data files."""
+        return (self.path, *data_files(self._studies.values()))
+
+    @property
+    def _studies(self) -> dict[str, Study]:
+        return named_studies(self._fits)
+
+    def __getitem__(self, key: str | int) -> Fit:
+        if isinstance(key, int) and -len(self) <= key < len(self):
+            return list(self._fits.values())[key]
+        if key not in self._fits:
+            raise KeyError(
+                f"There is no model {key}. The models are {listing(list(self), 20)}, or their places from 0."
+            )
+        return self._fits[str(key)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fits)
+
+    def __len__(self) -> int:
+        return len(self._fits)
+
+    def table(self, **options: Unpack[TableOptions]) -> Table:
+        """The models side by side, with the options of `bh.table`."""
+        return replace(make_table(self._studies, **options), inputs=self.inputs)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page on all the models."""
+        from betahat.reporting.report import write_report
+
+        write_report(self._studies, path, self.inputs)
+
+    def document(self) -> list[Element]:
+        models = [element for fit in self.values() for element in fit.document()]
+        return [*models, Heading("Side by side"), *self.table().document()] if len(self) > 1 else models
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"models": {name: fit.to_dict() for name, fit in self.items()}}
+
+
+def run(path: str | os.PathLike[str], *, functions: Functions | None = None) -> Run:
+    """Fit every model of a .bh file. Its paths start from its own folder, and `functions` is as for `fit`."""
+    if not isinstance(path, str | os.PathLike):
+        raise SpecError(f'run takes the path of a .bh file, such as "wages.bh", but got a {type(path).__name__}.')
+    source = find_source(path)
+    label = str(source.label)
+    with reading(label):
+        too_long = len(source.read(2 * limits.SPEC_BYTES + 1)) > 2 * limits.SPEC_BYTES  # UTF-16 takes twice the room
+        if too_long:
+            raise SpecError(f"{label} is longer than the limit of 1 MB. Pass the .bh file, not the data.")
+        lines = b"".join(text_blocks(source, None)).decode()
+    text = lines.replace("\r\n", "\n").replace("\r", "\n")
+    with _blaming(label, None):
+        specs = parse_specs(text)
+    jobs = _jobs(specs, label, Path(os.fspath(path)).expanduser().parent, functions)
+    _load(jobs, label)
+    fits = []
+    for job in jobs:
+        with _blaming(label, job.spec.formula.span):
+            fits.append(Fit(job.run()))
+    place = Path(path).expanduser().absolute()
+    return Run(place, dict(zip(named_studies(fits), fits, strict=True)))
+
+
+@contextmanager
+def _blaming(label: str, fallback: Span | None) -> Iterator[None]:
+    """Name the file in an error. One that points nowhere in it points at the line being worked on."""
+    try:
+        yield
+    except Error as error:
+        span = error.span
+        if fallback and (span is None or span.source != fallback.source):
+            span = fallback
+        place = f"{label}:{span.line}:{span.column}" if span else label
+        raise type(error)(f"{place}: {error.message}", span) from None
+
+
+def _data_line(spec: Spec) -> Span:
+    return spec.options.get("data", spec.formula.span)
+
+
+def _jobs(specs: Sequence[Spec], label: str, folder: Path, functions: Functions | None) -> list[Job]:
+    """All of them before any is run, so that a slip in the last model costs no waiting."""
+    sharing: dict[tuple[Any, ...], dict[int, dict[str, Any]]] = {}
+    for i, spec in enumerate(specs):
+        with _blaming(label, spec.formula.span):
+            settings = settings_of(spec, {})
+        data = os.path.normpath(settings["data"]) if settings.get("data") else None
+        sharing.setdefault((data, *map(settings.get, READ_OPTIONS)), {})[i] = settings
+    jobs = {}
+    for group in sharing.values():
+        first = next(iter(group))
+        with _blaming(label, _data_line(specs[first])):
+            source = open_data(group[first], [specs[i] for i in group], folder)
+        for i, settings in group.items():
+            with _blaming(label, specs[i].formula.span):
+                jobs[i] = make_job(specs[i], settings, source, functions)
+    return [jobs[i] for i in range(len(specs))]
+
+
+def _load(jobs: Sequence[Job], label: str) -> None:
+    """Read at one go the columns of all the models that will hold a file in memory."""
+    for source in dict.fromkeys(job.source for job in jobs):
+        if isinstance(source, FileSource):
+            own = [job for job in jobs if job.source is source]
+            with _blaming(label, _data_line(own[0].spec)):
+                held = [job.model.needs.columns for job in own if _in_memory(job, source)]
+                source.table.head(list(dict.fromkeys(name for columns in held for name in columns)))
+
+
+def _in_memory(job: Job, source: FileSource) -> bool:
+    return not source.is_large(job.model.needs.columns) if job.stream is None else not job.stream
