@@ -73,7 +73,7 @@ class DriscollKraay(HAC):
         clock = np.cumsum(np.diff(periods[order], prepend=periods.min()).clip(1, lags + 1))
         return scores.meat(
             bartlett(lambda stretch: sums[:, order[stretch]], clock, lags),
-            small_sample(scores, count, [term]),
+            small_sample(scores, count, ()),
             count - 1,
             f"Driscoll-Kraay over {count:,} periods, Bartlett kernel with {counted(lags, 'lag')}",
             shortage=f"there are only {count:,} periods",
@@ -96,7 +96,7 @@ def bartlett(scores: Callable[[slice], Floats], clock: Integers, lags: int) -> F
         running[:, slice(1, None) if stop - start == length else clock[start:stop] - first + 1] = each
         np.cumsum(running, axis=1, out=running)
         totals = running[:, width:] - running[:, :-width]
-        return totals @ totals.T
+        return np.dot(totals, totals.T)
 
     stretches = threads.spans(int(clock[-1] - clock[0]) + width, max(_STRETCH, 4 * width))
     return np.asarray(threads.fold(stretches, windows, threads.add) / width)

@@ -1,0 +1,40 @@
+import pytest
+from examples import close, panel
+
+import betahat as bh
+
+
+def test_nesting_is_judged_by_the_columns():
+    d = panel()
+    small, large, other = (bh.fit(f"y ~ {right}", d) for right in ("p + e", "poly(p, 3) + e", "x + w + z3"))
+    result = bh.compare({"small": small, "large": large, "other": other})
+    assert list(result.tests) == [("small", "large")] and result.best == "small"
+    close(result.tests["small", "large"].F, (small.rss - large.rss) / 2 / large.sigma**2)
+    close(result.table.loc["other", "aic"], other.aic)
+    assert "small in large" in str(result)
+
+
+@pytest.mark.parametrize("right", ["x + w + e", "x + w + [e ~ z1 + z2]", "x + w + e | id"])
+def test_a_restricted_fit_is_nested_under_the_larger_ones_covariance(right):
+    fit = bh.fit(f"y ~ {right}", panel(), vcov="HC1", weights="wt")
+    (test,) = bh.compare(fit.restrict("x - w = 2, e = 1"), fit).tests.values()
+    close(test.F, fit.test("x - w = 2, e = 1").F)
+
+
+def test_fixed_effects_are_tested_like_dummies():
+    d = panel()
+    (test,) = bh.compare([bh.fit("y ~ x", d), bh.fit("y ~ x | id", d)]).tests.values()
+    close(test.F, bh.fit("y ~ x + C(id)", d).test("C(id)").F)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "message"),
+    [
+        ("log(y) ~ x", {}, "left sides"),
+        ("y ~ x", {"where": "t > 0"}, "samples"),
+        ("y ~ x", {"weights": "wt"}, "weights"),
+    ],
+)
+def test_unlike_models_are_refused(formula, options, message):
+    with pytest.raises(bh.DataError, match=message):
+        bh.compare([bh.fit("y ~ x + w", panel()), bh.fit(formula, panel(), **options)])

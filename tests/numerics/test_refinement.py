@@ -1,0 +1,126 @@
+"""Ill-conditioned problems against exact rational arithmetic on the same floats."""
+
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+from examples import close
+
+import betahat as bh
+
+
+def exact_inverse(matrix):
+    size = len(matrix)
+    work = np.hstack([matrix, np.eye(size, dtype=int).astype(object)])
+    for j in range(size):
+        work[j] = work[j] / work[j, j]
+        for i in set(range(size)) - {j}:
+            work[i] = work[i] - work[i, j] * work[j]
+    return work[:, size:]
+
+
+def exact_fit(y, X, Z):
+    y, X, Z = (np.vectorize(Fraction)(np.asarray(a, dtype=float)) for a in (y, X, Z))
+    projected = X.T @ Z @ exact_inverse(Z.T @ Z)
+    bread = exact_inverse(projected @ (Z.T @ X))
+    params = bread @ (projected @ (Z.T @ y))
+    left = y - X @ params
+    return params.astype(float), np.sqrt((np.diag(bread) * (left @ left) / (len(y) - len(params))).astype(float))
+
+
+@pytest.mark.parametrize(("low", "high", "degree"), [(1960, 2020, 3), (-9, -3, 9), (0, 20, 6)])
+def test_polynomials(low, high, degree):
+    rng = np.random.default_rng(degree)
+    x = rng.uniform(low, high, 60)
+    d = pd.DataFrame({f"x{p}": x**p for p in range(degree + 1)}).assign(y=np.sin(x) + rng.normal(size=60))
+    fit = bh.fit("y ~ . - x0", d)
+    params, errors = exact_fit(d.y, d.iloc[:, :-1], d.iloc[:, :-1])
+    close(fit.params, params, 1e-12)
+    close(fit.std_errors, errors, 1e-9)
+
+
+def test_two_stage_least_squares():
+    rng = np.random.default_rng(0)
+    d = pd.DataFrame({"one": 1.0, "t": rng.uniform(1990, 2020, 50), "z": rng.normal(size=50)})
+    d = d.assign(t2=d.t**2, t3=d.t**3, e=d.z + rng.normal(size=50), y=rng.normal(size=50))
+    fit = bh.fit("y ~ t + t2 + t3 + [e ~ z]", d)
+    params, errors = exact_fit(d.y, d[["one", "t", "t2", "t3", "e"]], d[["one", "t", "t2", "t3", "z"]])
+    close(fit.params, params, 1e-12)
+    close(fit.std_errors, errors, 1e-11)
+
+
+def test_a_small_signal_on_a_large_level():
+    rng = np.random.default_rng(0)
+    d = pd.DataFrame({"one": 1.0, "x": rng.normal(size=200)})
+    d["y"] = 1e9 + d.x + rng.normal(size=200)
+    params, errors = exact_fit(d.y, d[["one", "x"]], d[["one", "x"]])
+    close(bh.fit("y ~ x", d).params, params, 1e-12)
+    close(bh.fit("y ~ x", d).std_errors, errors, 1e-11)
+
+
+def test_longley_certified_values():
+    """NIST's certified estimates, on the sixteen years of Longley (1967)."""
+    d = {
+        "y": [
+            60323,
+            61122,
+            60171,
+            61187,
+            63221,
+            63639,
+            64989,
+            63761,
+            66019,
+            67857,
+            68169,
+            66513,
+            68655,
+            69564,
+            69331,
+            70551,
+        ],
+        "deflator": [83, 88.5, 88.2, 89.5, 96.2, 98.1, 99, 100, 101.2, 104.6, 108.4, 110.8, 112.6, 114.2, 115.7, 116.9],
+        "gnp": [
+            234289,
+            259426,
+            258054,
+            284599,
+            328975,
+            346999,
+            365385,
+            363112,
+            397469,
+            419180,
+            442769,
+            444546,
+            482704,
+            502601,
+            518173,
+            554894,
+        ],
+        "unemployed": [2356, 2325, 3682, 3351, 2099, 1932, 1870, 3578, 2904, 2822, 2936, 4681, 3813, 3931, 4806, 4007],
+        "armed": [1590, 1456, 1616, 1650, 3099, 3594, 3547, 3350, 3048, 2857, 2798, 2637, 2552, 2514, 2572, 2827],
+        "population": [
+            107608,
+            108632,
+            109773,
+            110929,
+            112075,
+            113270,
+            115094,
+            116219,
+            117388,
+            118734,
+            120445,
+            121950,
+            123366,
+            125368,
+            127852,
+            130081,
+        ],
+        "year": list(range(1947, 1963)),
+    }
+    fit = bh.fit("y ~ .", d)
+    close(fit.params.iloc[:2], [-3482258.63459582, 15.0618722713733], 1e-13)
+    close(fit.std_errors.iloc[:2], [890420.383607373, 84.9149257747669], 1e-13)
