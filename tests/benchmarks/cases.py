@@ -1,0 +1,101 @@
+"""Every job that is measured, and its target."""
+
+from dataclasses import dataclass, replace
+
+from benchmarks import data
+from benchmarks.data import Data, Feature
+from benchmarks.model import Model, regressors
+
+SMALL = 1_000
+WARM_UP_ROWS = 2_000  # enough for the widest model
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    target: float  # in a race, the least ratio of the fastest peer's time to betahat's; otherwise a ceiling
+    model: Model
+    data: Data
+    peers: tuple[str, ...] = ()  # likeliest winner first, since the rest get less time
+    task: str = "fit"
+    container: str = "pandas"  # what betahat is given; each peer gets its own kind of table
+    kind: str = "race"  # or memory, growth or stream, which have no peers
+    aim: float | None = None
+
+    def scaled(self, scale: float) -> "Case":
+        rows = max(round(self.data.rows * scale), min(self.data.rows, WARM_UP_ROWS))
+        return replace(self, data=replace(self.data, rows=rows))
+
+
+def large(*features: Feature) -> Data:
+    return Data(features)
+
+
+def small(*features: Feature) -> Data:
+    return Data(features, SMALL)
+
+
+OLS = Model()
+IV = Model(regressors(9), "x10", ("z1", "z2"))
+HC1 = Model(vcov="HC1")
+CLUSTERED = Model(vcov="cluster")
+FACTOR = Model((*regressors(10), "g"))
+EFFECTS = Model(effects=("worker", "firm"))
+
+GENERAL = ("fixest", "lm", "pyfixest", "statsmodels")
+CLASSICAL = ("polars-ols", *GENERAL)
+LINEARMODELS, STATSMODELS = ("linearmodels",), ("statsmodels",)
+IV_PEERS = ("fixest", "ivreg", "pyfixest", "linearmodels")
+ABSORBERS = ("pyfixest-lsmr", "fixest", "pyfixest")
+
+CASES = (
+    Case("ols", 8, OLS, large(), CLASSICAL + LINEARMODELS),
+    Case("2sls", 12, IV, large(data.instruments), IV_PEERS),
+    Case("hc1", 6, HC1, large(), GENERAL + LINEARMODELS),
+    Case("cluster", 3, CLUSTERED, large(data.clusters), GENERAL + LINEARMODELS),
+    Case("effects-connected", 2, EFFECTS, large(data.connected), ABSORBERS),
+    Case("effects-chain", 2, EFFECTS, large(data.chain), ABSORBERS),
+    Case("effects-low-mobility", 2, EFFECTS, large(data.low_mobility), ABSORBERS),
+    Case("effects-three", 2, Model(effects=("worker", "firm", "year")), large(data.connected, data.years), ABSORBERS),
+    Case("factor", 4, FACTOR, large(data.factor), CLASSICAL),
+    Case("factor-text", 2, FACTOR, large(data.text_factor), CLASSICAL),
+    Case("factor-by-slope", 2, Model((*FACTOR.exogenous, "g:x1")), large(data.factor), CLASSICAL),
+    Case("cluster-text", 2, CLUSTERED, large(data.text_clusters), GENERAL),
+    Case("wide-200", 2, Model(regressors(200)), Data(rows=100_000, width=200), CLASSICAL),
+    Case("wide-1000", 2, Model(regressors(1000)), Data(rows=20_000, width=1000), CLASSICAL),
+    Case("missing", 2, OLS, large(data.missing), CLASSICAL),
+    Case("weights", 2, Model(weights="w"), large(data.weights), CLASSICAL),
+    Case("splines", 2, Model(("bs(x1, df=6)", *regressors(10)[1:])), large(), GENERAL),
+    Case("integers", 2, OLS, large(data.integers), CLASSICAL),
+    Case("float32", 2, OLS, large(data.float32), CLASSICAL),
+    Case("polars", 2, OLS, large(), ("polars-ols", "fixest"), container="polars"),
+    Case("arrow", 2, OLS, large(), ("polars-ols", "fixest"), container="arrow"),
+    Case("hc3", 2, Model(vcov="HC3"), large(), GENERAL),
+    Case("hac", 2, Model(vcov="HAC"), large(data.periods), GENERAL),
+    Case("print-iv", 2, IV, large(data.instruments), ("fixest", "ivreg", "linearmodels"), "summary"),
+    Case("predict", 2, OLS, large(), STATSMODELS, "predict"),
+    Case("diagnose", 2, OLS, large(), STATSMODELS, "diagnose"),
+    Case("diagnose-iv", 2, IV, large(data.instruments), LINEARMODELS, "diagnose_iv"),
+    Case("small-ols", 1, OLS, small(), CLASSICAL + LINEARMODELS, aim=2),
+    Case("small-ols-lm", 1, OLS, small(), ("lm",), aim=2),
+    Case("small-hc1", 3, HC1, small(), GENERAL + LINEARMODELS),
+    Case("small-cluster", 3, CLUSTERED, small(data.clusters), GENERAL + LINEARMODELS),
+    Case("small-2sls", 3, IV, small(data.instruments), IV_PEERS),
+    Case("small-factor", 2, FACTOR, small(data.factor), CLASSICAL),
+    Case("small-effects", 2, EFFECTS, small(data.connected), ABSORBERS),
+    Case("small-test", 2, OLS, small(), STATSMODELS, "test"),
+    Case("small-predict", 2, OLS, small(), STATSMODELS, "predict"),
+    Case("small-diagnose", 2, OLS, small(), STATSMODELS, "diagnose"),
+    Case("small-diagnose-iv", 2, IV, small(data.instruments), LINEARMODELS, "diagnose_iv"),
+    Case("command-small", 1 / 0.6, OLS, small(), ("script",), "command", "csv"),
+    Case("command-small-factor", 1 / 0.6, FACTOR, small(data.text_factor), ("script",), "command", "csv"),
+    Case("command-small-file", 1 / 0.6, OLS, small(), ("script",), "command_file", "csv"),
+    Case("command-large", 3, OLS, large(), ("script",), "command", "csv"),
+    Case("command-large-file", 3, OLS, large(), ("script",), "command_file", "csv"),
+    Case("command-large-pyarrow", 2, OLS, large(), ("script-pyarrow",), "command", "csv"),
+    Case("memory-ols", 0.25, OLS, large(), kind="memory"),
+    Case("memory-2sls", 0.25, IV, large(data.instruments), kind="memory"),
+    Case("growth-ols", 10, OLS, large(), kind="growth"),
+    Case("growth-2sls", 10, IV, large(data.instruments), kind="growth"),
+    Case("stream", 1, OLS, Data(rows=100_000_000), task="stream", container="parquet", kind="stream"),
+)

@@ -1,0 +1,29 @@
+"""Who takes part.
+
+A Python contender is a module with a function for each task. That takes (model, table, run), does whatever is not to
+be timed, and returns the call to time. The call returns its answer as a dict of numbers or arrays.
+"""
+
+from typing import NamedTuple
+
+
+class Contender(NamedTuple):
+    package: str  # whose version is reported
+    module: str | None  # None for those in peers.R
+    container: str = "pandas"
+    options: tuple[tuple[str, str], ...] = ()
+
+
+CONTENDERS = {
+    "betahat": Contender("betahat", "own"),
+    "statsmodels": Contender("statsmodels", "with_statsmodels"),
+    "linearmodels": Contender("linearmodels", "with_linearmodels"),
+    "pyfixest": Contender("pyfixest", "with_pyfixest", options=(("demeaner", "MapDemeaner"),)),
+    "pyfixest-lsmr": Contender("pyfixest", "with_pyfixest", options=(("demeaner", "LsmrDemeaner"),)),
+    "polars-ols": Contender("polars-ols", "with_polars_ols", "polars"),
+    "script": Contender("statsmodels", "with_script", "csv", (("engine", "c"),)),
+    "script-pyarrow": Contender("statsmodels", "with_script", "csv", (("engine", "pyarrow"),)),
+    "lm": Contender("sandwich", None, "csv"),
+    "fixest": Contender("fixest", None, "csv"),
+    "ivreg": Contender("ivreg", None, "csv"),
+}

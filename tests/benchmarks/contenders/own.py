@@ -1,0 +1,76 @@
+"""betahat itself."""
+
+import sysconfig
+from pathlib import Path
+
+import betahat as bh
+from benchmarks.contenders.with_script import json_from
+from benchmarks.model import HAC_LAGS, hypothesis
+
+COMMAND = Path(sysconfig.get_path("scripts")) / "betahat"
+DIAGNOSTICS = ("breusch_pagan", "white", "durbin_watson", "breusch_godfrey", "jarque_bera", "reset")
+
+
+def _estimate(model, table, **options):
+    vcov = {"cluster": "cluster(cluster)", "HAC": f"HAC({HAC_LAGS})"}.get(model.vcov, model.vcov)
+    return bh.fit(model.formula("brackets"), table, vcov=vcov, weights=model.weights, **options)
+
+
+def _answer(result):
+    return {"params": result.params, "std_errors": result.std_errors}
+
+
+def fit(model, table, run):
+    return lambda: _answer(_estimate(model, table))
+
+
+def stream(model, folder, run):
+    return lambda: _answer(_estimate(model, folder, stream=True))
+
+
+def summary(model, table, run):
+    def call():
+        result = _estimate(model, table)
+        str(result)
+        return _answer(result)
+
+    return call
+
+
+def test(model, table, run):
+    result, text = _estimate(model, table), hypothesis(run)
+    return lambda: {"F": (found := result.test(text)).F, "pvalue": found.pvalue}
+
+
+def predict(model, table, run):
+    result = _estimate(model, table)
+    return lambda: {"lower": (found := result.predict_interval(table))["lower"], "upper": found["upper"]}
+
+
+def diagnose(model, table, run):
+    result = _estimate(model, table)
+    return lambda: {name: result.diagnose()[name].statistic for name in DIAGNOSTICS}
+
+
+def diagnose_iv(model, table, run):
+    result = _estimate(model, table)
+    return lambda: {
+        **{name: result.diagnose()[name].statistic for name in ("endogeneity", "overidentification")},
+        **result.first_stage[["F", "partial_r2", "shea_r2"]],
+    }
+
+
+def _printed(*arguments):
+    printed = json_from(COMMAND, *arguments, "--format", "json")
+    (result,) = printed if isinstance(printed, list) else [printed]
+    return {key: list(result[key].values()) for key in ("params", "std_errors")}
+
+
+def command(model, path, run):
+    return lambda: _printed("fit", model.formula("brackets"), path)
+
+
+def command_file(model, path, run):
+    spec = path.with_suffix(".bh")
+    spec.write_text(f"data: {path.name}\n{model.formula('brackets')}\n")
+    return lambda: _printed("run", spec)

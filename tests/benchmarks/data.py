@@ -1,0 +1,144 @@
+"""Seeded tables. Each starts as y and x1, x2, ..., and a case lists the features to add."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.random import Generator
+from pyarrow import csv, parquet
+
+from benchmarks.model import regressors
+
+Feature = Callable[[pd.DataFrame, Generator], None]
+SPELL = 10  # rows for each worker in the worker-firm tables
+
+
+@dataclass(frozen=True)
+class Data:
+    features: tuple[Feature, ...] = ()
+    rows: int = 1_000_000
+    width: int = 10
+
+    def build(self, seed: int = 0) -> pd.DataFrame:
+        rng = np.random.default_rng(seed)
+        # The shared part correlates the regressors, as real ones are.
+        x = rng.standard_normal((self.width, self.rows)) + 0.5 * rng.standard_normal(self.rows)
+        y = 1 + np.linspace(0.5, 1, self.width) @ x + rng.standard_normal(self.rows) * (1 + 0.2 * abs(x[0]))
+        table = pd.DataFrame({"y": y, **dict(zip(regressors(self.width), x, strict=True))})
+        for feature in self.features:
+            feature(table, rng)
+        return table
+
+
+def _add_group(table: pd.DataFrame, rng: Generator, name: str, codes: np.ndarray) -> None:
+    """The group moves both y and x1, so a library that mishandles it gets a different answer."""
+    effect = rng.standard_normal(codes.max() + 1)[codes]
+    table[name] = codes
+    table["y"] += effect
+    table["x1"] += 0.5 * effect
+
+
+def instruments(table: pd.DataFrame, rng: Generator) -> None:
+    z1, z2, confounder = rng.standard_normal((3, len(table)))
+    table["z1"], table["z2"] = z1, z2
+    table["x10"] += 0.5 * (z1 + z2) + confounder
+    table["y"] += 0.5 * (z1 + z2) + 2 * confounder
+
+
+def clusters(table: pd.DataFrame, rng: Generator) -> None:
+    _add_group(table, rng, "cluster", rng.integers(max(len(table) // 100, 50), size=len(table)))
+
+
+def text_clusters(table: pd.DataFrame, rng: Generator) -> None:
+    clusters(table, rng)
+    table["cluster"] = "school " + table["cluster"].astype("str")
+
+
+def factor(table: pd.DataFrame, rng: Generator) -> None:
+    levels = [f"g{j:02}" for j in range(50 if len(table) > 1000 else 10)]
+    _add_group(table, rng, "g", rng.integers(len(levels), size=len(table)))
+    table["g"] = pd.Categorical.from_codes(table["g"], levels)
+
+
+def text_factor(table: pd.DataFrame, rng: Generator) -> None:
+    factor(table, rng)
+    table["g"] = table["g"].astype("str")
+
+
+def _workers_and_firms(table: pd.DataFrame, rng: Generator, destination: Callable[..., np.ndarray]) -> None:
+    """`destination` gives each row's firm, from the worker's home firm and the number of firms."""
+    worker, firms = np.arange(len(table)) // SPELL, max(len(table) // 100, 20)
+    home = worker % firms
+    _add_group(table, rng, "worker", worker)
+    _add_group(table, rng, "firm", destination(home, firms))
+
+
+def connected(table: pd.DataFrame, rng: Generator) -> None:
+    _workers_and_firms(table, rng, lambda home, firms: rng.integers(firms, size=len(home)))
+
+
+def chain(table: pd.DataFrame, rng: Generator) -> None:
+    """Workers move only to the next firm in a line: the worst case for alternating projections."""
+    _workers_and_firms(table, rng, lambda home, firms: np.minimum(home + (rng.random(len(home)) < 0.2), firms - 1))
+
+
+def low_mobility(table: pd.DataFrame, rng: Generator) -> None:
+    """One worker in ten moves, once, to any firm: about two links for each firm."""
+
+    def destination(home: np.ndarray, firms: int) -> np.ndarray:
+        worker, period = np.divmod(np.arange(len(home)), SPELL)
+        moved = (rng.random(len(home)) < 0.1)[worker] & (period >= SPELL // 2)
+        return np.where(moved, rng.integers(firms, size=len(home))[worker], home)
+
+    _workers_and_firms(table, rng, destination)
+
+
+def years(table: pd.DataFrame, rng: Generator) -> None:
+    _add_group(table, rng, "year", np.arange(len(table)) % SPELL)
+
+
+def periods(table: pd.DataFrame, rng: Generator) -> None:
+    table["t"] = np.arange(len(table))
+    table["y"] += np.convolve(rng.standard_normal(len(table)), [1, 0.7, 0.4], "same")
+
+
+def weights(table: pd.DataFrame, rng: Generator) -> None:
+    table["w"] = rng.uniform(0.5, 2, len(table))
+
+
+def missing(table: pd.DataFrame, rng: Generator) -> None:
+    """A tenth of the rows each lose one value."""
+    lost = rng.integers(10 * table.shape[1], size=len(table))
+    for j, name in enumerate(table):
+        table.loc[lost == j, name] = np.nan
+
+
+def integers(table: pd.DataFrame, rng: Generator) -> None:
+    for name in table.columns[1:]:
+        table[name] = (10 * table[name]).round().astype("int64")
+
+
+def float32(table: pd.DataFrame, rng: Generator) -> None:
+    for name in table:
+        table[name] = table[name].astype("float32")
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    # Printed as float32, a value would be read back as a slightly different double.
+    widened = table.astype(dict.fromkeys(table.select_dtypes("float32"), "float64"))
+    csv.write_csv(pa.Table.from_pandas(widened, preserve_index=False), path)
+
+
+def write_parquet(data: Data, folder: Path) -> None:
+    """In pieces, so that the table is never in memory."""
+    needed, free = 1.2 * 8 * data.rows * (data.width + 1), shutil.disk_usage(folder).free
+    if needed > free:
+        raise OSError(f"needs {needed / 1e9:.1f} GB of disk, and {free / 1e9:.1f} GB is free")
+    piece = 1_000_000
+    for seed, start in enumerate(range(0, data.rows, piece)):
+        table = Data(data.features, min(piece, data.rows - start), data.width).build(seed)
+        parquet.write_table(pa.Table.from_pandas(table), folder / f"{seed:04}.parquet", use_dictionary=False)

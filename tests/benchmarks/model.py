@@ -1,0 +1,36 @@
+"""One description of a model, from which each library's formula is written."""
+
+from dataclasses import dataclass
+
+HAC_LAGS = 4
+
+
+def regressors(count: int) -> tuple[str, ...]:
+    return tuple(f"x{j}" for j in range(1, count + 1))
+
+
+@dataclass(frozen=True)
+class Model:
+    exogenous: tuple[str, ...] = regressors(10)
+    endogenous: str | None = None
+    instruments: tuple[str, ...] = ()
+    effects: tuple[str, ...] = ()
+    vcov: str = "classical"  # or HC1, HC3, HAC, or cluster, which is by the column of that name
+    weights: str | None = None
+
+    def formula(self, dialect: str) -> str:
+        """Dialects differ only in where instruments go. fixest's serves pyfixest, and ivreg's serves lm."""
+        exogenous, instruments = " + ".join(self.exogenous), " + ".join(self.instruments)
+        effects = f" | {' + '.join(self.effects)}" if self.effects else ""
+        if not self.endogenous:
+            return f"y ~ {exogenous}{effects}"
+        return {
+            "brackets": f"y ~ {exogenous} + [{self.endogenous} ~ {instruments}]{effects}",
+            "fixest": f"y ~ {exogenous}{effects} | {self.endogenous} ~ {instruments}",
+            "ivreg": f"y ~ {exogenous} | {self.endogenous} | {instruments}",
+        }[dialect]
+
+
+def hypothesis(run: int) -> str:
+    """Text that differs on every run, so that no cache has seen it."""
+    return f"x1 + x2 = {1 + run / 1000}, x3 = x4"

@@ -1,0 +1,122 @@
+"""Runs cases. A result is a dict that can be saved as JSON."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.cases import WARM_UP_ROWS, Case
+from benchmarks.contenders import CONTENDERS
+from benchmarks.data import Data, write_csv, write_parquet
+from benchmarks.model import HAC_LAGS
+from benchmarks.process import PATIENCE, Failure, Process
+
+SLOW = 4  # seconds: noise is a small part of a run this long, so one is enough
+MOST_REPEATS = 500
+
+
+class Files:
+    """One table, written in each form when a contender first asks for it."""
+
+    def __init__(self, data: Data, folder: Path) -> None:
+        self.table, self.folder = data.build(), folder
+
+    def request(self, container: str) -> dict:
+        path = self.folder / ("table.csv" if container == "csv" else "table.pickle")
+        if not path.exists():
+            write_csv(self.table, path) if container == "csv" else self.table.to_pickle(path)
+        return {"path": str(path), "container": container, "categorical": list(self.table.select_dtypes("category"))}
+
+
+@contextmanager
+def files_for(data: Data) -> Iterator[tuple[Files, Files]]:
+    """A short table to warm up on, and the real one."""
+    with TemporaryDirectory() as first, TemporaryDirectory() as second:
+        yield Files(replace(data, rows=min(data.rows, WARM_UP_ROWS)), Path(first)), Files(data, Path(second))
+
+
+def job(case: Case, name: str) -> dict:
+    formulas = {dialect: case.model.formula(dialect) for dialect in ("fixest", "ivreg")}
+    return {"contender": name, "task": case.task, "model": asdict(case.model), "formulas": formulas, "lags": HAC_LAGS}
+
+
+class Runner:
+    def __init__(self, budget: float, limit: float) -> None:
+        self.budget, self.limit = budget, limit
+        self.processes: dict[str, Process] = {}
+        self.versions: dict[str, str] = {}
+
+    def close(self) -> None:
+        while self.processes:
+            self.processes.popitem()[1].stop()
+
+    def run(self, case: Case) -> dict:
+        result = {"name": case.name, "rows": case.data.rows, "target": case.target, "aim": case.aim}
+        try:
+            return result | getattr(self, f"_{case.kind}")(case)
+        except (Failure, OSError) as failure:
+            return result | {"failure": str(failure)}
+
+    def _process(self, name: str) -> Process:
+        # Kept between cases, as imports and compilation take longer than most fits.
+        if name not in self.processes or not self.processes[name].alive:
+            self.processes[name] = Process(name)
+            self.versions[CONTENDERS[name].package] = self.processes[name].version
+        return self.processes[name]
+
+    def _time(self, case: Case, name: str, files: tuple[Files, Files], fastest: float = math.inf) -> dict:
+        """The best time and the answer. `fastest` is the best of the peers so far."""
+        process, container = self._process(name), case.container if name == "betahat" else CONTENDERS[name].container
+        warm_up, real = files
+        process.ask("load", **job(case, name), **warm_up.request(container))
+        process.ask("time", first=0, repeats=1)
+        process.ask("load", **job(case, name), **real.request(container))
+        # A peer is never cut off early while it could still be the fastest.
+        limit = max(self.limit, PATIENCE if fastest == math.inf else 2 * fastest)
+        start = time.perf_counter()
+        timed = process.ask("time", limit, first=1, repeats=1)
+        fitting = int(self.budget / (time.perf_counter() - start))
+        beaten = timed["seconds"] > 2 * fastest
+        repeats = min(max(fitting, 0 if beaten or timed["seconds"] > SLOW else 2), MOST_REPEATS)
+        if repeats:
+            timed["seconds"] = min(timed["seconds"], process.ask("time", first=2, repeats=repeats)["seconds"])
+        return timed | {"runs": 1 + repeats}
+
+    def _race(self, case: Case) -> dict:
+        peers, fastest = {}, math.inf
+        with files_for(case.data) as files:
+            own = self._time(case, "betahat", files)
+            for name in case.peers:
+                try:
+                    peers[name] = self._time(case, name, files, fastest)
+                    fastest = min(fastest, peers[name]["seconds"])
+                except Failure as failure:
+                    peers[name] = {"failure": str(failure)}
+        return {"betahat": own, "peers": peers}
+
+    def _cost(self, case: Case) -> tuple[float, int, int]:
+        """Seconds, peak extra bytes, and the bytes of the table, all of whose columns the model uses."""
+        with files_for(case.data) as files:
+            seconds = self._time(case, "betahat", files)["seconds"]
+            return seconds, self._process("betahat").ask("memory")["bytes"], int(files[1].table.memory_usage().sum())
+
+    def _memory(self, case: Case) -> dict:
+        _, extra, columns = self._cost(case)
+        return {"measures": {"peak extra memory / columns used": extra / columns}}
+
+    def _growth(self, case: Case) -> dict:
+        before, after = self._cost(case), self._cost(case.scaled(10))
+        ratios = {"time": after[0] / before[0], "extra memory": after[1] / before[1]}
+        return {"measures": {f"{name} at ten times the rows": ratio for name, ratio in ratios.items()}}
+
+    def _stream(self, case: Case) -> dict:
+        self.close()  # a new process, whose peak is this fit's alone
+        with TemporaryDirectory() as folder:
+            write_parquet(case.data, Path(folder))
+            process = self._process("betahat")
+            process.ask("load", **job(case, "betahat"), path=folder, container=case.container)
+            timed = process.ask("time", math.inf, first=0, repeats=1)
+        return {"betahat": timed, "measures": {"peak resident GB": process.peak / 1e9}}
