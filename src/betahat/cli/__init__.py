@@ -1,0 +1,43 @@
+"""The `betahat` command. A command imports the library only when it runs, so help and slips answer at once."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+
+from betahat.cli.console import complain
+from betahat.errors import Error
+
+
+def main() -> None:
+    # Importing pandas and SciPy makes many objects and no garbage, so collecting during it, or at exit, is waste.
+    gc.set_threshold(200_000)
+    status = execute(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Run a command, and return its exit status."""
+    try:
+        from betahat.cli.commands import app
+
+        # Left to find the arguments itself, Typer would expand the * of a formula on Windows.
+        app(list(arguments), prog_name="betahat")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except KeyboardInterrupt:
+        return 130
+    except Error as error:
+        complain(error)
+        return 1
+    except MemoryError:
+        complain(Error("Memory ran out. Try --stream, or absorb a factor that has many levels, as in y ~ x | firm."))
+        return 1
+    except Exception as error:
+        if os.environ.get("BETAHAT_DEBUG"):
+            raise
+        advice = "Please report it, with what the same command prints when BETAHAT_DEBUG=1 is set."
+        complain(Error(f"This is a fault in betahat ({type(error).__name__}: {error}). {advice}"))
+        return 70
+    return 0
