@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,11 @@ class Job:
         return make_plan(self.model, self.source, self.functions, self.stream)
 
     def run(self) -> Study:
-        study = Study(estimate(*self.plan()), self.spec.hypotheses, self.spec.name)
+        before = self.source.passes
+        fit = estimate(*self.plan())
+        if fit.plan.reads is not None:
+            fit = replace(fit, plan=fit.plan.recounted(self.source.passes - before))
+        study = Study(fit, self.spec.hypotheses, self.spec.name)
         _ = study.tests  # a faulty hypothesis is an error now, not when the fit is printed
         return study
 
@@ -89,5 +93,7 @@ def make_job(spec: Spec, settings: Mapping[str, Any], source: Source, functions:
     functions = functions or {}
     if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
         raise SpecError('functions maps names to functions, as in functions={"double": lambda x: 2 * x}.')
+    if not isinstance(stream := settings.get("stream"), bool | None):
+        raise SpecError(f"stream is True or False, not {stream!r}.")
     model = resolve(spec.formula, Options(**chosen), source.names, frozenset(functions))
-    return Job(spec, source, model, functions, settings.get("stream"))
+    return Job(spec, source, model, functions, stream)

@@ -23,17 +23,36 @@ def convert(name: str, series: "pd.Series[Any]") -> Column:
     if dtype.kind in "cm":
         kind = "complex numbers" if dtype.kind == "c" else "durations"
         raise DataError(f"Column {name} holds {kind}. Convert it to real numbers first.")
-    if not isinstance(dtype, pd.StringDtype):
-        if dtype.kind in "fiub" or pd.api.types.infer_dtype(series, skipna=True) in _NUMBERS or series.isna().all():
-            return series.to_numpy(dtype=np.float64, na_value=np.nan)
+    if dtype.kind in "fiub" or (dtype == np.object_ and _holds_numbers(series)):
+        return series.to_numpy(dtype=np.float64, na_value=np.nan)
+    if isinstance(dtype, pd.ArrowDtype):
+        return convert(name, from_arrow(series.array.__arrow_array__()))  # type: ignore[attr-defined]
     return as_labels(name, series)
+
+
+def _holds_numbers(objects: "pd.Series[Any]") -> bool:
+    return pd.api.types.infer_dtype(objects, skipna=True) in _NUMBERS or bool(objects.isna().all())
+
+
+def from_arrow(column: Any) -> "pd.Series[Any]":
+    import pyarrow
+
+    kind = column.type
+    if pyarrow.types.is_dictionary(kind):
+        column = column.cast(pyarrow.dictionary(pyarrow.int32(), kind.value_type, kind.ordered))
+    # Integers with gaps would otherwise pass through floats, which merges long ids.
+    exact = pd.ArrowDtype if pyarrow.types.is_integer(kind) and column.null_count else None
+    return column.to_pandas(date_as_object=False, types_mapper=exact)  # type: ignore[no-any-return]
 
 
 def as_labels(name: str, series: "pd.Series[Any]") -> Labels:
     """From the column's own values, so that ids too long for a float stay distinct."""
+    dtype = series.dtype
     try:
-        plain = isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub"
-        return _tidy(factorize(np.asarray(series.values) if plain else series.array))
+        if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+            return factorize(np.asarray(series.values).astype(dtype.newbyteorder("="), copy=False))
+        # Nullable floats can hold NaN and infinity beside their own missing value.
+        return _tidy(factorize(convert(name, series) if dtype.kind == "f" else series.array))
     except (TypeError, NotImplementedError):
         raise DataError(f"Column {name} holds lists or other nested values. Give one value in each row.") from None
 
@@ -53,7 +72,7 @@ def _tidy(labels: Labels) -> Labels:
             if kind == "period"
             else pd.to_datetime(values, utc=len({getattr(v, "tzinfo", None) for v in values}) > 1)
         )
-        return Labels(labels.codes, dates, labels.declared)
+        return Labels(labels.codes, dates, labels.declared, labels.ordered)
     if kind in _NUMBERS:
         return Labels(labels.codes, pd.Index(values), labels.declared, labels.ordered)
     texts = values if kind == "string" else [level_text(value) for value in values]

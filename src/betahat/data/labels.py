@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from betahat.errors import DataError, Error, SpecError
+from betahat.errors import DataError, Error, SpecError, listing
 from betahat.language.arithmetic import COMPARISONS, Opaque
 from betahat.language.nodes import Node
 from betahat.numerics.arrays import Floats, Integers, Positions
@@ -39,22 +39,39 @@ class Labels(Opaque):
         return self if codes is self.codes else replace(self, codes=codes, levels=self.levels.take(old))
 
     def compare(self, operator: str, other: Any, node: Node) -> Floats:
-        comparison = COMPARISONS[operator]
+        comparison, ranks = COMPARISONS[operator], operator not in ("==", "!=")
         try:
             if isinstance(other, Labels):
-                both = pd.Index(self.levels.append(other.levels).unique()).sort_values()
+                both = self._common_levels(other, ranks, node)
                 a, b = (side.spread(both.get_indexer(side.levels)) for side in (self, other))
                 return np.where(np.isnan(a + b), np.nan, comparison(a, b))
             if np.ndim(other) or isinstance(other, str) == pd.api.types.is_numeric_dtype(self.levels):
                 raise TypeError
             if self.ordered and other in self.levels:
                 return self.spread(comparison(np.arange(len(self.levels)), self.levels.get_loc(other)))
+            if self.ordered and ranks and len(self.codes) and not self._is_in_natural_order:
+                problem = f"{other!r} is not one of the ordered categories, so it has no place among them"
+                raise DataError(f"{problem}. They are {listing(self.levels.tolist())}.", node.span)
             if self.are_dates:
                 pd.Timestamp(other)  # pandas would compare unequal to a date that it cannot read
             return self.spread(comparison(self.levels, other))
         except (TypeError, ValueError):
             like = '"2020-01-31"' if self.are_dates else f"{self.levels[:1].tolist()}"[1:-1]
             raise SpecError(f"These cannot be compared. The column holds values such as {like}.", node.span) from None
+
+    @property
+    def _is_in_natural_order(self) -> bool:
+        """Numbers or dates that increase, so that any other can be placed among them."""
+        return (self.are_dates or pd.api.types.is_numeric_dtype(self.levels)) and self.levels.is_monotonic_increasing
+
+    def _common_levels(self, other: "Labels", ranks: bool, node: Node) -> "pd.Index[Any]":
+        both = self.levels.append(other.levels).unique()
+        orders = [side.levels for side in (self, other) if side.ordered and ranks]
+        if not orders:
+            return both.sort_values()
+        if len(both) > len(orders[0]) or not orders[0].equals(orders[-1]):
+            raise DataError("These do not share one order. Give both the same ordered categories.", node.span)
+        return orders[0]
 
     def not_numbers(self, node: Node) -> Error:
         if self.are_dates:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from betahat.data.columns import from_arrow
 from betahat.data.stream import FileSource
 from betahat.data.table import Source, Table, frame_table
 from betahat.errors import DataError
@@ -27,20 +28,26 @@ def open_source(data: Any, reading: Mapping[str, Any] | None = None, wanted: Seq
     if isinstance(data, Mapping):
         return frame_table(_from_columns(data))
     library = type(data).__module__.partition(".")[0]
-    if library == "dask" and hasattr(data, "columns"):
+    if library == "dask" and type(data).__name__ == "DataFrame":
         from betahat.data.distributed import DaskSource
 
         return DaskSource(data)
     if library == "polars" and hasattr(data, "collect_schema"):
-        return _from_polars(data.clone())
+        return _from_polars(data)
     if hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.Series):
         import pyarrow
 
-        table = pyarrow.table(data)
+        try:
+            table = pyarrow.table(data)
+        except pyarrow.ArrowInvalid:
+            raise _not_a_table(data) from None
         return Table(table.column_names, lambda names: _from_arrow(table.select(names)))
-    raise DataError(
-        f"The data are a {type(data).__name__}. Pass a pandas, polars, Arrow or Dask table, a dict of columns or a path."
-    )
+    raise _not_a_table(data)
+
+
+def _not_a_table(data: Any) -> DataError:
+    choices = "a pandas, polars, Arrow or Dask table, a dict of columns or a path"
+    return DataError(f"The data are a {type(data).__name__}. Pass {choices}.")
 
 
 def open_table(data: Any, wanted: Sequence[str] = ()) -> Table:
@@ -74,22 +81,10 @@ def _from_columns(columns: Mapping[Any, Any]) -> pd.DataFrame:
 
 
 def _from_polars(frame: Any) -> Table:
-    def fetch(names: Sequence[str]) -> dict[str, "pd.Series[Any]"]:
-        chosen = frame.collect() if hasattr(frame, "collect") else frame
-        return _from_arrow(chosen[list(names)].to_arrow())
-
-    return Table(frame.collect_schema().names(), fetch)
+    # A lazy frame is run once, since another run may give its rows in another order.
+    own = frame.collect() if hasattr(frame, "collect") else frame.clone()
+    return Table(own.columns, lambda names: _from_arrow(own[list(names)].to_arrow()))
 
 
 def _from_arrow(table: Any) -> dict[str, "pd.Series[Any]"]:
-    import pyarrow
-
-    def series(column: Any) -> "pd.Series[Any]":
-        kind = column.type
-        if pyarrow.types.is_dictionary(kind):
-            column = column.cast(pyarrow.dictionary(pyarrow.int32(), kind.value_type, kind.ordered))
-        # Integers with gaps would otherwise pass through floats, which merges long ids.
-        exact = pd.ArrowDtype if pyarrow.types.is_integer(kind) and column.null_count else None
-        return column.to_pandas(date_as_object=False, types_mapper=exact)  # type: ignore[no-any-return]
-
-    return {name: series(column) for name, column in zip(table.column_names, table.columns, strict=True)}
+    return dict(zip(table.column_names, map(from_arrow, table.columns), strict=True))

@@ -4,8 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing
-from functools import reduce
+from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
@@ -25,6 +24,7 @@ class FileSource(Source):
     def __init__(self, file: "DataFile") -> None:
         self.file, self.names, self.label = file, file.names, file.label
         self.table = Table(file.names, lambda names: dict(file.read(names).items()), file.label, file.locate)  # type: ignore[arg-type]
+        self._rows: int | None = None  # known after a pass
 
     def is_large(self, names: Sequence[str]) -> bool:
         return self.file.streamable and self.file.estimated_bytes(names) > _LOAD_BYTES
@@ -43,8 +43,14 @@ class FileSource(Source):
 
     def fold(self, names: Sequence[str], summarise: Callable[[Table], T], merge: Callable[[T, T], T]) -> T:
         self.passes += 1
-        with closing(self._batches(names)) as batches, closing(_with_progress(batches, self, names)) as shown:
-            return reduce(merge, (summarise(self._table(batch)) for batch in shown))
+        total, rows = None, 0
+        with closing(self._batches(names)) as batches, _progress(f"Pass {self.passes}", self._rows) as show:
+            for batch in batches:
+                summary = summarise(self._table(batch))
+                total = merge(total, summary) if rows else summary  # type: ignore[arg-type]
+                show(rows := rows + len(batch))
+        self._rows = rows
+        return total  # type: ignore[return-value]
 
     def _batches(self, names: Sequence[str]) -> Any:
         empty = True
@@ -55,19 +61,23 @@ class FileSource(Source):
             yield self.file.read(names)
 
 
-def _with_progress(batches: Iterator[pd.DataFrame], source: FileSource, names: Sequence[str]) -> Any:
-    """Pass the batches on, with a progress bar once the work has proved long and someone is watching."""
-    started, rows, bar = time.monotonic(), 0, None
-    with ExitStack() as stack:
-        for batch in batches:
-            yield batch
-            rows += len(batch)
-            if bar is None and time.monotonic() - started > _QUIET_SECONDS and sys.stderr and sys.stderr.isatty():
-                from rich.console import Console
-                from rich.progress import Progress
+@contextmanager
+def _progress(title: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """Takes the rows done so far. A bar appears once the work has proved long, if someone is watching."""
+    started, bar = time.monotonic(), None
 
-                bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-                row_bytes = batch.memory_usage(index=False).sum() / max(1, len(batch))
-                task = bar.add_task("", total=source.file.estimated_bytes(names) / row_bytes)
-            if bar is not None:
-                bar.update(task, completed=rows, description=f"Pass {source.passes}: {rows:,} rows")
+    def show(rows: int) -> None:
+        nonlocal bar
+        if bar is None and time.monotonic() - started > _QUIET_SECONDS and sys.stderr and sys.stderr.isatty():
+            from rich.console import Console
+            from rich.progress import Progress
+
+            # Left to itself, rich would send what other threads print to stdout to this console.
+            bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False)
+            bar.add_task(title, total=total)
+            stack.enter_context(bar)
+        if bar is not None:
+            bar.update(bar.task_ids[0], completed=rows, description=f"{title}: {rows:,} rows")
+
+    with ExitStack() as stack:
+        yield show

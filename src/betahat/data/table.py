@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -78,8 +79,11 @@ class Table(Source):
 
     def row_name(self, position: int) -> str:
         """A row as its owner would look for it: by line in a file, by index in a table."""
-        label = self.index[position : position + 1].tolist()[0]
-        return self._locate(label) if self._locate else f"row {label!r}"
+        return self.row_namer(position)()
+
+    def row_namer(self, position: int) -> Callable[[], str]:
+        """`row_name`, for later. It does not hold the table, and finding a line means reading the file again."""
+        return partial(self._locate or "row {!r}".format, self.index[position : position + 1].tolist()[0])
 
     def __getstate__(self) -> dict[str, Any]:
         # Columns that the model did not use stay behind.

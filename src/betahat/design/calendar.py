@@ -23,29 +23,30 @@ class Frequency(NamedTuple):
 
 
 def time_levels(time: Labels, node: Node) -> "pd.Index[Any]":
-    """The distinct times, as whole numbers, periods, or dates by the local clock."""
+    """The distinct times, as whole numbers, periods or dates."""
     levels = time.levels
     if pd.api.types.is_numeric_dtype(levels):
-        if len(odd := levels[(levels % 1 != 0) | (np.abs(levels) > 2**61)]):
+        numbers = levels.to_numpy(dtype=np.float64)
+        if len(odd := levels[(numbers != np.floor(numbers)) | (np.abs(numbers) > 2**61)]):
             raise DataError(f"Time must be whole numbers, periods or dates, but {node} holds {odd[0]}.", node.span)
         return levels
-    if not time.are_dates:
+    if time.are_dates:
+        return levels
+    cure = "Convert it to whole numbers, periods or dates."
+    try:
         dates = pd.to_datetime(levels, format="ISO8601", errors="coerce")
-        if dates.hasnans:
-            word = levels[dates.isna()][0]
-            raise DataError(
-                f"{node} holds the text {word!r}. Convert it to whole numbers, periods or dates.", node.span
-            )
-        return dates
-    return levels.tz_localize(None) if isinstance(levels, pd.DatetimeIndex) else levels
+    except (TypeError, ValueError):  # as when the time zones differ
+        raise DataError(f"{node} holds text that does not read as one kind of date. {cure}", node.span) from None
+    if dates.hasnans:
+        raise DataError(f"{node} holds the text {levels[dates.isna()][0]!r}. {cure}", node.span)
+    return dates
 
 
-def infer_frequency(levels: "pd.Index[Any]") -> Frequency:
-    if isinstance(levels, pd.PeriodIndex):
-        return Frequency(f"periods of {levels.freqstr}", step=levels.freq.n)
+def infer_frequency(time: Labels, node: Node) -> Frequency:
+    levels = time_levels(time, node)
     if not isinstance(levels, pd.DatetimeIndex):
-        return Frequency("steps of 1")
-    days, months, seconds = (np.sort(_ticks(levels, unit)) for unit in ("D", "M", "s"))
+        return _stated_frequency(levels)
+    days, months = (np.sort(_ticks(levels, unit)) for unit in ("D", "M"))
     # Trading days wander: the last one of February can be 26 days after January's.
     if (np.diff(days) >= 26).all() and np.diff(months).all():
         step = int(np.gcd.reduce(np.diff(months), initial=12))
@@ -54,23 +55,33 @@ def infer_frequency(levels: "pd.Index[Any]") -> Frequency:
         )
     if np.diff(days).all():
         return Frequency("days", "D") if (np.diff(days) % 7).any() else Frequency("weeks", "D", 7)
-    step = max(1, int(np.gcd.reduce(np.diff(seconds))))
-    return Frequency(f"steps of {step:,} seconds", "s", step)
+    step = max(1, int(np.gcd.reduce(np.diff(_ticks(levels, levels.unit)))))
+    seconds = pd.Timedelta(step, unit=levels.unit) / pd.Timedelta(seconds=1)
+    return Frequency(f"steps of {seconds:,.12g} seconds", levels.unit, step)
 
 
-def _ticks(dates: "pd.Index[Any]", unit: str) -> Integers:
-    return np.asarray(dates.to_numpy().astype(f"datetime64[{unit}]").astype(np.int64))
+def _stated_frequency(levels: "pd.Index[Any]") -> Frequency:
+    if isinstance(levels, pd.PeriodIndex):
+        return Frequency(f"periods of {levels.freqstr}", step=levels.freq.n)
+    return Frequency("steps of 1")
+
+
+def _ticks(dates: pd.DatetimeIndex, unit: str) -> Integers:
+    """Days and months go by the local clock. Shorter steps go by elapsed time, which summer time does not disturb."""
+    plain = dates.tz_localize(None) if unit in ("D", "M") or dates.tz is None else dates.tz_convert(None)
+    return np.asarray(plain.to_numpy().astype(f"datetime64[{unit}]").astype(np.int64))
 
 
 def periods_of(time: Labels, node: Node, frequency: Frequency) -> Integers:
     """Each row's period, from 0; -1 where its time is missing."""
     levels = time_levels(time, node)
-    if isinstance(levels, pd.DatetimeIndex) != bool(frequency.unit):
-        raise DataError(f"{node} is not of the kind that the model was fitted on. Convert it.", node.span)
-    if isinstance(levels, pd.PeriodIndex):
-        ticks = levels.asi8  # type: ignore[attr-defined]
+    if isinstance(levels, pd.DatetimeIndex) and frequency.unit:
+        ticks = _ticks(levels, frequency.unit)
+    elif isinstance(levels, pd.DatetimeIndex) or _stated_frequency(levels) != frequency:
+        problem = f"{node} is not of the kind that the model was fitted on, which was in {frequency.name}"
+        raise DataError(f"{problem}. Convert it.", node.span)
     else:
-        ticks = _ticks(levels, frequency.unit) if frequency.unit else levels.to_numpy(dtype=np.int64)
+        ticks = levels.asi8 if isinstance(levels, pd.PeriodIndex) else levels.to_numpy(dtype=np.int64)  # type: ignore[attr-defined]
     periods = ticks // frequency.step
     return np.append(periods - (periods.min() if len(periods) else 0), -1).take(time.codes)
 

@@ -1,8 +1,9 @@
 """Finds the levels of each factor in the sample, and refuses text that only looks like a factor."""
 
 from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,7 +14,20 @@ from betahat.errors import DataError
 from betahat.language.terms import Term
 from betahat.language.vocabulary import Variable
 
+T = TypeVar("T")
+
 _NEARLY_ALL = 0.8
+
+
+class _Digits(NamedTuple):
+    """What looks like numbers in a text column."""
+
+    levels: frozenset[str]
+    rows: int
+    stray: tuple[str, Callable[[], str]] | None  # the first word among them, and where it is
+
+    def merge(self, other: "_Digits") -> "_Digits":
+        return _Digits(self.levels | other.levels, self.rows + other.rows, self.stray or other.stray)
 
 
 @dataclass(frozen=True)
@@ -24,11 +38,42 @@ class Survey:
     dropped: Counter[str]
     levels: dict[Variable, tuple[Any, ...]]  # those that occur, in any order
     declared_order: dict[Variable, tuple[Any, ...]]
+    digits: dict[Variable, _Digits] = field(default_factory=dict)
 
     def merge(self, other: "Survey") -> "Survey":
-        levels = {v: _within_limit(v, _union(own, other.levels[v])) for v, own in self.levels.items()}
-        order = {v: _union(own, other.declared_order.get(v, ())) for v, own in self.declared_order.items()}
-        return Survey(self.nobs + other.nobs, self.dropped + other.dropped, levels, order)
+        return Survey(
+            self.nobs + other.nobs,
+            self.dropped + other.dropped,
+            _joined(self.levels, other.levels, _union),
+            _joined(self.declared_order, other.declared_order, _union),
+            _joined(self.digits, other.digits, _Digits.merge),
+        ).within_limit()
+
+    def within_limit(self) -> "Survey":
+        for variable, levels in self.levels.items():
+            if len(levels) > limits.COLUMNS:
+                self.refuse_disguised()  # the likelier cause
+                raise DataError(
+                    f"{variable.label} has at least {len(levels):,} levels, past the limit of {limits.COLUMNS:,} "
+                    "columns. If it is an id, absorb it as a fixed effect, as in y ~ x | id.",
+                    variable.node.span,
+                )
+        return self
+
+    def refuse_disguised(self) -> None:
+        """One stray word makes a column of numbers text. It must not turn into hundreds of dummies."""
+        for variable, digits in self.digits.items():
+            node, levels = variable.node, self.levels[variable]
+            if max(len(digits.levels) / len(levels), digits.rows / self.nobs) < _NEARLY_ALL:
+                continue
+            if digits.rows == self.nobs:
+                found = f"holds numbers stored as text, such as {levels[0]!r}"
+            elif digits.stray:
+                found = f"is mostly numbers, but {digits.stray[1]()} holds {digits.stray[0]!r}"
+            else:
+                found = f"is mostly numbers, but also holds {next(x for x in levels if x not in digits.levels)!r}"
+            cure = f"Write number({node}) for numbers, with any words as missing, or C({node}) for categories."
+            raise DataError(f"{variable.label} {found}. {cure}", node.span)
 
     def sorted_levels(self, variable: Variable) -> tuple[Any, ...]:
         """Text by code point and numbers by value, unless the data declare the categories to be ordered."""
@@ -38,54 +83,39 @@ class Survey:
         try:
             return tuple(sorted(self.levels[variable]))
         except TypeError:
-            raise changed_type(variable) from None
-
-
-def changed_type(variable: Variable) -> DataError:
-    message = f"{variable.label} is numbers in some rows and text in others. Give it one type throughout."
-    return DataError(message, variable.node.span)
+            message = f"{variable.label} is numbers in some rows and text in others. Give it one type throughout."
+            raise DataError(message, variable.node.span) from None
 
 
 def survey(sample: Sample, factors: tuple[Variable, ...]) -> Survey:
-    levels, order = {}, {}
+    levels, order, digits = {}, {}, {}
     for variable in factors:
         whole = sample.values.labels(variable.node)
         used = sample.groups(Term.of([variable]))
-        if not whole.declared and sample.values.is_factor(variable.node):
-            _refuse_disguised(variable, used, sample)
-        levels[variable] = tuple(_within_limit(variable, used.levels).tolist())
+        levels[variable] = tuple(used.levels.tolist())
         if whole.ordered:
             order[variable] = tuple(whole.levels.tolist())
-    return Survey(len(sample), sample.dropped, levels, order)
+        if not whole.declared and sample.values.is_factor(variable.node):
+            if whole.are_dates:
+                raise whole.not_numbers(variable.node)
+            if found := _digits(used, sample):
+                digits[variable] = found
+    return Survey(len(sample), sample.dropped, levels, order, digits).within_limit()
+
+
+def _digits(labels: Labels, sample: Sample) -> _Digits | None:
+    numeric = np.array([bool(NUMBER_LIKE.fullmatch(str(level))) for level in labels.levels.tolist()], dtype=bool)
+    if not numeric.any():
+        return None
+    by_row = numeric[labels.codes]
+    position = int(np.argmin(by_row))
+    stray = None if by_row[position] else (labels.levels[labels.codes[position]], sample.row_namer(position))
+    return _Digits(frozenset(labels.levels[numeric]), int(by_row.sum()), stray)
 
 
 def _union(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(dict.fromkeys(first + second))
 
 
-def _within_limit(variable: Variable, levels: Any) -> Any:
-    if len(levels) > limits.COLUMNS:
-        raise DataError(
-            f"{variable.label} has {len(levels):,} levels, past the limit of {limits.COLUMNS:,} columns. "
-            "If it is an id, absorb it as a fixed effect, as in y ~ x | id.",
-            variable.node.span,
-        )
-    return levels
-
-
-def _refuse_disguised(variable: Variable, labels: Labels, sample: Sample) -> None:
-    """One stray word makes a column of numbers text. It must not turn into hundreds of dummies."""
-    node = variable.node
-    if labels.are_dates:
-        raise labels.not_numbers(node)
-    numeric = np.array([bool(NUMBER_LIKE.fullmatch(level)) for level in labels.levels.tolist()], dtype=bool)
-    if not numeric.any() or max(numeric.mean(), numeric[labels.codes].mean()) < _NEARLY_ALL:
-        return
-    if numeric.all():
-        found = f"{variable.label} holds numbers stored as text, such as {labels.levels[0]!r}"
-    else:
-        position = int(np.argmin(numeric[labels.codes]))
-        word = labels.levels[labels.codes[position]]
-        found = f"{variable.label} is mostly numbers, but {sample.row_name(position)} holds {word!r}"
-    cure = f"Write number({node}) for numbers, with any words as missing, or C({node}) for categories."
-    raise DataError(f"{found}. {cure}", node.span)
+def _joined(first: dict[Variable, T], second: dict[Variable, T], merge: Callable[[T, T], T]) -> dict[Variable, T]:
+    return first | {key: merge(first[key], value) if key in first else value for key, value in second.items()}

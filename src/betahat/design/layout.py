@@ -9,7 +9,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from betahat import limits
-from betahat.design.coding import Coding, Scope, arrange, code, scopes
+from betahat.design.coding import Coding, arrange, code, scopes
 from betahat.errors import DataError, IdentificationError
 from betahat.language.formula import Formula
 from betahat.language.terms import INTERCEPT, Column, Term
@@ -80,30 +80,32 @@ def lay_out(formula: Formula, shapes: Shapes, spelling: str) -> Layout:
             return Part(variable, coded(variable, reduced).labels, coded(variable, reduced))
         return Part(variable, tuple(map(str, range(1, widths[variable] + 1))) if variable in widths else (None,))
 
-    factors = frozenset(levels)
+    factors, sizes = frozenset(levels), {variable: len(own) for variable, own in levels.items()} | widths
+    # However a term is coded, the design spans all its cells. Coding them costs time and memory, so count first.
+    for term in (*formula.regressors, *formula.instruments) if sizes else ():
+        _check_width(math.prod(sizes.get(variable, 1) for variable in term.variables) - bool(formula.effects), term)
     # Fixed effects span the intercept, so factors are coded as if it were there.
     exogenous = _by_degree((INTERCEPT,) * bool(formula.effects) + formula.exogenous)
     roles = [(formula.exogenous, dict(zip(exogenous, scopes(exogenous, factors), strict=True)))]
     for terms in (formula.instruments, formula.endogenous):
         together = exogenous + _by_degree(terms) if terms else []
         roles.append((terms, dict(zip(together, scopes(together, factors), strict=True))))
-    pieces: list[Piece] = []
-    counts, notes, stop = [], [], 0
+    spans, counts, notes, stop = [], [], [], 0
     for terms, scoped in roles:
         first = stop
         for term in terms:
             start = stop
             for scope in scoped[term]:
-                parts = tuple(part(*pair) for pair in scope)
-                if width := math.prod(len(p.labels) for p in parts):
-                    pieces.append(Piece(term, parts, stop, stop := stop + width))
-                _check_width(stop, scope)
+                if width := math.prod(sizes.get(variable, 1) - reduced for variable, reduced in scope):
+                    spans.append((term, scope, stop, stop := stop + width))
+                _check_width(stop, term)
             if start == stop:
                 why = "it has one level in the sample" if scoped[term] else "the exogenous terms already span it"
                 if term in formula.endogenous:
                     raise IdentificationError(f"The endogenous term {term} has no columns, because {why}. Remove it.")
                 notes.append(f"{term} has no columns, because {why}.")
         counts.append(stop - first)
+    pieces = [Piece(term, tuple(part(*pair) for pair in scope), start, end) for term, scope, start, end in spans]
     columns = _columns(pieces)
     place = {term: i for i, term in enumerate(formula.regressors)}
     regressors = [*range(counts[0]), *range(counts[0] + counts[1], stop)]
@@ -115,11 +117,10 @@ def _by_degree(terms: tuple[Term, ...]) -> list[Term]:
     return sorted(terms, key=lambda term: len(term.variables))
 
 
-def _check_width(width: int, scope: Scope) -> None:
+def _check_width(width: int, term: Term) -> None:
     if width > limits.COLUMNS:
-        term = ":".join(variable.label for variable, _ in scope)
         raise DataError(
-            f"With {term}, the design has {width:,} columns, past the limit of {limits.COLUMNS:,}. "
+            f"With {term}, the design has at least {width:,} columns, past the limit of {limits.COLUMNS:,}. "
             "Absorb a factor with many levels as a fixed effect, as in y ~ x | id."
         )
 

@@ -1,6 +1,7 @@
 """Decides which rows a model uses, and counts the others by cause."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -61,7 +62,10 @@ class Sample:
         return positions if self.kept is None else self.kept[positions]
 
     def row_name(self, position: int) -> str:
-        return self.values.table.row_name(position if self.kept is None else int(self.kept[position]))
+        return self.row_namer(position)()
+
+    def row_namer(self, position: int) -> Callable[[], str]:
+        return self.values.table.row_namer(position if self.kept is None else int(self.kept[position]))
 
     def weights(self, positions: Positions = ALL) -> Floats | None:
         return None if self.weighted_by is None else self.values.numbers(self.weighted_by, self.rows(positions))
@@ -125,8 +129,8 @@ def screen(values: Values, needs: Needs) -> Sample:
             weights = values.numbers(needs.weights.node, rows)
             if len(negative := np.flatnonzero((weights < 0) & keep)):
                 place = values.table.row_name(rows.start + int(negative[0]))
-                message = f"The weight in {place} is negative ({weights[negative[0]]:g}). Mend it, or leave it out with where=."
-                raise DataError(message, needs.weights.node.span)
+                problem = f"The weight in {place} is negative ({weights[negative[0]]:g})"
+                raise DataError(f"{problem}. Mend it, or leave it out with where=.", needs.weights.node.span)
             drop(weights == 0, "the weight is zero")
         return keep, dropped
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from betahat.data.labels import level_text
 from betahat.data.table import Source, Table
-from betahat.design.calendar import infer_frequency, time_levels
+from betahat.design.calendar import infer_frequency
 from betahat.design.factors import Survey, survey
 from betahat.design.layout import Shapes, lay_out
 from betahat.design.learning import Learner
@@ -37,7 +37,7 @@ def learn(needs: Needs, context: Context, source: Source) -> Context:
     """As in R, transforms learn from every row, before any is dropped."""
     if context.time is not None and context.frequency is None and isinstance(source, Table):
         times = Values(source, context).labels(context.time).used()
-        context = replace(context, frequency=infer_frequency(time_levels(times, context.time)))
+        context = replace(context, frequency=infer_frequency(times, context.time))
     for call in calls_in(needs):
         if call.function in LEARNED and call not in context.learned:
             argument = call.operands[0]
@@ -74,6 +74,7 @@ def prepare(formula: Formula, needs: Needs, context: Context, source: Source) ->
         found = source.fold(needs.columns, lambda t: survey(table_sample(needs, context, t), factors), Survey.merge)
     if found is not None:
         require_rows(found)
+        found.refuse_disguised()
     levels = {variable: found.sorted_levels(variable) for variable in factors if found}
     widths = {v: getattr(context.learned.get(v.node), "width", None) for v in formula.variables if context.learned}
     shapes: Shapes = (*levels.items(), *((variable, width) for variable, width in widths.items() if width))

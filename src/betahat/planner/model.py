@@ -109,7 +109,8 @@ def _check_exogeneity(formula: Formula) -> None:
     for term in formula.endogenous:
         if term in formula.instruments:
             raise IdentificationError(
-                f"{term} is endogenous, so it cannot be its own instrument. Remove it from the right of the ~ in brackets.",
+                f"{term} is endogenous, so it cannot be its own instrument. "
+                "Remove it from the right of the ~ in brackets.",
                 formula.instruments[formula.instruments.index(term)].variables[0].node.span,
             )
         if len(term.variables) == 1:

@@ -1,7 +1,7 @@
 """The plan: what will be estimated, on which rows, and why."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from betahat.design.layout import Layout
 from betahat.display.document import Element, Fields, Heading
@@ -22,8 +22,8 @@ _DESCRIPTIONS = {
 class Plan(Shown):
     model: Model
     layout: Layout
-    data: str  # where the rows come from, and how they are read
-    passes: int  # over the data: 1 for a table in memory
+    origin: str  # where the rows come from
+    reads: dict[str, int] | None  # for a stream, its passes by purpose
     frequency: str
     nobs: int | None  # None for a stream that has not been read yet
     dropped: Counter[str]
@@ -32,6 +32,26 @@ class Plan(Shown):
     @property
     def estimator(self) -> str:
         return self.model.estimator
+
+    @property
+    def passes(self) -> int:
+        """Over the data, to reach the estimates and their covariance: 1 for a table in memory."""
+        return 1 if self.reads is None else sum(self.reads.values())
+
+    @property
+    def data(self) -> str:
+        if self.reads is None:
+            return self.origin
+        detail = listing([f"{count} {purpose}" for purpose, count in self.reads.items() if count])
+        return f"{self.origin}, streamed in {counted(self.passes, 'pass', 'passes')}: {detail}"
+
+    def recounted(self, passes: int) -> "Plan":
+        """With the passes that were made. Only the data can show a need for refinement, or that a fit is perfect."""
+        if passes < self.passes:
+            return replace(self, reads={"in all, the others being needless": passes})
+        return replace(
+            self, reads={**(self.reads or {}), "to refine an ill-conditioned solution": passes - self.passes}
+        )
 
     @property
     def exogenous(self) -> list[str]:
@@ -53,7 +73,8 @@ class Plan(Shown):
         if not self.endogenous:
             return choice if asked else f"{choice}, because no regressor is marked endogenous"
         one = len(self.endogenous) == 1
-        roles = f"{listing(self.endogenous)} {'is' if one else 'are'} endogenous, instrumented by {listing(self.instruments)}"
+        roles = f"{listing(self.endogenous)} {'is' if one else 'are'} endogenous"
+        roles += f", instrumented by {listing(self.instruments)}"
         return f"{choice}; {roles}" if asked else f"{choice}, because {roles}"
 
     @property
@@ -67,7 +88,9 @@ class Plan(Shown):
 
     @property
     def notes(self) -> list[str]:
-        dropped = [f"Dropped {counted(count, 'row')} because {cause}." for cause, count in self.dropped.items()]
+        # In an order that does not depend on which block of rows came first.
+        causes = sorted(self.dropped.items(), key=lambda item: (-item[1], item[0]))
+        dropped = [f"Dropped {counted(count, 'row')} because {cause}." for cause, count in causes]
         return [*dropped, *self.model.formula.notes, *self.layout.notes, *self.model.notes]
 
     def settings(self) -> list[tuple[str, str]]:

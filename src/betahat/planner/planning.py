@@ -28,22 +28,20 @@ def make_plan(
     layout, frequency = rows.design.layout, rows.design.context.frequency
     _check_order(layout)
     if isinstance(source, Table):
-        passes, data = 1, f"{source.label}, read into memory in 1 pass{why}" if source.label else "a table in memory"
+        reads, origin = (
+            None,
+            f"{source.label}, read into memory in 1 pass{why}" if source.label else "a table in memory",
+        )
     else:
-        robust = not isinstance(model.covariance, Classical)
-        steps = {
+        robust, origin = not isinstance(model.covariance, Classical), source.label
+        reads = {
             "for levels and learned transforms": source.passes - before,
             "to reduce the rows": 1,
-            "for the GMM weights": robust and model.estimator == "GMM" and layout.instruments > layout.endogenous,
-            "for the covariance": robust,
+            "for the GMM weights": int(robust and model.estimator == "GMM" and layout.instruments > layout.endogenous),
+            "for the covariance": int(robust),
         }
-        passes = sum(steps.values())
-        detail = listing([f"{int(count)} {step}" for step, count in steps.items() if count])
-        data = (
-            f"{source.label}, streamed in {counted(passes, 'pass', 'passes')}: {detail}. Ill-conditioned data take more"
-        )
     nobs, dropped = (survey.nobs, survey.dropped) if survey else (None, Counter[str]())
-    return Plan(model, layout, data, passes, frequency.name if frequency else "", nobs, dropped), rows
+    return Plan(model, layout, origin, reads, frequency.name if frequency else "", nobs, dropped), rows
 
 
 def _needs_memory(model: Model) -> str:
@@ -76,9 +74,9 @@ def _settle(model: Model, source: Source, stream: bool | None) -> tuple[Source, 
 
 def _check_order(layout: Layout) -> None:
     if layout.instruments < layout.endogenous:
-        first = layout.exogenous + layout.instruments
+        names = listing(layout.names(range(layout.exogenous + layout.instruments, layout.width - 1)))
         raise IdentificationError(
             f"The order condition fails: L = {counted(layout.instruments, 'excluded instrument')} for B = "
-            f"{counted(layout.endogenous, 'endogenous regressor')} ({listing(layout.names(range(first, layout.width - 1)))}). "
+            f"{counted(layout.endogenous, 'endogenous regressor')} ({names}). "
             "Add instruments that are not regressors, until there are at least as many. " + " ".join(layout.notes)
         )
