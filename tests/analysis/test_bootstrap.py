@@ -2,9 +2,9 @@ from itertools import product
 
 import numpy as np
 import pytest
-from examples import close, panel
 
 import betahat as bh
+from examples import close, panel
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
-from examples import close, panel
 
 import betahat as bh
+from examples import close, panel
 
 
 def test_matches_r():

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from examples import OUTPUT, WAGE_IV, close, design, panel, residuals, states, workers
 
 import betahat as bh
+from examples import OUTPUT, WAGE_IV, close, design, panel, residuals, states, workers
 
 
 def test_measures_with_effects_and_weights():

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from examples import WAGE_IV, WAGE_OLS, close, panel, workers
 
 import betahat as bh
+from examples import WAGE_IV, WAGE_OLS, close, panel, workers
 
 
 def test_influence_matches_r():

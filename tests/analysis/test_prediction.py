@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from examples import close, design, panel, workers
 
 import betahat as bh
+from examples import close, design, panel, workers
 
 
 def test_weighted_interval_matches_r():

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from examples import WAGE_OLS, close, panel, workers
 
 import betahat as bh
+from examples import WAGE_OLS, close, panel, workers
 
 RIGHTS = [
     "p",

@@ -4,9 +4,9 @@ import pickle
 
 import numpy as np
 import pytest
-from examples import WAGE_IV, close, design, panel, residuals, states, workers
 
 import betahat as bh
+from examples import WAGE_IV, close, design, panel, residuals, states, workers
 
 
 def test_two_stage_least_squares_on_mroz():

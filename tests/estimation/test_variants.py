@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from examples import close, panel
 
 import betahat as bh
+from examples import close, panel
 
 
 @pytest.mark.parametrize("vcov", ["classical", "HC3", "cluster(id)"])

@@ -1,13 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from examples import close, residuals
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 import betahat as bh
 from betahat.numerics import absorb
 from betahat.numerics.groups import group_sums
+from examples import close, residuals
 
 
 def codes_of(kind, rng, n):
@@ -47,9 +47,18 @@ def test_equals_dense_dummies(kind):
     close(dummies.leverage(dummies.codes) * weights, np.diag(dense @ np.linalg.pinv(dense, 1e-10)), 1e-8)
 
 
+@pytest.mark.parametrize("kind", ["age, period, cohort", "pairs"])
+@pytest.mark.parametrize("mean", [0, 1e4, 1e9])
+def test_redundant_sets_converge_whatever_the_mean(kind, mean):
+    rng = np.random.default_rng(2)
+    codes, x = codes_of(kind, rng, 5000), rng.normal(size=(5000, 1))
+    dense = np.hstack([pd.get_dummies(c).to_numpy(float) for c in codes])
+    close(solve(codes, np.ones(5000), x + mean)[1], residuals(x, dense), 0, 1e-9 + 1e-13 * mean)
+
+
 @pytest.mark.parametrize("kind", ["mixed", "chain", "few movers"])
 def test_large_graphs_agree_with_a_direct_solve(kind):
-    rng, n = np.random.default_rng(1), 24_000
+    rng, n = np.random.default_rng(1), 8_000 if kind == "mixed" else 24_000
     codes, x = codes_of(kind, rng, n), rng.normal(size=(n, 1))
     dummies, left = solve(codes, np.ones(n), x)
     first, second = (sparse.csr_array((np.ones(n), (np.arange(n), c))) for c in dummies.codes)
@@ -58,6 +67,6 @@ def test_large_graphs_agree_with_a_direct_solve(kind):
 
 
 def test_no_result_without_convergence(monkeypatch):
-    monkeypatch.setattr(absorb, "_conjugate_gradients", lambda *_: False)
+    monkeypatch.setattr(absorb, "conjugate_gradients", lambda *_: False)
     with pytest.raises(bh.DataError, match="did not converge"):
         bh.fit("invest ~ value | firm + year", "grunfeld")

@@ -5,9 +5,9 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
-from examples import close
 
 import betahat as bh
+from examples import close
 
 
 def exact_inverse(matrix):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from examples import close
 
 from betahat.numerics import triangular
+from examples import close
 
 
 @pytest.mark.parametrize("cut", [0, 2, 40])

@@ -38,7 +38,7 @@ def augment(
 
     def reshape(block: Block) -> Floats:
         columns = own @ block.matrix
-        return np.vstack([columns, more(block, columns)])[order]
+        return np.vstack([columns, more(block, columns)]).take(order, axis=0)
 
     rows, effects = fit.rows.raw(reshape, also), fit.plan.model.formula.effects
     reduction = reduce_rows(rows, effects, system.instruments + counts[1], system.endogenous + counts[2])

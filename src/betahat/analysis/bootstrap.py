@@ -62,7 +62,7 @@ def wild_test(fit: Estimated, hypothesis: Hypothesis, seed: int | None, draws: i
         if q == 1:
             return np.asarray(shift[:, 0] / np.sqrt(np.square(refitted[:, 0]).sum(axis=1)))
         spread = np.linalg.pinv(refitted @ refitted.transpose(0, 2, 1), hermitian=True)
-        return np.einsum("bi,bij,bj->b", shift, spread, shift)  # type: ignore[no-any-return]
+        return np.asarray(np.einsum("bi,bij,bj->b", shift, spread, shift))
 
     values, random = _VALUES[weights.lower()], np.random.default_rng(seed)
     exhaustive = count < 64 and len(values) ** count <= draws

@@ -23,8 +23,8 @@ def chow(fit: Estimated, text: str) -> Test:
         values = known or Values(block.sample.values.table, context)
         holds = values.numbers(node, block.rows)
         if len(odd := np.flatnonzero((holds != 0) & (holds != 1))):
-            message = f"A break is a condition that is true or false in every row, such as year >= 1990, but in {block.row_name(odd[0])} this gives {holds[odd[0]]:g}."
-            raise DataError(message, node.span)
+            found = f"in {block.row_name(odd[0])} this gives {holds[odd[0]]:g}"
+            raise DataError(f"A break is true or false in every row, as year >= 1990 is, but {found}.", node.span)
         # Fixed effects stay common to both sides, but the level may shift.
         return np.vstack([holds] * absorbed + [columns[:-1] * holds])
 

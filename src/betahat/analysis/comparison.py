@@ -43,11 +43,12 @@ class Comparison(Shown):
             (f"{small} in {large}", f"F({numbers.degrees(test.df)}) = {numbers.number(test.F, 4)}. {test.conclusion}")
             for (small, large), test in self.tests.items()
         ]
+        tested: list[Element] = [Heading("Nested models (H0: the smaller is enough)"), Fields(nested)]
         return [
             Heading("Models, best first by the Schwarz criterion"),
             Fields(list(self.formulas.items())),
             Grid(["", "k", "R2", "adj. R2", "AIC", "BIC", "Akaike", "Schwarz"], rows),
-            *([Heading("Nested models (H0: the smaller is enough)"), Fields(nested)] if nested else []),
+            *(tested if nested else []),
             *map(Paragraph, self.notes),
         ]
 
@@ -94,9 +95,9 @@ def _check_comparable(fits: Mapping[str, Estimated]) -> None:
             cure = "To set a log model against a linear one, compare their rsquared_levels."
             raise DataError(f"{first} and {name} have different left sides, {left.label} and {other.label}. {cure}")
         if not (found := rows(fit))[["y"]].equals(expected[["y"]]):
-            counts = f"{len(expected):,} and {len(found):,} rows"
             raise DataError(
-                f"{first} and {name} have different samples ({counts}). Fit both to the same rows, with where= if need be."
+                f"{first} and {name} have different samples ({len(expected):,} and {len(found):,} rows). "
+                "Fit both to the same rows, with where= if need be."
             )
         if not found.equals(expected):
             raise DataError(

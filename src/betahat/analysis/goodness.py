@@ -81,7 +81,7 @@ class Goodness:
             return math.nan
         value = -self.fit.reduction.nobs / 2 * (math.log(2 * math.pi) + 1 + self._log_variance)
         if self.fit.plan.model.needs.weights:
-            value += self.fit.rows.each_table(lambda matrix: float(np.log(matrix.sample.weights()).sum()), add) / 2  # type: ignore[arg-type]
+            value += self.fit.rows.each_table(lambda m: float(np.log(np.asarray(m.sample.weights())).sum()), add) / 2
         return value
 
     @property

@@ -10,7 +10,7 @@ from betahat.design.rows import Block
 from betahat.errors import DataError
 from betahat.estimation.estimated import Estimated
 from betahat.numerics.arrays import Floats
-from betahat.numerics.triangular import inverse
+from betahat.numerics.triangular import dots, inverse
 
 
 def residuals(fit: Estimated) -> "pd.Series[float]":
@@ -21,8 +21,8 @@ def residuals(fit: Estimated) -> "pd.Series[float]":
 def observed(fit: Estimated) -> Callable[[Block], Floats]:
     """The left side as written, from a block of the fit."""
     design, outcome, has_effects = fit.rows.design, fit.outcome, fit.reduction.effects is not None
-    if outcome == design.layout.width - 1:
-        return lambda block: block.sample.values.numbers(design.outcome, block.rows)  # type: ignore[arg-type]
+    if outcome == design.layout.width - 1 and (node := design.outcome):
+        return lambda block: block.sample.values.numbers(node, block.rows)
     raw = fit.rows.raw().in_memory
     return lambda block: (raw.block(block.positions) if raw and has_effects else block).unweighted()[outcome]
 
@@ -65,25 +65,22 @@ def influence(fit: Estimated) -> pd.DataFrame:
     to_u, to_fitted, to_z = (system.lift(w).T for w in (regressors, solution.basis, instruments))
     to_residual, rss, is_iv = fit.residual_weights, solution.rss, fit.is_iv
 
-    def dot(a: Floats, b: Floats) -> Floats:
-        return np.einsum("ij,ij->j", a, b)  # type: ignore[no-any-return]
-
     def of_block(block: Block) -> Floats:
         e, u = to_residual @ block.matrix, to_u @ block.matrix
         extra = 0.0 if absorbed is None else absorbed[block.positions]
-        uu = dot(u, u) + extra
+        uu = dots(u, u) + extra
         leverage = uu
         distance, deleted = e**2 * uu / (1 - uu) ** 2, rss - e**2 / (1 - uu)
         if is_iv:
             hats, z = to_fitted @ block.matrix, to_z @ block.matrix
-            leverage, spare = dot(hats, hats) + extra, np.sqrt(1 - dot(z, z) - extra)
+            leverage, spare = dots(hats, hats) + extra, np.sqrt(1 - dots(z, z) - extra)
             v, e_v = (u - hats) / spare, (e - left[:p] @ z) / spare
-            uv, vv = dot(u, v), dot(v, v)
+            uv, vv = dots(u, v), dots(v, v)
             determinant = (1 - uu) * (1 + vv) + uv**2
             a, b = (uv * e_v - (1 + vv) * e) / determinant, ((1 - uu) * e_v + uv * e) / determinant
             shift = a * u + b * v
-            distance, moved = dot(shift, shift) + a**2 * extra, coordinates @ shift
-            deleted = rss - 2 * left @ moved + dot(moved, moved) + a**2 * extra - (e - a * uu - b * uv) ** 2
+            distance, moved = dots(shift, shift) + a**2 * extra, coordinates @ shift
+            deleted = rss - 2 * left @ moved + dots(moved, moved) + a**2 * extra - (e - a * uu - b * uv) ** 2
         scale = np.where(leverage < FULL_LEVERAGE, np.sqrt(1 - leverage), np.nan)
         studentized = e / (np.sqrt(np.maximum(deleted, 0) / (df - 1)) * scale)
         cooks = np.where(np.isnan(scale), np.nan, distance / (parameters * rss / df))

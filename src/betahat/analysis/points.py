@@ -80,7 +80,7 @@ def jet_at(node: Node, context: Context, point: Point, moving: Node | None, bloc
     if block is not None:
         return _Moved(block.sample.values, point, moving, block.matrix.shape[1]).jet(node, block.rows)
     count = max((np.size(value) for value in point.values()), default=1)
-    return _Moved(Values(Table((), dict), context), point, moving, count).jet(node, slice(0, count))  # type: ignore[arg-type]
+    return _Moved(Values(Table((), lambda _: {}), context), point, moving, count).jet(node, slice(0, count))
 
 
 def _part_jet(part: Part, design: Design, point: Point, chosen: Point, moving: Node, block: Block | None) -> Jet:
@@ -103,7 +103,8 @@ def _part_jet(part: Part, design: Design, point: Point, chosen: Point, moving: N
 
 def _product(a: Jet, b: Jet) -> Jet:
     """Leibniz's rule."""
-    return [sum(math.comb(n, i) * multiply([a[i], b[n - i]]) for i in range(n + 1)) for n in range(3)]  # type: ignore[misc]
+    terms = [[math.comb(n, i) * multiply([a[i], b[n - i]]) for i in range(n + 1)] for n in range(3)]
+    return [np.asarray(sum(own)) for own in terms]
 
 
 def _assemble(design: Design, written: frozenset[int], jet_of: Any, count: int, offsets: list[Part]) -> Floats:

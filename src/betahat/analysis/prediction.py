@@ -39,8 +39,8 @@ def predict_interval(fit: Estimated, new: Any, kind: str, level: float, back_tra
         raise DataError(f"There are no intervals, because {fit.meat.undefined}.")
     if effects and not isinstance(fit.plan.model.covariance, Classical):
         raise DataError(
-            "An interval needs the variance of the fixed effects, which a robust covariance cannot estimate from the few "
-            'rows of each. Use fit.with_vcov("classical"), or enter the effects as factors.'
+            "An interval needs the variance of the fixed effects, which a robust covariance cannot estimate from "
+            'the few rows of each. Use fit.with_vcov("classical"), or enter the effects as factors.'
         )
     matrix = _new_matrix(fit, new, weighted=kind == "prediction" or back_transform == "mean")
     bread = np.zeros((fit.system.width, coefficients.bread.shape[1]))
@@ -75,10 +75,10 @@ def _point(fit: Estimated, block: Block) -> Floats:
         if column in fit.written:
             size = np.abs(alias) @ (np.abs(block.matrix) + fit.reduction.typical[:, None])
             if len(off := np.flatnonzero(np.abs(alias @ block.matrix) > 1e-7 * size)):
+                name = fit.rows.design.layout.columns[column].name
                 raise DataError(
-                    f"The prediction for {block.row_name(off[0])} depends on {fit.rows.design.layout.columns[column].name}, "
-                    "which the fit dropped as collinear, so the data do not determine it. Leave that row out, or "
-                    "take the term out of the model."
+                    f"The prediction for {block.row_name(off[0])} depends on {name}, which the fit dropped as "
+                    "collinear, so the data do not determine it. Leave that row out, or take the term out of the model."
                 )
     return -(fit.residual_weights @ block.matrix)
 

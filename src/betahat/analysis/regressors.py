@@ -33,7 +33,7 @@ def standardized(fit: Estimated) -> "pd.Series[float]":
     if not fit.plan.model.formula.has_intercept:
         rows = fit.rows.raw()
         means = rows.mean(lambda block: block.unweighted())[:, None]
-        spreads = np.sqrt(rows.mean(lambda block: (block.unweighted() - means) ** 2))[system.origin]  # type: ignore[index]
+        spreads = np.sqrt(rows.mean(lambda block: (block.unweighted() - means) ** 2))[system.columns]
     if spreads[-1] <= 1e-13 * system.sizes[-1] / np.sqrt(fit.reduction.nobs):
         raise DataError("Standardised coefficients are undefined, because the outcome does not vary.")
     return _by_slope(
@@ -42,7 +42,7 @@ def standardized(fit: Estimated) -> "pd.Series[float]":
 
 
 def partial_correlations(fit: Estimated) -> "pd.Series[float]":
-    """Between the outcome and each regressor, the other regressors held fixed. It describes the data, not the estimator."""
+    """Between the outcome and each regressor, the others held fixed. It describes the data, not the estimator."""
     system = fit.identified.system
     factor = triangle(system.factor[:, [*system.regressors, -1]])
     root = inverse(factor[:-1, :-1])

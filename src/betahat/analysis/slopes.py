@@ -113,12 +113,8 @@ def slope(fit: Estimated, call: Call) -> Form:
 def elasticity(fit: Estimated, call: Call) -> Form:
     """d ln y / d ln x, for the variable y inside the left side g(y): x (slope - dg/dx) / (y dg/dy)."""
     surface, average = _request(fit, call)
-    context, left, moving, weights = (
-        fit.rows.design.context,
-        fit.plan.model.formula.outcome.node,
-        surface.moving,
-        _weights(fit),
-    )
+    context, left = fit.rows.design.context, fit.plan.model.formula.outcome.node
+    moving, weights = surface.moving, _weights(fit)
     y = next((atom for atom in atoms(left, context) if atom != moving and atom in surface.means), None)
     if y is None:
         raise HypothesisError(f"The left side, {left}, has no variable to take an elasticity of.", call.span)
@@ -146,9 +142,7 @@ def elasticity(fit: Estimated, call: Call) -> Form:
         else:
             columns = surface.at_means(np.array([surface.means[moving]]))
             fitted = weights @ columns[0] + fit.residual_weights @ mean_columns
-            summary = at(columns, surface.means, None if y in surface.chosen else fitted, None)[
-                :, 0
-            ]
+            summary = at(columns, surface.means, None if y in surface.chosen else fitted, None)[:, 0]
     return _form(fit, call, float(summary[0]), summary[2:], linear=not summary[1])
 
 

@@ -46,7 +46,8 @@ class Cluster(Covariance):
         matrix = sum((-1) ** (len(subset) + 1) * (own @ own.T) for subset, own in zip(subsets, sums, strict=True))
         counts = [own.shape[1] for own in sums[: len(self.ways)]]
         fewest = require_clusters(min(counts), self.ways[int(np.argmin(counts))])
-        label = f"clustered by {listing([f'{way} ({count:,} clusters)' for way, count in zip(self.ways, counts, strict=True)])}"
+        ways = [f"{way} ({count:,} clusters)" for way, count in zip(self.ways, counts, strict=True)]
+        label = f"clustered by {listing(ways)}"
         correction = small_sample(scores, fewest, self.ways)
         return scores.meat(
             np.asarray(matrix), correction, fewest - 1, label, shortage=f"there are only {fewest:,} clusters"
@@ -89,7 +90,7 @@ class _Sums(NamedTuple):
 
     def merge(self, other: "_Sums") -> "_Sums":
         codes, levels = self.levels.append(other.levels).factorize()
-        return _Sums(levels, group_sums(codes, len(levels), np.hstack([self.sums, other.sums])))
+        return _Sums(pd.Index(levels), group_sums(codes, len(levels), np.hstack([self.sums, other.sums])))
 
 
 def cluster_sums(rows: Rows, terms: Sequence[Term], function: Callable[[Block], Floats]) -> list[Floats]:

@@ -56,16 +56,10 @@ class Scores:
         """From the summed products of scores. Any negative directions are set to zero, and that is noted."""
         values, vectors = np.linalg.eigh(matrix * correction)
         floor = NEGLIGIBLE * values.max(initial=self.typical**2)
-        meat = Meat(
-            vectors * np.sqrt(np.where(values > floor, values, 0)),
-            self.typical,
-            df,
-            label,
-            correction=correction,
-            **more,
-        )
+        root = vectors * np.sqrt(np.where(values > floor, values, 0))
+        meat = Meat(root, self.typical, df, label, correction=correction, **more)
         if values.min(initial=0) < -1e3 * floor:
-            note = "The covariance was not positive semi-definite. It was repaired by setting its negative eigenvalues to 0."
+            note = "The covariance was not positive semi-definite. It was repaired: negative eigenvalues were set to 0."
             return replace(meat, notes=(*meat.notes, note))
         return meat
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -23,7 +24,7 @@ _STRETCH = 8192  # periods to a block
 @dataclass(frozen=True)
 class HAC(Covariance):
     lags: int | None
-    names = ("HAC", "NW")
+    names: ClassVar[tuple[str, ...]] = ("HAC", "NW")
     streams = False
     uses_time = True
 
@@ -55,7 +56,7 @@ class HAC(Covariance):
 
 @dataclass(frozen=True)
 class DriscollKraay(HAC):
-    names = ("DK",)  # type: ignore[assignment]
+    names = ("DK",)
 
     def meat(self, scores: Scores) -> Meat:
         sample, time = scores.rows.whole("Driscoll-Kraay errors").sample, scores.rows.design.context.time
@@ -96,7 +97,7 @@ def bartlett(scores: Callable[[slice], Floats], clock: Integers, lags: int) -> F
         running[:, slice(1, None) if stop - start == length else clock[start:stop] - first + 1] = each
         np.cumsum(running, axis=1, out=running)
         totals = running[:, width:] - running[:, :-width]
-        return np.dot(totals, totals.T)
+        return np.asarray(totals @ totals.T)
 
     stretches = threads.spans(int(clock[-1] - clock[0]) + width, max(_STRETCH, 4 * width))
     return np.asarray(threads.fold(stretches, windows, threads.add) / width)

@@ -12,6 +12,7 @@ from betahat.language.nodes import Node
 from betahat.language.vocabulary import Vocabulary
 from betahat.numerics.arrays import Floats
 from betahat.numerics.threads import add
+from betahat.numerics.triangular import dots
 
 FULL_LEVERAGE = 1 - 1e-10
 
@@ -41,7 +42,7 @@ class HC(Covariance):
                 each = weights.of(block)
             else:
                 basis = weights.basis @ block.matrix
-                leverage = np.einsum("ij,ij->j", basis, basis) + (0 if absorbed is None else absorbed[block.positions])
+                leverage = dots(basis, basis) + (0 if absorbed is None else absorbed[block.positions])
                 _refuse_full(leverage, block, kind)
                 left = 1 - leverage
                 each = products(
@@ -57,8 +58,8 @@ class HC(Covariance):
 
 def _refuse_full(leverage: Floats, block: Block, kind: int) -> None:
     if len(full := np.flatnonzero(leverage > FULL_LEVERAGE)):
-        rows = [block.row_name(row) for row in full[:5]]
+        rows = listing([block.row_name(row) for row in full[:5]]) + " and others" * (len(full) > 5)
         raise DataError(
-            f"HC{kind} is undefined, because leverage is 1 in {listing(rows)}{' and others' * (len(full) > 5)}: the model "
-            "fits such a row exactly, often through a dummy of its own. Drop the row, or use HC1."
+            f"HC{kind} is undefined, because leverage is 1 in {rows}: the model fits such a row exactly, "
+            "often through a dummy of its own. Drop the row, or use HC1."
         )

@@ -106,9 +106,8 @@ class Estimated:
             notes.append(f"There are no tests, because {self.meat.undefined}.")
         elif len(blind := np.flatnonzero(np.isnan(coefficients.std_errors) & ~coefficients.dropped)):
             names = listing([self.names.labels[j] for j in blind])
-            notes.append(
-                f"There is no standard error for {names}: the covariance has no information on it, as {self.meat.shortage}."
-            )
+            cause = f"the covariance has no information on it, as {self.meat.shortage}"
+            notes.append(f"There is no standard error for {names}: {cause}.")
         if self.plan.estimator == "GMM" and isinstance(self.plan.model.covariance, Classical):
             notes.append("With classical errors, efficient GMM is 2SLS. For robust weights, give a vcov such as HC1.")
         return tuple(notes)

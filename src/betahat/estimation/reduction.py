@@ -62,7 +62,7 @@ class Reduction:
     def refined(self, system: System, solution: Solution) -> Solution:
         if system.origin.ndim > 1 or system.width > _WIDEST_REFINED or not refinement.is_needed(system, solution):
             return solution
-        chosen = np.asarray(system.origin, dtype=np.intp)
+        chosen = system.columns
         lengths = triangular.norms(self.system.factor)[chosen]
         error = refinement.defect(system.factor, lengths, self._exact_products[:, chosen][:, :, chosen], self.nobs)
         return refinement.refine(system, solution, error)
@@ -76,7 +76,7 @@ def reduce_rows(rows: Rows, absorbed: tuple[Term, ...], instruments: int = 0, en
     factor, nobs, dropped = factor_of(rows, lambda block: block.matrix)
     require_rows(Survey(nobs, dropped, {}, {}))
     with np.errstate(all="ignore"):
-        system = reduced(factor, instruments, endogenous, effects and (effects.explained, effects.slack))
+        system = reduced(factor, instruments, endogenous, (effects.explained, effects.slack) if effects else None)
     if not _SMALLEST < system.sizes.min() <= system.sizes.max() < _LARGEST:
         _check_range(system, rows)
     return Reduction(rows, effects, system, nobs, dropped)

@@ -29,7 +29,8 @@ def restricted(fit: Estimated, hypothesis: Hypothesis) -> Estimated:
     (q, k), lengths = matrix.shape, norms(system.factor)[system.regressors]
     # Solve for the coefficients that the restrictions pin most firmly, judged free of units.
     row_sizes = norms((matrix / lengths).T)
-    rotation, factor, order = qr(matrix / lengths / row_sizes[:, None], pivoting=True)
+    rotation, pivoted, order = qr(matrix / lengths / row_sizes[:, None], pivoting=True)
+    factor = np.asarray(pivoted, dtype=np.float64)
     pinned, loose = order[:q], order[q:]
     origin, free = np.zeros(k), np.eye(k)[:, loose]
     origin[pinned] = solve(factor[:, :q], rotation.T @ (imposed.r / row_sizes)) / lengths[pinned]

@@ -5,7 +5,7 @@ gradients. Where its graph is well connected the diagonal is a good precondition
 a factorisation is cheap, for the same reason, and serves as a nearly exact one.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,16 +17,16 @@ from scipy.sparse.linalg import splu
 
 from betahat.errors import DataError
 from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.iterative import Operator, conjugate_gradients
 from betahat.numerics.threads import each, single_threaded_blas, spans, thread_count
 from betahat.numerics.triangular import inverse, norms
 
 _TOLERANCE = 1e-11
+_ROUNDING = 2e-14  # of a long sum, relative to its size
 _QUICK_STEPS = 25
 _PATIENT_STEPS = 2_000
 _CHEAP_FACTOR = 2e9  # operations
 DENSE_LEVELS = 4_000  # the most levels for which the remaining system is inverted
-
-_Operator = Callable[[Floats], Floats]
 
 
 class Dummies:
@@ -107,21 +107,27 @@ class Dummies:
         first, width = sums[0] / self.totals[0][:, None], sums[0].shape[1]
         rest, slack = np.zeros((self.starts[-1], width)), np.zeros(width)
         if len(self.free):
-            right = np.concatenate(sums[1:])[self.free] - self._coupling.T @ first
-            rest[self.free] = solved = self._solve_rest(right)
+            raw, root = np.concatenate(sums[1:])[self.free], np.sqrt(self._diagonal)[:, None]
+            # Rounding in the sums has a part along any redundancy, which no solution can remove.
+            floor = _ROUNDING * norms(raw / root) * self._may_be_singular
+            rest[self.free] = solved = self._solve_rest(raw - self._coupling.T @ first, floor)
             first -= self._means @ solved
-            slack = 1e2 * _TOLERANCE * norms(solved * np.sqrt(self._diagonal)[:, None])
+            slack = 1e2 * _TOLERANCE * norms(solved * root) + 10 * floor
         return [first, *(rest[a:b] for a, b in zip(self.starts[:-1], self.starts[1:], strict=True))], slack
 
-    def _solve_rest(self, right: Floats) -> Floats:
-        diagonal, gram, coupling, means = self._diagonal[:, None], self._gram, self._coupling.T, self._means
-        solution = np.zeros_like(right)
+    @property
+    def _may_be_singular(self) -> bool:
+        """Three or more sets can have redundancies that connected groups do not reveal."""
+        return len(self.codes) > 2
 
-        def converges(apply: _Operator, precondition: _Operator, steps: int, threads: int = 1) -> bool:
+    def _solve_rest(self, right: Floats, floor: Floats) -> Floats:
+        diagonal, gram, coupling, means = self._diagonal[:, None], self._gram, self._coupling.T, self._means
+        solution, goal = np.zeros_like(right), np.maximum(_TOLERANCE * norms(right / np.sqrt(diagonal)), floor)
+
+        def converges(apply: Operator, precondition: Operator, steps: int, threads: int = 1) -> bool:
             def part(columns: slice) -> bool:
-                return _conjugate_gradients(
-                    apply, precondition, right[:, columns], solution[:, columns], diagonal, steps
-                )
+                own = right[:, columns], solution[:, columns]
+                return conjugate_gradients(apply, precondition, *own, diagonal, goal[columns], steps)
 
             with single_threaded_blas():
                 return all(each(spans(right.shape[1], -(-right.shape[1] // threads)), part))
@@ -138,7 +144,7 @@ class Dummies:
             schur.__matmul__, lambda r: r / scale, _PATIENT_STEPS, thread_count()
         ):
             return solution
-        if converges(schur.__matmul__, self._factor.solve, 200):
+        if converges(schur.__matmul__, self._nearly_solve, 500):
             return solution
         raise DataError(
             "Absorbing the fixed effects did not converge, so there is no result. Absorb fewer effects, "
@@ -162,10 +168,15 @@ class Dummies:
 
     @cached_property
     def _factor(self) -> Any:
-        # The small ridge covers redundancies among three or more sets, which connected groups do not reveal.
-        ridged = (self._schur + sparse.diags_array(1e-10 * self._diagonal)).tocsc()
-        order = "MMD_AT_PLUS_A" if len(self.codes) == 2 else "COLAMD"
+        ridge = 1e-8 if self._may_be_singular else 1e-14
+        ridged = (self._schur + sparse.diags_array(ridge * self._diagonal)).tocsc()
+        order: Any = "MMD_AT_PLUS_A" if len(self.codes) == 2 else "COLAMD"
         return splu(ridged, permc_spec=order, diag_pivot_thresh=0, options={"SymmetricMode": True})
+
+    def _nearly_solve(self, right: Floats) -> Floats:
+        solved: Floats = self._factor.solve(right)
+        # The ridged factor magnifies rounding along a redundancy. Multiplying by the system takes it out again.
+        return self._factor.solve(self._schur @ solved) if self._may_be_singular else solved
 
     @cached_property
     def null_space(self) -> Floats:
@@ -175,12 +186,14 @@ class Dummies:
         such probes is the nullity, once there are more probes than that.
         """
         size, probes = len(self.free), 3
-        if len(self.codes) < 3 or not size:
+        if not self._may_be_singular or not size:
             return np.zeros((size, 0))
         random, root = np.random.default_rng(0), np.sqrt(self._diagonal)[:, None]
         while True:
             vectors = random.standard_normal((size, probes)) / root
-            left = vectors - self._solve_rest(self._gram @ vectors - self._coupling.T @ (self._means @ vectors))
+            raw = self._gram @ vectors
+            image = raw - self._coupling.T @ (self._means @ vectors)
+            left = vectors - self._solve_rest(image, _ROUNDING * norms(raw / root))
             directions, values, _ = np.linalg.svd(left * root, full_matrices=False)
             if (nullity := int(np.count_nonzero(values > 1e-3))) <= probes - 3:
                 return np.asarray(directions[:, :nullity] / root)
@@ -188,7 +201,7 @@ class Dummies:
 
     @cached_property
     def rank(self) -> int:
-        return self.counts[0] + len(self.free) - self.null_space.shape[1]
+        return self.counts[0] + len(self.free) - len(self.null_space.T)
 
     def _net(self, codes: Sequence[Integers]) -> Any:
         """The free dummies of rows with these levels, less their means within the first set."""
@@ -239,32 +252,3 @@ def _components(link: Any) -> tuple[Integers, Integers]:
     graph = sparse.csr_array((link.data, link.indices + rows, pointers), shape=(rows + columns,) * 2)
     groups = csgraph.connected_components(graph, directed=False)[1]
     return groups[:rows], groups[rows:]
-
-
-def _conjugate_gradients(
-    apply: _Operator, precondition: _Operator, right: Floats, out: Floats, diagonal: Floats, steps: int
-) -> bool:
-    """Improve `out` in place, each column by itself, and say whether all have converged."""
-
-    def dot(a: Floats, b: Floats) -> Floats:
-        return np.einsum("ij,ij->j", a, b)  # type: ignore[no-any-return]
-
-    solution = np.ascontiguousarray(out)
-    residual = right - apply(solution) if solution.any() else right.copy()
-    goal = _TOLERANCE**2 * dot(right, right / diagonal)
-    direction, previous = np.zeros_like(residual), np.ones(right.shape[1])
-    for _ in range(steps + 1):
-        # Rounding in the products themselves sets a floor that grows with the solution.
-        active = dot(residual, residual / diagonal) > np.maximum(goal, 1e-30 * dot(solution, solution * diagonal))
-        if not active.any():
-            break
-        preconditioned = precondition(residual)
-        current = dot(residual, preconditioned)
-        direction = preconditioned + direction * np.where(active, current / previous, 0)
-        image = apply(direction)
-        step = np.where(active, current / dot(direction, image), 0)
-        solution += step * direction
-        residual -= step * image
-        previous = current
-    out[:] = solution
-    return not active.any() and bool(np.isfinite(solution).all())

@@ -59,7 +59,7 @@ def refine(system: System, fit: Solution, error: Floats) -> Solution:
     rotation = second_stage(system)[0] if system.instruments else np.eye(p)
     crossed = fit.basis.T @ error[:p, system.regressors] @ fit.bread
     gram = np.eye(len(crossed)) + crossed + crossed.T - fit.basis.T @ error[:p, :p] @ fit.basis
-    correction = inverse(np.linalg.cholesky(gram).T)
+    correction = inverse(np.asarray(np.linalg.cholesky(gram).T, dtype=np.float64))
     bread, params = fit.bread @ correction, fit.params
     for step in range(4):
         weights = residual_weights(system, params)

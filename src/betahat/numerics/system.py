@@ -41,6 +41,12 @@ class System:
         return np.concatenate([np.arange(self.exogenous), self.projected + np.arange(self.endogenous)])
 
     @property
+    def columns(self) -> Integers:
+        """Each column's place in a row block, for a system that only selects columns."""
+        assert self.origin.ndim == 1
+        return np.asarray(self.origin, dtype=np.intp)
+
+    @property
     def noise(self) -> Floats:
         return COLLINEAR * self.sizes + self.slack
 
@@ -53,7 +59,7 @@ class System:
         if self.origin.ndim == 2:
             return np.asarray(self.origin[:, : len(weights)] @ weights, dtype=np.float64)
         lifted = np.zeros((self.width, *weights.shape[1:]))
-        lifted[self.origin[: len(weights)]] = weights  # type: ignore[index]
+        lifted[self.columns[: len(weights)]] = weights
         return lifted
 
     def select(self, columns: Sequence[int] | Integers, instruments: int = 0, endogenous: int = 0) -> "System":

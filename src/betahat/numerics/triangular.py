@@ -28,7 +28,9 @@ def triangle(matrix: Floats, *, overwrite: bool = False) -> Floats:
 
 def merge(first: Floats, second: Floats) -> Floats:
     """The factor of two row blocks together, from the factor of each."""
-    return lapack.dtpqrt(len(first), min(len(first), 32), first, second, overwrite_a=True, overwrite_b=True)[0]
+    size = len(first)
+    merged: Floats = lapack.dtpqrt(size, min(size, 32), first, second, overwrite_a=True, overwrite_b=True)[0]
+    return merged
 
 
 def inverse(factor: Floats) -> Floats:
@@ -43,10 +45,15 @@ def solve(factor: Floats, right: Floats) -> Floats:
     return lapack.dtrtrs(factor, right)[0] if len(factor) else right
 
 
+def dots(first: Floats, second: Floats) -> Floats:
+    """The product of each column of one matrix with the same column of the other."""
+    products: Floats = np.einsum("ij,ij->j", first, second)
+    return products
+
+
 def norms(matrix: Floats) -> Floats:
     """The length of each column."""
-    lengths: Floats = np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
-    return lengths
+    return np.sqrt(dots(matrix, matrix))
 
 
 def from_cross_products(gram: Floats) -> Floats | None:
@@ -58,7 +65,7 @@ def from_cross_products(gram: Floats) -> Floats | None:
     if failed or not (norms(inverse(factor).T) * lengths).max() ** 2 < _SAFE_INFLATION:
         return None
     factor[empty, empty] = 0
-    return factor
+    return np.asarray(factor)
 
 
 def independent(factor: Floats, noise: Floats) -> Integers:
@@ -78,7 +85,8 @@ def independent(factor: Floats, noise: Floats) -> Integers:
         suspect = left < 1e-3 * lengths[column] + 1e3 * noise[column]
         if suspect and left <= noise[column] + noise[kept[:j]] @ np.abs(solve(factor[:j, :j], factor[:j, j])):
             identity = np.eye(len(factor), order="F")
-            factor = qr_delete(identity, factor, j, which="col", overwrite_qr=True, check_finite=False)[1][:-1]
+            shortened = qr_delete(identity, factor, j, which="col", overwrite_qr=True, check_finite=False)[1]
+            factor = np.asarray(shortened[:-1], dtype=np.float64)
             del kept[j]
         else:
             j += 1

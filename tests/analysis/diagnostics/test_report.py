@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from examples import WAGE_OLS, close, design, panel, residuals, workers
 from scipy import integrate
 
 import betahat as bh
 from betahat.analysis.diagnostics import serial
+from examples import WAGE_OLS, close, design, panel, residuals, workers
 
 
 def test_chosen_orders_and_variables():

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from examples import WAGE_IV, close, design, panel, residuals, workers
 from scipy import linalg
 
 import betahat as bh
+from examples import WAGE_IV, close, design, panel, residuals, workers
 
 CARD = "lwage ~ [educ + exper + expersq ~ nearc4 + age + age^2] + black + smsa + south"
 

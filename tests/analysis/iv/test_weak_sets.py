@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from examples import WAGE_IV, close, panel, workers
 
 import betahat as bh
+from examples import WAGE_IV, close, panel, workers
 
 
 def test_pinned_values():

@@ -14,7 +14,7 @@ from betahat.numerics.triangular import solve
 
 
 def exogenous_fit(fit: Estimated) -> Callable[[Block], Floats]:
-    """From a raw block, the fitted values. For IV these come from the instruments, as the regressors' would hold the error."""
+    """From a raw block, the fitted values. For IV they come from the instruments, which do not hold the error."""
     system, absorbed = fit.system, fit.rows.in_memory.absorbed if fit.rows.in_memory else ()
     p, fitted = system.projected, np.zeros(len(system.factor))
     fitted[:p] = solve(system.factor[:p, :p], system.factor[:p, system.regressors] @ fit.solution.params)
@@ -44,7 +44,7 @@ def reset(subject: Subject) -> Finding:
 
     def raised(block: Block, _: Floats) -> Floats:
         rising = np.cumprod(np.broadcast_to(values := fitted(block), (powers[-1], len(values))), axis=0)
-        return rising[[power - 1 for power in powers]]
+        return np.asarray(rising[[power - 1 for power in powers]], dtype=np.float64)
 
     return f_finding(
         test_added(augment(fit, raised, (len(powers), 0, 0)), fit.plan.model.covariance),

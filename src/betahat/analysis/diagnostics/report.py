@@ -102,7 +102,7 @@ class Diagnostics(Shown, Mapping[str, Finding]):
 
 def _untestable(fit: Estimated) -> list[tuple[str, str]]:
     if fit.is_iv:
-        text = "That the instruments affect the outcome only through the regressors. At best the data show that they agree."
+        text = "That the instruments affect the outcome only through the regressors. The data can only show agreement."
         return [
             ("Cannot be tested", text),
             *([("Note", "Instrument tests are of the unrestricted model.")] * bool(fit.restriction)),
@@ -142,7 +142,7 @@ _REMARKS = {_EXOGENEITY: _untestable, _VARIATION: _collinearity, _SERIAL: _row_o
 
 
 def diagnose(fit: Estimated, lags: int = 1, powers: Iterable[int] | int = (2, 3), variables: Any = None) -> Diagnostics:
-    chosen = tuple(range(2, min(int(powers), 11) + 1)) if isinstance(powers, Integral) else tuple(sorted(set(powers)))  # type: ignore[arg-type]
+    chosen = tuple(sorted(set(powers)) if isinstance(powers, Iterable) else range(2, min(int(powers), 11) + 1))
     if not isinstance(lags, Integral) or not 1 <= lags <= 1000:
         raise SpecError("lags, the order of the Breusch-Godfrey test, is a whole number from 1 to 1,000.")
     if not chosen or not all(isinstance(power, Integral) and 2 <= power <= 10 for power in chosen):

@@ -1,6 +1,5 @@
 """Uncorrelated errors: Durbin-Watson, Breusch-Godfrey, and Wooldridge's test for short panels."""
 
-
 import numpy as np
 from scipy import special
 
@@ -90,8 +89,8 @@ def durbin_watson(subject: Subject) -> Finding:
     later = np.flatnonzero(before >= 0)
     statistic = float(np.square(residuals[later] - residuals[before[later]]).sum() / (residuals @ residuals))
     if fit.is_iv or fit.reduction.effects or _has_lagged_outcome(fit) or fit.df_resid < 2:
-        verdict = "It has no p-value with a lagged outcome, instruments, absorbed effects or so few rows. See Breusch-Godfrey."
-        return Finding(verdict, statistic, symbol="d")
+        cause = "a lagged outcome, instruments, absorbed effects or so few rows"
+        return Finding(f"It has no p-value with {cause}. See Breusch-Godfrey.", statistic, symbol="d")
     pvalue = _durbin_watson_pvalue(fit, matrix, statistic)
     if min(pvalue, 2 * (1 - pvalue)) >= SIGNIFICANCE:
         return Finding(_FINE, statistic, None, pvalue, "d")

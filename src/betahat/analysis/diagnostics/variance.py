@@ -29,9 +29,9 @@ def drivers(subject: Subject) -> Callable[[Block], Floats]:
         chosen, first = _chosen(fit, subject.variables)
         return lambda block: chosen.block(block.positions).unweighted()[first:-1]
     system = fit.identified.system
-    columns = system.origin[int(fit.plan.model.formula.has_intercept) : system.projected]
+    columns = system.columns[int(fit.plan.model.formula.has_intercept) : system.projected]
     raw = fit.rows.raw().in_memory if fit.reduction.effects else None
-    return lambda block: (raw.block(block.positions) if raw else block).unweighted()[columns]  # type: ignore[index]
+    return lambda block: (raw.block(block.positions) if raw else block).unweighted()[columns]
 
 
 def _chosen(fit: Estimated, terms: str) -> tuple[Matrix, int]:
@@ -44,9 +44,8 @@ def _chosen(fit: Estimated, terms: str) -> tuple[Matrix, int]:
     if formula.endogenous or formula.effects:
         raise SpecError("The variables of a test are a plain sum of terms, such as x + log(w).", right.span)
     needs = replace(model.needs, variables=model.needs.variables + formula.variables)
-    own = prepare(replace(formula, outcome=model.formula.outcome), needs, fit.rows.design.context, fit.rows.source)[
-        0
-    ].whole("")
+    rows, _ = prepare(replace(formula, outcome=model.formula.outcome), needs, fit.rows.design.context, fit.rows.source)
+    own = rows.whole("choosing the variables of a test")
     everything = np.arange(len(sample.values))
     if lacking := len(np.setdiff1d(everything[sample.rows()], everything[own.sample.rows()], assume_unique=True)):
         raise DataError(f"The chosen variables are missing in {counted(lacking, 'row')} of the sample. Choose others.")

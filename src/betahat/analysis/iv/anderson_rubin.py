@@ -35,16 +35,16 @@ class ConfidenceSet(Shown):
     def text(self) -> str:
         if not self.intervals:
             return "empty: every value is rejected, which casts doubt on the instruments"
-        pieces = [
-            f"{'(' if np.isinf(low) else '['}{numbers.number(low, 4)}, {numbers.number(high, 4)}{')' if np.isinf(high) else ']'}"
-            for low, high in self.intervals
-        ]
-        return " or ".join(pieces) + ", unbounded: the instruments are too weak to pin it down" * bool(
-            np.isinf(self.intervals).any()
-        )
+        unbounded = ", unbounded: the instruments are too weak to pin it down" if np.isinf(self.intervals).any() else ""
+        return " or ".join(_interval(*ends) for ends in self.intervals) + unbounded
 
     def document(self) -> list[Element]:
         return [Paragraph(f"{numbers.percent(self.level)} {self.method} set for {self.name}: {self.text}")]
+
+
+def _interval(low: float, high: float) -> str:
+    opening, closing = "(" if np.isinf(low) else "[", ")" if np.isinf(high) else "]"
+    return f"{opening}{numbers.number(low, 4)}, {numbers.number(high, 4)}{closing}"
 
 
 def endogenous_null(form: ReducedForm, hypothesis: Hypothesis) -> Floats:
@@ -57,7 +57,7 @@ def endogenous_null(form: ReducedForm, hypothesis: Hypothesis) -> Floats:
     lengths = norms(form.system.factor[form.system.exogenous :, form.system.projected : -1])
     scaled = matrix[:, places] / lengths
     free = np.linalg.qr(scaled.T, mode="complete")[0][:, len(values) :] / lengths[:, None]
-    combinations: Floats = linalg.block_diag(free, 1.0)
+    combinations: Floats = linalg.block_diag(free, np.eye(1))
     combinations[:-1, -1] = -np.linalg.pinv(scaled) @ values / lengths
     return combinations
 
@@ -81,7 +81,7 @@ def statistic(form: ReducedForm, combinations: Floats) -> Wald:
     free, system = combinations.shape[1] - 1, form.system
     if not free:
         return form.test(combinations[:, 0])
-    # The subvector test of Guggenberger, Kleibergen, Mavroeidis and Chen: the free coefficients are at their LIML values.
+    # Guggenberger, Kleibergen, Mavroeidis and Chen's subvector test: the free coefficients take their LIML values.
     weights = linalg.block_diag(np.eye(system.projected), combinations)
     root = smallest_root(system.combine(weights, system.instruments, free), slice(system.projected, None))
     return Wald(root * form.df / (system.instruments - free), (system.instruments - free, form.df))
@@ -151,7 +151,7 @@ def ar_set(form: ReducedForm, endogenous: int, level: float) -> ConfidenceSet:
             matrix = pencil[0] - t * pencil[1]
             return bool(np.linalg.eigvalsh(matrix * signs @ matrix.T)[-1] <= 0)
 
-    intervals = accepted(_singular_points(*pencil, signs), accepts)  # type: ignore[call-arg]
+    intervals = accepted(_singular_points(pencil[0], pencil[1], signs), accepts)
     return confidence_set(form, endogenous, line, "Anderson-Rubin", level, intervals)
 
 

@@ -60,9 +60,8 @@ def conditional_pvalue(ratio: Floats, rank: Floats, instruments: int) -> Floats:
     reach = np.arcsin(np.sqrt(np.minimum(1, (m + 2 * instruments + 100) / np.maximum(total, 1e-300))))
     sin = np.sin(reach * nodes)
     density = np.sqrt(2 * m / np.pi) * np.exp(-m * (1 - sin**2) / 2) * sin
-    return np.minimum(
-        1, special.chdtrc(1, ratio) + (density * special.chdtrc(instruments - 1, total * sin**2) * reach) @ weights
-    )
+    beyond = (density * special.chdtrc(instruments - 1, total * sin**2) * reach) @ weights
+    return np.asarray(np.minimum(1, special.chdtrc(1, ratio) + beyond))
 
 
 def clr_test(form: ReducedForm, hypothesis: Hypothesis) -> Test:
