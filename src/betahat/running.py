@@ -12,14 +12,15 @@ from betahat import limits
 from betahat.analysis.study import Study
 from betahat.api import named_studies
 from betahat.data.stream import FileSource
-from betahat.display.document import Element, Heading
+from betahat.display.document import Element, chapters
 from betahat.display.shown import Shown
 from betahat.errors import Error, Span, SpecError, listing
-from betahat.files.source import find_source, reading
+from betahat.files.source import FileLabel, find_source, reading
 from betahat.files.text import text_blocks
 from betahat.job import READ_OPTIONS, Functions, Job, make_job, open_data, settings_of
 from betahat.language.spec import Spec, parse_specs
-from betahat.reporting.inputs import data_files
+from betahat.planner.plan import Plan
+from betahat.reporting.inputs import data_files, source_files
 from betahat.reporting.table import Table, TableOptions, make_table
 from betahat.result import Fit
 
@@ -70,8 +71,13 @@ class Run(Shown, Mapping[str, Fit]):
         write_report(self._studies, path, self.inputs)
 
     def document(self) -> list[Element]:
-        models = [element for fit in self.values() for element in fit.document()]
-        return [*models, Heading("Side by side"), *self.table().document()] if len(self) > 1 else models
+        return self.document_with(self.table() if len(self) > 1 else None)
+
+    def document_with(self, table: Table | None) -> list[Element]:
+        """Each model, and then this table."""
+        parts = [fit.document() for fit in self.values()]
+        parts += [replace(table, title=table.title or "Side by side").document()] if table else []
+        return chapters(parts)
 
     def to_dict(self) -> dict[str, Any]:
         return {"models": {name: fit.to_dict() for name, fit in self.items()}}
@@ -79,26 +85,40 @@ class Run(Shown, Mapping[str, Fit]):
 
 def run(path: str | os.PathLike[str], *, functions: Functions | None = None) -> Run:
     """Fit every model of a .bh file. Its paths start from its own folder, and `functions` is as for `fit`."""
-    if not isinstance(path, str | os.PathLike):
-        raise SpecError(f'run takes the path of a .bh file, such as "wages.bh", but got a {type(path).__name__}.')
-    source = find_source(path)
-    label = str(source.label)
-    with reading(label):
-        too_long = len(source.read(2 * limits.SPEC_BYTES + 1)) > 2 * limits.SPEC_BYTES  # UTF-16 takes twice the room
-        if too_long:
-            raise SpecError(f"{label} is longer than the limit of 1 MB. Pass the .bh file, not the data.")
-        lines = b"".join(text_blocks(source, None)).decode()
-    text = lines.replace("\r\n", "\n").replace("\r", "\n")
-    with _blaming(label, None):
-        specs = parse_specs(text)
-    jobs = _jobs(specs, label, Path(os.fspath(path)).expanduser().parent, functions)
-    _load(jobs, label)
+    label, jobs = _prepared(path, functions)
     fits = []
     for job in jobs:
         with _blaming(label, job.spec.formula.span):
             fits.append(Fit(job.run()))
-    place = Path(path).expanduser().absolute()
-    return Run(place, dict(zip(named_studies(fits), fits, strict=True)))
+    return Run(label.path, dict(zip(named_studies(fits), fits, strict=True)))
+
+
+def plans(path: str | os.PathLike[str]) -> tuple[dict[str, Plan], list[Path]]:
+    """What `run` would do, by the models' names, and the files that it would read."""
+    label, jobs = _prepared(path, None)
+    found = {}
+    for i, job in enumerate(jobs, 1):
+        with _blaming(label, job.spec.formula.span):
+            found[job.spec.name or f"({i})"] = job.plan()[0]
+    return found, [label.path, *source_files(job.source for job in jobs)]
+
+
+def _prepared(path: str | os.PathLike[str], functions: Functions | None) -> tuple[FileLabel, list[Job]]:
+    if not isinstance(path, str | os.PathLike):
+        raise SpecError(f'run takes the path of a .bh file, such as "wages.bh", but got a {type(path).__name__}.')
+    with reading(os.fspath(path)):
+        source = find_source(path)
+        label = source.label
+        if len(source.read(2 * limits.SPEC_BYTES + 3)) > 2 * limits.SPEC_BYTES + 2:  # UTF-16 takes twice the room
+            raise SpecError(f"{label} is longer than the limit of 1 MB. Pass the .bh file, not the data.")
+        text = b"".join(text_blocks(source, None)).decode()
+    with _blaming(label, None):
+        specs = parse_specs(text.replace("\r\n", "\n").replace("\r", "\n"))
+    # A pipe has no folder of its own.
+    folder = Path(path).expanduser().parent if source.content is None else Path()
+    jobs = _jobs(specs, label, folder, functions)
+    _load(jobs, label)
+    return label, jobs
 
 
 @contextmanager

@@ -25,6 +25,10 @@ def execute(arguments: Sequence[str]) -> int:
         # Left to find the arguments itself, Typer would expand the * of a formula on Windows.
         app(list(arguments), prog_name="betahat")
     except SystemExit as stop:
+        if stop.code == 2 and {"~", os.path.expanduser("~"), "="} & set(
+            arguments
+        ):  # the shell split it, and expanded ~
+            print('Put a model or a hypothesis in quotes, as in "y ~ x".', file=sys.stderr)
         return int(stop.code or 0)
     except KeyboardInterrupt:
         return 130

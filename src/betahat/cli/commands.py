@@ -4,21 +4,24 @@ from typing import Annotated, Any
 
 import typer
 
-from betahat.cli import output
 from betahat.cli.console import say
 from betahat.cli.options import (
+    DATA_HELP,
     MODEL,
     OUTPUT,
     READING,
+    TABLE,
     Data,
+    Interval,
+    Output,
     Report,
     Spec,
+    Text,
     Texts,
-    fit_options,
     option,
+    pairs,
     taking,
 )
-from betahat.cli.output import View
 from betahat.version import VERSION
 
 # Plain help and plain errors: Rich takes long to import, and would read [x ~ z] as markup.
@@ -71,7 +74,111 @@ def fit(
     **options: Any,
 ) -> None:
     """Estimate a model, and test hypotheses about it."""
-    from betahat.cli.fitting import fitted
+    from betahat.cli import actions
 
-    result, inputs = fitted(spec, data, fit_options(options), test or [])
-    output.show(View(result.document, result.to_dict), options, inputs)
+    actions.fit(spec, data, test or [], report, options)
+
+
+@app.command(
+    epilog=_examples(
+        "betahat run wages.bh",
+        "betahat run wages.bh --table table.tex --report wages.html",
+        'betahat run wages.bh --only-table --keep educ --label "educ=Schooling"',
+    )
+)
+@taking(OUTPUT, TABLE)
+def run(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A .bh file, or - for standard input.")],
+    table: Annotated[
+        Texts, option("PATH", "Also write the table: .txt, .md, .tex, .html, .csv or .xlsx. Repeatable.")
+    ] = None,
+    only_table: Annotated[bool, typer.Option("--only-table", help="Show the table, and not each model.")] = False,
+    report: Report = None,
+    **options: Any,
+) -> None:
+    """Run a .bh file, and put its models side by side."""
+    from betahat.cli import actions
+
+    actions.run(file, table or [], only_table, report, options)
+
+
+@app.command(epilog=_examples('betahat plan "log(wage) ~ exper + [educ ~ motheduc]" mroz', "betahat plan wages.bh"))
+@taking(OUTPUT, MODEL, READING)
+def plan(spec: Spec, data: Data = None, **options: Any) -> None:
+    """Say what would be estimated, and why.
+
+    SPEC may also be a .bh file, which checks every model in it.
+    """
+    from betahat.cli import actions
+
+    actions.plan(spec, data, options)
+
+
+@app.command(
+    epilog=_examples(
+        'betahat predict "log(wage) ~ educ" mroz --keep educ --interval prediction',
+        'betahat predict "log(y) ~ x" old.csv --new new.csv --back-transform mean',
+    )
+)
+@taking(MODEL, READING)
+def predict(
+    spec: Spec,
+    data: Data = None,
+    new: Annotated[Text, option("PATH", "The rows to predict. Left out, they are DATA's own.")] = None,
+    new_option: Annotated[Texts, option("NAME=VALUE", "How to read --new, as in sheet=2. Repeatable.")] = None,
+    interval: Annotated[
+        Interval | None, option("KIND", "prediction, for a new outcome, or confidence, for its mean.")
+    ] = None,
+    level: Annotated[float | None, option("P", "The interval's level. 0.95 if left out.", "--level")] = None,
+    back_transform: Annotated[Text, option("HOW", "For log(y), predict y itself: median, mean or smearing.")] = None,
+    keep: Annotated[Texts, option("COLUMN", "Copy only these columns of the rows. Repeatable.")] = None,
+    output: Output = None,
+    **options: Any,
+) -> None:
+    """Estimate a model, and write its predictions as CSV."""
+    from betahat.cli import predicting
+
+    wanted = predicting.Wanted(keep or [], interval and interval.value, level, back_transform)
+    predicting.predict(spec, data, new, pairs(new_option or [], "--new-option", "sheet=2"), wanted, output, options)
+
+
+@app.command(
+    epilog=_examples(
+        'betahat diagnose "log(wage) ~ educ + exper" mroz --variables educ',
+        'betahat diagnose "inf ~ unem" phillips --time year --lags 2',
+    )
+)
+@taking(OUTPUT, MODEL, READING)
+def diagnose(
+    spec: Spec,
+    data: Data = None,
+    lags: Annotated[int, option("N", "The order of the Breusch-Godfrey test. 1 if left out.")] = 1,
+    power: Annotated[list[int] | None, option("N", "A power for RESET. Repeatable. 2 and 3 if left out.")] = None,
+    variables: Annotated[Text, option("TERMS", 'For Breusch-Pagan and White, as in "x + z".')] = None,
+    **options: Any,
+) -> None:
+    """Estimate a model, and test its assumptions."""
+    from betahat.cli import actions
+
+    actions.diagnose(spec, data, lags, power or [2, 3], variables, options)
+
+
+@app.command(epilog=_examples("betahat describe mroz", "betahat describe survey.xlsx --sheet 2020 --missing -99"))
+@taking(OUTPUT, READING)
+def describe(data: Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)], **options: Any) -> None:
+    """Show a data set's columns, types, gaps and summary."""
+    from betahat.cli import actions
+
+    actions.describe(data, options)
+
+
+@app.command(epilog=_examples("betahat datasets", "betahat datasets mroz"))
+@taking(OUTPUT)
+def datasets(
+    name: Annotated[Text, typer.Argument(metavar="NAME", help="The one to explain.", show_default=False)] = None,
+    **options: Any,
+) -> None:
+    """List the bundled data sets, or explain one's columns."""
+    from betahat.cli import catalogue
+
+    catalogue.show(name, options)

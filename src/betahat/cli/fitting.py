@@ -1,19 +1,50 @@
-"""From a command's SPEC and DATA to a fit."""
+"""From a command's SPEC and DATA to a fit or a plan."""
 
-from collections.abc import Mapping, Sequence
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from betahat import api
+from betahat.analysis.study import Study
+from betahat.errors import DataError, SpecError
 from betahat.inference.compiler import claims_of
-from betahat.reporting.inputs import data_files
-from betahat.result import Fit
+from betahat.job import READ_OPTIONS, Job, make_job, open_data, settings_of
+from betahat.language.spec import parse_spec
+
+_NAMES_OPTION = re.compile(rf"(?:[Ss]et|as in) ({'|'.join(READ_OPTIONS)}):")
 
 
-def fitted(
-    spec: str, data: str | None, options: Mapping[str, Any], tests: Sequence[str] = ()
-) -> tuple[Fit, list[Path]]:
-    claims = [tuple(claims_of(text)) for text in tests]
-    (study,) = api.named_studies(api.fit(spec, data, **options)).values()
-    return Fit(replace(study, hypotheses=(*study.hypotheses, *claims))), data_files([study])
+@contextmanager
+def spelling(example: str = "--{}") -> Iterator[None]:
+    """The readers name an option as a spec has it. Add how it is typed here."""
+    try:
+        yield
+    except DataError as error:
+        if not (found := _NAMES_OPTION.search(error.message)):
+            raise
+        hint = f"On the command line, {found[1]}: is written {example.format(found[1])}."
+        raise DataError(f"{error.message}\n{hint}", error.span) from None
+
+
+def is_spec_file(spec: str) -> bool:
+    return spec.lower().endswith(".bh") and ("~" not in spec or os.path.exists(os.path.expanduser(spec)))
+
+
+def job_of(text: str, data: str | None, options: Mapping[str, Any], tests: Sequence[str] = ()) -> Job:
+    if is_spec_file(text):
+        raise SpecError(f"SPEC is the model itself. To run a file, use: betahat run {text}")
+    if "~" not in text and " ~ " in (data or ""):
+        raise SpecError(f'The model comes before the data: "{data}" {text}')
+    spec = parse_spec(text)
+    spec = replace(spec, hypotheses=(*spec.hypotheses, *(tuple(claims_of(test)) for test in tests)))
+    if data is None and "data" not in spec.options:
+        raise DataError("Name the data after the model: a file, a bundled data set such as mroz, or - for a pipe.")
+    settings = settings_of(spec, {**options, "data": data})
+    return make_job(spec, settings, open_data(settings, [spec]))
+
+
+def study_of(text: str, data: str | None, options: Mapping[str, Any], tests: Sequence[str] = ()) -> Study:
+    with spelling():
+        return job_of(text, data, options, tests).run()

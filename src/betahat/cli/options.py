@@ -21,16 +21,22 @@ class Format(StrEnum):
     html = "html"
 
 
+class Interval(StrEnum):
+    prediction = "prediction"
+    confidence = "confidence"
+
+
 def option(metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, show_default=False)
 
 
+DATA_HELP = "A file, a bundled data set, or - for standard input."
 Text = str | None
 Texts = list[str] | None
 Spec = Annotated[str, typer.Argument(metavar="SPEC", help='The model in quotes, such as "y ~ x1 + [x2 ~ z]".')]
 Data = Annotated[
     Text,
-    typer.Argument(metavar="DATA", help="A file, a bundled data set, or - for standard input.", show_default=False),
+    typer.Argument(metavar="DATA", help=DATA_HELP, show_default=False),
 ]
 Output = Annotated[Text, option("PATH", "Write to this file instead of standard output.", "--output", "-o")]
 Report = Annotated[Text, option("PATH", "Also write a self-contained HTML report.")]

@@ -12,6 +12,7 @@ from betahat.cli.options import Format
 from betahat.display import html, latex, markdown, text
 from betahat.display.document import Element
 from betahat.errors import DataError
+from betahat.files.output import check_target, write_text
 
 _BY_SUFFIX = {
     ".json": Format.json,
@@ -19,7 +20,21 @@ _BY_SUFFIX = {
     ".tex": Format.latex,
     **dict.fromkeys((".html", ".htm"), Format.html),
 }
-_NOT_TEXT = (".xlsx", ".xls", ".ods", ".docx", ".doc", ".pdf", ".png", ".dta", ".parquet", ".feather", ".gz", ".zip")
+_NOT_TEXT = (
+    ".xlsx",
+    ".xls",
+    ".ods",
+    ".docx",
+    ".doc",
+    ".pdf",
+    ".png",
+    ".dta",
+    ".parquet",
+    ".feather",
+    ".gz",
+    ".zip",
+    ".bh",
+)
 
 
 class View(NamedTuple):
@@ -30,22 +45,25 @@ class View(NamedTuple):
     to_latex: Callable[[], str] | None = None  # where it is more than the document's
 
 
-def check_places(*paths: str | None) -> None:
-    """Refuse before any work is done, and so before any of several files is written."""
-    from betahat.files.output import check_target
-
+def check_places(*paths: str | None, inputs: Sequence[Path] = ()) -> None:
+    """Refuse before any of several files is written."""
     places = [path for path in paths if path is not None and path != "-"]
     for i, path in enumerate(places):
-        check_target(path)
+        check_target(path, inputs)
         if os.path.realpath(path) in map(os.path.realpath, places[:i]):
             raise DataError(f"Two results would be written to {path}. Give each its own file.")
 
 
-def check_text(path: str | None, *also: str) -> None:
+def check_names(output: str | None, report: str | None = None, *, is_csv: bool = False) -> None:
     """A file's extension must not promise what it will not hold."""
-    if (suffix := Path(path or "").suffix.lower()) in (*_NOT_TEXT, *also):
+    suffix = Path(output or "").suffix.lower()
+    if is_csv and suffix in (*_NOT_TEXT, *_BY_SUFFIX, ".tsv"):
+        raise DataError(f"Predictions are written as CSV, not as {suffix}. End the name in .csv.")
+    if not is_csv and suffix in (*_NOT_TEXT, ".csv", ".tsv"):
         cure = "End the name in .txt, .json, .md, .tex or .html. `betahat run --table` writes .csv and .xlsx."
-        raise DataError(f"--output cannot write a {suffix} file here. {cure if also else 'End the name in .csv.'}")
+        raise DataError(f"--output cannot write a {suffix} file. {cure}")
+    if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
+        raise DataError(f"A report is an HTML page. End its name in .html, not {report}.")
 
 
 def show(view: View, options: Mapping[str, Any], inputs: Sequence[Path] = ()) -> None:
@@ -59,8 +77,6 @@ def deliver(content: str, path: str | None, inputs: Sequence[Path], *, for_peopl
     if path is None or path == "-":
         say(content, for_people=for_people)
     else:
-        from betahat.files.output import write_text
-
         write_text(path, content, inputs)
 
 

@@ -1,6 +1,5 @@
 """A few small real data sets, for examples and teaching."""
 
-import textwrap
 import tomllib
 from dataclasses import dataclass
 from functools import cache
@@ -10,15 +9,15 @@ from typing import Any
 import pandas as pd
 import pyarrow.csv
 
+from betahat.display.document import Element, Fields, Heading, Paragraph
+from betahat.display.shown import Shown
 from betahat.errors import DataError, fold_name, listing, suggest
 
 __all__ = ["Description", "describe", "load", "names"]
 
-_WIDTH = 80
-
 
 @dataclass(frozen=True, repr=False)
-class Description:
+class Description(Shown):
     """What a data set holds, and whom to credit for it."""
 
     name: str
@@ -26,14 +25,9 @@ class Description:
     source: str
     columns: dict[str, str]
 
-    def __repr__(self) -> str:
-        margin = max(map(len, self.columns)) + 4
-        columns = [
-            textwrap.fill(meaning, _WIDTH, initial_indent=f"  {name}".ljust(margin), subsequent_indent=" " * margin)
-            for name, meaning in self.columns.items()
-        ]
-        heading = textwrap.fill(f"{self.name}: {self.title}", _WIDTH)
-        return "\n".join([heading, "", *columns, "", textwrap.fill(f"Source: {self.source}", _WIDTH)])
+    def document(self) -> list[Element]:
+        columns = Fields(list(self.columns.items()))
+        return [Heading(f"{self.name}: {self.title}"), columns, Paragraph(f"Source: {self.source}")]
 
 
 def names() -> tuple[str, ...]:

@@ -6,10 +6,16 @@ from typing import NamedTuple
 
 class Heading(NamedTuple):
     text: str
+    major: bool = False  # it opens one of several results
 
 
 class Paragraph(NamedTuple):
     text: str
+    more: Sequence[str] = ()  # further sentences, each of which starts a line
+
+    @property
+    def lines(self) -> list[str]:
+        return [self.text, *self.more]
 
 
 class Fields(NamedTuple):
@@ -27,3 +33,12 @@ class Grid(NamedTuple):
 
 
 Element = Heading | Paragraph | Fields | Grid
+
+
+def chapters(documents: Sequence[Sequence[Element]]) -> list[Element]:
+    """Several results in a row, each set off by its opening heading."""
+    return [
+        Heading(element.text, len(documents) > 1) if i == 0 and isinstance(element, Heading) else element
+        for document in documents
+        for i, element in enumerate(document)
+    ]

@@ -7,6 +7,12 @@ from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.display.numbers import figure
 from betahat.errors import printable
 
+_STYLE = (
+    "body{font:16px/1.4 system-ui,sans-serif;max-width:60em;margin:2em auto;padding:0 1em}"
+    "table{margin:1em 0;font-variant-numeric:tabular-nums}th,td{padding:.1em .6em;vertical-align:top}"
+    ".grid{border-block:2px solid}thead{border-bottom:1px solid}.fields th{white-space:nowrap}"
+)
+
 
 def to_html(document: Iterable[Element]) -> str:
     return '<div class="betahat">\n' + "\n".join(map(_element, document)) + "\n</div>"
@@ -14,7 +20,8 @@ def to_html(document: Iterable[Element]) -> str:
 
 def to_page(document: Iterable[Element]) -> str:
     """For a file of its own, which must name its encoding."""
-    return f'<!DOCTYPE html>\n<meta charset="utf-8">\n<title>betahat</title>\n{to_html(document)}'
+    head = f'<meta charset="utf-8">\n<title>betahat</title>\n<style>{_STYLE}</style>'
+    return f'<!DOCTYPE html>\n<html lang="en">\n{head}\n{to_html(document)}\n</html>'
 
 
 def plain(text: str) -> str:
@@ -46,10 +53,11 @@ def _grid(grid: Grid) -> str:
 
 def _element(element: Element) -> str:
     if isinstance(element, Heading):
-        return f"<h4>{plain(element.text)}</h4>"
+        tag = "h3" if element.major else "h4"
+        return f"<{tag}>{plain(element.text)}</{tag}>"
     if isinstance(element, Fields):
         rows = [f"<tr>{_cell('th', plain(a), 'left')}{_cell('td', plain(b), 'left')}</tr>" for a, b in element.items]
         return f'<table class="fields">{"".join(rows)}</table>'
     if isinstance(element, Grid):
         return _grid(element)
-    return f"<p>{plain(element.text)}</p>"
+    return f"<p>{'<br>'.join(map(plain, element.lines))}</p>"

@@ -68,14 +68,15 @@ def plain(text: str) -> str:
 
 def _element(element: Element) -> str:
     if isinstance(element, Heading):
-        return rf"\subsection*{{{plain(element.text)}}}"
+        return rf"\{'sub' * (not element.major)}subsection*{{{plain(element.text)}}}"
     if isinstance(element, Fields):
         # A list, since a tabular cannot break across pages.
-        items = [rf"\item[{{{plain(label)}}}] {plain(text)}" for label, text in element.items]
+        labels = ["--" if label == "-" else plain(label) for label, _ in element.items]
+        items = [rf"\item[{{{label}}}] {plain(text)}" for label, (_, text) in zip(labels, element.items, strict=True)]
         return "\n".join([r"\begin{description}\setlength{\itemsep}{0pt}", *items, r"\end{description}"]) * bool(items)
     if isinstance(element, Grid):
         return "\\noindent\n" + _grid(element)
-    return plain(element.text)
+    return r"\noindent " + "\\newline\n".join(map(plain, filter(None, element.lines)))
 
 
 def _figure(cell: str) -> str:

@@ -29,12 +29,12 @@ def _block(text: str) -> str:
 
 def _element(element: Element) -> str:
     if isinstance(element, Heading):
-        return f"### {plain(element.text)}"
+        return f"{'##' if element.major else '###'} {plain(element.text)}"
     if isinstance(element, Fields):
         return "\n".join(_field(label, text) for label, text in element.items)
     if isinstance(element, Grid):
         return _grid(element)
-    return _block(element.text)
+    return "  \n".join(map(_block, element.lines))
 
 
 def _field(label: str, text: str) -> str:

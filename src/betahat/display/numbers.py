@@ -21,6 +21,13 @@ def number(value: float, digits: int = 5) -> str:
     return f"{value:.{digits - 2}e}"
 
 
+def digits_between(low: float, high: float, fewest: int) -> int:
+    """The significant digits that the ends of an interval need for its width to show."""
+    if not 0 < high - low < math.inf:
+        return fewest
+    return min(15, max(fewest, 2 + math.floor(math.log10(max(abs(low), abs(high)) / (high - low) * 2))))
+
+
 def decimals(value: float, places: int) -> str:
     """To this many places, or to more where they would leave fewer than two significant digits."""
     if not math.isfinite(value) or abs(value) >= 1e12:

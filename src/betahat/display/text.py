@@ -13,6 +13,8 @@ WIDTH = 80
 _GAP = "  "
 _WIDEST_WORDS = 20  # in a column of numbers
 _FILLER = "\0"  # stands for the second cell of a wide character; printable text never holds one
+_GLUE = "\1"  # likewise for a space at which a line must not break
+_RELATION = re.compile(r"(?<=\S) ([<>]?=|[<>]) (?=\S)")
 
 
 def to_text(document: Iterable[Element], *, colour: bool = False) -> str:
@@ -21,12 +23,13 @@ def to_text(document: Iterable[Element], *, colour: bool = False) -> str:
     for element in document:
         if isinstance(element, Heading):
             lines = [f"\x1b[1m{line}\x1b[0m" if colour else line for line in wrap(element.text, hang="    ")]
+            lines = ["=" * WIDTH] * element.major + lines
         elif isinstance(element, Fields):
             lines = _fields(element)
         elif isinstance(element, Grid):
             lines = _grid(element)
         else:
-            lines = wrap(element.text)
+            lines = [line for sentence in element.lines for line in wrap(sentence, hang=_GAP * bool(element.more))]
         if lines:
             text += gap + "\n".join(lines)
             gap = "\n" if isinstance(element, Heading) else "\n\n"
@@ -39,10 +42,12 @@ def wrap(text: str, lead: str = "", hang: str = "", width: int = WIDTH) -> list[
         return [lead + text]
     # textwrap counts characters, and a terminal counts cells.
     lead, text = ("".join(c + _FILLER * (display_width(c) - 1) for c in part) for part in (lead, text))
+    if width == WIDTH:  # a narrow cell needs every place to break
+        text = _RELATION.sub(f"{_GLUE}\\1{_GLUE}", text)
     lines = textwrap.wrap(
         text, width - (_FILLER in text), initial_indent=lead, subsequent_indent=hang, break_on_hyphens=False
     )
-    return [line.replace(_FILLER, "") for line in lines]
+    return [line.replace(_FILLER, "").replace(_GLUE, " ") for line in lines]
 
 
 def pad(text: str, width: int, *, left: bool) -> str:
@@ -70,7 +75,10 @@ def _grid(grid: Grid) -> list[str]:
     """Columns that do not fit continue in a further panel, which repeats the labels."""
     cells = [[printable(cell) for cell in column] for column in zip(grid.header, *grid.rows, strict=True)]
     labels = cells[: grid.labels]
-    columns = [_column(column, centred=grid.centred) for column in cells[grid.labels :]]
+    columns = [_column(_on_points(column, grid.centred), centred=grid.centred) for column in cells[grid.labels :]]
+    if not grid.centred and sum(_widest(column) + len(_GAP) for column in labels) + _span(columns) > WIDTH + len(_GAP):
+        # Lining up the points takes room, which the names need more.
+        columns = [_column(column, centred=False) for column in cells[grid.labels :]]
     # Names give way before a table is split, but less so where every column needs them.
     kept = sum(_widest(column) + len(_GAP) for column in labels[:-1])
     kept += min(_widest(labels[-1]), 24 if grid.centred else 8) if labels else 0
@@ -84,8 +92,6 @@ _Column = list[list[str]]  # the lines of each cell, all of one width
 
 
 def _column(cells: list[str], *, centred: bool) -> _Column:
-    if centred:
-        cells = _on_points(cells)
     wrapped = [[cell] if figure(cell.strip()) else wrap(cell, width=_WIDEST_WORDS) for cell in cells]
     width = _widest(line for cell in wrapped for line in cell)
 
@@ -96,13 +102,19 @@ def _column(cells: list[str], *, centred: bool) -> _Column:
     return [[placed(line) for line in cell] or [placed("")] for cell in wrapped]
 
 
-def _on_points(cells: list[str]) -> list[str]:
-    """Pad the single numbers so that their decimal points line up."""
+def _on_points(cells: list[str], centred: bool) -> list[str]:
+    """Pad the single numbers so that their decimal points line up. A centred count stands alone, like a word."""
     parts = {
         i: (whole[0], cell[whole.end() :])
         for i, cell in enumerate(cells)
-        if i and figure(cell) and ", " not in cell and (whole := re.match(r"\D*\d[\d,]*", cell))
+        if i
+        and figure(cell)
+        and ", " not in cell
+        and (whole := re.match(r"\D*\d[\d,]*", cell))
+        and not (centred and whole[0] == cell)
     }
+    if not centred and not all(after for _, after in parts.values()):
+        return cells  # whole numbers among others read best flush right
     before, after = (_widest(part[side] for part in parts.values()) for side in (0, 1))
     return [parts[i][0].rjust(before) + parts[i][1].ljust(after) if i in parts else c for i, c in enumerate(cells)]
 

@@ -30,7 +30,7 @@ class FileLabel(str):
 
 @dataclass(frozen=True)
 class Source:
-    label: str
+    label: FileLabel
     path: Path
     content: bytes | None = field(default=None, repr=False)  # what a pipe gave, as it cannot be read twice
 
@@ -104,16 +104,21 @@ def find_source(path: str | os.PathLike[str]) -> Source:
     if label == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise DataError("The data are to come from standard input, but nothing is piped into it.")
-        return Source("standard input", Path(), sys.stdin.buffer.read())
+        # The shell may have joined it to a file, which must no more be overwritten than one that was named.
+        return Source(_labelled("standard input", Path("/dev/stdin")), Path(), sys.stdin.buffer.read())
     if re.match(r"\w{2,}://", label):
         raise DataError(f"{label} is a URL, and only local files are read. Download it first.")
     place = Path(label).expanduser().absolute()
     if not label or not place.exists():
         neighbours = os.listdir(place.parent) if place.parent.is_dir() else []
         raise DataError(f"There is no file {label or 'with an empty name'}.{suggest(place.name, neighbours)}")
-    named = FileLabel(label)
-    named.path = place
-    return Source(named, place, None if place.is_file() or place.is_dir() else place.read_bytes())
+    return Source(_labelled(label, place), place, None if place.is_file() or place.is_dir() else place.read_bytes())
+
+
+def _labelled(text: str, path: Path) -> FileLabel:
+    label = FileLabel(text)
+    label.path = path
+    return label
 
 
 def parquet_files(folder: Path) -> list[Path]:

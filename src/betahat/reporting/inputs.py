@@ -4,9 +4,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from betahat.analysis.study import Study
-from betahat.files.source import FileLabel
+from betahat.data.table import Source
 
 
 def data_files(studies: Iterable[Study]) -> list[Path]:
-    labels = [study.fit.rows.source.label for study in studies]
-    return [label.path for label in labels if isinstance(label, FileLabel)]
+    return source_files(study.fit.rows.source for study in studies)
+
+
+def source_files(sources: Iterable[Source]) -> list[Path]:
+    """A file's label carries its path, even through pickling."""
+    return [path for source in sources if (path := getattr(source.label, "path", None))]

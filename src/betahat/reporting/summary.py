@@ -10,6 +10,7 @@ from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.errors import Error, counted
 from betahat.inference.results import INFERENCE_HEADER, inference_cells
 from betahat.inference.wald import Wald
+from betahat.planner.plan import Plan
 
 
 def summary(study: Study) -> list[Element]:
@@ -42,11 +43,21 @@ def heading(study: Study) -> list[Element]:
 
 
 def coefficient_table(study: Study) -> Grid:
-    rows = []
-    for j, (name, figures) in enumerate(zip(study.fit.names.labels, study.tidy().to_numpy().tolist(), strict=True)):
-        cells = ["dropped", *[""] * 5] if math.isnan(figures[0]) else inference_cells(*figures)
-        rows.append([f"b{j + 1}", name, *cells])
-    return Grid(["", "", *INFERENCE_HEADER], rows, labels=2)
+    # Where no coefficient has a standard error, a note says why, and columns of dashes would add nothing.
+    shown = 1 if study.fit.meat.undefined else len(INFERENCE_HEADER)
+    named = zip(study.fit.names.labels, study.tidy().to_numpy().tolist(), strict=True)
+    rows = [[f"b{j}", name, *_cells(*figures)[:shown]] for j, (name, figures) in enumerate(named, 1)]
+    return Grid(["", "", *INFERENCE_HEADER[:shown]], rows, labels=2)
+
+
+def _cells(estimate: float, error: float, t: float, p: float, low: float, high: float) -> list[str]:
+    if math.isnan(estimate):
+        return ["dropped", *[""] * 5]
+    if error == 0:
+        return [numbers.number(estimate), "fixed", *[""] * 4]
+    digits = numbers.digits_between(low, high, 3)
+    middle = inference_cells(estimate, error, t, p, low, high)[1:4]
+    return [numbers.number(estimate, max(5, digits)), *middle, *(numbers.number(end, digits) for end in (low, high))]
 
 
 def fit_statistics(study: Study) -> Fields:
@@ -104,7 +115,8 @@ def _robust_sets(study: Study) -> list[tuple[str, str]]:
                 f"The table's t tests are unreliable, and there is no set to replace them. {error.message}",
             )
         ]
-    lead = "The table's t tests are unreliable. These 95% sets hold however weak the instruments are."
+    holds = "This 95% set holds" if len(sets) == 1 else "These 95% sets hold"
+    lead = f"The table's t tests are unreliable. {holds} however weak the instruments are."
     return [("Anderson-Rubin", lead), *(("", text) for text in sets)]
 
 
@@ -141,7 +153,11 @@ def as_dict(study: Study) -> dict[str, Any]:
         **{name: numbers.json_number(getattr(goodness, name)) for name in figures},
         "overall": None
         if isinstance(overall, str)
-        else {"F": overall.F, "df": list(overall.df), "pvalue": overall.pvalue},
+        else {
+            "F": numbers.json_number(overall.F),
+            "df": [overall.df[0], numbers.json_number(overall.df[1])],
+            "pvalue": numbers.json_number(overall.pvalue),
+        },
         "tests": [test.to_dict() for test in study.tests],
         "notes": [*study.notes, *goodness.reasons],
     }
@@ -150,3 +166,21 @@ def as_dict(study: Study) -> dict[str, Any]:
         result["first_stage"] = {name: by_name(row) for name, row in study.reduced_form.first_stage.iterrows()}
         result["diagnostics"] = {key: study.diagnostics[key].to_dict() for key in keys}
     return result
+
+
+def plan_as_dict(plan: Plan) -> dict[str, Any]:
+    formula = plan.model.formula
+    return {
+        "formula": formula.text,
+        "estimator": plan.estimator,
+        "reason": plan.reason,
+        "outcome": formula.outcome.label,
+        "exogenous": plan.exogenous,
+        "endogenous": plan.endogenous,
+        "instruments": plan.instruments,
+        "absorbed": [str(term) for term in formula.effects],
+        "vcov": str(plan.model.covariance),
+        "nobs": plan.nobs,
+        "dropped": dict(plan.dropped),
+        "notes": plan.notes,
+    }

@@ -15,7 +15,7 @@ from betahat.display import html, latex, markdown, numbers, sheets
 from betahat.display.document import Element, Grid, Heading, Paragraph
 from betahat.display.shown import Shown
 from betahat.errors import DataError, SpecError, listing, suggest
-from betahat.files.output import write_whole
+from betahat.files.output import write_text, write_whole
 from betahat.reporting import table_rows, table_terms
 from betahat.reporting.inputs import data_files
 from betahat.reporting.table_rows import Row
@@ -56,7 +56,7 @@ class Table(Shown):
 
     def document(self) -> list[Element]:
         title: list[Element] = [Heading(self.title)] if self.title else []
-        return [*title, self.grid, *[Paragraph(" ".join(self.notes))] * bool(self.notes)]
+        return [*title, self.grid, *([Paragraph(self.notes[0], self.notes[1:])] if self.notes else [])]
 
     def to_markdown(self) -> str:
         return markdown.to_markdown(self.document())
@@ -69,7 +69,18 @@ class Table(Shown):
         return html.to_html(self.document())
 
     def to_csv(self) -> str:
-        return sheets.to_csv(self.grid, self.notes)
+        """With brackets for parentheses, since a spreadsheet reads (0.5) as -0.5."""
+        keys = {key: key.replace("parentheses", "brackets") for key in _PARENTHESES.values()}
+        return sheets.to_csv(self.grid, [keys.get(note, note) for note in self.notes])
+
+    def to_dict(self) -> dict[str, Any]:
+        grid = self.grid
+        return {
+            "title": self.title,
+            "header": list(grid.header),
+            "rows": [*map(list, grid.rows)],
+            "notes": list(self.notes),
+        }
 
     def to_frame(self) -> pd.DataFrame:
         """The cells as text, with a column for each model."""
@@ -78,25 +89,31 @@ class Table(Shown):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """In the format that the extension names: .txt, .md, .tex, .html, .csv or .xlsx."""
-        if (render := _FILES.get(Path(path).suffix.lower())) is None:
-            raise DataError(f"The name {path} does not give a format. End it in one of {listing(list(_FILES))}.")
-        content = render(self)
-        write_whole(path, content if isinstance(content, bytes) else f"{content}\n".encode(), self.inputs)
+        check_table_name(path)
+        if (suffix := Path(path).suffix.lower()) == ".xlsx":
+            write_whole(path, sheets.to_xlsx(self.grid, self.notes, self.title), self.inputs)
+        else:
+            write_text(path, _TEXTS[suffix](self).removesuffix("\n") + "\n", self.inputs)
 
 
-_FILES: dict[str, Callable[[Table], str | bytes]] = {
+_TEXTS: dict[str, Callable[[Table], str]] = {
     ".txt": str,
     ".md": Table.to_markdown,
     ".tex": Table.to_latex,
     ".html": lambda table: html.to_page(table.document()),
-    ".csv": lambda table: table.to_csv().encode("utf-8-sig"),  # without the mark, Excel garbles accents
-    ".xlsx": lambda table: sheets.to_xlsx(table.grid, table.notes),
+    ".csv": Table.to_csv,
 }
+
+
+def check_table_name(path: str | os.PathLike[str]) -> None:
+    if Path(path).suffix.lower() not in (known := [*_TEXTS, ".xlsx"]):
+        raise DataError(f"The name {path} does not give a table's format. End it in one of {listing(known)}.")
 
 
 def make_table(studies: Mapping[str, Study], **options: Unpack[TableOptions]) -> Table:
     _check(options)
-    models, labels = list(studies.values()), options.get("labels", {})
+    models = list(studies.values())
+    labels = table_terms.respelt(options.get("labels", {}), [study.fit.names for study in models])
     levels, digits, beneath = (
         _levels(options.get("stars", True)),
         options.get("digits", 3),
@@ -160,6 +177,8 @@ def _estimates(
             "ci": f"[{numbers.decimals(low, digits)}, {numbers.decimals(high, digits)}]",
         }
         starred = numbers.decimals(estimate, digits) + "*" * sum(p < level for level in levels)
+        if study.fit.meat.undefined or not error > 0:
+            below = dict.fromkeys(below, "fixed" if error == 0 and not study.fit.meat.undefined else "")
         pair = ("dropped", "") if math.isnan(estimate) else (starred, below.get(beneath or "", ""))
         cells[table_terms.identity(column)] = pair
     return cells
@@ -167,8 +186,7 @@ def _estimates(
 
 def _key(beneath: str | None, levels: Sequence[float]) -> list[str]:
     stars = ", ".join(f"{'*' * count} p < {level:g}" for count, level in enumerate(levels, 1))
-    key = _PARENTHESES.get(beneath or "", "") + f" {stars}." * bool(stars)
-    return [key.strip()] * bool(key)
+    return [*([_PARENTHESES[beneath]] if beneath else []), *[f"{stars}."] * bool(stars)]
 
 
 def _levels(stars: Any) -> list[float]:

@@ -149,7 +149,7 @@ def _test_cells(test: Test | None) -> tuple[str, str]:
     if test is None:
         return "", ""
     value = test.t if test.alternative and test.t is not None else test.F
-    return numbers.decimals(value, 2), f"[{numbers.pvalue(test.pvalue)}]"
+    return numbers.statistic(value), f"[{numbers.pvalue(test.pvalue)}]"
 
 
 def model_notes(studies: Mapping[str, Study]) -> list[str]:
@@ -161,6 +161,7 @@ def model_notes(studies: Mapping[str, Study]) -> list[str]:
         facts += [f"{label.lower()} {text}" for label, text in plan.settings() if label != "Time"]
         facts += [f"subject to {restriction.text}"] if restriction else []
         facts += ["no intercept, so R-squared is uncentred"] * (not study.goodness.centred)
+        facts += [f"no standard errors, because {study.fit.meat.undefined}"] * bool(study.fit.meat.undefined)
         for fact in facts:
             sharing.setdefault(fact, []).append(name)
     return [f"{listing(names, len(names))}: {fact}." for fact, names in sharing.items()]

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
-from contextlib import suppress
 
-from betahat.errors import SpecError, listing, suggest
+from betahat.errors import HypothesisError, SpecError, listing, suggest
 from betahat.inference.names import Names
 from betahat.language.parser import parse_expression
 from betahat.language.terms import Column
@@ -34,11 +33,7 @@ def chosen_columns(
 def _matching(pattern: str, models: Sequence[Names]) -> list[Column]:
     """A coefficient's name, a whole term, or a name with * for any characters."""
     columns = [column for names in models for column in names.columns]
-    found = [column for column in columns if column.name == pattern]
-    if not found:
-        with suppress(SpecError):  # it need not be in the language
-            node = parse_expression(pattern)
-            found = [names.columns[j] for names in models for j in names.lookup(node)]
+    found = [column for column in columns if column.name == pattern] or _of_term(pattern, models)
     if not found:
         wild = re.compile(".*".join(map(re.escape, re.split(r"\*+", pattern))))
         found = [column for column in columns if wild.fullmatch(column.name)]
@@ -47,6 +42,25 @@ def _matching(pattern: str, models: Sequence[Names]) -> list[Column]:
         advice = suggest(pattern, known) or f" They have {listing(known)}."
         raise SpecError(f"None of the models has a coefficient {pattern}.{advice}")
     return found
+
+
+def _of_term(text: str, models: Sequence[Names]) -> list[Column]:
+    try:
+        node = parse_expression(text)
+        return [names.columns[j] for names in models for j in names.lookup(node)]
+    except (SpecError, HypothesisError):  # it need not be in the language
+        return []
+
+
+def respelt(labels: Mapping[str, str], models: Sequence[Names]) -> dict[str, str]:
+    """With each label also under the name that is shown, so that one for x^2 reaches I(x^2)."""
+    shown = {}
+    for name, label in labels.items():
+        found = _of_term(str(name), models)
+        # A factor's own name labels its levels through `label_of`, however few they are.
+        if len(set(map(identity, found))) == 1 and ("[" in str(name) or not any(level for _, level in found[0].parts)):
+            shown |= {column.name: label for column in found}
+    return {**shown, **labels}
 
 
 def label_of(column: Column, labels: Mapping[str, str]) -> str:

@@ -1,0 +1,90 @@
+"""What `betahat predict` writes: the new rows, with their predictions in further columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from betahat.analysis import prediction
+from betahat.analysis.study import Study
+from betahat.cli import output
+from betahat.cli.fitting import job_of, spelling
+from betahat.cli.options import fit_options
+from betahat.data.opening import open_table
+from betahat.data.table import Source
+from betahat.display.sheets import rows_to_csv
+from betahat.errors import DataError, SpecError, fold_name, listing
+from betahat.job import READ_OPTIONS, open_data, settings_of
+from betahat.language.spec import Spec
+from betahat.language.vocabulary import Vocabulary
+from betahat.reporting.columns import read_columns
+from betahat.reporting.inputs import source_files
+
+
+class Wanted(NamedTuple):
+    keep: Sequence[str]
+    interval: str | None
+    level: float | None
+    back_transform: str | None
+
+
+def predict(
+    spec: str,
+    data: str | None,
+    new: str | None,
+    new_options: Mapping[str, str],
+    wanted: Wanted,
+    path: str | None,
+    options: Mapping[str, Any],
+) -> None:
+    if wanted.level is not None and wanted.interval is None:
+        raise SpecError("--level is for an interval. Add --interval prediction or --interval confidence.")
+    if new_options and new is None:
+        raise SpecError("--new-option says how to read the file of --new, but there is none.")
+    if data == new == "-":
+        raise DataError("Standard input can give DATA or --new, but not both.")
+    output.check_names(path, is_csv=True)
+    output.check_places(path)
+    with spelling():
+        job = job_of(spec, data, fit_options(options))
+        study = replace(job, spec=replace(job.spec, hypotheses=())).run()
+    with spelling("--{}" if new is None else "--new-option {}=VALUE"):
+        rows = job.source if new is None else _open_new(new, job.spec, fit_options(options), new_options)
+        frame = _predictions(study, rows, wanted)
+    output.deliver(rows_to_csv(frame), path, source_files([job.source, rows]))
+
+
+def _open_new(path: str, spec: Spec, options: Mapping[str, Any], own: Mapping[str, str]) -> Source:
+    if unknown := [name for name in own if name not in READ_OPTIONS]:
+        raise SpecError(f"--new-option has no {listing(unknown)}. It takes {listing(READ_OPTIONS)}.")
+    reading = {name: int(text) if name == "header" and text.isdecimal() else text for name, text in own.items()}
+    # The layout is each file's own affair, but a code for a missing value must not become a number.
+    if missing := settings_of(spec, options).get("missing"):
+        reading.setdefault("missing", missing)
+    return open_data({**reading, "data": path}, [spec])
+
+
+def _predictions(study: Study, new: Source, wanted: Wanted) -> pd.DataFrame:
+    table, vocabulary = open_table(new), Vocabulary(new.names, {})
+    names = list(dict.fromkeys([vocabulary.column(name) for name in wanted.keep] or new.names))
+    if wanted.interval:
+        level = 0.95 if wanted.level is None else wanted.level
+        added = prediction.predict_interval(study.fit, table, wanted.interval, level, wanted.back_transform)
+    else:
+        added = prediction.predict(study.fit, table, wanted.back_transform).to_frame()
+    if clashes := [name for name in names if fold_name(name) in added]:
+        raise DataError(f"The rows already have {listing(clashes)}. Choose the columns to copy with --keep.")
+    try:
+        copied = read_columns(new, names)
+    except DataError as error:
+        raise DataError(f"{error.message}\nOr leave that column out, by naming those to copy with --keep.") from None
+    return pd.concat([*(_as_given(copied[name]) for name in names), added], axis=1)
+
+
+def _as_given(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Whole numbers are read as floats where one is missing, but an id must not come back as 17.0."""
+    if column.dtype.kind != "f":
+        return column
+    values = column.dropna()
+    return column.astype("Int64") if ((values.abs() < 2**53) & (values == values.round())).all() else column
