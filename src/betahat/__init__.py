@@ -7,7 +7,7 @@ from betahat.errors import DataError, Error, HypothesisError, IdentificationErro
 from betahat.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from betahat import datasets
+    from betahat import datasets, plots
     from betahat.api import compare, fit, plan, read, table
     from betahat.inference.results import Estimate, Test
     from betahat.planner.plan import Plan
@@ -32,6 +32,7 @@ __all__ = [
     "datasets",
     "fit",
     "plan",
+    "plots",
     "read",
     "run",
     "table",
@@ -46,6 +47,7 @@ _HOMES = {
     "Plan": "planner.plan",
     "Table": "reporting.table",
     "datasets": "datasets",
+    "plots": "plots",
 }
 
 if not TYPE_CHECKING:  # a type checker would take any misspelt name for an attribute
@@ -54,7 +56,7 @@ if not TYPE_CHECKING:  # a type checker would take any misspelt name for an attr
         if name not in _HOMES:
             raise AttributeError(f"module 'betahat' has no attribute {name!r}")
         home = import_module(f"betahat.{_HOMES[name]}")
-        globals()[name] = home if name == "datasets" else getattr(home, name)
+        globals()[name] = home if name == _HOMES[name] else getattr(home, name)
         return globals()[name]
 
 

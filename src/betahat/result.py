@@ -1,6 +1,7 @@
 """`Fit`: the public face of an estimated model. It only hands work on."""
 
 import math
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -273,3 +274,17 @@ class Fit(Shown):
 
     def to_dict(self) -> dict[str, Any]:
         return summary.as_dict(self._study)
+
+    def plot(self, kind: str = "residuals", name: str | None = None, **options: Any) -> Any:
+        """Any plot of `betahat.plots` by its name, as in plot("curve", "exper"). Returns its Axes or Figure."""
+        from betahat.reporting.plots.kinds import plot
+
+        return plot(self._study, kind, name, options)
+
+    def report(self, path: str | os.PathLike[str], tests: str | Sequence[str] = ()) -> None:
+        """Write one self-contained HTML page on the fit. Each of `tests` is a hypothesis to add to the spec's."""
+        from betahat.reporting.report import write_report
+
+        more = tuple(tuple(claims_of(text)) for text in (tests if isinstance(tests, list | tuple) else [tests]))
+        study = replace(self._study, hypotheses=self._study.hypotheses + more) if more else self._study
+        write_report({self.name or "": study}, path)

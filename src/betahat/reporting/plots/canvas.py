@@ -1,0 +1,78 @@
+"""Where plots are drawn, and how they are lettered."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from betahat.errors import Error, SpecError, printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+SIZE = (6.4, 4.2)
+GREY, RED = "#6b7280", "#c2410c"
+GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 1.5}
+# Names come from the data, so neither mathtext nor TeX may read them.
+TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def library(module: str = "") -> Any:
+    try:
+        return import_module(f"matplotlib.{module}".rstrip("."))
+    except ImportError as error:
+        raise Error("Plots need matplotlib, which is not installed. Run: pip install matplotlib") from error
+
+
+def figure_or_new(figure: "Figure | None", size: tuple[float, float]) -> "Figure":
+    """A new one belongs to pyplot, so that plt.show() and notebooks find it."""
+    if figure is None:
+        new: Figure = library("pyplot").figure(figsize=size, layout="constrained")
+        return new
+    if not isinstance(figure, library("figure").FigureBase):
+        raise SpecError(f"figure is a matplotlib Figure, as from plt.figure(), but got a {type(figure).__name__}.")
+    return figure
+
+
+def axes_or_new(ax: "Axes | None", size: tuple[float, float] = SIZE) -> "Axes":
+    if ax is None:
+        ax = figure_or_new(None, size).subplots()
+    elif not isinstance(ax, library("axes").Axes):
+        raise SpecError(f"ax is one matplotlib Axes, as from plt.subplots(), but got a {type(ax).__name__}.")
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def short(name: object, most: int = 40) -> str:
+    """Cut in the middle, since the levels of a factor differ at the end."""
+    text = printable(str(name))
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
+
+
+def letter(ax: "Axes", title: str, x: str, y: str) -> None:
+    ax.set_title(title, loc="left", fontsize="medium", **TEXT)
+    ax.set_xlabel(x, **TEXT)
+    ax.set_ylabel(y, **TEXT)
+
+
+def legend(ax: "Axes", entries: dict[str, Any] | None = None, columns: int = 2) -> None:
+    """Below the axes, where it hides no data. Without `entries`, it lists whatever is labelled."""
+    if entries is None:
+        handles, labels = ax.get_legend_handles_labels()
+        entries = dict(zip(labels, handles, strict=True))
+    # The gap is in points, so that it clears the axis label at any size.
+    inches = 3.1 * float(ax.xaxis.label.get_fontsize()) / 72
+    gap = library("transforms").ScaledTranslation(0, -inches, ax.figure.dpi_scale_trans)
+    box = ax.legend(
+        list(entries.values()),
+        [""] * len(entries),  # matplotlib would drop a label that starts with an underscore
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=ax.transAxes + gap,
+        ncols=columns,
+        frameon=False,
+        fontsize="small",
+        columnspacing=1.2,
+        handlelength=1.6,
+    )
+    for text, label in zip(box.get_texts(), entries, strict=True):
+        text.set(text=label, **TEXT)

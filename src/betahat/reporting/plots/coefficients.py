@@ -1,0 +1,125 @@
+"""Estimates and their intervals, for one model or several."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Unpack
+
+import numpy as np
+
+from betahat.analysis.study import Study
+from betahat.display import numbers
+from betahat.errors import DataError
+from betahat.language.terms import INTERCEPT
+from betahat.numerics.arrays import Floats
+from betahat.reporting import table_terms
+from betahat.reporting.plots.canvas import GUIDE, SIZE, TEXT, axes_or_new, figure_or_new, legend, short
+from betahat.reporting.plots.options import check_names, labels_of, texts_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_ROWS, _MOST_PANELS = 100, 30
+_MARKERS = "osD^vPX"  # so that the models can be told apart in black and white
+
+
+class Choice(TypedDict, total=False):
+    keep: str | Sequence[str] | None
+    drop: str | Sequence[str]
+    order: str | Sequence[str]
+    labels: Mapping[str, str]
+    level: float
+
+
+class Intervals(NamedTuple):
+    models: list[str]
+    names: list[str]
+    figures: Floats  # models by coefficients by (estimate, lower, upper); NaN where a model has none
+    caption: str
+
+    def head(self, count: int) -> "Intervals":
+        return self._replace(names=self.names[:count], figures=self.figures[:, :count])
+
+
+def intervals(studies: Mapping[str, Study], **choice: Unpack[Choice]) -> Intervals:
+    """The intercept is left out unless it is asked for or alone, since its size would squash the rest."""
+    check_names(choice, [*Choice.__annotations__])
+    keep, drop, order = (texts_of(name, choice.get(name)) for name in ("keep", "drop", "order"))
+    labels, level = labels_of(choice.get("labels", {})), choice.get("level", 0.95)
+    columns = table_terms.chosen_columns([study.fit.names for study in studies.values()], keep or None, drop, order)
+    if not keep:
+        columns = [column for column in columns if column.term != INTERCEPT] or columns
+    if not columns:
+        raise DataError("No coefficient is left to plot. Name some with keep=, or drop fewer.")
+    figures = np.full((len(studies), len(columns), 3), np.nan)
+    for own, study in zip(figures, studies.values(), strict=True):
+        table = study.tidy(level)[["estimate", "lower", "upper"]].to_numpy()
+        rows = dict(zip(map(table_terms.identity, study.fit.names.columns), table, strict=True))
+        own[:] = [rows.get(table_terms.identity(column), own[0] * np.nan) for column in columns]
+    names = [short(table_terms.label_of(column, labels)) for column in columns]
+    has_intervals = (figures[..., 2] > figures[..., 1]).any()
+    caption = "Estimate" + f" and {numbers.percent(level)} confidence interval" * bool(has_intervals)
+    return Intervals([short(name, 30) for name in studies], names, figures, caption)
+
+
+def _draw(ax: "Axes", names: list[str], figures: Floats) -> list[Any]:
+    count, handles = len(figures), []
+    for i, (estimate, lower, upper) in enumerate(figures.transpose(0, 2, 1)):
+        heights = np.arange(len(names)) + (i - (count - 1) / 2) * min(0.22, 0.75 / count)
+        marker = _MARKERS[i % len(_MARKERS)]
+        (points,) = ax.plot(estimate, heights, marker, markersize=5, gid="estimates")
+        ax.hlines(heights, lower, upper, color=points.get_color(), linewidth=1.5, gid="intervals")
+        handles.append(points)
+    ax.axvline(0, **GUIDE)
+    absent = [np.isnan(estimates).all() for estimates in figures[..., 0].T]
+    ticks = [name + " (dropped)" * bool(gone) for name, gone in zip(names, absent, strict=True)]
+    ax.set_yticks(range(len(names)), ticks, **TEXT)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+    ax.spines["left"].set_visible(False)
+    return handles
+
+
+def _finish(ax: "Axes", found: Intervals, handles: list[Any]) -> None:
+    ax.set_xlabel(found.caption, **TEXT)
+    if len(handles) > 1:
+        columns = max(1, 60 // (max(map(len, found.models)) + 6))
+        legend(ax, dict(zip(found.models, handles, strict=True)), columns)
+
+
+def _check_count(found: Intervals, most: int) -> None:
+    if len(found.names) > most:
+        raise DataError(
+            f"{len(found.names):,} coefficients are too many to read. Choose up to {most} with keep= or drop=."
+        )
+
+
+def coefficients(studies: Mapping[str, Study], *, ax: "Axes | None" = None, **choice: Unpack[Choice]) -> "Axes":
+    """Estimates and confidence intervals on one scale. `keep`, `drop`, `order` and `labels` are as for `table`."""
+    found = intervals(studies, **choice)
+    _check_count(found, _MOST_ROWS)
+    ax = axes_or_new(ax, (SIZE[0], 1.3 + len(found.names) * (0.16 + 0.12 * len(found.models))))
+    _finish(ax, found, _draw(ax, found.names, found.figures))
+    return ax
+
+
+def panels_size(found: Intervals) -> tuple[float, float]:
+    return SIZE[0], 0.4 + 0.3 * (len(found.models) > 1) + len(found.names) * (0.5 + 0.11 * len(found.models))
+
+
+def draw_panels(found: Intervals, figure: "Figure") -> None:
+    for j, ax in enumerate(figure.subplots(len(found.names), squeeze=False)[:, 0]):
+        handles = _draw(axes_or_new(ax), found.names[j : j + 1], found.figures[:, j : j + 1])
+        ax.tick_params(axis="x", labelsize="small")
+        ax.locator_params(axis="x", nbins=6)
+    _finish(ax, found, handles)
+
+
+def coefficient_panels(
+    studies: Mapping[str, Study], *, figure: "Figure | None" = None, **choice: Unpack[Choice]
+) -> "Figure":
+    """As `coefficients`, but each has a scale of its own: for regressors in different units."""
+    found = intervals(studies, **choice)
+    _check_count(found, _MOST_PANELS)
+    figure = figure_or_new(figure, panels_size(found))
+    draw_panels(found, figure)
+    return figure

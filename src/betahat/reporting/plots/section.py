@@ -1,0 +1,194 @@
+"""A section through the fitted surface: its height and uncertainty along one variable, the others held fixed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from betahat.analysis.points import Point, Surface, atoms, jet_at
+from betahat.covariance.classical import Classical
+from betahat.data.labels import level_text
+from betahat.errors import DataError, SpecError, listing, suggest
+from betahat.estimation.estimated import Estimated
+from betahat.inference.coefficients import t_critical
+from betahat.language.nodes import Name, Node, is_call
+from betahat.language.parser import parse_expression
+from betahat.language.vocabulary import Variable
+from betahat.numerics.arrays import Floats
+from betahat.numerics.threads import add
+from betahat.reporting.plots.options import name_of
+
+_NOTHING = Name("\0")  # in no model, so that a surface in it stands still
+_CELLS = 2**20
+
+
+def variables(fit: Estimated) -> dict[Node, list[Variable]]:
+    """What the right side is a function of, the endogenous first; each with the expressions that it enters."""
+    formula, found = fit.plan.model.formula, dict[Node, list[Variable]]()
+    terms = (*formula.endogenous, *formula.exogenous)
+    for variable in (*(variable for term in terms for variable in term.variables), *formula.offsets):
+        for atom in atoms(variable.node, fit.rows.design.context):
+            found.setdefault(atom, []).append(variable)
+    return found
+
+
+def label_of(atom: Node) -> str:
+    return atom.name if isinstance(atom, Name) else atom.text
+
+
+def variable_named(fit: Estimated, name: str | None) -> Node:
+    """A term of one variable, such as log(x) or C(g), stands for that variable."""
+    known, vocabulary = list(variables(fit)), fit.plan.model.vocabulary
+    if not known:
+        raise DataError("This model has no variable on its right side to draw a curve along. Add a regressor.")
+    if name is None:
+        return known[0]
+    node = Name(name) if name_of(name) in vocabulary.columns else parse_expression(name)
+    inner = atoms(vocabulary.variable(node).node, fit.rows.design.context)
+    for atom in known:
+        if inner == [atom] or (is_call(atom, "number") and inner == [atom.operands[0]]):
+            return atom
+    labels = list(map(label_of, known))
+    raise SpecError(
+        f"{name} is not one variable on the right side.{suggest(name, labels) or f' They are {listing(labels)}.'}"
+    )
+
+
+def point_of(fit: Estimated, at: Mapping[str, Any] | None) -> dict[Node, Any]:
+    at = {} if at is None else at
+    if not isinstance(at, Mapping) or not all(isinstance(v, Real | str | np.bool_) and v == v for v in at.values()):
+        raise SpecError('at gives one value for each of some variables, as in at={"age": 40, "region": "west"}.')
+    return {variable_named(fit, name_of(name)): as_value(value) for name, value in at.items()}
+
+
+def as_value(level: Any) -> float | str:
+    return float(level) if isinstance(level, Real | np.bool_) else level_text(level)
+
+
+class Bands(NamedTuple):
+    centre: Floats
+    confidence: Floats | None  # half-widths
+    prediction: Floats | None
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    fit: Estimated
+    moving: Node
+    chosen: Point
+
+    @cached_property
+    def factor(self) -> Variable | None:
+        """The factor that the moving variable is, if it is one."""
+        for variable in variables(self.fit)[self.moving]:
+            inner = variable.node.children[0] if is_call(variable.node, "C") else variable.node
+            if inner == self.moving and variable in self.fit.rows.design.layout.levels:
+                return variable
+        return None
+
+    @cached_property
+    def _surface(self) -> Surface:
+        return Surface(self.fit, self.moving, self.chosen)
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.moving in self._surface.means
+
+    @cached_property
+    def is_direct(self) -> bool:
+        """Whether a point needs only arithmetic. If the variable is mixed up with labels, each takes a pass."""
+        design, means = self.fit.rows.design, self._surface.means
+        return all(
+            variable not in design.layout.levels and all(atom in means for atom in atoms(variable.node, design.context))
+            for variable in variables(self.fit)[self.moving]
+        )
+
+    def _still(self, chosen: Point) -> Floats:
+        return Surface(self.fit, _NOTHING, chosen).at_means(np.zeros(1))[0]  # type: ignore[no-any-return]
+
+    def columns(self, values: Any) -> Floats:
+        """The model's columns at each value. The outcome's place holds the offsets."""
+        with np.errstate(all="ignore"):
+            if self.is_direct:
+                columns = self._surface.at_means(np.asarray(values, dtype=np.float64))[0]
+            else:
+                columns = np.hstack([self._still({**self.chosen, self.moving: as_value(value)}) for value in values])
+        return np.where(np.isfinite(columns).all(axis=0), columns, np.nan)
+
+    @cached_property
+    def _means(self) -> Floats:
+        """With fixed effects, the curve is reckoned from the means, through which the fit passes."""
+        fit = self.fit
+        return fit.rows.raw().mean(lambda b: b.unweighted()) if fit.reduction.effects else np.zeros(fit.system.width)
+
+    def _height(self, columns: Floats) -> Floats:
+        fit = self.fit
+        return np.asarray(
+            fit.coefficients.known @ columns[list(fit.written)] + columns[-1] + fit.residual_weights @ self._means
+        )
+
+    def heights(self, values: Floats) -> Floats:
+        """At any number of values, a block at a time."""
+        parts = np.array_split(values, 1 + len(values) * self.fit.system.width // _CELLS)
+        return np.concatenate([self._height(self.columns(part)) for part in parts])
+
+    @property
+    def is_relative(self) -> bool:
+        """A robust covariance says nothing of the fixed effects, so the band is for the distance from the mean."""
+        return bool(self.fit.reduction.effects) and not isinstance(self.fit.plan.model.covariance, Classical)
+
+    @property
+    def is_weight_known(self) -> bool:
+        """Whether the weight of a new row follows from the moving variable."""
+        weights = self.fit.plan.model.needs.weights
+        return weights is None or (
+            self.is_direct and atoms(weights.node, self.fit.rows.design.context) == [self.moving]
+        )
+
+    @cached_property
+    def _total_weight(self) -> float:
+        return float(
+            self.fit.rows.each_table(lambda m: len(m.sample) if (w := m.sample.weights()) is None else w.sum(), add)
+        )
+
+    def _weights(self, values: Any) -> Any:
+        fit, weights = self.fit, self.fit.plan.model.needs.weights
+        if weights is None:
+            return 1.0
+        if not self.is_weight_known:
+            return self._total_weight / fit.reduction.nobs
+        own = jet_at(weights.node, fit.rows.design.context, {self.moving: values}, None)[0]
+        return np.where(own > 0, own, np.nan)
+
+    def bands(self, values: Any, level: float) -> Bands:
+        fit, coefficients, columns = self.fit, self.fit.coefficients, self.columns(values)
+        usable = np.isfinite(columns[0])
+        if not usable.any():
+            raise DataError("The model is undefined all along this curve. Choose other values with at=.")
+        self._check_determined(columns[:, usable])
+        centre = self._height(columns)
+        if fit.meat.undefined:
+            return Bands(centre, None, None)
+        contrasts = np.nan_to_num(columns - self._means[:, None])[list(fit.written)].T @ coefficients.bread
+        critical, errors = t_critical(coefficients.df_of(contrasts), level), coefficients.errors_of(contrasts)
+        if self.is_relative:
+            return Bands(centre, critical * errors, None)
+        if fit.reduction.effects:
+            errors = np.hypot(errors, fit.sigma / np.sqrt(self._total_weight))
+        return Bands(centre, critical * errors, critical * np.hypot(errors, fit.sigma / np.sqrt(self._weights(values))))
+
+    def _check_determined(self, columns: Floats) -> None:
+        fit = self.fit
+        aliases = {column: alias for column, alias in fit.identified.aliases.items() if column in fit.written}
+        # Fixed effects take up a dropped column's level, but not its movement.
+        start = self._still({}) if aliases and fit.reduction.effects else 0.0
+        for column, alias in aliases.items():
+            size = np.abs(alias) @ (np.abs(columns) + fit.reduction.typical[:, None])
+            if (np.abs(alias @ (columns - start)) > 1e-7 * size).any():
+                raise DataError(
+                    f"The data do not determine the curve in {label_of(self.moving)}, because the fit dropped "
+                    f"{fit.rows.design.layout.columns[column].name} as collinear. Take that term out of the model."
+                )

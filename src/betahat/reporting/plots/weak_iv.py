@@ -1,0 +1,83 @@
+"""The Anderson-Rubin p-value of every value of a coefficient."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import special
+
+from betahat.analysis.iv.anderson_rubin import joint_roots, line_through, statistic
+from betahat.analysis.iv.strength import ReducedForm
+from betahat.analysis.study import Study
+from betahat.display import numbers
+from betahat.errors import SpecError
+from betahat.numerics.arrays import Floats
+from betahat.reporting.plots.canvas import GREY, GUIDE, axes_or_new, legend, letter, short
+from betahat.reporting.plots.options import name_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def pvalues(form: ReducedForm, endogenous: int, values: Floats) -> Floats:
+    """A robust covariance is quadratic in the value, so one pass over the data serves for all of them."""
+    line, count = line_through(form, endogenous), form.system.instruments
+    mixes = [np.array([1, -(value - line.centre) / line.scale]) for value in values]
+    if line.others.shape[1]:
+        return np.array([statistic(form, np.column_stack([line.others, line.ends @ mix])).pvalue for mix in mixes])
+    roots, (factor, df) = joint_roots(form, line), form.meat(line.ends).reference(np.eye(count))
+    whitened = [np.linalg.lstsq(np.tensordot(mix, roots, 1), form.explained @ line.ends @ mix)[0] for mix in mixes]
+    return np.asarray(special.fdtrc(count, df, factor * np.square(whitened).sum(axis=1) / count))
+
+
+def _window(edges: list[float], is_bounded: bool) -> tuple[float, float]:
+    low, high = min(edges), max(edges)
+    margin = (high - low or abs(high) or 1.0) * (0.3 if is_bounded else 1.5)
+    return low - margin, high + margin
+
+
+def anderson_rubin(
+    study: Study,
+    name: str | None = None,
+    *,
+    level: float = 0.95,
+    between: tuple[float, float] | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """The Anderson-Rubin p-value of each value of an endogenous coefficient, beside the t test's.
+
+    The confidence set, which is shaded, is where the curve is above 1 - `level`. `between` sets the values shown.
+    """
+    form, j = study.reduced_form, study.endogenous(None if name is None else name_of(name))
+    found, place = study.weak_iv_set(name, level), study.fit.places[form.system.exogenous + j]
+    estimate, error, *_, lower, upper = study.tidy(level).iloc[place]
+    ends = np.ravel(found.intervals)
+    edges = [float(edge) for edge in (*ends, estimate, lower, upper) if np.isfinite(edge)]
+    low, high = _window(edges, bool(np.isfinite(ends).all())) if between is None else _checked(between)
+    # The t test's curve may be far narrower than the window, so it gets points of its own.
+    values = np.concatenate([np.linspace(low, high, 301), estimate + error * np.linspace(-4, 4, 81), edges])
+    values = np.unique(values[(low <= values) & (values <= high)])
+    curve = pvalues(form, j, values)
+
+    ax = axes_or_new(ax)
+    (line,) = ax.plot(values, curve, linewidth=1.8, label="Anderson–Rubin", gid="anderson-rubin")
+    df = np.broadcast_to(study.fit.coefficients.dfs, len(study.fit.written))[place]
+    wald = 2 * special.stdtr(df, -np.abs(values - estimate) / error)
+    ax.plot(values, wald, color=GREY, linewidth=1, label=f"{study.fit.plan.estimator} t test", gid="wald")
+    ax.axhline(1 - level, label=f"p = {1 - level:.4g}", **GUIDE)
+    for start, stop in np.clip(found.intervals, low, high):
+        ax.axvspan(start, stop, color=line.get_color(), alpha=0.13, linewidth=0, gid="set")
+    ax.set(xlim=(low, high), ylim=(0, 1.02))
+    title = f"{numbers.percent(level)} set: {found.text.partition(':')[0]}"
+    letter(ax, short(title, 60), f"Coefficient of {short(form.names[j])}", "p-value")
+    legend(ax, columns=3)
+    return ax
+
+
+def _checked(between: tuple[float, float]) -> tuple[float, float]:
+    try:
+        low, high = map(float, between)
+    except (TypeError, ValueError):
+        low = high = np.nan
+    if not -np.inf < low < high < np.inf:
+        raise SpecError("between is the least and the greatest value to show, as in between=(-1, 1).")
+    return low, high

@@ -1,0 +1,148 @@
+"""One self-contained HTML page on a model, or on several."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+
+from betahat.analysis.study import Study
+from betahat.display.document import Element, Fields, Grid, Heading, Paragraph
+from betahat.display.html import plain, to_html
+from betahat.errors import DataError, counted, printable
+from betahat.files.output import write_whole
+from betahat.inference.results import Test
+from betahat.reporting import equation, report_figures, summary
+from betahat.reporting.inputs import data_files
+from betahat.reporting.table import make_table
+from betahat.version import VERSION
+
+_OTHER_FORMATS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".tex", ".md", ".png", ".svg")
+_WIDEST_MATRIX, _LARGEST_MATRIX = 10, 2_500
+# Should markup ever slip through from the data, the browser would still run and fetch nothing.
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+def write_report(studies: Mapping[str, Study], path: str | os.PathLike[str], inputs: Sequence[Path] = ()) -> None:
+    """Whole or not at all, and never over the models' data or any of `inputs`."""
+    if not isinstance(path, str | os.PathLike):
+        raise DataError(f'A report needs the path of a file, such as "report.html", but got a {type(path).__name__}.')
+    if Path(path).suffix.lower() in _OTHER_FORMATS:
+        raise DataError(f"A report is a web page, so end {path} in .html. A browser can print it as a PDF.")
+    write_whole(path, page(studies).encode(), [*inputs, *data_files(studies.values())])
+
+
+def page(studies: Mapping[str, Study]) -> str:
+    no_plots = report_figures.absence()
+    if len(studies) == 1:
+        (study,) = studies.values()
+        title = study.name or f"A model of {_outcome(study)}"
+        body = [_model(study, "h2", no_plots)]
+    else:
+        outcomes = list(dict.fromkeys(map(_outcome, studies.values())))
+        title = counted(len(studies), "model") + f" of {outcomes[0]}" * (len(outcomes) == 1)
+        body = [_overview(studies, no_plots)]
+        for i, (name, study) in enumerate(studies.items(), 1):
+            body.append(
+                f'<section id="model-{i}">\n<h2>{plain(name)}</h2>\n{_model(study, "h3", no_plots)}\n</section>'
+            )
+    style = files(__package__).joinpath("report.css").read_text(encoding="utf-8")
+    return "\n".join(
+        [
+            '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
+            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+            '<meta name="viewport" content="width=device-width, initial-scale=1">',
+            f"<title>{escape(printable(title))}</title>\n<style>\n{style}</style>\n</head>\n<body>",
+            f"<h1>{plain(title)}</h1>",
+            *body,
+            f"<footer>Made with betahat {VERSION}</footer>\n</body>\n</html>\n",
+        ]
+    )
+
+
+def _outcome(study: Study) -> str:
+    return study.fit.plan.model.formula.outcome.label
+
+
+def _code(study: Study) -> str:
+    return f"<code>{plain(study.fit.plan.model.formula.text)}</code>"
+
+
+def _overview(studies: Mapping[str, Study], no_plots: str) -> str:
+    links = "".join(
+        f'<dt><a href="#model-{i}">{plain(name)}</a></dt><dd>{_code(study)}</dd>'
+        for i, (name, study) in enumerate(studies.items(), 1)
+    )
+    figure = "" if no_plots else report_figures.coefficient_figure(studies)
+    return f"<nav><dl>{links}</dl></nav>\n<h2>Side by side</h2>\n{to_html(make_table(studies).document())}\n{figure}"
+
+
+def _model(study: Study, tag: str, no_plots: str) -> str:
+    fit = study.fit
+    sections = {
+        "Model": _equations(study),
+        "Plan": to_html(element for element in fit.plan.document() if not isinstance(element, Heading)),
+        "Estimates": _estimates(study, no_plots),
+        "Tests": "\n".join(to_html(_test(test, fit.names.labels)) for test in study.tests),
+        "Diagnostics": to_html(study.diagnostics.document()),
+        "Plots": no_plots or report_figures.model_figures(study),
+    }
+    return "\n".join(f"<{tag}>{title}</{tag}>\n{content}" for title, content in sections.items() if content)
+
+
+def _estimates(study: Study, no_plots: str) -> str:
+    """The printed summary, less what the plan has just said."""
+    plan = study.fit.plan
+    said = {plan.reason, *plan.notes, *(text for _, text in plan.settings())}
+    lines = [line for part in summary.heading(study) if isinstance(part, Fields) for line in part.items]
+    lines = [(label or plan.estimator, text) for label, text in lines if text not in said]
+    lines += summary.fit_statistics(study).items
+    lines += [("Note", note) for note in (*study.notes, *study.goodness.reasons) if note not in said]
+    parts = [
+        to_html([summary.coefficient_table(study), Fields(lines)]),
+        "" if no_plots else report_figures.coefficient_figure({"": study}),
+        to_html(instruments) if (instruments := summary.instruments(study)) else "",
+    ]
+    return "\n".join(filter(None, parts))
+
+
+def _equations(study: Study) -> str:
+    fit = study.fit
+    structural, *stages = equation.model_equations(fit)
+    parts = [f"<p>{_code(study)}</p>", structural]
+    if fit.restriction:
+        parts.append(f"<p>subject to {plain(fit.restriction.text)}.</p>")
+    if stages:
+        cut = f" (the first {len(stages)} of {fit.plan.layout.endogenous})" * (len(stages) < fit.plan.layout.endogenous)
+        parts += [f"<p>with the first stage{'s' * (len(stages) > 1)}{cut}</p>", *stages]
+    if fitted := equation.fitted_equation(fit):
+        errors = ", with standard errors in parentheses" * (not fit.meat.undefined)
+        parts += [f"<p>Estimated by {fit.plan.estimator}{errors}:</p>", fitted]
+    return "\n".join(parts)
+
+
+def _test(test: Test, names: Sequence[str]) -> list[Element]:
+    """The test as it prints, but with R and r as a table under the coefficients' names."""
+    document = [Fields(_without_matrix(e.items)) if isinstance(e, Fields) else e for e in test.document()]
+    used = np.flatnonzero(test.R.any(axis=0)) if len(names) > _WIDEST_MATRIX else np.arange(len(names))
+    if len(used) * len(test.r) > _LARGEST_MATRIX:
+        size = f"{counted(len(test.r), 'row')} and {counted(len(names), 'column')}"
+        return [*document, Paragraph(f"R has {size}, too many to show. It is test.R in Python.")]
+    rows = [
+        [f"Row {i}", *(f"{value + 0.0:.6g}" for value in (*row[used], right))]
+        for i, (row, right) in enumerate(zip(test.R, test.r, strict=True), 1)
+    ]
+    matrix = Grid(["R b = r", *(f"b{j + 1}: {names[j]}" for j in used.tolist()), "r"], rows)
+    remarks = ["The other columns of R are zero."] * (len(used) < len(names))
+    remarks += ["The hypothesis is nonlinear: these are its tangent at the estimates."] * ("delta" in test.method)
+    return [*document, matrix, *map(Paragraph, remarks)]
+
+
+def _without_matrix(items: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    kept, current = [], ""
+    for label, text in items:
+        if (current := label or current) != "R b = r":
+            kept.append((label, text))
+    return kept
