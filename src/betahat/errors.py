@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 _EXCERPT = 72
+_LONGEST_LINE = 2000  # of a message, which may quote any amount of user text
 
 
 class Span(NamedTuple):
@@ -47,7 +48,7 @@ class Error(Exception):
         self.message, self.span = message, span
 
     def __str__(self) -> str:
-        message = "\n".join(map(printable, self.message.split("\n")))
+        message = "\n".join(printable(_shortened(line)) for line in self.message.split("\n"))
         return f"{message}\n{self.span.caret()}" if self.span else message
 
 
@@ -65,6 +66,11 @@ class IdentificationError(Error):
 
 class HypothesisError(Error):
     """The hypothesis is well formed but cannot be tested on this fit."""
+
+
+def _shortened(line: str) -> str:
+    half = _LONGEST_LINE // 2
+    return line if len(line) <= _LONGEST_LINE else f"{line[:half]} ... {line[-half:]}"
 
 
 def printable(text: str) -> str:

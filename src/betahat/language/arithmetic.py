@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import reduce
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from betahat.errors import Error, SpecError
 from betahat.language.dual import choose, primal
-from betahat.language.functions import FUNCTIONS
+from betahat.language.functions import CONSTANTS, FUNCTIONS, bind, signature_of
 from betahat.language.nodes import Call, Chain, Name, Node, Number, Prefix, String, is_call
 
 COMPARISONS: dict[str, np.ufunc] = {
@@ -82,22 +82,23 @@ def evaluate(node: Node, leaf: Leaf) -> Any:
         if node.operator == "!":
             return _truth(primal(value) == 0, primal(value))
         return np.negative(value) if node.operator == "-" else value
-    if isinstance(node, Chain) and node.operators[0] in _OPERATORS:
-        value = numeric(evaluate(node.operands[0], leaf), node.operands[0])
+    if isinstance(node, Chain) and node.operators[0] in (*_OPERATORS, "%in%"):
+        first = node.operands[0]
+        value = evaluate(first, leaf)
         for operator, operand in zip(node.operators, node.operands[1:], strict=True):
-            value = _OPERATORS[operator](value, numeric(evaluate(operand, leaf), operand))
+            if operator == "%in%":
+                value = reduce(np.maximum, (_compare("==", value, member, node) for member in constants(operand)))
+            else:
+                value = _OPERATORS[operator](numeric(value, first), numeric(evaluate(operand, leaf), operand))
         return value
     if isinstance(node, Chain) and node.operators[0] in COMPARISONS:
         # a < b < c reads as on a blackboard.
         sides = [evaluate(operand, leaf) for operand in node.operands]
         truths = [_compare(operator, sides[i], sides[i + 1], node) for i, operator in enumerate(node.operators)]
         return reduce(np.multiply, truths)
-    if isinstance(node, Chain) and node.operators == ("%in%",):
-        value = evaluate(node.operands[0], leaf)
-        return reduce(np.maximum, [_compare("==", value, member, node) for member in constants(node.operands[1])])
-    if isinstance(node, Call) and node.function in FUNCTIONS:
-        values = [numeric(evaluate(operand, leaf), operand) for operand in node.operands]
-        return FUNCTIONS[node.function](*values)
+    if isinstance(node, Call) and (function := FUNCTIONS.get(node.function)):
+        arguments = bind(node, signature_of(function)).values()
+        return function(*[numeric(evaluate(argument, leaf), argument) for argument in arguments])
     if isinstance(node, Call) and node.function != "c":
         return leaf(node)
     raise SpecError(f"{node} has no meaning in arithmetic. To multiply, write *.", node.span)
@@ -113,7 +114,9 @@ def _compare(operator: str, a: Any, b: Any, node: Node) -> Any:
     return _truth(COMPARISONS[operator](primal(a), primal(b)), primal(a), primal(b))
 
 
-def _no_columns(node: Node) -> NoReturn:
+def _no_columns(node: Node) -> float:
+    if isinstance(node, Name) and node.name in CONSTANTS:
+        return CONSTANTS[node.name]
     raise SpecError(f"A fixed value is needed here, not {node}.", node.span)
 
 

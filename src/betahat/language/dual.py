@@ -19,7 +19,7 @@ _PARTIALS: dict[np.ufunc, tuple[_Rule, ...]] = {
     np.add: (lambda a, b: 1.0, lambda a, b: 1.0),
     np.subtract: (lambda a, b: 1.0, lambda a, b: -1.0),
     np.multiply: (lambda a, b: b, lambda a, b: a),
-    np.divide: (lambda a, b: np.divide(1.0, b), lambda a, b: -np.divide(a, b * b)),
+    np.divide: (lambda a, b: np.divide(1.0, b), lambda a, b: -np.divide(np.divide(a, b), b)),
     np.power: (lambda a, b: b * np.power(a, b - 1.0 + (primal(b) == 0)), lambda a, b: np.power(a, b) * np.log(a)),
     np.remainder: (lambda a, b: 1.0, lambda a, b: -np.floor_divide(a, b)),
     np.floor_divide: (_flat, _flat),

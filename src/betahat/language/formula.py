@@ -1,12 +1,12 @@
 """A formula with its terms expanded and sorted into their roles."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from betahat.errors import IdentificationError, SpecError
 from betahat.language.nodes import Block, Dot, Node, Number, is_call, is_chain, walk
 from betahat.language.parser import Equation
-from betahat.language.terms import INTERCEPT, Expander, Term, check_count, summands
+from betahat.language.terms import INTERCEPT, Expander, Term, check_count, is_sum, summands
 from betahat.language.vocabulary import Variable, Vocabulary, inputs, written_names
 
 
@@ -40,50 +40,75 @@ class Formula:
         return replace(self, endogenous=(), instruments=(), notes=(*self.notes, note))
 
 
+@dataclass
+class _RightSide:
+    """Reads the main sum, where the intercept, instrument blocks and offsets may stand among the terms."""
+
+    expander: Expander
+    intercept: bool = True
+    endogenous: dict[Term, None] = field(default_factory=dict)
+    instruments: dict[Term, None] = field(default_factory=dict)
+    offsets: dict[Variable, None] = field(default_factory=dict)
+
+    def read(self, node: Node, positive: bool = True) -> tuple[dict[Term, None], set[Term]]:
+        """The terms, and those of them that stand outside a block. `positive` is false inside what is taken away."""
+        terms: dict[Term, None] = {}
+        outside: set[Term] = set()
+        for added, part in summands(node):
+            kept, vocabulary = added == positive, self.expander.vocabulary
+            if isinstance(part, Number) and part.value in (0, 1):
+                self.intercept = kept == (part.value == 1)
+            elif isinstance(part, Block) and added and positive:
+                self.expander.update(terms, True, self._block(part), part)
+            elif is_call(part, "offset") and "offset" not in vocabulary.custom:
+                if not (added and positive):
+                    raise SpecError("An offset cannot be taken away. For its negative, add offset(-w).", part.span)
+                whole = vocabulary.variable(part)
+                self.offsets.setdefault(Variable(whole.node.children[0], whole.label))
+            else:
+                found, own = self.read(part, kept) if is_sum(part) else (plain := self.expander.expand(part), plain)
+                if added or found:
+                    self.expander.update(terms, added, found, part)
+                (outside.update if added else outside.difference_update)(own)
+        return terms, outside
+
+    def _block(self, block: Block) -> list[Term]:
+        for terms, side in zip((self.endogenous, self.instruments), block.operands, strict=True):
+            if not (found := self.expander.expand(side)):
+                raise SpecError("This side of the instrument block has no terms.", side.span)
+            self.expander.update(terms, True, found, side)
+        return self.expander.expand(block.operands[0])
+
+
 def expand_formula(equation: Equation, vocabulary: Vocabulary) -> Formula:
     right, absorbed = _split_effects(equation.right)
     outcome = _outcome(equation.left, vocabulary)
     expander = Expander(vocabulary, _other_columns(equation, absorbed, vocabulary))
-    intercept = True
-    regressors: dict[Term, None] = {}
-    endogenous: dict[Term, None] = {}
-    instruments: dict[Term, None] = {}
-    outside: dict[Term, None] = {}  # the terms written outside any block
-    offsets = []
-    for added, part in summands(right):
-        if isinstance(part, Number) and part.value in (0, 1):
-            intercept = added == (part.value == 1)
-        elif isinstance(part, Block) and added:
-            for terms, side in zip((endogenous, instruments), part.operands, strict=True):
-                if not expander.expand(side):
-                    raise SpecError("This side of the instrument block has no terms.", side.span)
-                expander.update(terms, True, side)
-            regressors.update(dict.fromkeys(expander.expand(part.operands[0])))
-        elif is_call(part, "offset") and added and "offset" not in vocabulary.custom:
-            whole = vocabulary.variable(part)
-            offsets.append(Variable(whole.node.children[0], whole.label))
-        else:
-            expander.update(regressors, added, part)
-            outside.update(dict.fromkeys(expander.expand(part) if added else ()))
-    check_count(len(regressors) + len(instruments), right)
+    side = _RightSide(expander)
+    regressors, outside = side.read(right)
     effects = tuple(expander.expand(absorbed)) if absorbed else ()
+    check_count(len(regressors) + len(side.instruments) + len(effects), equation.right)
     for term in regressors:
         if term.identity == {outcome.node}:
             raise SpecError(f"{term} is the outcome, so it cannot be a regressor too.", term.variables[0].node.span)
-        if term in endogenous and term in outside:
+        if term in side.endogenous and term in outside:
             message = f"{term} is written both as exogenous and as endogenous. Keep it inside the brackets only."
             raise IdentificationError(message, term.variables[0].node.span)
-    terms_in_order = (INTERCEPT,) * (intercept and not effects) + tuple(regressors)
+    for term in side.endogenous:
+        if term not in regressors:
+            message = f"{term} is declared endogenous and then removed. Take it out of the brackets instead."
+            raise SpecError(message, term.variables[0].node.span)
+    terms_in_order = (INTERCEPT,) * (side.intercept and not effects) + tuple(regressors)
     if not terms_in_order and not effects:
         raise SpecError("This model has nothing to estimate. Add a regressor, or write 1 for the mean.", right.span)
     return Formula(
         f"{equation.left} ~ {equation.right}",
         outcome,
         terms_in_order,
-        tuple(term for term in regressors if term in endogenous),
-        tuple(instruments),
+        tuple(term for term in regressors if term in side.endogenous),
+        tuple(side.instruments),
         effects,
-        tuple(offsets),
+        tuple(side.offsets),
         tuple(dict.fromkeys(expander.notes)),
     )
 

@@ -1,16 +1,25 @@
 """The functions that act on one row at a time. They serve formulas and hypotheses alike."""
 
 import inspect
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from betahat.errors import SpecError
 from betahat.language.dual import choose, primal
+from betahat.language.nodes import Call, Node
+
+TRUTHS = {"TRUE": 1.0, "True": 1.0, "FALSE": 0.0, "False": 0.0}
+CONSTANTS = {**TRUTHS, "pi": math.pi, "np.pi": math.pi}
+_KEYWORDS = {"Boundary.knots": "bounds", "include_intercept": "intercept", "reference": "ref", "base": "ref"}
 
 
 def _log(x: Any, base: Any = None) -> Any:
+    if isinstance(base, float) and base in (2, 10):  # exact at the powers, so floor(log(1000, 10)) is 3
+        return np.log2(x) if base == 2 else np.log10(x)
     return np.log(x) if base is None else np.log(x) / np.log(base)
 
 
@@ -86,3 +95,20 @@ def signature_of(function: Callable[..., Any]) -> inspect.Signature:
     if isinstance(function, np.ufunc):
         return inspect.signature((lambda x: 0) if function.nin == 1 else (lambda x, y: 0))
     return inspect.signature(function)
+
+
+def bind(call: Call, signature: inspect.Signature) -> dict[str, Node]:
+    """The arguments of a call by name, in the order of the function's parameters."""
+    if not call.keywords and len(call.operands) == len(signature.parameters):
+        return dict(zip(signature.parameters, call.operands, strict=True))
+    if call.function == "I" and call.keywords:
+        raise SpecError("To compare two values, write ==.", call.span)
+    named = {k if k in signature.parameters else _KEYWORDS.get(k, k): v for k, v in call.named.items()}
+    if len(named) < len(call.keywords):
+        raise SpecError("One setting is given twice, under two names. Keep one.", call.span)
+    try:
+        return dict(signature.bind(*call.positional, **named).arguments)
+    except TypeError as error:
+        usage = ", ".join(p.name + "=..." * (p.default is not p.empty) for p in signature.parameters.values())
+        advice = f" To compare row by row, write p{call.function}." if call.function in ("min", "max") else ""
+        raise SpecError(f"This call does not fit {call.function}({usage}): {error}.{advice}", call.span) from None

@@ -8,7 +8,7 @@ from typing import Any, TypeGuard
 from betahat import limits
 from betahat.errors import Span, SpecError
 
-_LEVELS = ["|", "&", "!", "== != < <= > >=", "+ -", "* / %% %/%", "%in%", ": ..", "sign", "^"]
+_LEVELS = ["|", "&", "!", "== != < <= > >=", "+ -", "* /", "%in% %% %/%", ": ..", "sign", "^"]
 PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS) for operator in operators.split()}
 _ATOM = len(_LEVELS)
 _UNSPACED = {"/", ":", "..", "^"}

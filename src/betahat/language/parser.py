@@ -1,5 +1,6 @@
-"""Runs the Lark grammar, builds the tree as it goes, and explains syntax errors."""
+"""Runs the Lark grammar, and builds the tree as it goes."""
 
+import itertools
 import math
 import re
 import threading
@@ -8,15 +9,21 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from lark import Lark, TextSlice, Token, Transformer, UnexpectedInput, UnexpectedToken
+from lark import Lark, TextSlice, Token, Transformer, UnexpectedInput
+from lark.lexer import TerminalDef
 
 from betahat import limits
 from betahat.errors import Span, SpecError
-from betahat.language.nodes import Block, Call, Chain, Dot, Name, Node, Number, Prefix, String, Subscript, too_deep
+from betahat.language.mistakes import explain, open_brackets
+from betahat.language.nodes import Block, Call, Dot, Name, Node, Number, String, Subscript, too_deep
+from betahat.language.precedence import Operator, group
 
-_SPELLINGS = {"−": "-", "–": "-", "×": "*", "·": "*", "**": "^", "≤": "<=", "≥": ">=", "≠": "!=", "=": "=="}
-_SPELLINGS |= {"&&": "&", "||": "|"}
-_BRACKETS = re.compile(r"""`[^`\n]*`|"[^"\n]*"|'[^'\n]*'|#.*|[][()]""")
+STARTS = ["spec", "hypothesis", "value"]
+_SPELLINGS = {"−": "-", "–": "-", "**": "^", "÷": "/", "≠": "!=", "=": "==", "&&": "&", "||": "|"}
+_SPELLINGS |= dict.fromkeys("×·⋅∗", "*") | dict.fromkeys("≤⩽", "<=") | dict.fromkeys("≥⩾", ">=")
+_LINE_BREAK = re.compile(r"\r(?!\n)|[\u2028\u2029]")
+_SIGNED_LINE = re.compile(r"\n[^\S\n]*[-+−–]")
+_COMMA_IN_NUMBER = re.compile(r"(?<![\w.])[0-9]+,[0-9]+")
 
 
 class Claim(NamedTuple):
@@ -48,10 +55,6 @@ class Heading(NamedTuple):
 Statement = Equation | Option | Heading | list[Claim]
 
 
-class _Juxtaposed(Chain):
-    """`2 a`, which takes part in the product around it: `1/2 a` is half of a."""
-
-
 class _Builder(Transformer[Token, Any]):
     """Lark calls one method for each rule that it reduces."""
 
@@ -63,34 +66,20 @@ class _Builder(Transformer[Token, Any]):
         start = first.start_pos if isinstance(first, Token) else first.span.start
         return Span(self.parsing.text, start, last.end_pos if isinstance(last, Token) else last.span.end)
 
-    def _chain(self, items: list[Any]) -> Node:
-        operators = tuple([_SPELLINGS.get(token.value, token.value) for token in items[1::2]])
-        return Chain(tuple(items[::2]), operators, span=self._span(items[0], items[-1]))
+    def expression(self, items: list[Any]) -> Node:
+        text = self.parsing.text
+        return group([x if isinstance(x, Node) else Operator(_symbol(x), Span(text, x.start_pos, x.end_pos)) for x in items])
 
-    expression = conjunction = comparison = sum = nesting = interaction = power = named_power = _chain
-
-    def product(self, items: list[Any]) -> Node:
-        spliced = []
-        for item in items:
-            juxtaposed = isinstance(item, _Juxtaposed)
-            spliced += [item.operands[0], Token("TIMES", "*"), item.operands[1]] if juxtaposed else [item]
-        return self._chain(spliced)
-
-    def juxtaposed(self, items: list[Any]) -> Node:
-        return _Juxtaposed((self.number(items), items[1]), ("*",), span=self._span(*items))
-
-    def prefix(self, items: list[Any]) -> Node:
-        return Prefix((items[1],), _SPELLINGS.get(items[0].value, items[0].value), span=self._span(*items))
+    side = expression
 
     def name(self, items: list[Token]) -> Node:
         return Name(_name(items[0]), span=self._span(items[0], items[0]))
 
-    quoted_name = name
-
     def number(self, items: list[Token]) -> Node:
         span = self._span(items[0], items[0])
-        if math.isinf(value := float(items[0])):
-            raise SpecError("This number is too large: the largest is about 1.8e308.", span)
+        value = float(items[0].replace("−", "-"))
+        if math.isinf(value) or (value == 0 and items[0].lower().partition("e")[0].strip("0.")):
+            raise SpecError("This number is out of range: sizes run from about 1e-308 to 1e308.", span)
         return Number(value, span=span)
 
     def string(self, items: list[Token]) -> Node:
@@ -100,10 +89,7 @@ class _Builder(Transformer[Token, Any]):
         return Dot(span=self._span(items[0], items[0]))
 
     def group(self, items: list[Any]) -> Node:
-        inner, span = items[1], self._span(items[0], items[2])
-        if isinstance(inner, _Juxtaposed):
-            return Chain(inner.operands, inner.operators, span=span)
-        return replace(inner, span=span)  # type: ignore[no-any-return]
+        return replace(items[1], span=self._span(items[0], items[2]))  # type: ignore[no-any-return]
 
     def keyword(self, items: list[Any]) -> tuple[Token, Node]:
         return items[0], items[2]
@@ -128,19 +114,26 @@ class _Builder(Transformer[Token, Any]):
         return Block((items[1], items[2]), span=self._span(items[0], items[3]))
 
     def vector(self, items: list[Any]) -> Node:
+        if named := next((item for item in items[1:-1] if not isinstance(item, Node)), None):
+            raise SpecError("A list holds values with no names. An instrument block is [x ~ z].", self._span(*named))
         return Call(tuple(items[1:-1]), "c", span=self._span(items[0], items[-1]))
 
     def claim(self, items: list[Any]) -> Claim:
-        relations = tuple([_SPELLINGS.get(token.value, token.value) for token in items[1::2]])
-        return Claim(None, tuple(items[::2]), relations, self._span(items[0], items[-1]))
+        for side in items[2:-1:2]:
+            if _SIGNED_LINE.search(side.span.text):
+                message = "A line that opens with a sign continues the one above. If it is new, end that with a comma."
+                raise SpecError(message, side.span)
+        return Claim(None, tuple(items[::2]), tuple(map(_symbol, items[1::2])), self._span(items[0], items[-1]))
 
     def labelled(self, items: list[Any]) -> list[Claim]:
         label, claims = None, []
         for item in items:
-            if isinstance(item, Token):
-                label = "H0" if {"0", "₀"} & set(item) else "H1"
-            else:
+            if isinstance(item, Claim):
                 claims.append(item._replace(label=label))
+            elif item.type == "LABEL":
+                label = "H0" if {"0", "₀"} & set(item) else "H1"
+        for first, second in itertools.pairwise(claims):
+            _check_comma(first, second)
         return claims
 
     unlabelled = labelled
@@ -163,6 +156,20 @@ class _Builder(Transformer[Token, Any]):
     spec = hypothesis = value = _listed
 
 
+def _check_comma(first: Claim, second: Claim) -> None:
+    """`a = 1,000` and `a = 0,5 b` must not pass for two restrictions."""
+    if not (first.relations and second.relations):
+        for match in _COMMA_IN_NUMBER.finditer(first.span.source, first.span.start, second.span.end):
+            if match.start() < first.span.end < match.end():
+                message = "A comma separates restrictions. Write numbers as 1000 or 0.5, or put a space after the comma."
+                raise SpecError(message, Span(first.span.source, *match.span()))
+
+
+def _symbol(token: Token) -> str:
+    text: str = token.value
+    return _SPELLINGS.get(text, text)
+
+
 def _name(token: Token) -> str:
     text: str = token.value
     return text[1:-1].replace("``", "`") if token.type == "QUOTED_NAME" else text
@@ -183,21 +190,27 @@ def grammar() -> str:
 
 @cache
 def _parser() -> tuple[Lark, _Builder]:
-    builder = _Builder()
-    return Lark(grammar(), parser="lalr", start=["spec", "hypothesis", "value"], transformer=builder), builder
+    builder, serial = _Builder(), itertools.count()
+
+    def set_apart(terminal: TerminalDef) -> None:
+        # Where interegular is installed, Lark would spend most of a second looking for overlaps between
+        # terminals of equal priority. The tests do that once instead.
+        terminal.priority = 100 * terminal.priority + next(serial)
+
+    return Lark(grammar(), parser="lalr", start=STARTS, transformer=builder, edit_terminals=set_apart), builder
 
 
 def _parse(given: str | Span, start: str) -> Any:
     if not isinstance(given, str | Span):
-        raise SpecError(f"Expected text in quotes, but got a {type(given).__name__}.")
-    span = Span(given, 0, len(given)) if isinstance(given, str) else given
+        raise SpecError(f"Expected text in quotes, but got {type(given).__name__}.")
+    span = Span(_LINE_BREAK.sub("\n", given), 0, len(given)) if isinstance(given, str) else given
     _check_size(span)
     parser, builder = _parser()
     builder.parsing.text = span.source
     try:
         return parser.parse(TextSlice(*span), start)
     except UnexpectedInput as error:
-        raise _explain(error, span, start) from None
+        raise explain(error, span, start) from None
 
 
 def parse_statements(text: str) -> list[Statement]:
@@ -218,58 +231,6 @@ def _check_size(span: Span) -> None:
     if len(text) > limits.SPEC_BYTES // 4 and len(text.encode(errors="replace")) > limits.SPEC_BYTES:
         raise SpecError("This text is longer than the limit of 1 MB. Use . for all other columns, or split it up.")
     if text.count("(") + text.count("[") > limits.NESTING:
-        depth = 0
-        for match in _BRACKETS.finditer(*span):
-            depth = max(0, depth + (match[0] in ("(", "[")) - (match[0] in (")", "]")))
-            if depth > limits.NESTING:
-                raise too_deep(Span(span.source, *match.span()))
-
-
-def _unclosed(span: Span) -> Span | None:
-    opened = []
-    for match in _BRACKETS.finditer(*span):
-        if match[0] in ("(", "["):
-            opened.append(Span(span.source, *match.span()))
-        elif match[0] in (")", "]") and opened:
-            opened.pop()
-    return opened[-1] if opened else None
-
-
-def _explain(error: UnexpectedInput, whole: Span, start: str) -> SpecError:
-    token = error.token if isinstance(error, UnexpectedToken) else None
-    if token is not None and token.type == "$END":
-        position, found = whole.start + len(whole.text.rstrip()), ""
-    else:
-        position = error.pos_in_stream or 0
-        # Out of context, Lark may take the rest of the line for one token.
-        word = re.compile(r"\w+|[=!<>]=|.", re.S).match(whole.source, position, whole.end)
-        found = word[0].strip() if word else ""
-    here = Span(whole.source, position, position + len(found))
-    accepted = error.interactive_parser.choices()  # type: ignore[attr-defined]
-    complete = "NUMBER" not in accepted
-    line = whole.source[whole.source.rfind("\n", 0, position) + 1 : position]
-    if not found:
-        if bracket := _unclosed(Span(whole.source, whole.start, position)):
-            return SpecError(f"This {bracket.text} is never closed. Add the closing bracket.", bracket)
-        if complete and start == "spec":
-            return SpecError("A model is written outcome ~ regressors, as in y ~ x1 + x2, but here is no ~.", here)
-        return SpecError("The text stops too early: a name or a number should follow.", here)
-    if found in "`\"'" and found not in whole.source[position + 1 : whole.end].partition("\n")[0]:
-        return SpecError(f"This {found} is never closed. Add another at the end of the name or text.", here)
-    if found == "=" and start == "spec" and "~" not in line:
-        advice = "Separate the outcome from the regressors with ~, and start a hypothesis with H0:."
-    elif found == "=" and complete:
-        advice = "To compare two values, write ==."
-    elif found == "~":
-        advice = "A model has one ~, after the outcome. Instruments go in square brackets: y ~ w + [x ~ z]."
-    elif found in ("and", "or"):
-        advice = "In a condition, write & for and, and | for or."
-    elif found in ")]" and complete:
-        advice = "No bracket of this kind is open."
-    elif complete and (found[0].isalnum() or found in "`("):
-        advice = "Put an operator such as + before it, or `backticks` around a name that has spaces."
-    elif complete:
-        advice = "If it is part of a column's name, put `backticks` around the name."
-    else:
-        advice = "A name or a number should stand here."
-    return SpecError(f"Unexpected {found[:40]}. {advice}", here)
+        for opened in open_brackets(span):
+            if len(opened) > limits.NESTING:
+                raise too_deep(Span(span.source, opened[-1], opened[-1] + 1))

@@ -33,11 +33,12 @@ def plain_value(value: Span) -> str:
 def parse_specs(text: str) -> tuple[Spec, ...]:
     """Every spec in `text`. Options above the first model hold for each model that does not set its own."""
     groups: list[list[Statement]] = [[]]
+    awaits_formula = False  # a heading has opened the last group
     for statement in parse_statements(text):
-        started = groups[-1] if len(groups) > 1 else None
-        has_formula = started is None or any(isinstance(earlier, Equation) for earlier in started)
-        if isinstance(statement, Heading) or (isinstance(statement, Equation) and has_formula):
-            groups.append([])
+        if isinstance(statement, Heading | Equation):
+            if isinstance(statement, Heading) or not awaits_formula:
+                groups.append([])
+            awaits_formula = isinstance(statement, Heading)
         groups[-1].append(statement)
     shared = _options(groups[0])
     for statement in groups[0]:
@@ -56,7 +57,7 @@ def parse_specs(text: str) -> tuple[Spec, ...]:
 
 def parse_spec(text: str) -> Spec:
     if not isinstance(text, str):
-        raise SpecError(f'The model comes first and is text, such as "y ~ x", but got a {type(text).__name__}.')
+        raise SpecError(f'The model comes first and is text, such as "y ~ x", but got {type(text).__name__}.')
     spec, *others = parse_specs(text)
     if others:
         raise SpecError("This is a second model. Put several in a .bh file and run that.", others[0].formula.span)

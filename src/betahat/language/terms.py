@@ -8,7 +8,7 @@ from typing import NamedTuple
 from betahat import limits
 from betahat.errors import SpecError
 from betahat.language.arithmetic import whole_number
-from betahat.language.nodes import Block, Chain, Dot, Name, Node, Number, Prefix, String, is_call, is_chain
+from betahat.language.nodes import PRECEDENCE, Block, Chain, Dot, Name, Node, Number, Prefix, String, is_call, is_chain
 from betahat.language.vocabulary import Variable, Vocabulary
 
 # Expansions that keep repeating terms never reach the limit on terms, so the steps are bounded too.
@@ -42,17 +42,17 @@ class Column(NamedTuple):
     parts: tuple[tuple[Variable, str | None], ...]  # each variable with its level, or its place in a basis
 
 
-def summands(node: Node, positive: bool = True) -> Iterator[tuple[bool, Node]]:
-    """The parts of a sum, each with whether it is added."""
+def summands(node: Node) -> Iterable[tuple[bool, Node]]:
+    """The parts of a sum, each with whether it is added. A signed part is a sum of one, as in R."""
     if isinstance(node, Prefix) and node.operator != "!":
-        yield from summands(node.operands[0], positive == (node.operator == "+"))
-    elif is_chain(node, "+") and positive:
-        for operator, operand in zip(("+", *node.operators), node.operands, strict=True):
-            # A bracketed sum is worked out by itself: a + (b - a) keeps a.
-            nested = is_chain(operand, "+") and not any(isinstance(x, Number | Block) for x in operand.operands)
-            yield from [(operator == "+", operand)] if nested else summands(operand, operator == "+")
-    else:
-        yield positive, node
+        return [(node.operator == "+", node.operands[0])]
+    if is_chain(node, "+"):
+        return zip([True, *(operator == "+" for operator in node.operators)], node.operands, strict=True)
+    return [(True, node)]
+
+
+def is_sum(node: Node) -> bool:
+    return is_chain(node, "+") or (isinstance(node, Prefix) and node.operator != "!")
 
 
 class Expander:
@@ -71,14 +71,14 @@ class Expander:
         self._spend(len(self._expanded[node]), node)
         return self._expanded[node]
 
-    def update(self, terms: dict[Term, None], added: bool, node: Node) -> None:
-        """Add the terms of `node` to an ordered set, or take them out."""
-        changes = self.expand(node)
+    def update(self, terms: dict[Term, None], added: bool, changes: Iterable[Term], node: Node) -> None:
+        """Add the terms that `node` gave to an ordered set, or take them out."""
         if added:
             terms.update(dict.fromkeys(changes))
             check_count(len(terms), node)
         elif not [terms.pop(term) for term in changes if term in terms]:
-            self.notes.append(f"- {node} removes nothing, as no such term comes before it. To subtract, use I(...).")
+            shown = node.within(PRECEDENCE["*"])
+            self.notes.append(f"- {shown} removes nothing, as no such term comes before it. To subtract, use I(...).")
 
     def _expand(self, node: Node) -> list[Term]:
         if isinstance(node, Dot):
@@ -87,24 +87,27 @@ class Expander:
         if isinstance(node, Block):
             raise SpecError("An instrument block is added to the other terms, as in y ~ w + [x ~ z].", node.span)
         if isinstance(node, Number):
-            raise SpecError(f"The number {node} is not a term here. For arithmetic, use I(...).", node.span)
+            advice = "The intercept is set in the main sum, as in y ~ x - 1. " * (node.value in (0, 1))
+            raise SpecError(f"The number {node} is not a term here. {advice}For arithmetic, use I(...).", node.span)
         if isinstance(node, String):
             raise SpecError(f"Quotes make text. For the column, write {Name(node.value)}.", node.span)
         if is_chain(node, "+"):
             terms: dict[Term, None] = {}
             for added, part in summands(node):
-                self.update(terms, added, part)
+                self.update(terms, added, self.expand(part), part)
             return list(terms)
         if isinstance(node, Chain) and node.operators == ("^",):
             return self._power(node)
         if isinstance(node, Chain) and set(node.operators) <= {"*", "/", ":", "%in%"}:
             left = self.expand(node.operands[0])
+            if len(left) == 1 and node.operators[0] in ("*", ":") and left == self.expand(node.operands[1]):
+                self.notes.append(f"{left[0]} crossed with itself is just {left[0]}. For a square, write ^2.")
             for operator, operand in zip(node.operators, node.operands[1:], strict=True):
                 left = self._combine(operator, left, self.expand(operand), node)
             return left
         if is_chain(node, "|"):
             raise SpecError("Fixed effects follow all the terms: y ~ x | firm. For `or`, use I(a | b).", node.span)
-        if isinstance(node, Chain | Prefix):
+        if isinstance(node, Chain | Prefix) and not is_chain(node, ".."):
             raise SpecError(f"To use this as a regressor, write I({node}).", node.span)
         return list(dict.fromkeys(Term.of([variable]) for variable in self.vocabulary.variables(node)))
 
@@ -137,6 +140,8 @@ class Expander:
         crossed, newest = dict.fromkeys(terms), terms
         for _ in range(whole_number(exponent, "The power of a list of terms", 1, limits.TERMS) - 1):
             newest = [t for t in self._distinct(self._products(newest, terms, node), node) if t not in crossed]
+            if not newest:
+                break
             crossed.update(dict.fromkeys(newest))
             check_count(len(crossed), node)
         return _by_degree(crossed)

@@ -1,7 +1,6 @@
 """Ties the names in a tree to columns and functions, and gives each expression one canonical form."""
 
 import inspect
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,12 +8,18 @@ from functools import cached_property
 from betahat import limits
 from betahat.errors import Span, SpecError, fold_name, listing, suggest
 from betahat.language.arithmetic import whole_number
-from betahat.language.functions import ALIASES, FUNCTIONS, signature_of
+from betahat.language.functions import ALIASES, CONSTANTS, FUNCTIONS, TRUTHS, bind, signature_of
 from betahat.language.nodes import Block, Call, Chain, Dot, Name, Node, Number, Prefix, Subscript, is_call, walk
 
-_TRUTHS = {"TRUE": 1.0, "True": 1.0, "FALSE": 0.0, "False": 0.0}
-_CONSTANTS = {**_TRUTHS, "pi": math.pi, "np.pi": math.pi}
-_KEYWORDS = {"Boundary.knots": "bounds", "include_intercept": "intercept", "reference": "ref", "base": "ref"}
+CUSTOM = "custom."
+_ELSEWHERE = {  # what other tools call these
+    "relevel": 'C(g, ref="west")',
+    "i": "C(g)",
+    "Q": "the name in `backticks`",
+    "L": "lag(x)",
+    "l": "lag(x)",
+    "d": "diff(x)",
+}
 _SHIFTS = ("lag", "lead", "diff")
 _LONGEST_LAG = 10**9
 
@@ -40,6 +45,9 @@ class Vocabulary:
             folded.setdefault(fold_name(column), []).append(column)
         return folded
 
+    def _is_constant(self, node: Name) -> bool:
+        return node.name in CONSTANTS and node.name not in self._by_fold.get(fold_name(node.name), ())
+
     def find(self, name: str, span: Span | None = None) -> str | None:
         """The column that `name` means, if any."""
         near = self._by_fold.get(fold_name(name), [])
@@ -52,6 +60,8 @@ class Vocabulary:
     def column(self, name: str, span: Span | None = None) -> str:
         if (found := self.find(name, span)) is not None:
             return found
+        if name[-1:] in ("²", "³") and (base := self.find(name[:-1], span)):
+            raise SpecError(f"The data have no column {name}. Write {Name(base)}^{'²³'.index(name[-1]) + 2}.", span)
         written = [Name(column).text for column in self.columns]
         advice = suggest(name, written) or (f" The columns are {listing(written, 12)}." if written else "")
         raise SpecError(f"The data have no column {Name(name)}.{advice}", span)
@@ -76,35 +86,46 @@ class Vocabulary:
                 if abs(last - first) >= limits.TERMS:
                     raise SpecError(f"This range passes the limit of {limits.TERMS:,} terms.", periods.span)
                 step = 1 if last >= first else -1
-                shifts = [Number(float(k)) for k in range(first, last + step, step)]
-                return [self.variable(node.with_children([column, k])) for k in shifts]
+                return self._shifted(node, [Number(float(k)) for k in range(first, last + step, step)])
             if is_call(periods, "c") and periods.operands:
-                return [self.variable(node.with_children([column, k])) for k in periods.operands]
+                return self._shifted(node, periods.operands)
         return [self.variable(node)]
 
-    def _resolve(self, node: Node) -> Node:
+    def _shifted(self, call: Call, shifts: Sequence[Node]) -> list[Variable]:
+        column = call.operands[0]
+        if len(column.text) * len(shifts) > limits.SPEC_BYTES:
+            raise SpecError("Written out, these lags are longer than the limit of 1 MB. Take fewer.", call.span)
+        return [self.variable(call.with_children([column, k])) for k in shifts]
+
+    def _resolve(self, node: Node, differences: int = 0) -> Node:
         """The node as it will be shown: with columns spelled as in the data, and `np.` dropped."""
         if isinstance(node, Name):
-            if node.name in _CONSTANTS and node.name not in self.columns:
+            if self._is_constant(node):
                 return node
             return Name(self.column(node.name, node.span), span=node.span)
         if isinstance(node, Subscript):
             raise SpecError("Put a + before an instrument block. Subscripts belong in hypotheses.", node.span)
         if isinstance(node, Block | Dot):
             raise SpecError(f"{node} can stand only among the terms on the right of ~.", node.span)
-        if isinstance(node, Call):
-            if node.function not in self.custom:
-                node = replace(node, function=node.function.removeprefix("np.").removeprefix("numpy."))
+        if isinstance(node, Chain) and ".." in node.operators:
+            raise SpecError("Only lags and coefficients form ranges. Put `backticks` around a name with dots.", node.span)
+        if isinstance(node, Call) and node.function not in self.custom:
+            if node.function.startswith(("np.", "numpy.")):
+                node = replace(node, function=node.function.partition(".")[2])
+            # Each diff doubles the canonical tree.
+            if (differences := differences + (node.function == "diff")) > limits.DIFFERENCES:
+                raise SpecError(f"diff is nested deeper than the limit of {limits.DIFFERENCES}.", node.span)
             if self._function(node) in self.transforms and node.function not in self.custom:
                 given = next(iter(self.arguments(node).values()))
-                return node.with_children([self._resolve(x) if x is given else x for x in node.operands])
-        return node.with_children([self._resolve(child) for child in node.children])
+                return node.with_children([self._resolve(x, differences) if x is given else x for x in node.operands])
+        return node.with_children([self._resolve(child, differences) for child in node.children])
 
     def _function(self, call: Call) -> str:
         name = ALIASES.get(call.function, call.function)
         if call.function in self.custom or name in FUNCTIONS or name in self.transforms or name == "c":
             return name
-        advice = suggest(call.function, [*FUNCTIONS, *self.transforms, *ALIASES, *self.custom])
+        advice = f" Write {_ELSEWHERE[name]}." if name in _ELSEWHERE else ""
+        advice = advice or suggest(call.function, [*FUNCTIONS, *self.transforms, *ALIASES, *self.custom])
         advice = advice or f' Add your own with functions={{"{call.function}": ...}}.'
         span = call.span and call.span._replace(end=call.span.start + len(call.function))
         raise SpecError(f"There is no function {call.function}.{advice}", span)
@@ -112,19 +133,11 @@ class Vocabulary:
     def arguments(self, call: Call) -> dict[str, Node]:
         """The arguments of a call by name, in the order of the function's parameters."""
         name = self._function(call)
-        if name == "I" and call.keywords:
-            raise SpecError("To compare two values, write ==.", call.span)
-        signature = self.transforms.get(name) or signature_of(FUNCTIONS[name])
-        named = {k if k in signature.parameters else _KEYWORDS.get(k, k): v for k, v in call.named.items()}
-        try:
-            return dict(signature.bind(*call.positional, **named).arguments)
-        except TypeError as error:
-            usage = ", ".join(p.name + "=..." * (p.default is not p.empty) for p in signature.parameters.values())
-            raise SpecError(f"This call does not fit {call.function}({usage}): {error}.", call.span) from None
+        return bind(call, self.transforms.get(name) or signature_of(FUNCTIONS[name]))
 
     def _canonical(self, node: Node) -> Node:
         if isinstance(node, Name):
-            return node if node.name in self.columns else Number(_CONSTANTS[node.name], span=node.span)
+            return Number(CONSTANTS[node.name], span=node.span) if self._is_constant(node) else node
         if not isinstance(node, Call) or node.function == "c":
             return node.with_children([self._canonical(child) for child in node.children])
         if node.function in self.custom:
@@ -145,9 +158,6 @@ class Vocabulary:
         return Call((column, *settings), name, tuple(arguments), span=node.span)
 
 
-CUSTOM = "custom."
-
-
 def _periods(node: Node) -> int:
     if isinstance(node, Chain) and node.operators[0] in (":", ".."):
         raise SpecError("A range of lags makes several terms, so it cannot stand inside an expression.", node.span)
@@ -155,7 +165,7 @@ def _periods(node: Node) -> int:
 
 
 def _truth_value(node: Node) -> Node:
-    value = {**_TRUTHS, "T": 1.0, "F": 0.0}.get(node.text)
+    value = {**TRUTHS, "T": 1.0, "F": 0.0}.get(node.text)
     return node if value is None else Number(value, span=node.span)
 
 

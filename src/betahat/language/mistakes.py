@@ -1,0 +1,80 @@
+"""Says what is wrong with text that the grammar cannot read, and what to write instead."""
+
+import re
+from collections.abc import Iterator
+
+from lark import UnexpectedInput, UnexpectedToken
+
+from betahat.errors import Span, SpecError
+
+_BRACKETS = re.compile(r"""`[^`]*`|"[^"\n]*"|'[^'\n]*'|#.*|[][()]""")
+# Out of context, Lark may take the rest of the line for one token.
+_WORD = re.compile(r"\w+|[=!<>]=|\.{2,}|.", re.S)
+
+
+def open_brackets(span: Span) -> Iterator[list[int]]:
+    """At each bracket outside quotes and comments, the places of those that are then open."""
+    opened: list[int] = []
+    for match in _BRACKETS.finditer(*span):
+        if match[0] in ("(", "["):
+            opened.append(match.start())
+        elif match[0] in (")", "]") and opened:
+            opened.pop()
+        yield opened
+
+
+def explain(error: UnexpectedInput, whole: Span, start: str) -> SpecError:
+    """`start` is the grammar's entry point."""
+    source = whole.source
+    if isinstance(error, UnexpectedToken) and error.token.type == "$END":
+        position, found = whole.start + len(whole.text.rstrip()), ""
+    else:
+        position = error.pos_in_stream or 0
+        word = _WORD.match(source, position, whole.end)
+        found = word[0].strip() if word else ""
+    here = Span(source, position, position + len(found))
+    complete = "NUMBER" not in error.interactive_parser.choices()  # type: ignore[attr-defined]
+    *_, opened = [], *open_brackets(Span(source, whole.start, position))
+    if not found:
+        if opened:
+            bracket = Span(source, opened[-1], opened[-1] + 1)
+            return SpecError(f"This {bracket.text} is never closed. Add the closing bracket.", bracket)
+        if complete and start == "spec":
+            return SpecError("A model is written outcome ~ regressors, as in y ~ x1 + x2, but here is no ~.", here)
+        return SpecError("The text stops too early: a name or a number should follow.", here)
+    if found in "`\"'" and found not in source[position + 1 : whole.end].partition("\n")[0]:
+        return SpecError(f"This {found} is never closed. Add another at the end of the name or text.", here)
+    line = source[source.rfind("\n", 0, position) + 1 : position]
+    advice = _advice(found, line, start, complete, source[opened[-1]] if opened else "")
+    return SpecError(f"Unexpected {found[:40]}. {advice}", here)
+
+
+def _advice(found: str, line: str, start: str, complete: bool, bracket: str) -> str:
+    """`line` is what stands before `found`, `complete` whether it could end there, and `bracket` the one open."""
+    if found == "=" and start == "spec" and "~" not in line and complete and not bracket:
+        return "Write a model as y ~ x, a hypothesis as H0: x = 0, and an option as vcov: HC1."
+    if found == "~":
+        return "A model has one ~, after the outcome. Instruments go in square brackets: y ~ w + [x ~ z]."
+    if found.startswith("..") or (found == "." and line.endswith("..")):
+        return "A range is written b2..b5."
+    if found in ("<", ">") and line.endswith(("=", "<")):
+        return "The comparisons are ==, !=, <, <=, > and >=."
+    if not complete:
+        return "A name or a number should stand here."
+    if found == "=":
+        return "To compare two values, write ==."
+    if found in ("and", "or", "|") and start == "hypothesis":
+        return "Separate the restrictions with commas."
+    if found in ("and", "or"):
+        return "In a condition, write & for and, and | for or."
+    if found in ")]":
+        return f"Close the {bracket} first." if bracket else "No bracket of this kind is open."
+    if found == ";" and start == "spec":
+        return "Give each hypothesis and each option a line of its own."
+    if found == "," and start == "spec" and not bracket:
+        return "Join terms with +."
+    if found == "%":
+        return "Write a percentage as a share, such as 0.05, and a remainder as a %% b."
+    if found[0].isalnum() or found in "`(":
+        return "Put an operator such as + before it, or `backticks` around a name that has spaces."
+    return "If it is part of a column's name, put `backticks` around the name."
