@@ -61,6 +61,11 @@ class Coefficients:
         """The coefficients, with 0 for a dropped one."""
         return np.where(self.dropped, 0.0, self.params)
 
+    @cached_property
+    def units(self) -> Floats:
+        """Each coefficient's error, roughly, for each unit of error in the outcome."""
+        return np.asarray(np.abs(self.bread).max(axis=1, initial=0))
+
     def errors_of(self, contrasts: Floats) -> Floats:
         """The standard error for each row of weights on the scores; NaN where the covariance cannot tell."""
         errors = norms(np.dot(contrasts, self.meat.root).T)

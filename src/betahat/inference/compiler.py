@@ -1,23 +1,29 @@
 """Compiles the claims of a hypothesis into R and r."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from betahat import limits
 from betahat.display.numbers import exact
 from betahat.errors import HypothesisError, Span, SpecError, listing
 from betahat.inference.coefficients import Restrictions
-from betahat.inference.forms import Form, Scope
-from betahat.language.nodes import Number
+from betahat.inference.elimination import Dependence, eliminate, scale_rows
+from betahat.inference.forms import Scope
+from betahat.inference.linear import Form
+from betahat.language.nodes import Name, Number
 from betahat.language.parser import Claim, parse_claims
-from betahat.numerics.arrays import Floats
-from betahat.numerics.triangular import independent, norms, triangle
+from betahat.numerics.arrays import Floats, Mask
 
 _FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _ALTERNATIVE_TO = {"==": "!=", "<=": ">", "<": ">", ">=": "<", ">": "<"}
-_SAME = 1e-12  # rows come from typed numbers, so they are either proportional to rounding or not at all
+_ZERO = Number(0.0)
+_FARTHEST = 1e140  # a restriction any farther from the estimates overflows a sum of squares
+_LABEL = re.compile(r"\w+(?=:\Z)")
 
 
 class Row(NamedTuple):
@@ -41,14 +47,14 @@ class Hypothesis:
     rows: tuple[Row, ...]  # independent, so their number is q
     alternative: str  # "!=", "<" or ">"
     notes: tuple[str, ...]
+    # To compute with: the same hypothesis in rows of size about 1, none of them nearly a repeat of others.
+    restrictions: Restrictions
+    discrepancy: Floats
+    scale: float  # what the first row was divided by
 
     @property
-    def restrictions(self) -> Restrictions:
+    def written(self) -> Restrictions:
         return Restrictions(np.array([row.R for row in self.rows]), np.array([row.r for row in self.rows]))
-
-    @property
-    def discrepancy(self) -> Floats:
-        return np.array([row.estimate - row.value for row in self.rows])
 
     @property
     def linear(self) -> bool:
@@ -58,7 +64,7 @@ class Hypothesis:
     def null(self) -> str:
         if self.rows[0].relation != "==":
             return self.rows[0].stated({">": "<=", "<": ">="}[self.alternative])
-        return listing([row.stated() for row in self.rows], 12)
+        return listing(list(dict.fromkeys(row.stated() for row in self.rows)), 12)
 
 
 def claims_of(text: str | Sequence[str]) -> list[Claim]:
@@ -68,19 +74,31 @@ def claims_of(text: str | Sequence[str]) -> list[Claim]:
     return claims
 
 
+@np.errstate(all="ignore")  # whatever overflows is refused by name
 def compile_hypothesis(claims: Sequence[Claim], scope: Scope) -> Hypothesis:
     null: list[Row] = []
     other: list[Row] = []
     for claim in claims:
+        _check_label(claim, scope)
         _check_relations(claim)
-        (other if claim.label == "H1" else null).extend(_rows(claim, scope))
+        rows = other if claim.label == "H1" else null
+        rows += _rows(claim, scope, limits.RESTRICTIONS - len(rows))
     if not null:
         null = [row._replace(relation={">": "<=", "<": ">=", "!=": "=="}[row.relation]) for row in other]
     if len(null) > 1 and (sided := next((row for row in null + other if row.relation not in ("==", "!=")), None)):
         raise HypothesisError("A one-sided test has exactly one restriction. Test each by itself.", sided.span)
     alternative = _alternative(null, other)
-    rows = _independent(null, scope)
-    return Hypothesis(tuple(rows), alternative, tuple(dict.fromkeys(scope.notes)))
+    return _reduced(null, alternative, scope)
+
+
+def _check_label(claim: Claim, scope: Scope) -> None:
+    """In a model with the term ha:x, that must not be read as a label and then x."""
+    source, start, _ = claim.span
+    if claim.label and (word := _LABEL.search(source, max(0, start - 4), start)) and scope.names.vocabulary.knows(word[0]):
+        terms = (column.term.identity for column in scope.names.columns)
+        if any(len(term) > 1 and Name(word[0]) in term for term in terms):
+            message = f"{word[0]} is both a label and a column. Write `{word[0]}` for the column, or a space after :."
+            raise HypothesisError(message, Span(source, *word.span()))
 
 
 def _check_relations(claim: Claim) -> None:
@@ -91,42 +109,47 @@ def _check_relations(claim: Claim) -> None:
     elif "!=" in relations:
         raise HypothesisError("A null hypothesis includes equality. Write = here, or label this H1:.", claim.span)
     elif claim.label is None and relations & {"<", ">"}:
-        message = "This could be either hypothesis. Write H1: before it to seek evidence for it, or H0: to seek evidence against."
+        message = "This could be either hypothesis. Put H1: before it to seek evidence for it, or H0: for against."
         raise HypothesisError(message, claim.span)
 
 
-def _rows(claim: Claim, scope: Scope) -> list[Row]:
-    forms = [scope.form(side) for side in (claim.sides if claim.relations else (claim.sides[0], Number(0.0)))]
-    relations, pairs = claim.relations or ("==",), list(zip(forms, forms[1:], strict=False))
-    if len(pairs) > 1 and set(relations) == {"=="} and (fixed := next(filter(_is_fixed, forms), None)):
+def _rows(claim: Claim, scope: Scope, room: int) -> list[Row]:
+    forms, count = [], 0
+    for side in claim.sides if claim.relations else (claim.sides[0], _ZERO):
+        forms.append(form := scope.form(side))
+        count += len(form.estimate) if len(forms) > 1 else 0
+        if max(count, len(forms[0].estimate) * (len(forms) - 1)) > room:
+            raise HypothesisError(f"This passes the limit of {limits.RESTRICTIONS:,} restrictions.", claim.span)
+    relations, pairs = claim.relations or ("==",), list(pairwise(forms))
+    if len(pairs) > 1 and set(relations) == {"=="} and (fixed := next((f for f in forms if f.is_fixed), None)):
         pairs = [(form, fixed) for form in forms if form is not fixed]  # a = b = 0 reads best as a = 0, b = 0
     rows = []
     for (left, right), relation in zip(pairs, relations, strict=True):
-        if _is_fixed(left) and not _is_fixed(right):
-            left, right, relation = right, left, _FLIPPED[relation]
         if 1 < len(left.estimate) != len(right.estimate) > 1:
             raise HypothesisError("The two sides stand for different numbers of coefficients.", claim.span)
-        gradient = left.gradient - right.gradient
-        if left.constant is not None and right.constant is not None:
-            values = right.constant - left.constant
-            for row, value, estimate in zip(
-                gradient, values.tolist(), gradient @ scope.coefficients.known, strict=True
-            ):
-                rows.append(
-                    Row(linear_text(row, scope.names.labels), relation, value, estimate, row, value, True, claim.span)
-                )
-            continue
-        text = left.text if _is_fixed(right) else f"{left.text} - ({right.text})"
-        values = np.zeros(len(gradient)) + (right.estimate if _is_fixed(right) else 0)
-        for row, value, gap in zip(gradient, values.tolist(), left.estimate - right.estimate, strict=True):
-            rows.append(
-                Row(text, relation, value, gap + value, row, row @ scope.coefficients.known - gap, False, claim.span)
-            )
+        flip = left.is_fixed and not right.is_fixed
+        sides = (right, _FLIPPED[relation], left) if flip else (left, relation, right)
+        rows += _compare(*sides, scope, claim.span)
     return rows
 
 
-def _is_fixed(form: Form) -> bool:
-    return form.constant is not None and not form.gradient.any()
+def _compare(left: Form, relation: str, right: Form, scope: Scope, span: Span) -> list[Row]:
+    known, labels = scope.coefficients.known, scope.names.labels
+    if (first := left.linear) and (second := right.linear):
+        rows = first.plus(second, -1).rows
+        parts = zip(rows[:, :-1], (0 - rows[:, -1]).tolist(), strict=True)
+        return [Row(linear_text(R, labels), relation, r, R @ known, R, r, True, span) for R, r in parts]
+    gradient, gaps = left.gradient - right.gradient, left.estimate - right.estimate
+    if right.is_fixed:
+        text, values, estimates = left.text, *np.broadcast_arrays(right.estimate, left.estimate)
+    else:
+        text, values, estimates = f"{left.text} - ({right.text})", np.zeros(len(gaps)), gaps
+    if not gradient.any(axis=1).all():
+        raise HypothesisError(f"{text} is flat at the estimates, so the delta method fails. Restate it.", span)
+    return [
+        Row(text, relation, value, estimate, R, R @ known - gap, False, span)
+        for R, value, estimate, gap in zip(gradient, values.tolist(), estimates, gaps, strict=True)
+    ]
 
 
 def linear_text(row: Floats, labels: list[str]) -> str:
@@ -140,8 +163,11 @@ def linear_text(row: Floats, labels: list[str]) -> str:
 
 def _alternative(null: list[Row], other: list[Row]) -> str:
     implied = _ALTERNATIVE_TO[null[0].relation]
+    by_support: dict[bytes, list[Row]] = {}
+    for own in null if other else ():
+        by_support.setdefault((own.R != 0).tobytes(), []).append(own)
     for row in other:
-        sign = next(filter(None, (_sign_between(row, own) for own in null)), 0)
+        sign = _sign_among(row, by_support.get((row.R != 0).tobytes(), []))
         stated = row.relation if sign > 0 else _FLIPPED[row.relation]
         if not sign or implied not in ("!=", stated) or (len(other) > 1 and stated != "!="):
             raise HypothesisError(
@@ -151,47 +177,55 @@ def _alternative(null: list[Row], other: list[Row]) -> str:
     return implied
 
 
-def _sign_between(a: Row, b: Row) -> int:
-    """1 or -1 if one restriction is that sign of multiple of the other, else 0."""
-    first, second = np.append(a.R, a.r), np.append(b.R, b.r)
-    ratio = first @ second / (second @ second or 1)
-    return int(np.sign(ratio)) if np.allclose(first, ratio * second, rtol=1e-9, atol=0) else 0
+def _sign_among(row: Row, others: list[Row]) -> int:
+    """1 or -1 if the restriction is that sign of multiple of one of the others, else 0."""
+    if not others:
+        return 0
+    own, matrix = np.append(row.R, row.r), np.array([np.append(other.R, other.r) for other in others])
+    j = np.argmax(np.abs(row.R))
+    alike = np.isclose(matrix / matrix[:, j, None], own / own[j], rtol=1e-9, atol=0).all(axis=1)
+    return int(np.sign(matrix[alike.argmax(), j]) * np.sign(own[j])) if alike.any() else 0
 
 
-def _independent(rows: list[Row], scope: Scope) -> list[Row]:
+def _reduced(rows: list[Row], alternative: str, scope: Scope) -> Hypothesis:
     """Drop each row that follows from earlier ones, or from what a restricted fit imposes; refuse contradictions."""
-    for row in rows:
-        if not row.linear and not row.R.any():
-            raise HypothesisError(
-                f"{row.left} is flat at the estimates, so the delta method fails. Restate it.", row.span
-            )
-    imposed = scope.coefficients.imposed or Restrictions(np.zeros((0, len(rows[0].R))), np.zeros(0))
-    given = len(imposed.r)
-    if not given and len(rows) == 1 and rows[0].R.any():
-        return rows
-    matrix, values = np.vstack([imposed.R, *(row.R for row in rows)]), np.append(imposed.r, [row.r for row in rows])
-    largest = np.abs(matrix).max(axis=0, initial=0)
-    matrix = matrix / np.where(largest > 0, largest, 1)
-    kept: Any = _independent_rows(matrix)
-    for i in sorted(set(range(given, len(matrix))) - set(kept)):
-        row, earlier = rows[i - given], [j for j in kept if j < i]
-        lengths = norms(matrix[earlier].T)
-        weights = np.linalg.lstsq(matrix[earlier].T / lengths, matrix[i], rcond=None)[0]
-        weights = np.where(np.abs(weights) > 1e-9 * np.abs(weights).max(initial=0), weights, 0) / lengths
-        stated = ["the fit's restrictions" if j < given else rows[j - given].stated() for j in earlier]
-        causes = listing(list(dict.fromkeys(text for text, weight in zip(stated, weights, strict=True) if weight)))
-        if abs(row.r - weights @ values[earlier]) > 1e-9 * (abs(row.r) + np.abs(weights) @ np.abs(values[earlier])):
-            problem = f"contradicts {causes}. Drop one of them" if causes else "can never hold. Restate it"
-            raise HypothesisError(f"{row.stated()} {problem}.", row.span)
-        scope.notes.append(f"{row.stated()} is redundant: it {f'follows from {causes}' if causes else 'always holds'}.")
-    if len(kept) == given:
+    coefficients, imposed = scope.coefficients, scope.coefficients.imposed
+    given = len(imposed.r) if imposed else 0
+    matrix = np.empty((given + len(rows), len(coefficients.params) + 1))
+    if imposed:
+        matrix[:given, :-1], matrix[:given, -1] = imposed
+    matrix[given:, :-1], matrix[given:, -1] = [row.R for row in rows], [row.r for row in rows]
+    scales = scale_rows(matrix, matrix[:, :-1])
+    _check_range(np.isfinite(matrix[given:]).all(axis=1), rows)
+    kept, reduced, dependent = eliminate(matrix, coefficients.units)
+    scope.notes.extend(_redundancy(found, rows, given) for found in dependent if found.row >= given)
+    places = [i for i in kept if i >= given]
+    if not places:
         raise HypothesisError(f"There is nothing to test. {scope.notes[-1]}", rows[0].span)
-    return [rows[i - given] for i in kept[given:]]
+    rows, reduced = [rows[i - given] for i in places], reduced[-len(places) :]
+    scale = scales[places[0]] * scale_rows(reduced, reduced[:, :-1])[0]
+    R, r = reduced[:, :-1], reduced[:, -1]
+    discrepancy = R @ coefficients.known - r
+    _check_range(np.abs(discrepancy) <= _FARTHEST * (np.abs(R) @ coefficients.units), rows)
+    notes = tuple(dict.fromkeys(scope.notes))
+    return Hypothesis(tuple(rows), alternative, notes, Restrictions(R, r), discrepancy, float(scale))
 
 
-def _independent_rows(matrix: Floats) -> list[int]:
-    # Exact repeats go first, so that thousands of them cost no factorisation.
-    distinct = list({row.tobytes(): i for i, row in reversed(list(enumerate(matrix)))}.values())
-    distinct.sort()
-    factor = triangle(matrix[distinct].T)
-    return [distinct[i] for i in independent(factor, _SAME * norms(factor))]
+def _check_range(within: Mask, rows: list[Row]) -> None:
+    if not within.all():
+        row = rows[within.argmin()]
+        raise HypothesisError(f"{row.stated()} is too far from the estimates to compute. Check its numbers.", row.span)
+
+
+def _redundancy(found: Dependence, rows: list[Row], given: int) -> str:
+    """The note on a dependent row, unless it is a contradiction. The first `given` places are imposed by the fit."""
+    row, earlier = rows[found.row - given], [rows[j - given] for j in found.causes if j >= given]
+    imposed = ["the fit's restrictions"] * (len(earlier) < len(found.causes))
+    causes = listing(imposed + [cause.stated() for cause in earlier])
+    stated = row.stated() if causes else row.span.text
+    if found.consistent:
+        reason = "always holds" if not causes else "is a repeat" if causes == stated else f"follows from {causes}"
+        return f"{stated} is redundant: it {reason}."
+    verb = "contradicts" if all(one.linear for one in (row, *earlier)) else "either restates or contradicts"
+    problem = f"{verb} {causes}. Drop one of them" if causes else "can never hold. Restate it"
+    raise HypothesisError(f"{row.span.text if stated == causes else stated} {problem}.", row.span)

@@ -2,40 +2,23 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from betahat.errors import HypothesisError, SpecError, listing, suggest
 from betahat.inference.coefficients import Coefficients
+from betahat.inference.linear import Form, Known, Linear, known_parts, linear_in
 from betahat.inference.names import Names, is_numbered
 from betahat.language.arithmetic import evaluate
 from betahat.language.dual import Dual
-from betahat.language.functions import ALIASES, FUNCTIONS
-from betahat.language.nodes import Call, Chain, Name, Node, Number, Prefix, Subscript, is_chain, walk
+from betahat.language.functions import ALIASES, FUNCTIONS, bind, signature_of
+from betahat.language.nodes import Call, Chain, Name, Node, Number, Prefix, Subscript, is_call, is_chain, walk
 from betahat.numerics.arrays import Floats
 
-
-class Form(NamedTuple):
-    """One row for each value: a whole term or a range has several."""
-
-    text: str
-    estimate: Floats
-    gradient: Floats
-    constant: Floats | None  # the value when all coefficients are 0, if the form is linear
-
+__all__ = ["Form", "Quantities", "Scope"]
 
 Quantities = Mapping[str, Callable[[Call], Form]]  # such as elasticity(x), which only the model can work out
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class _Known(Name):
-    """A part of the tree that has been resolved. It prints as the name that the coefficient table uses."""
-
-    form: Form
-
-    def _print(self) -> str:
-        return self.name
 
 
 @dataclass(frozen=True)
@@ -46,33 +29,34 @@ class Scope:
     coefficients: Coefficients
     quantities: Quantities = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # gathered while resolving
+    _leaves: dict[tuple[str, tuple[int, ...]], Known] = field(default_factory=dict)  # a repeated name shares its rows
 
     def form(self, node: Node) -> Form:
         bound = self._bind(node)
-        if isinstance(bound, _Known):
+        if isinstance(bound, Known) and np.isfinite(bound.form.estimate).all():
             return bound.form
-        sizes = {len(known.form.estimate) for known in walk(bound) if isinstance(known, _Known)}
+        sizes = {len(known.form.estimate) for known in known_parts(bound)}
         if len(sizes - {1}) > 1:
-            raise HypothesisError(
-                "These stand for different numbers of coefficients, so they do not pair up.", node.span
-            )
-        shape = (max(sizes, default=1), len(self.names.columns))
+            message = "These stand for different numbers of coefficients, so they do not pair up."
+            raise HypothesisError(message, node.span)
+        with np.errstate(all="ignore"):
+            linear = linear_in(bound, len(self.names.columns))
+            form = self._linear_form(bound.text, linear) if linear else self._curved(bound, max(sizes))
+        if not (np.isfinite(form.estimate).all() and np.isfinite(form.gradient).all()):
+            message = f"{bound} is undefined at the estimates. Check for a log of 0, a division by 0 or an overflow."
+            raise HypothesisError(message, node.span)
+        return form
 
-        def at(value: Callable[[Form], Any]) -> tuple[Floats, Floats]:
-            with np.errstate(all="ignore"):
-                result = evaluate(bound, lambda x: Dual(value(x.form)[:, None], x.form.gradient))  # type: ignore[attr-defined]
-            values, slopes = (result.value, result.slope) if isinstance(result, Dual) else (result, 0.0)
-            values, slopes = np.zeros((shape[0], 1)) + values, np.zeros(shape) + slopes
-            if not (np.isfinite(values).all() and np.isfinite(slopes).all()):
-                raise HypothesisError(
-                    f"{bound} is undefined at the estimates. Check for a log or a division by 0.", node.span
-                )
-            return values[:, 0], slopes
+    def _linear_form(self, text: str, linear: Linear) -> Form:
+        rows = linear.rows
+        return Form(text, rows[:, :-1] @ self.coefficients.known + rows[:, -1], rows[:, :-1], rows[:, -1], linear)
 
-        if _degree(bound) > 1:
-            return Form(bound.text, *at(lambda form: form.estimate), None)
-        constant, gradient = at(lambda form: form.constant)
-        return Form(bound.text, gradient @ self.coefficients.known + constant, gradient, constant)
+    def _curved(self, bound: Node, count: int) -> Form:
+        def leaf(known: Any) -> Dual:
+            return Dual(known.form.estimate[:, None], known.form.gradient)
+
+        result = evaluate(bound, leaf)
+        return Form(bound.text, result.value[:, 0], np.zeros((count, len(self.names.columns))) + result.slope, None)
 
     def _bind(self, node: Node) -> Node:
         if isinstance(node, Number):
@@ -81,11 +65,11 @@ class Scope:
             return self._coefficients(self.names.find(node), node)
         if is_chain(node, ":"):
             first, *rest = node.operands
-            # A sign or a leading number binds more tightly than the colon, but belongs to the whole: -x:f, 2 x:f.
-            if isinstance(first, Prefix) or (is_chain(first, "*") and isinstance(first.operands[0], Number)):
-                *outer, inner = first.children
-                return self._bind(first.with_children([*outer, node.with_children([inner, *rest])]))
+            if isinstance(first, Prefix):  # a sign binds more tightly than the colon, but belongs to the whole: -x:f
+                return self._bind(first.with_children([node.with_children([first.operands[0], *rest])]))
             return self._coefficients(self.names.find(node), node)
+        if is_chain(node, "*"):
+            self._refuse_if_term(node)
         if isinstance(node, Call) or is_chain(node, "^"):
             return self._bind_function(node)
         if (isinstance(node, Prefix) and node.operator != "!") or (
@@ -96,25 +80,35 @@ class Scope:
             f"{node} has no meaning in a hypothesis. If it is a term, write it as the table does.", node.span
         )
 
+    def _refuse_if_term(self, product: Chain) -> None:
+        """Where the model has a:c or I(a * c), a * c = 0 could be about that term."""
+        if any(isinstance(x, Number | Subscript) or is_numbered(x) for x in product.operands):
+            return
+        crossed = replace(product, operators=(":",) * len(product.operators))
+        crossable = "/" not in product.operators and len(set(product.operands)) > 1
+        if found := self.names.lookup(product) or (self.names.lookup(crossed) if crossable else []):
+            term = self.names.columns[found[0]].term
+            raise HypothesisError(
+                f"{product} is ambiguous. For the term, write {term}. "
+                f"For arithmetic on coefficients, write b[{product.operands[0]}] in place of {product.operands[0]}.",
+                product.span,
+            )
+
     def _bind_function(self, node: Node) -> Node:
-        has_names = any(isinstance(part, Name) and not is_numbered(part) for part in walk(node))
-        if has_names and (found := self.names.lookup(node)):
+        if any(map(self.names.is_column, walk(node))) and (found := self.names.lookup(node)):
             return self._coefficients(found, node)
+        if is_call(node, "c"):
+            raise SpecError("A list has no meaning in a hypothesis. Write a = b = 0, or a range as b2..b5.", node.span)
         written = node.function.removeprefix("np.") if isinstance(node, Call) else "power"
-        function = ALIASES.get(written, written)
+        function, vocabulary = ALIASES.get(written, written), self.names.vocabulary
         if isinstance(node, Call) and function in self.quantities:
             form = self.quantities[function](node)
-            return _Known(form.text, form)
-        if function == "sum" and len(node.children) == 1:
-            skipped, form = len(self.notes), self.form(node.children[0])
-            if len(self.notes) > skipped:
-                raise HypothesisError("A part of this sum was dropped from the fit, so the sum is unknown.", node.span)
-            sums = [None if part is None else part.sum(axis=0, keepdims=True) for part in form[1:]]
-            return _Known(text := f"sum({form.text})", Form(text, *sums))  # type: ignore[arg-type]
-        if function not in FUNCTIONS and function not in self.names.vocabulary.transforms:
-            if not (isinstance(node, Call) and node.function in self.names.vocabulary.custom):
-                advice = suggest(written, [*FUNCTIONS, *self.quantities, "sum"])
-                raise SpecError(f"There is no function {written}.{advice}", node.span)
+            return Known(form.text, form)
+        if function == "sum":
+            return self._sum(node)
+        if not any(function in known for known in (FUNCTIONS, vocabulary.transforms, vocabulary.custom)):
+            advice = suggest(written, [*FUNCTIONS, *self.quantities, "sum"])
+            raise SpecError(f"There is no function {written}.{advice}", node.span)
         inner = node
         while (isinstance(inner, Call) or is_chain(inner, "^")) and inner.children:
             inner = inner.children[0]
@@ -124,8 +118,18 @@ class Scope:
             cure = f"For a function of the coefficient, write b[{inner}] in place of {inner}."
             raise HypothesisError(f"The model has no term {node}. {cure}", node.span)
         if isinstance(node, Call):
-            node = Call(tuple(self.names.vocabulary.arguments(replace(node, function=function)).values()), function)
+            node = Call(tuple(bind(node, signature_of(FUNCTIONS[function])).values()), function, span=node.span)
         return node.with_children(list(map(self._bind, node.children)))
+
+    def _sum(self, call: Node) -> Known:
+        if len(call.children) != 1:
+            raise SpecError("sum takes one term or range, as in sum(lag(x, 1:4)). Add others with +.", call.span)
+        skipped, form = len(self.notes), self.form(call.children[0])
+        if len(self.notes) > skipped:
+            raise HypothesisError("A part of this sum was dropped from the fit, so the sum is unknown.", call.span)
+        with np.errstate(over="ignore"):
+            sums = [None if part is None else part.sum(axis=0, keepdims=True) for part in form[1:4]]
+        return Known(text := f"sum({form.text})", Form(text, *sums))  # type: ignore[arg-type]
 
     def _names_a_term(self, node: Node) -> bool:
         """Whether a nest of functions and powers is of a bare name all the way down, as log(x)^2 is."""
@@ -139,19 +143,10 @@ class Scope:
                 raise HypothesisError(message, node.span)
             self.notes.append(f"Left out, having been dropped from the fit: {listing(gone)}.")
             places = [j for j in places if not dropped[j]]
-        gradient = np.zeros((len(places), len(labels)))
-        gradient[range(len(places)), places] = 1
         text = f"b[{labels[places[0]] if len(places) == 1 else node}]"
-        return _Known(text, Form(text, self.coefficients.known[places], gradient, np.zeros(len(places))))
-
-
-def _degree(node: Node) -> int:
-    """0 for a constant, 1 for a linear function of the coefficients, more for any other."""
-    if isinstance(node, _Known):
-        return 2 if node.form.constant is None else 1
-    degrees = list(map(_degree, node.children))
-    if isinstance(node, Prefix) or is_chain(node, "+"):
-        return max(degrees)
-    if is_chain(node, "*"):
-        return sum(degree * (1 if op == "*" else 2) for op, degree in zip(("*", *node.operators), degrees, strict=True))
-    return 2 * any(degrees)
+        if (key := (text, tuple(places))) not in self._leaves:
+            gradient = np.zeros((len(places), len(labels)))
+            gradient[range(len(places)), places] = 1
+            form = Form(text, self.coefficients.known[places], gradient, np.zeros(len(places)))
+            self._leaves[key] = Known(text, form)
+        return self._leaves[key]

@@ -29,6 +29,10 @@ class Names:
         return [column.name for column in self.columns]
 
     @cached_property
+    def _places(self) -> dict[str, int]:
+        return {label: j for j, label in enumerate(self.labels)}
+
+    @cached_property
     def index(self) -> "pd.Index[str]":
         return pd.Index(self.labels)
 
@@ -63,9 +67,12 @@ class Names:
     def lookup(self, node: Node) -> list[int]:
         """As `find` by name, but empty where the model has no such term."""
         try:
-            return self._named(node)
+            return self._search(node)
         except Error:
             return []
+
+    def is_column(self, node: Node) -> bool:
+        return isinstance(node, Name) and self.vocabulary.knows(node.name)
 
     def _position(self, number: int, span: Span | None) -> list[int]:
         if not 1 <= number <= len(self.columns):
@@ -83,40 +90,49 @@ class Names:
         return self._position(number, node.span)
 
     def _subscripted(self, node: Subscript) -> list[int]:
-        label, as_level = node.label.strip(), self.lookup(node)
+        label, as_level = node.label.strip(), self.lookup(node) if self.is_column(node.operands[0]) else []
         if label.isascii() and label.isdecimal() and len(label) < 10:
             if as_level and as_level != [int(label) - 1]:
                 message = f"{node} could be a level or a number. Write `{self.labels[as_level[0]]}` or β{label}."
                 raise HypothesisError(message, node.span)
             return self._position(int(label), node.span)
-        if as_level or label in self.labels:
-            return as_level or [self.labels.index(label)]
-        if label[:1] in "\"'" and unquote(label) in self.labels:
-            return [self.labels.index(unquote(label))]
+        if as_level:
+            return as_level
+        for reading in (label, _unquoted(label)):
+            if reading in self._places:
+                return [self._places[reading]]
         assert node.span is not None
         end = node.span.source.rindex("]", 0, node.span.end)
         return self._named(parse_expression(Span(node.span.source, end - len(node.label), end)))
 
     def _named(self, node: Node) -> list[int]:
-        if isinstance(node, Name):
-            if f"`{node.name}`" in self.labels and _is_quoted(node):
-                return [self.labels.index(f"`{node.name}`")]
-            if node.name in self.labels:
-                return [self.labels.index(node.name)]
+        if isinstance(node, Chain) and node.operators == (":",) and all(map(is_numbered, node.operands)):
+            if not (found := self.lookup(node)):
+                raise HypothesisError("A range is written {}..{}.".format(*node.operands), node.span)
+            return found
         try:
-            found = self._by_term(node)
+            found = self._search(node)
         except SpecError:
-            if not isinstance(node, Name | Subscript):
+            if not isinstance(node, Subscript):
                 raise
             found = []
-        if found:
+        if not found:
+            raise self._unknown(node)
+        return found
+
+    def _search(self, node: Node) -> list[int]:
+        if isinstance(node, Name):
+            for reading in (f"`{node.name}`",) * _is_quoted(node) + (node.name,):
+                if reading in self._places:
+                    return [self._places[reading]]
+        if (not isinstance(node, Name) or self.is_column(node)) and (found := self._by_term(node)):
             return found
         word = fold_name(node.name) if isinstance(node, Name) else ""
         if word == "slopes" and self.slopes:
             return self.slopes
         if word in _INTERCEPTS and self.columns and self.columns[0].term == INTERCEPT:
             return [0]
-        raise self._unknown(node)
+        return []
 
     def _by_term(self, node: Node) -> list[int]:
         if is_call(node, "lag", "lead", "diff") and len(lags := self.vocabulary.variables(node)) > 1:
@@ -154,7 +170,8 @@ class Names:
     def _unknown(self, node: Node) -> HypothesisError:
         terms = list(dict.fromkeys(str(column.term) for column in self.columns))
         written = node.name if isinstance(node, Name) else node.text
-        using = [term for term in terms if re.search(rf"(?<!\w){re.escape(written)}(?!\w)", term)]
+        using = [term for term in terms if written in term and re.search(rf"(?<!\w){re.escape(written)}(?!\w)", term)]
+        using += [written.lower()] * bool(_NUMBERED.fullmatch(written.lower()) and not written.islower())
         advice = f" Did you mean {using[0]}?" if using else suggest(written, [*terms, *self.labels[:1000]])
         return HypothesisError(
             f"The model has no term {written}.{advice or f' Its terms are {listing(terms)}.'}", node.span
@@ -169,6 +186,10 @@ def _is_quoted(node: Name) -> bool:
     return node.span is not None and "`" in node.span.text
 
 
+def _unquoted(label: str) -> str:
+    return unquote(label) if len(label) > 1 and label[0] + label[-1] in ('""', "''", "“”", "‘’") else label
+
+
 def _bare(node: Node) -> Node:
     return node.children[0] if is_call(node, "C") else node
 
@@ -179,8 +200,7 @@ def _level(column: Column, variable: Variable) -> str | None:
 
 def _with_level(levels: dict[int, str], label: str) -> list[int]:
     """Most literal reading first: as shown, then without the contrast's mark, then ignoring spaces, then by value."""
-    label = label.strip()
-    label = unquote(label) if label[:1] in "\"'" and label[:1] == label[-1:] else label
+    label = _unquoted(label.strip())
 
     def unmarked(text: str) -> str:
         return text[2:] if _CONTRAST_MARK.match(text) else text

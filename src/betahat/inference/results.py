@@ -12,7 +12,8 @@ from betahat.display.shown import Shown
 from betahat.errors import HypothesisError
 from betahat.inference.coefficients import Coefficients, t_critical
 from betahat.inference.compiler import Hypothesis
-from betahat.inference.forms import Form
+from betahat.inference.elimination import scale_rows
+from betahat.inference.linear import Form
 from betahat.inference.wald import Wald, wald
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import norms
@@ -85,9 +86,12 @@ class Test(Shown):
 
 
 def test_result(hypothesis: Hypothesis, method: str, statistic: Wald, pvalue: float, **more: Any) -> Test:
+    """A `std_error` is given for the row of `hypothesis.restrictions`, and reported for the row as written."""
     one_sided = hypothesis.alternative != "!="
     alternative = hypothesis.rows[0].stated(hypothesis.alternative) if one_sided else ""
-    matrices = hypothesis.restrictions
+    matrices = hypothesis.written
+    if "std_error" in more:
+        more["std_error"] *= hypothesis.scale
     for matrix in matrices:
         matrix.flags.writeable = False
     return Test(hypothesis.null, alternative, method, *matrices, *statistic, pvalue, notes=hypothesis.notes, **more)
@@ -146,8 +150,10 @@ def estimate_of(form: Form, coefficients: Coefficients) -> Estimate:
         raise HypothesisError(
             f"{form.text} stands for {len(form.estimate)} values. Pick one, or add them with sum(...)."
         )
-    contrast = form.gradient @ coefficients.bread
+    gradient = form.gradient.copy()
+    scale = float(scale_rows(gradient, gradient)[0])
+    contrast = gradient @ coefficients.bread
     # What a restricted fit imposes cancels to rounding, and has no error at all.
-    contrast[np.abs(contrast) < 1e-13 * (np.abs(form.gradient) @ np.abs(coefficients.bread))] = 0
+    contrast[np.abs(contrast) < 1e-13 * (np.abs(gradient) @ np.abs(coefficients.bread))] = 0
     df = float(np.ravel(coefficients.df_of(contrast))[0])
-    return Estimate(form.text, float(form.estimate[0]), float(coefficients.errors_of(contrast)[0]), df)
+    return Estimate(form.text, float(form.estimate[0]), scale * float(coefficients.errors_of(contrast)[0]), df)

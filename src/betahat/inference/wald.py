@@ -37,6 +37,7 @@ def wald(meat: Meat, contrasts: Floats, discrepancy: Floats) -> Wald:
     return f_test(meat, contrasts, quadratic_form(meat, np.dot(contrasts, meat.root), discrepancy))
 
 
+@np.errstate(over="ignore")
 def quadratic_form(meat: Meat, root: Floats, discrepancy: Floats) -> float:
     """d'V^-1 d, where V = root @ root' is a part of the meat, taken along orthonormal contrasts."""
     if not np.ndim(meat.root):

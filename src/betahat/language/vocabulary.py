@@ -45,6 +45,9 @@ class Vocabulary:
             folded.setdefault(fold_name(column), []).append(column)
         return folded
 
+    def knows(self, name: str) -> bool:
+        return fold_name(name) in self._by_fold
+
     def _is_constant(self, node: Name) -> bool:
         return node.name in CONSTANTS and node.name not in self._by_fold.get(fold_name(node.name), ())
 
