@@ -1,6 +1,7 @@
 """Runs a .bh file: its models, on data that are read once."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -15,12 +16,12 @@ from betahat.data.stream import FileSource
 from betahat.display.document import Element, chapters
 from betahat.display.shown import Shown
 from betahat.errors import Error, Span, SpecError, listing
-from betahat.files.source import FileLabel, find_source, reading
+from betahat.files.source import find_source, reading
 from betahat.files.text import text_blocks
 from betahat.job import READ_OPTIONS, Functions, Job, make_job, open_data, settings_of
 from betahat.language.spec import Spec, parse_specs
 from betahat.planner.plan import Plan
-from betahat.reporting.inputs import data_files, source_files
+from betahat.reporting.inputs import data_files, input_path, source_files
 from betahat.reporting.table import Table, TableOptions, make_table
 from betahat.result import Fit
 
@@ -90,7 +91,7 @@ def run(path: str | os.PathLike[str], *, functions: Functions | None = None) -> 
     for job in jobs:
         with _blaming(label, job.spec.formula.span):
             fits.append(Fit(job.run()))
-    return Run(label.path, dict(zip(named_studies(fits), fits, strict=True)))
+    return Run(input_path(label) or Path(path), dict(zip(named_studies(fits), fits, strict=True)))
 
 
 def plans(path: str | os.PathLike[str]) -> tuple[dict[str, Plan], list[Path]]:
@@ -100,10 +101,10 @@ def plans(path: str | os.PathLike[str]) -> tuple[dict[str, Plan], list[Path]]:
     for i, job in enumerate(jobs, 1):
         with _blaming(label, job.spec.formula.span):
             found[job.spec.name or f"({i})"] = job.plan()[0]
-    return found, [label.path, *source_files(job.source for job in jobs)]
+    return found, [input_path(label) or Path(path), *source_files(job.source for job in jobs)]
 
 
-def _prepared(path: str | os.PathLike[str], functions: Functions | None) -> tuple[FileLabel, list[Job]]:
+def _prepared(path: str | os.PathLike[str], functions: Functions | None) -> tuple[str, list[Job]]:
     if not isinstance(path, str | os.PathLike):
         raise SpecError(f'run takes the path of a .bh file, such as "wages.bh", but got a {type(path).__name__}.')
     with reading(os.fspath(path)):
@@ -114,11 +115,31 @@ def _prepared(path: str | os.PathLike[str], functions: Functions | None) -> tupl
         text = b"".join(text_blocks(source, None)).decode()
     with _blaming(label, None):
         specs = parse_specs(text.replace("\r\n", "\n").replace("\r", "\n"))
+        for spec in specs[:-1]:
+            _refuse_strays(spec)
     # A pipe has no folder of its own.
     folder = Path(path).expanduser().parent if source.content is None else Path()
     jobs = _jobs(specs, label, folder, functions)
     _load(jobs, label)
     return label, jobs
+
+
+def _refuse_strays(spec: Spec) -> None:
+    """An option belongs to the model above it. One that is set apart from that model may be meant for the next."""
+    formula = spec.formula.span
+
+    def indented(span: Span) -> bool:
+        return span.source[span.start - span.column + 1].isspace()
+
+    for name, value in spec.options.items():
+        if value.start < formula.start or indented(value):
+            continue
+        if indented(formula) or re.search(r"\n\s*\n", formula.source[formula.end : value.start]):
+            raise SpecError(
+                f"This {name} stands between two models, and could be meant for either. Indent it under its own model, "
+                "or move it above the first model to set it for all.",
+                value,
+            )
 
 
 @contextmanager

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 
@@ -41,3 +42,11 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(save, tmp_path, mon
 def test_places_that_cannot_be_written(tmp_path, name):
     with pytest.raises(DataError, match="Cannot write"):
         write_whole(tmp_path / name, b"")
+
+
+@pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="needs /dev/fd")
+def test_an_open_stream_is_added_to_even_when_it_leads_to_a_file(tmp_path):
+    (log := tmp_path / "log").write_bytes(b"earlier ")
+    with log.open("ab") as stream:
+        write_whole(f"/dev/fd/{stream.fileno()}", b"later")
+    assert log.read_bytes() == b"earlier later"

@@ -1,5 +1,6 @@
 """Renders a document as a LaTeX fragment, which needs only the booktabs package."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -8,11 +9,12 @@ from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.display.numbers import UNDEFINED, figure
 from betahat.errors import SpecError, printable
 
-_LONGEST_LABEL = 32  # characters; a longer one is set in a column that wraps
+_LONGEST_LABEL = 32  # characters; a longer one wraps
+# A standard article's line holds about this many characters of a table in each size of type.
+_SIZES = {"": 76, r"\small": 88, r"\footnotesize": 98, r"\scriptsize": math.inf}
 
 _WORDS = {
     "\\": "backslash",
-    "~": "asciitilde",
     "^": "asciicircum",
     "<": "less",
     ">": "greater",
@@ -21,7 +23,7 @@ _WORDS = {
     "'": "quotesingle",
 }
 _MATHS = {"−": "-", "≤": r"\leq", "≥": r"\geq", "≠": r"\neq", "≈": r"\approx", "∞": r"\infty", "√": r"\surd"}
-_MATHS |= {"∆": r"\Delta", "′": "'", "ς": r"\varsigma", "ο": "o", "λ": r"\lambda", "Λ": r"\Lambda", "*": "*"}
+_MATHS |= {"∆": r"\Delta", "′": "'", "ς": r"\varsigma", "ο": "o", "λ": r"\lambda", "Λ": r"\Lambda", "~": r"\sim"}
 # pdfLaTeX has Greek only in maths, and no commands for the capitals that look Latin.
 _GREEK = {letter: unicodedata.name(letter).split()[-1] for letter in "αβγδεζηθικμνξπρστυφχψωΓΔΘΞΠΣΥΦΨΩ"}
 _MATHS |= {letter: "\\" + (name.title() if letter.isupper() else name.lower()) for letter, name in _GREEK.items()}
@@ -33,7 +35,7 @@ _ESCAPES = str.maketrans(
         **{mark: f"${code}$" for mark, code in _MATHS.items()},
         **{mark: rf"\textsubscript{{{digit}}}" for digit, mark in enumerate("₀₁₂₃₄₅₆₇₈₉")},
         **{mark: rf"\textsuperscript{{{digit}}}" for digit, mark in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
-        "[": "{[}",  # after a line break it would open an optional argument
+        **{mark: f"{{{mark}}}" for mark in "[*"},  # after a line break, these would be its arguments
         '"': r"\texttt{\char34}",
     }
 )
@@ -51,7 +53,7 @@ def to_latex_table(grid: Grid, notes: Sequence[str], caption: str | None, label:
             r"\begin{minipage}{\wd0}\usebox0\par\smallskip\footnotesize\raggedright",
             r"\par".join(f" {plain(note)}\n" for note in notes) + r"\end{minipage}}",
         ]
-        lines = [r"{\setbox0=\hbox{%", lines[0] + "}%", *box]
+        lines = [r"\noindent{\setbox0=\hbox{%", lines[0] + "}%", *box]
     if caption is None and label is None:
         return "\n".join(lines)
     if label is not None and not re.fullmatch(r"[\w:.-]+", label):
@@ -89,14 +91,30 @@ def _figure(cell: str) -> str:
     return f"${number}$" + rf"\rlap{{$^{{{parts[1]}}}$}}" * bool(parts[1])
 
 
-def _grid(grid: Grid) -> str:
-    def line(cells: Sequence[str], words: int) -> str:
-        return " & ".join([*map(plain, cells[:words]), *map(_figure, cells[words:])]) + r" \\"
+def _label(text: str) -> str:
+    """A long one grows upwards, so that the standard error stays directly below its estimate."""
+    return (
+        rf"\parbox[b]{{15em}}{{\raggedright\strut {plain(text)}\strut}}" if len(text) > _LONGEST_LABEL else plain(text)
+    )
 
-    long = [any(len(row[j]) > _LONGEST_LABEL for row in grid.rows) for j in range(grid.labels)]
-    columns = "".join("p{15em}" if wraps else "l" for wraps in long)
-    columns += (r"c@{\hspace{1.5em}}" if grid.centred else "r") * (len(grid.header) - grid.labels)
-    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", line(grid.header, len(grid.header))]
+
+def _grid(grid: Grid) -> str:
+    def line(cells: Sequence[str]) -> str:
+        return " & ".join([*map(_label, cells[: grid.labels]), *map(_figure, cells[grid.labels :])]) + r" \\"
+
+    columns = "l" * grid.labels + (r"c@{\hspace{1.5em}}" if grid.centred else "r") * (len(grid.header) - grid.labels)
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", " & ".join(map(plain, grid.header)) + r" \\"]
     for i, row in enumerate(grid.rows):
-        lines += [r"\midrule"] * (i == 0 or i in grid.breaks) + [line(row, grid.labels)]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
+        lines += [r"\midrule"] * (i == 0 or i in grid.breaks) + [line(row)]
+    tabular = "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
+    size = next(size for size, room in _SIZES.items() if _width(grid) <= room)
+    return f"{{{size}\\setlength{{\\tabcolsep}}{{3pt}}%\n{tabular}}}" if size else tabular
+
+
+def _width(grid: Grid) -> int:
+    """In characters, roughly. An exponent is set as a power of ten, which is longer."""
+
+    def length(cell: str) -> int:
+        return len(cell.rstrip("*")) + 2 * cell.count("e") if figure(cell) else min(len(cell), _LONGEST_LABEL)
+
+    return sum(max(map(length, column)) + 3 + grid.centred for column in zip(grid.header, *grid.rows, strict=True))

@@ -30,7 +30,7 @@ class FileLabel(str):
 
 @dataclass(frozen=True)
 class Source:
-    label: FileLabel
+    label: str
     path: Path
     content: bytes | None = field(default=None, repr=False)  # what a pipe gave, as it cannot be read twice
 

@@ -74,7 +74,7 @@ def read_columns(source: Source, names: Sequence[str]) -> pd.DataFrame:
 
 
 def _series(column: Any) -> Any:
-    return pd.array(column.levels).take(column.codes, allow_fill=True) if isinstance(column, Labels) else column
+    return column.levels.array.take(column.codes, allow_fill=True) if isinstance(column, Labels) else column
 
 
 def contents(source: Source, label: str) -> Contents:

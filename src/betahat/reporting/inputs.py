@@ -12,5 +12,9 @@ def data_files(studies: Iterable[Study]) -> list[Path]:
 
 
 def source_files(sources: Iterable[Source]) -> list[Path]:
-    """A file's label carries its path, even through pickling."""
-    return [path for source in sources if (path := getattr(source.label, "path", None))]
+    return [path for source in sources if (path := input_path(source.label))]
+
+
+def input_path(label: str) -> Path | None:
+    """A file's label carries its path. Asking for it by name spares a fit of a table the import of the readers."""
+    return getattr(label, "path", None)

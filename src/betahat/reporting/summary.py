@@ -134,7 +134,7 @@ def as_dict(study: Study) -> dict[str, Any]:
 
     overall = goodness.overall
     figures = ("rsquared", "rsquared_adj", "rsquared_within", "rss", "ess", "tss", "loglik", "aic", "bic")
-    result = {
+    result: dict[str, Any] = {
         "name": study.name,
         "formula": plan.model.formula.text,
         "estimator": plan.estimator,

@@ -135,16 +135,17 @@ def make_table(studies: Mapping[str, Study], **options: Unpack[TableOptions]) ->
     )
     names = _texts("statistics", options.get("statistics", table_rows.USUAL))
     outcomes = [study.fit.plan.model.formula.outcome.label for study in models]
+    style = table_rows.Style(digits, labels)
     sections = [
         _relabelled([["Outcome", *(labels.get(name, name) for name in outcomes)]], labels),
         coefficients,
-        _relabelled(table_rows.statistic_rows(models, names, digits), labels),
+        _relabelled(table_rows.statistic_rows(models, names, style), labels),
         _relabelled(tests, labels),
     ]
     notes = [
         *_key(beneath, levels),
         *test_notes,
-        *table_rows.model_notes(studies),
+        *table_rows.model_notes(studies, style),
         *_texts("notes", options.get("notes")),
     ]
     return Table(_stacked(["", *studies], sections), tuple(notes), options.get("title"), tuple(data_files(models)))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from betahat.analysis.study import Study
 from betahat.display import numbers
@@ -13,15 +14,25 @@ from betahat.reporting.summary import strength_key
 
 Cells = dict[str, str]  # one model's cells, by the label of their row
 Row = list[str]
-_Statistic = Callable[[Study, int], Cells]
+
+
+class Style(NamedTuple):
+    digits: int
+    labels: Mapping[str, str]
+
+    def name(self, term: object) -> str:
+        return self.labels.get(str(term), str(term))
+
+
+_Statistic = Callable[[Study, Style], Cells]
 
 _STRENGTH = {"cragg_donald": "Cragg-Donald F", "effective_f": "Effective F", "kleibergen_paap": "Kleibergen-Paap F"}
 
 
 def _measure(label: str, value: Callable[[Study], float], places: int | None = None) -> _Statistic:
-    def cells(study: Study, digits: int) -> Cells:
+    def cells(study: Study, style: Style) -> Cells:
         found = value(study)
-        return {} if math.isnan(found) else {label: numbers.decimals(found, digits if places is None else places)}
+        return {} if math.isnan(found) else {label: numbers.decimals(found, style.digits if places is None else places)}
 
     return cells
 
@@ -30,20 +41,20 @@ def _overall(study: Study) -> float:
     return test.F if isinstance(test := study.goodness.overall, Wald) else math.nan
 
 
-def _effects(study: Study, _: int) -> Cells:
-    return {f"{term} fixed effects": "yes" for term in study.fit.plan.model.formula.effects}
+def _effects(study: Study, style: Style) -> Cells:
+    return {f"{style.name(term)} fixed effects": "yes" for term in study.fit.plan.model.formula.effects}
 
 
-def _first_stage(study: Study, _: int) -> Cells:
+def _first_stage(study: Study, style: Style) -> Cells:
     if not study.fit.is_iv:
         return {}
     # With one endogenous regressor the conditional F is the ordinary one.
     values = study.reduced_form.first_stage["conditional_F"]
     kind = "First-stage" if len(values) == 1 else "Conditional"
-    return {f"{kind} F, {name}": numbers.statistic(value) for name, value in values.items()}
+    return {f"{kind} F, {style.name(name)}": numbers.statistic(value) for name, value in values.items()}
 
 
-def _strength(study: Study, _: int) -> Cells:
+def _strength(study: Study, _: Style) -> Cells:
     if not study.fit.is_iv:
         return {}
     key = strength_key(study)
@@ -51,7 +62,7 @@ def _strength(study: Study, _: int) -> Cells:
 
 
 def _iv_pvalue(key: str) -> _Statistic:
-    def cells(study: Study, _: int) -> Cells:
+    def cells(study: Study, _: Style) -> Cells:
         value = study.diagnostics[key].pvalue if study.fit.is_iv else math.nan
         return {} if math.isnan(value) else {f"{key.capitalize()} p": numbers.pvalue(value)}
 
@@ -88,14 +99,14 @@ def _labels(models: Iterable[Iterable[str]]) -> list[str]:
     return list(dict.fromkeys(label for own in models for label in own))
 
 
-def statistic_rows(studies: Sequence[Study], names: Sequence[str], digits: int) -> list[Row]:
+def statistic_rows(studies: Sequence[Study], names: Sequence[str], style: Style) -> list[Row]:
     """A row that no model has is left out."""
     rows = []
     for name in names:
         if name not in STATISTICS:
             advice = suggest(name, STATISTICS) or f" They are {listing(list(STATISTICS), len(STATISTICS))}."
             raise SpecError(f"A table has no statistic {name}.{advice}")
-        models = [STATISTICS[name](study, digits) for study in studies]
+        models = [STATISTICS[name](study, style) for study in studies]
         absent = "no" if name == "effects" else ""
         rows += [[label, *(cells.get(label, absent) for cells in models)] for label in _labels(models)]
     return rows
@@ -152,13 +163,16 @@ def _test_cells(test: Test | None) -> tuple[str, str]:
     return numbers.statistic(value), f"[{numbers.pvalue(test.pvalue)}]"
 
 
-def model_notes(studies: Mapping[str, Study]) -> list[str]:
+def model_notes(studies: Mapping[str, Study], style: Style) -> list[str]:
     """What is too long for a cell, each said once for all the models that share it."""
     sharing: dict[str, list[str]] = {}
+    files = {name: study.fit.rows.source.label for name, study in studies.items()}
     for name, study in studies.items():
         plan, restriction = study.fit.plan, study.fit.restriction
-        facts = [f"{listing(plan.endogenous)} instrumented by {listing(plan.instruments)}"] * bool(plan.endogenous)
+        roles = (listing([*map(style.name, terms)]) for terms in (plan.endogenous, plan.instruments))
+        facts = [" instrumented by ".join(roles)] * bool(plan.endogenous)
         facts += [f"{label.lower()} {text}" for label, text in plan.settings() if label != "Time"]
+        facts += [f"data from {files[name]}"] if files[name] and len(set(files.values())) > 1 else []
         facts += [f"subject to {restriction.text}"] if restriction else []
         facts += ["no intercept, so R-squared is uncentred"] * (not study.goodness.centred)
         facts += [f"no standard errors, because {study.fit.meat.undefined}"] * bool(study.fit.meat.undefined)

@@ -54,7 +54,7 @@ def _of_term(text: str, models: Sequence[Names]) -> list[Column]:
 
 def respelt(labels: Mapping[str, str], models: Sequence[Names]) -> dict[str, str]:
     """With each label also under the name that is shown, so that one for x^2 reaches I(x^2)."""
-    shown = {}
+    shown: dict[str, str] = {}
     for name, label in labels.items():
         found = _of_term(str(name), models)
         # A factor's own name labels its levels through `label_of`, however few they are.

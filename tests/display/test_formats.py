@@ -1,0 +1,145 @@
+"""Whatever a name holds, each format's own reader gets it back as text."""
+
+import csv
+import io
+import math
+import re
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import openpyxl
+import pytest
+from markdown_it import MarkdownIt
+
+from betahat.display import html, latex, markdown, numbers, sheets, text
+from betahat.display.document import Fields, Grid, Heading, Paragraph
+from betahat.errors import display_width, printable
+
+NAMES = [
+    *("=SUM(A1)", "+1+1", "-x", "@a", " =1", "a|b", "_a_", "a_b", "50%", "R&D &amp;", "<b>x</b>", "<!-- x", "a < b"),
+    *(
+        "*a*",
+        "[a](b)",
+        "`a`",
+        "$a$",
+        "#1",
+        "1. a",
+        "> a",
+        "~~a~~",
+        "a^b",
+        r"\input{x}",
+        "a\\",
+        "a--b",
+        '"q"',
+        "größe β₂ ≤",
+    ),
+    *("a\x1b[31mb", "a\nb", "a\tb", "a\0b", "a\u202eb", "a name long enough that it has to wrap in a LaTeX column"),
+]
+GRID = Grid(["", "=head"], [[name, "-1.50**"] for name in NAMES], centred=True)
+DOCUMENT = [
+    *map(Heading, NAMES),
+    Fields([(name, name) for name in NAMES]),
+    GRID,
+    *map(Paragraph, NAMES),
+    Paragraph("notes", NAMES),
+]
+
+
+class Page(HTMLParser):
+    def __init__(self, markup):
+        super().__init__()
+        self.tags, self.text = set(), ""
+        self.feed(markup)
+
+    def handle_starttag(self, tag, _):
+        self.tags.add(tag)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.mark.parametrize(
+    ("render", "tags"),
+    [
+        (html.to_html, "div h4 table thead tbody tr th td p br span"),
+        (
+            lambda document: MarkdownIt().enable(["table", "strikethrough"]).render(markdown.to_markdown(document)),
+            "h3 ul li strong table thead tbody tr th td p br",
+        ),
+    ],
+    ids=["html", "markdown"],
+)
+def test_markup_stays_text(render, tags):
+    page = Page(render(DOCUMENT))
+    assert page.tags == set(tags.split())
+    assert [name for name in NAMES if page.text.count(printable(name).strip()) < 6] == []
+
+
+def test_a_terminal_gets_no_control_characters():
+    assert all(line.isprintable() for line in text.to_text(DOCUMENT).split("\n"))
+
+
+def test_csv_holds_no_formula():
+    rows = list(csv.reader(io.StringIO(sheets.to_csv(GRID, NAMES))))
+    assert rows[0] == ["", "'=head"] and rows[1] == ["'=SUM(A1)", "-1.50**"]
+    assert [row[0].removeprefix("'") for row in rows[1:]] == [*map(printable, NAMES)] * 2
+    assert not any(row[0].strip().startswith(tuple("=+-@")) for row in rows)
+
+
+def test_csv_holds_no_number_that_a_spreadsheet_would_misread():
+    grid = Grid(["", "(1)"], [["x", "(0.50)"], ["n", "1,000"], ["ci", "[-1.0, 2.0]"]])
+    assert sheets.to_csv(grid) == ',[1]\nx,[0.50]\nn,1000\nci,"[-1.0, 2.0]"\n'
+
+
+def test_every_cell_of_a_workbook_is_text():
+    sheet = openpyxl.load_workbook(io.BytesIO(sheets.to_xlsx(GRID, NAMES, "=title"))).active
+    assert [cell.value for cell in sheet["A"]][2:] == [*map(printable, NAMES)] * 2
+    assert {cell.data_type for row in sheet for cell in row if cell.value} == {"s"}
+    assert sheet["A1"].value == "=title"
+
+
+def test_latex_escapes():
+    assert latex.plain(r"a_b 5% <|\x&") == r"a\_b 5\% \textless{}\textbar{}\textbackslash{}x\&"
+    assert r"x & $-1.5{\times}10^{-7}$\rlap{$^{**}$} \\" in latex.to_latex([Grid(["", "a"], [["x", "-1.5e-07**"]])])
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles_and_a_wide_table_fits_the_page(tmp_path):
+    wide = Grid(["", *"abcdef"], [["Years of schooling", *["-0.123***"] * 6]], centred=True)
+    parts = [latex.to_latex(DOCUMENT), r"\typeout{WIDE}", latex.to_latex_table(wide, NAMES, "50% & more", "tab:a")]
+    body = "\n\n".join(parts)
+    source = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
+    (tmp_path / "t.tex").write_text(source, encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-draftmode", "t.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace", check=False)
+    assert done.returncode == 0, done.stdout[-2000:]
+    assert "Overfull \\hbox" not in done.stdout.split("WIDE")[1]
+
+
+def test_text_fits_80_columns_and_loses_nothing():
+    grid = Grid(
+        ["", *(f"模型{j}" for j in range(12))], [["国" * 60, *(f"{j}.125***" for j in range(12))]], centred=True
+    )
+    shown = text.to_text([Heading("国 " * 70), grid, Fields([("x" * 40, "y" * 200)])])
+    assert max(map(display_width, shown.split("\n"))) <= 80
+    assert re.findall(r"(\d+)\.125", shown) == [*map(str, range(12))] and shown.count("y") == 200
+
+
+def test_a_line_does_not_break_inside_an_equation():
+    assert text.wrap("a" * 75 + " p = 0.05") == ["a" * 75, "p = 0.05"]
+
+
+@pytest.mark.parametrize(
+    ("value", "significant", "places"),
+    [
+        (0.04810, "0.048100", "0.048"),
+        (-0.00089897, "-0.00089897", "-0.00090"),
+        (9.99996, "10.000", "10.000"),
+        (3e-9, "3.000e-09", "3.0e-09"),
+        (-0.0, "0", "0.000"),
+        (math.nan, "-", "-"),
+    ],
+)
+def test_numbers(value, significant, places):
+    assert (numbers.number(value), numbers.decimals(value, 3)) == (significant, places)

@@ -1,0 +1,147 @@
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import betahat as bh
+from betahat.files.datafile import DataFile
+from examples import close, design, panel, workers
+
+FROZEN = Path(__file__).parent / "frozen" / "v1"
+EXAMPLES = Path(__file__).parents[1] / "docs" / "examples"
+
+
+def ols(y, *columns, weights=None):
+    root = np.ones(len(y)) if weights is None else np.sqrt(np.asarray(weights))
+    return np.linalg.lstsq(design(*columns) * root[:, None], np.asarray(y) * root, rcond=None)[0]
+
+
+@pytest.fixture
+def run(tmp_path):
+    panel().to_csv(tmp_path / "d.csv", index=False)
+
+    def run(text, **options):
+        (tmp_path / "m.bh").write_bytes(text.encode() if isinstance(text, str) else text)
+        return bh.run(tmp_path / "m.bh", **options)
+
+    return run
+
+
+def test_a_version_1_file_keeps_its_meaning():
+    done, d = bh.run(FROZEN / "everything.bh"), pd.read_csv(FROZEN / "data" / "plain.csv")
+    assert list(done) == ["(1)", "Weighted, in part", "IV", "LIML", "Panel", "Größe", "Workbook", "Streamed", "Bundled"]
+    assert [fit.to_dict()["vcov"] for fit in done.values()] == ["HC1", "classical", "HC1", "HC1", "cluster(id)"] + [
+        "HC1"
+    ] * 4
+    for name in ("(1)", "Streamed"):
+        close(done[name].params, ols(d.y, d.x))
+    late = d[d.t > 0]
+    close(done[1].params, ols(late.y, late.x, late.g == "Genève", late.g == "Zürich", late.x**2, weights=1 / late.wt))
+    close(done["IV"].params, ols(d.y, d.x, design(d.x, d.z1, d.z2) @ ols(d.e, d.x, d.z1, d.z2)))
+    assert done["LIML"].estimator == "LIML"
+    lagged = d.groupby("id").x.shift()[d.t > 0]
+    close(done["Panel"].params, ols(late.y, lagged, *(late.id == i for i in range(1, 6)))[1:2])
+    days = d[1:11]
+    close(done["Größe"].params, ols(days.y, d.x[:10], days.x, days.g == "Bern", days.g == "Genève"))
+    close(done["Workbook"].params, ols(d.y[18:], d.x[18:]))
+    close(done["Bundled"].params, ols(np.log(workers().wage), workers().educ))
+    stated = [[(test.R.tolist(), test.r.tolist(), test.alternative) for test in done[i].tests] for i in range(3)]
+    assert stated[0] == [([[0, 1]], [1], "")]
+    assert [R for R, _, _ in stated[1]] == [
+        [[0, 0, 1, 0, 0], [0, 0, 0, 1, 0]],
+        [[0, 1, 0, 0, -1]],
+        [[0, 1, 0, 0, 0], [0, 0, 0, 0, 1]],
+    ]
+    assert [alternative for _, _, alternative in stated[2]] == ["e < 1", "x > 0", ""]
+
+
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.bh")), ids=lambda path: path.name)
+def test_the_examples_run_and_fit_a_terminal(path):
+    done = bh.run(path)
+    assert len(done) == path.read_text().count("\nmodel ")
+    assert "Side by side" in str(done)
+    assert max(map(len, str(done).splitlines())) <= 80
+
+
+def test_the_wage_example_gives_the_textbook_estimate():
+    assert round(bh.run(EXAMPLES / "wages.bh")["Parents"].params["educ"], 6) == 0.061397
+
+
+def test_the_data_are_read_once_and_only_as_far_as_needed(run, monkeypatch):
+    reads, read = [], DataFile.read
+    monkeypatch.setattr(DataFile, "read", lambda file, names: reads.append(sorted(names)) or read(file, names))
+    run("data: d.csv\ny ~ x\ny ~ w\n  data: ./d.csv\n  vcov: cluster(id)")
+    assert reads == [["id", "w", "x", "y"]]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r\n"), ("utf-8", "\r")]
+)
+def test_files_as_editors_save_them(run, encoding, end):
+    text = "# Löhne und Gehälter für Zürich\ndata: d.csv \nmodel Größe:\n\ty ~ x\n\tH0: x = 1"
+    done = run(text.replace("\n", end).encode(encoding))
+    close(done["Größe"].params, ols(panel().y, panel().x))
+    assert done["Größe"].tests[0].hypothesis == "x = 1"
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "message"),
+    [
+        ("data: d.csv\ny ~ x\n\ny ~ x + wx", bh.SpecError, r"m\.bh:4:9: The data have no column wx"),
+        ("data: d.csv\ny ~ x\nH0: b7 = 0", bh.Error, r"m\.bh:3:5: "),
+        ("data: d.csv\nvcv: HC1\ny ~ x", bh.SpecError, r"m\.bh:2:1: .*Did you mean vcov"),
+        ("# c\ndata: e.csv\ny ~ x", bh.DataError, r"m\.bh:2:7: There is no file"),
+        ("data: d.csv\ny ~ x\ny ~ [e + e2 ~ z1]", bh.IdentificationError, r"m\.bh:3:"),
+        ("y ~ x", bh.DataError, "There are no data"),
+        ("data: d.csv", bh.SpecError, "no model"),
+        ("", bh.SpecError, "no model"),
+        ("#" * 3_000_000, bh.SpecError, "limit of 1 MB"),
+    ],
+    ids=range(9),
+)
+def test_errors_name_their_place(run, text, kind, message):
+    with pytest.raises(kind, match=message):
+        run(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["y ~ x\n\nvcov: HC1\ny ~ w", "model A:\n  y ~ x\nvcov: HC1\nmodel B:\n  y ~ w", "y ~ x\n\n#\nvcov: HC1\n\ny ~ w"],
+)
+def test_an_option_between_two_models_is_not_guessed_at(run, text):
+    with pytest.raises(bh.SpecError, match="vcov stands between two models"):
+        run("data: d.csv\n" + text)
+
+
+@pytest.mark.parametrize("text", ["y ~ x\nvcov: HC1\n\ny ~ w", "model A:\n  y ~ x\n\n  vcov: HC1\nmodel B:\n  y ~ w"])
+def test_an_option_below_a_model_is_that_models_alone(run, text):
+    assert [fit.to_dict()["vcov"] for fit in run("data: d.csv\n" + text).values()] == ["HC1", "classical"]
+
+
+def test_a_run_is_a_mapping_that_pickles(run):
+    done = run("data: d.csv\nmodel A: y ~ x\ny ~ w")
+    assert done[0] is done["A"] and done[-1] is done["(2)"]
+    with pytest.raises(KeyError, match="The models are A and"):
+        done["B"]
+    assert str(pickle.loads(pickle.dumps(done))) == str(done)
+
+
+def test_own_functions(run):
+    done = run("data: d.csv\ny ~ twice(x)", functions={"twice": lambda x: 2 * x})
+    close(done[0].params, ols(panel().y, 2 * panel().x))
+    assert "Side by side" not in str(done)
+
+
+def test_its_table_never_replaces_its_data(run, tmp_path):
+    before = (tmp_path / "d.csv").read_bytes()
+    with pytest.raises(bh.DataError, match="would change the input"):
+        run("data: d.csv\ny ~ x").table().save(tmp_path / "d.csv")
+    assert (tmp_path / "d.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize(("path", "message"), [(3, "path of a .bh file"), ("none.bh", "no file"), (".", "Cannot read")])
+def test_what_is_not_a_file(path, message):
+    with pytest.raises(bh.Error, match=message):
+        bh.run(path)
