@@ -10,7 +10,9 @@ from betahat.errors import DataError
 
 Column = np.ndarray[Any, Any] | Labels
 
-_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+# NumPy's kinds of dtype, and what pandas infers of objects.
+_NUMBERS = {*"fiub", "integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+_UNUSABLE = {"c": "complex numbers", "complex": "complex numbers", "m": "durations", "timedelta": "durations"}
 
 
 def convert(name: str, series: "pd.Series[Any]") -> Column:
@@ -19,19 +21,18 @@ def convert(name: str, series: "pd.Series[Any]") -> Column:
     if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
         return np.asarray(series.values)
     if isinstance(dtype, pd.CategoricalDtype):
-        return _tidy(Labels(series.array.codes, dtype.categories, True, bool(dtype.ordered)))  # type: ignore[attr-defined]
-    if dtype.kind in "cm":
-        kind = "complex numbers" if dtype.kind == "c" else "durations"
-        raise DataError(f"Column {name} holds {kind}. Convert it to real numbers first.")
-    if dtype.kind in "fiub" or (dtype == np.object_ and _holds_numbers(series)):
-        return series.to_numpy(dtype=np.float64, na_value=np.nan)
+        return _tidy(Labels(series.array.codes, dtype.categories, True, bool(dtype.ordered)))
+    kind = pd.api.types.infer_dtype(series, skipna=True) if dtype == np.object_ else dtype.kind
+    if kind in _UNUSABLE:
+        raise DataError(f"Column {name} holds {_UNUSABLE[kind]}. Convert it to real numbers first.")
+    if kind in _NUMBERS or (dtype == np.object_ and series.isna().all()):
+        try:
+            return series.to_numpy(dtype=np.float64, na_value=np.nan)
+        except OverflowError:
+            raise DataError(f"Column {name} holds a number too large for floating point. Change its units.") from None
     if isinstance(dtype, pd.ArrowDtype):
-        return convert(name, from_arrow(series.array.__arrow_array__()))  # type: ignore[attr-defined]
+        return convert(name, from_arrow(series.array.__arrow_array__()))
     return as_labels(name, series)
-
-
-def _holds_numbers(objects: "pd.Series[Any]") -> bool:
-    return pd.api.types.infer_dtype(objects, skipna=True) in _NUMBERS or bool(objects.isna().all())
 
 
 def from_arrow(column: Any) -> "pd.Series[Any]":
@@ -72,12 +73,16 @@ def _tidy(labels: Labels) -> Labels:
             if kind == "period"
             else pd.to_datetime(values, utc=len({getattr(v, "tzinfo", None) for v in values}) > 1)
         )
-        return Labels(labels.codes, dates, labels.declared, labels.ordered)
+        return _merged(labels, dates)
     if kind in _NUMBERS:
         return Labels(labels.codes, pd.Index(values), labels.declared, labels.ordered)
     texts = values if kind == "string" else [level_text(value) for value in values]
     if kind == "string" and all(map(str.strip, texts)):
         return Labels(labels.codes, pd.Index(texts, dtype=object), labels.declared, labels.ordered)
-    merged, distinct = pd.factorize(np.array([text if text.strip() else None for text in texts], dtype=object))
-    codes = np.append(merged, -1).take(labels.codes)
-    return Labels(codes, pd.Index(distinct, dtype=object), labels.declared, labels.ordered)
+    return _merged(labels, pd.Index([text if text.strip() else None for text in texts], dtype=object))
+
+
+def _merged(labels: Labels, levels: "pd.Index[Any]") -> Labels:
+    """With each level replaced by another, some of which may be equal or missing."""
+    merged, distinct = levels.factorize()
+    return Labels(np.append(merged, -1).take(labels.codes), distinct, labels.declared, labels.ordered)

@@ -59,7 +59,7 @@ class DaskSource(Source):
         return self.frame[[self._keys[name] for name in names]]
 
     def head(self, names: Sequence[str]) -> Table:
-        from dask.dataframe.utils import make_meta
+        from dask.dataframe.dispatch import make_meta
 
         return _table(make_meta(self._select(names)))  # type: ignore[no-untyped-call]
 

@@ -64,8 +64,8 @@ def _snapshot(frame: pd.DataFrame) -> pd.DataFrame:
     """Free under copy-on-write. Named index levels count as columns, for panels are often indexed by them."""
     snapshot = frame.copy(deep=False)
     for level, name in enumerate(frame.index.names):
-        if name is not None and name not in snapshot.columns:
-            snapshot[name] = frame.index.get_level_values(level)
+        if name is not None and name not in frame.columns:
+            snapshot.insert(snapshot.shape[1], name, frame.index.get_level_values(level), allow_duplicates=True)
     return snapshot
 
 
@@ -75,15 +75,28 @@ def _from_columns(columns: Mapping[Any, Any]) -> pd.DataFrame:
     try:
         # Copies, because nothing stops the caller from writing to an array.
         own = {name: np.array(v) if type(v) is np.ndarray else v for name, v in columns.items()}
-        return pd.DataFrame(own, copy=any(type(v) not in (np.ndarray, list) for v in own.values()))
-    except (ValueError, TypeError) as error:
+        frame = pd.DataFrame(own, copy=any(type(v) not in (np.ndarray, list) for v in own.values()))
+    except (ValueError, TypeError, OverflowError) as error:
         raise DataError(f"The dict is not a table ({error}). Give each column as a flat list of one length.") from None
+    for name, values in own.items():
+        # pandas makes floats of a list of integers with a gap, which merges long ids.
+        if type(values) is list and (made := frame[name].to_numpy()).dtype.kind == "f" and (abs(made) >= 2**53).any():
+            frame[name] = np.array(values, dtype=object)
+    return frame
 
 
 def _from_polars(frame: Any) -> Table:
     # A lazy frame is run once, since another run may give its rows in another order.
     own = frame.collect() if hasattr(frame, "collect") else frame.clone()
-    return Table(own.columns, lambda names: _from_arrow(own[list(names)].to_arrow()))
+
+    def fetch(names: Sequence[str]) -> dict[str, "pd.Series[Any]"]:
+        chosen = own[list(names)]
+        for name, dtype in chosen.schema.items():
+            if type(dtype).__name__ in ("Object", "Int128", "UInt128"):  # Arrow has none of these
+                raise DataError(f"Column {name} is of the polars type {dtype}. Cast it to Int64, Float64 or String.")
+        return _from_arrow(chosen.to_arrow())
+
+    return Table(own.columns, fetch)
 
 
 def _from_arrow(table: Any) -> dict[str, "pd.Series[Any]"]:

@@ -103,7 +103,8 @@ def lay_out(formula: Formula, shapes: Shapes, spelling: str) -> Layout:
                 why = "it has one level in the sample" if scoped[term] else "the exogenous terms already span it"
                 if term in formula.endogenous:
                     raise IdentificationError(f"The endogenous term {term} has no columns, because {why}. Remove it.")
-                notes.append(f"{term} has no columns, because {why}.")
+                role = "The instrument " * (terms is formula.instruments)
+                notes.append(f"{role}{term} has no columns, because {why}.")
         counts.append(stop - first)
     pieces = [Piece(term, tuple(part(*pair) for pair in scope), start, end) for term, scope, start, end in spans]
     columns = _columns(pieces)

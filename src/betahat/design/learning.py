@@ -48,6 +48,9 @@ class Learner:
     def moments(self) -> Moments:
         moments: Moments = self.fold(Moments.of, Moments.merge)
         self._check(moments.weight)
+        if not np.isfinite(moments.squares):
+            message = f"The values of {self.node} are too extreme to square in floating point. Change its units."
+            raise DataError(message, self.node.span)
         return moments
 
     def quantiles(self, probabilities: Sequence[float], within: Sequence[float] = (-np.inf, np.inf)) -> Floats:

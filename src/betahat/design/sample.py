@@ -137,7 +137,7 @@ def screen(values: Values, needs: Needs) -> Sample:
     parts = each(spans(len(values), _SCREEN_ROWS), screen_part)
     dropped = sum((counts for _, counts in parts if counts), Counter[str]())
     kept = np.flatnonzero(np.concatenate([keep for keep, _ in parts])) if dropped else None
-    return Sample(values, kept, dropped, needs.weights and needs.weights.node)
+    return Sample(values, kept, dropped, needs.weights.node if needs.weights else None)
 
 
 def _is_missing(values: Values, node: Node, rows: slice) -> Mask:

@@ -101,10 +101,10 @@ def poly(x: Learner, degree: Node = _YES, raw: Node = _NO) -> Basis:
     count = whole_number(degree, "The degree", 1, _HIGHEST_DEGREE)
     if constant(raw):
         return Polynomials(1.0, (0.0,) * count, (0.0,) * count, (1.0,) * count)
+    moments = x.moments()
     distinct = x.fold(lambda v: np.unique(v)[: count + 1], lambda a, b: np.union1d(a, b)[: count + 1])
     if len(distinct) <= count:
         raise DataError(f"{x.node} has {len(distinct)} distinct values, so the degree must be lower.", degree.span)
-    moments = x.moments()
     centres, lengths = [moments.mean], [0.0]
     for _ in range(count):
         unscaled = Polynomials(moments.weight**-0.5, tuple(centres), tuple(lengths), (*lengths[1:], 1.0))
@@ -154,7 +154,7 @@ def _knots(x: Learner, df: Node | None, knots: Node | None, bounds: Node | None,
     count = 0 if df is None else whole_number(df, "df", unknotted, limits.COLUMNS) - unknotted
     given = _numbers(bounds) if bounds is not None else [-np.inf, np.inf]
     if len(given) != 2:
-        raise SpecError("The bounds are two numbers, as in bounds=c(0, 10).", bounds and bounds.span)
+        raise SpecError("The bounds are two numbers, as in bounds=c(0, 10).", bounds.span if bounds else None)
     quantiles = x.quantiles(np.linspace(0, 1, count + 2).tolist(), given)
     low, high = given if bounds is not None else quantiles[[0, -1]]
     inner = quantiles[1:-1] if knots is None else np.array(_numbers(knots))

@@ -184,7 +184,7 @@ def _as_numbers(labels: Labels, node: Node) -> Any:
     if isinstance(levels, pd.PeriodIndex):
         return levels.asi8  # type: ignore[attr-defined]
     if isinstance(levels, pd.DatetimeIndex):
-        return (levels.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)
+        return (levels.tz_localize(None) - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
     numbers = []
     for level in levels:
         try:

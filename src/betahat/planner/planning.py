@@ -21,7 +21,7 @@ def make_plan(
 ) -> tuple[Plan, Rows]:
     source, why = _settle(model, source, stream)
     used = {call.function.partition(".")[2] for call in calls_in(model.needs) if is_custom(call)}
-    time, unit = (variable and variable.node for variable in (model.time, model.unit))
+    time, unit = (variable.node if variable else None for variable in (model.time, model.unit))
     context = Context({name: functions[name] for name in used}, time, unit)
     before = source.passes
     rows, survey = prepare(model.formula, model.needs, context, source)
