@@ -1,5 +1,6 @@
 """The commands: their arguments, their help, and what each asks of the library."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -11,7 +12,9 @@ from betahat.cli.options import (
     OUTPUT,
     READING,
     TABLE,
+    Command,
     Data,
+    Group,
     Interval,
     Output,
     Report,
@@ -38,6 +41,10 @@ def _examples(*lines: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)  # \b stops the lines being refilled
 
 
+def _command(groups: list[Group], *examples: str) -> Callable[[Command], Command]:
+    return lambda command: app.command(epilog=_examples(*examples))(taking(*groups)(command))
+
+
 def _version(asked: bool) -> None:
     if asked:
         say(f"betahat {VERSION}\n", for_people=True)
@@ -57,15 +64,13 @@ def betahat(
     """Write a model and a hypothesis as text; get the right estimator, the right test and the reasons for both."""
 
 
-@app.command(
-    epilog=_examples(
-        'betahat fit "log(wage) ~ educ + exper" mroz --test "H0: b2 = b3"',
-        'betahat fit "log(wage) ~ exper + [educ ~ motheduc]" mroz --vcov HC1',
-        'betahat fit "invest ~ value | firm" grunfeld --vcov "cluster(firm)"',
-        'betahat fit "inf ~ lag(unem)" phillips --time year --format json',
-    )
+@_command(
+    [OUTPUT, MODEL, READING],
+    'betahat fit "log(wage) ~ educ + exper" mroz --test "H0: b2 = b3"',
+    'betahat fit "log(wage) ~ exper + [educ ~ motheduc]" mroz --vcov HC1',
+    'betahat fit "invest ~ value | firm" grunfeld --vcov "cluster(firm)"',
+    'betahat fit "inf ~ lag(unem)" phillips --time year --format json',
 )
-@taking(OUTPUT, MODEL, READING)
 def fit(
     spec: Spec,
     data: Data = None,
@@ -79,14 +84,12 @@ def fit(
     actions.fit(spec, data, test or [], report, options)
 
 
-@app.command(
-    epilog=_examples(
-        "betahat run wages.bh",
-        "betahat run wages.bh --table table.tex --report wages.html",
-        'betahat run wages.bh --only-table --keep educ --label "educ=Schooling"',
-    )
+@_command(
+    [OUTPUT, TABLE],
+    "betahat run wages.bh",
+    "betahat run wages.bh --table table.tex --report wages.html",
+    'betahat run wages.bh --only-table --keep educ --label "educ=Schooling"',
 )
-@taking(OUTPUT, TABLE)
 def run(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A .bh file, or - for standard input.")],
     table: Annotated[
@@ -102,8 +105,9 @@ def run(
     actions.run(file, table or [], only_table, report, options)
 
 
-@app.command(epilog=_examples('betahat plan "log(wage) ~ exper + [educ ~ motheduc]" mroz', "betahat plan wages.bh"))
-@taking(OUTPUT, MODEL, READING)
+@_command(
+    [OUTPUT, MODEL, READING], 'betahat plan "log(wage) ~ exper + [educ ~ motheduc]" mroz', "betahat plan wages.bh"
+)
 def plan(spec: Spec, data: Data = None, **options: Any) -> None:
     """Say what would be estimated, and why.
 
@@ -114,13 +118,11 @@ def plan(spec: Spec, data: Data = None, **options: Any) -> None:
     actions.plan(spec, data, options)
 
 
-@app.command(
-    epilog=_examples(
-        'betahat predict "log(wage) ~ educ" mroz --keep educ --interval prediction',
-        'betahat predict "log(y) ~ x" old.csv --new new.csv --back-transform mean',
-    )
+@_command(
+    [MODEL, READING],
+    'betahat predict "log(wage) ~ educ" mroz --keep educ --interval prediction',
+    'betahat predict "log(y) ~ x" old.csv --new new.csv --back-transform mean',
 )
-@taking(MODEL, READING)
 def predict(
     spec: Spec,
     data: Data = None,
@@ -142,13 +144,11 @@ def predict(
     predicting.predict(spec, data, new, pairs(new_option or [], "--new-option", "sheet=2"), wanted, output, options)
 
 
-@app.command(
-    epilog=_examples(
-        'betahat diagnose "log(wage) ~ educ + exper" mroz --variables educ',
-        'betahat diagnose "inf ~ unem" phillips --time year --lags 2',
-    )
+@_command(
+    [OUTPUT, MODEL, READING],
+    'betahat diagnose "log(wage) ~ educ + exper" mroz --variables educ',
+    'betahat diagnose "inf ~ unem" phillips --time year --lags 2',
 )
-@taking(OUTPUT, MODEL, READING)
 def diagnose(
     spec: Spec,
     data: Data = None,
@@ -163,8 +163,7 @@ def diagnose(
     actions.diagnose(spec, data, lags, power or [2, 3], variables, options)
 
 
-@app.command(epilog=_examples("betahat describe mroz", "betahat describe survey.xlsx --sheet 2020 --missing -99"))
-@taking(OUTPUT, READING)
+@_command([OUTPUT, READING], "betahat describe mroz", "betahat describe survey.xlsx --sheet 2020 --missing -99")
 def describe(data: Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)], **options: Any) -> None:
     """Show a data set's columns, types, gaps and summary."""
     from betahat.cli import actions
@@ -172,8 +171,7 @@ def describe(data: Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)
     actions.describe(data, options)
 
 
-@app.command(epilog=_examples("betahat datasets", "betahat datasets mroz"))
-@taking(OUTPUT)
+@_command([OUTPUT], "betahat datasets", "betahat datasets mroz")
 def datasets(
     name: Annotated[Text, typer.Argument(metavar="NAME", help="The one to explain.", show_default=False)] = None,
     **options: Any,

@@ -11,6 +11,7 @@ _STYLE = (
     "body{font:16px/1.4 system-ui,sans-serif;max-width:60em;margin:2em auto;padding:0 1em}"
     "table{margin:1em 0;font-variant-numeric:tabular-nums}th,td{padding:.1em .6em;vertical-align:top}"
     ".grid{border-block:2px solid}thead{border-bottom:1px solid}.fields th{white-space:nowrap}"
+    ".grid td{vertical-align:bottom}"
 )
 
 
