@@ -20,7 +20,7 @@ from betahat.reporting.table import make_table
 from betahat.version import VERSION
 
 _OTHER_FORMATS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".tex", ".md", ".png", ".svg")
-_WIDEST_MATRIX, _LARGEST_MATRIX = 10, 2_500
+_MOST_NAMED, _WIDEST_MATRIX, _LARGEST_MATRIX = 6, 10, 2_500
 # Should markup ever slip through from the data, the browser would still run and fetch nothing.
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
@@ -85,7 +85,9 @@ def _model(study: Study, tag: str, no_plots: str) -> str:
         "Model": _equations(study),
         "Plan": to_html(element for element in fit.plan.document() if not isinstance(element, Heading)),
         "Estimates": _estimates(study, no_plots),
-        "Tests": "\n".join(to_html(_test(test, fit.names.labels)) for test in study.tests),
+        "Tests": "\n".join(
+            f'<div class="tests">{to_html(_test(test, fit.names.labels))}</div>' for test in study.tests
+        ),
         "Diagnostics": to_html(study.diagnostics.document()),
         "Plots": no_plots or report_figures.model_figures(study),
     }
@@ -103,7 +105,8 @@ def _estimates(study: Study, no_plots: str) -> str:
     parts = [
         to_html([summary.coefficient_table(study), Fields(lines)]),
         "" if no_plots else report_figures.coefficient_figure({"": study}),
-        to_html(instruments) if (instruments := summary.instruments(study)) else "",
+        # These describe the unrestricted model, so a restricted fit has them only among the diagnostics.
+        to_html(summary.instruments(study)) if study.fit.is_iv and not study.fit.restriction else "",
     ]
     return "\n".join(filter(None, parts))
 
@@ -134,7 +137,8 @@ def _test(test: Test, names: Sequence[str]) -> list[Element]:
         [f"Row {i}", *(f"{value + 0.0:.6g}" for value in (*row[used], right))]
         for i, (row, right) in enumerate(zip(test.R, test.r, strict=True), 1)
     ]
-    matrix = Grid(["R b = r", *(f"b{j + 1}: {names[j]}" for j in used.tolist()), "r"], rows)
+    header = [f"b{j + 1}" + f": {names[j]}" * (len(used) <= _MOST_NAMED) for j in used.tolist()]
+    matrix = Grid(["R b = r", *header, "r"], rows)
     remarks = ["The other columns of R are zero."] * (len(used) < len(names))
     remarks += ["The hypothesis is nonlinear: these are its tangent at the estimates."] * ("delta" in test.method)
     return [*document, matrix, *map(Paragraph, remarks)]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from betahat.analysis.study import Study
 from betahat.display.html import plain
-from betahat.errors import Error, listing, printable
+from betahat.errors import Error, counted, listing, printable
 from betahat.reporting.plots import cloud, coefficients, residuals, section
 from betahat.reporting.plots.canvas import axes_or_new, library
 from betahat.reporting.plots.curve import curve
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_PLOTS = 4  # of one kind, for one model
-_MOST_COEFFICIENTS = 12
+_MOST_COEFFICIENTS, _MOST_TERMS = 24, 12
 _HALF = (4.7, 3.5)
 # Text stays text, so that the browser's fonts draw the scripts that matplotlib's lack.
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "betahat", "font.size": 9.5}
@@ -76,8 +76,8 @@ def _each(description: str, draw: Callable[..., Any], study: Study, names: list[
     return {f"{description} {name}": partial(on_axes, name) for name in names[:_MOST_PLOTS]}
 
 
-def _first_of(count: int, noun: str, most: int = _MOST_PLOTS) -> str:
-    return f" These are the first {most} of {count:,} {noun}." * (count > most)
+def _first_of(count: int, noun: str) -> str:
+    return f" These are the first {_MOST_PLOTS} of {count:,} {noun}." * (count > _MOST_PLOTS)
 
 
 def absence() -> str:
@@ -94,9 +94,13 @@ def coefficient_figure(studies: Mapping[str, Study]) -> str:
         found = coefficients.intervals(studies)
     except Error:
         return ""  # a model of fixed effects alone has no coefficient
-    shown = found.head(_MOST_COEFFICIENTS)
+    shown = found.within(_MOST_COEFFICIENTS, _MOST_TERMS)
+    if not shown.names:
+        return ""
     image = _image(found.caption, coefficients.panels_size(shown), partial(coefficients.draw_panels, shown))
-    caption = "Each coefficient has its own scale." + _first_of(len(found.names), "coefficients", _MOST_COEFFICIENTS)
+    caption = "Each term has its own scale. " * (len(shown.panels) > 1)
+    if omitted := len(found.names) - len(shown.names):
+        caption += f"The table has {counted(omitted, 'more coefficient')}."
     return f'<figure class="panels">{image}<figcaption>{caption}</figcaption></figure>'
 
 
@@ -107,7 +111,7 @@ def _residual_gallery(study: Study) -> str:
         return f"<h4>Residuals</h4>\n{_remark(error.message)}"
     caption = (
         "A solid line is a local trend: a bend in the first points to the wrong functional form, and a slope in the "
-        "second to unequal variance. The labels name the most extreme rows."
+        "third to unequal variance. The labels name the most extreme rows."
     )
     return _gallery("Residuals", caption, {name: partial(draw, found) for name, draw in residuals.PANELS.items()})
 
@@ -115,7 +119,9 @@ def _residual_gallery(study: Study) -> str:
 def model_figures(study: Study) -> str:
     fit = study.fit
     variables = list(map(section.label_of, section.variables(fit)))
-    slopes = [fit.names.labels[j] for j in slopes_by_interest(fit)]
+    # One level of a factor, or one piece of a spline, says little by itself.
+    columns = [fit.names.columns[j] for j in slopes_by_interest(fit)]
+    slopes = [column.name for column in columns if all(level is None for _, level in column.parts)]
     endogenous = study.reduced_form.names if fit.is_iv else []
     alone = len(variables) == 1 and not fit.reduction.effects
     points = "Each point is a row." if alone else "Each point is the fit plus one row's residual."
@@ -129,8 +135,8 @@ def model_figures(study: Study) -> str:
         _gallery(
             "Added-variable plots",
             "The line's slope is the coefficient, and the shading is its 95% interval."
-            + _first_of(len(slopes), "slopes"),
-            _each("the added-variable plot of", added_variable, study, slopes if len(slopes) > 1 or not alone else []),
+            + _first_of(len(slopes), "numeric regressors"),
+            _each("the added-variable plot of", added_variable, study, slopes if len(columns) > 1 or not alone else []),
         ),
         _gallery(
             "Instruments",

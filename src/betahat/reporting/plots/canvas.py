@@ -1,7 +1,7 @@
 """Where plots are drawn, and how they are lettered."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from betahat.errors import Error, SpecError, printable
 
@@ -30,7 +30,7 @@ def figure_or_new(figure: "Figure | None", size: tuple[float, float]) -> "Figure
         return new
     if not isinstance(figure, library("figure").FigureBase):
         raise SpecError(f"figure is a matplotlib Figure, as from plt.figure(), but got a {type(figure).__name__}.")
-    return figure
+    return cast("Figure", figure)
 
 
 def axes_or_new(ax: "Axes | None", size: tuple[float, float] = SIZE) -> "Axes":
@@ -39,7 +39,15 @@ def axes_or_new(ax: "Axes | None", size: tuple[float, float] = SIZE) -> "Axes":
     elif not isinstance(ax, library("axes").Axes):
         raise SpecError(f"ax is one matplotlib Axes, as from plt.subplots(), but got a {type(ax).__name__}.")
     ax.spines[["top", "right"]].set_visible(False)
+    if isinstance(locator := ax.xaxis.get_major_locator(), library("ticker").AutoLocator):
+        locator.set_params(nbins=6)  # left alone, it allows for short numbers only, and long ones run together
     return ax
+
+
+def halo(width: float) -> dict[str, Any]:
+    """The style of a line that must stand out against dense points."""
+    stroke = library("patheffects").withStroke(linewidth=width + 1.4, foreground="white", alpha=0.7)
+    return {"linewidth": width, "path_effects": [stroke], "zorder": 3}
 
 
 def short(name: object, most: int = 40) -> str:
@@ -59,8 +67,9 @@ def legend(ax: "Axes", entries: dict[str, Any] | None = None, columns: int = 2) 
     if entries is None:
         handles, labels = ax.get_legend_handles_labels()
         entries = dict(zip(labels, handles, strict=True))
-    # The gap is in points, so that it clears the axis label at any size.
-    inches = 3.1 * float(ax.xaxis.label.get_fontsize()) / 72
+    # The gap is in inches, so that it still clears the tick labels once the layout has resized the axes.
+    lettering = ax.xaxis.get_tightbbox() or ax.bbox
+    inches = (ax.bbox.y0 - lettering.y0) / ax.figure.dpi
     gap = library("transforms").ScaledTranslation(0, -inches, ax.figure.dpi_scale_trans)
     box = ax.legend(
         list(entries.values()),

@@ -76,7 +76,7 @@ def scatter(ax: "Axes", x: Floats, y: Floats, weights: Floats | None = None) -> 
         return
     rows, counts = thin(x, y)
     colors = library("colors")
-    shades = colors.LinearSegmentedColormap.from_list("rows", ["#b4bfcd", _INK])
+    shades = colors.LinearSegmentedColormap.from_list("rows", ["#bcc5d1", "#566274"])
     ax.scatter(x[rows], y[rows], s=9, c=counts, cmap=shades, norm=colors.LogNorm(1, max(counts.max(), 4)), **style)
 
 
@@ -127,6 +127,7 @@ def name_extremes(ax: "Axes", x: Floats, y: Floats, sizes: Floats, index: "pd.In
     across, up = _shares(x), _shares(y)
     largest = np.argpartition(-sizes, min(count, len(sizes)) - 1)[:count]
     taken: list[_Box] = []
+    ax.margins(y=0.08)
     for row in largest[np.argsort(-sizes[largest], kind="stable")]:
         text = short(index[row : row + 1].tolist()[0], 20)
         near = np.flatnonzero(np.abs(up - up[row]) < 3 * _LINE)
@@ -136,7 +137,7 @@ def name_extremes(ax: "Axes", x: Floats, y: Floats, sizes: Floats, index: "pd.In
             box = _Box(left, right, up[row] + lift * _LINE, side, lift)
             if not any(box.overlaps(other) for other in taken):
                 inside = (left < across[near]) & (across[near] < right) & (np.abs(up[near] - box.middle) < 0.8 * _LINE)
-                covered[box] = (left < -0.05 or right > 1.08 or not -0.03 < box.middle < 1.05, np.count_nonzero(inside))
+                covered[box] = (left < -0.05 or right > 1.08 or not -0.05 < box.middle < 1.05, np.count_nonzero(inside))
         if covered:
             taken.append(box := min(covered, key=covered.__getitem__))
             place: dict[str, Any] = {"ha": "left" if box.side > 0 else "right", "va": "center", "fontsize": "x-small"}

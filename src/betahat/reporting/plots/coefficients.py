@@ -8,7 +8,7 @@ import numpy as np
 from betahat.analysis.study import Study
 from betahat.display import numbers
 from betahat.errors import DataError
-from betahat.language.terms import INTERCEPT
+from betahat.language.terms import INTERCEPT, Term
 from betahat.numerics.arrays import Floats
 from betahat.reporting import table_terms
 from betahat.reporting.plots.canvas import GUIDE, SIZE, TEXT, axes_or_new, figure_or_new, legend, short
@@ -35,9 +35,21 @@ class Intervals(NamedTuple):
     names: list[str]
     figures: Floats  # models by coefficients by (estimate, lower, upper); NaN where a model has none
     caption: str
+    terms: list[Term]
 
-    def head(self, count: int) -> "Intervals":
-        return self._replace(names=self.names[:count], figures=self.figures[:, :count])
+    @property
+    def panels(self) -> list[list[int]]:
+        """The coefficients of each term. They are in the same units, so they share a scale."""
+        return [[j for j, own in enumerate(self.terms) if own == term] for term in dict.fromkeys(self.terms)]
+
+    def within(self, rows: int, panels: int) -> "Intervals":
+        """As many whole terms as fit, giving up the longest first."""
+        chosen: list[int] = []
+        for panel in sorted(self.panels, key=len)[:panels]:
+            chosen += panel if len(chosen) + len(panel) <= rows else []
+        chosen.sort()
+        names, terms = [self.names[j] for j in chosen], [self.terms[j] for j in chosen]
+        return self._replace(names=names, figures=self.figures[:, chosen], terms=terms)
 
 
 def intervals(studies: Mapping[str, Study], **choice: Unpack[Choice]) -> Intervals:
@@ -58,7 +70,9 @@ def intervals(studies: Mapping[str, Study], **choice: Unpack[Choice]) -> Interva
     names = [short(table_terms.label_of(column, labels)) for column in columns]
     has_intervals = (figures[..., 2] > figures[..., 1]).any()
     caption = "Estimate" + f" and {numbers.percent(level)} confidence interval" * bool(has_intervals)
-    return Intervals([short(name, 30) for name in studies], names, figures, caption)
+    return Intervals(
+        [short(name, 30) for name in studies], names, figures, caption, [column.term for column in columns]
+    )
 
 
 def _draw(ax: "Axes", names: list[str], figures: Floats) -> list[Any]:
@@ -86,40 +100,41 @@ def _finish(ax: "Axes", found: Intervals, handles: list[Any]) -> None:
         legend(ax, dict(zip(found.models, handles, strict=True)), columns)
 
 
-def _check_count(found: Intervals, most: int) -> None:
-    if len(found.names) > most:
-        raise DataError(
-            f"{len(found.names):,} coefficients are too many to read. Choose up to {most} with keep= or drop=."
-        )
+def _check_count(count: int, most: int, noun: str) -> None:
+    if count > most:
+        raise DataError(f"{count:,} {noun} are too many to read. Choose up to {most} with keep= or drop=.")
 
 
 def coefficients(studies: Mapping[str, Study], *, ax: "Axes | None" = None, **choice: Unpack[Choice]) -> "Axes":
     """Estimates and confidence intervals on one scale. `keep`, `drop`, `order` and `labels` are as for `table`."""
     found = intervals(studies, **choice)
-    _check_count(found, _MOST_ROWS)
+    _check_count(len(found.names), _MOST_ROWS, "coefficients")
     ax = axes_or_new(ax, (SIZE[0], 1.3 + len(found.names) * (0.16 + 0.12 * len(found.models))))
     _finish(ax, found, _draw(ax, found.names, found.figures))
     return ax
 
 
 def panels_size(found: Intervals) -> tuple[float, float]:
-    return SIZE[0], 0.4 + 0.3 * (len(found.models) > 1) + len(found.names) * (0.5 + 0.11 * len(found.models))
+    models = len(found.models)
+    return SIZE[0], 0.3 + 0.3 * (models > 1) + 0.36 * len(found.panels) + len(found.names) * (0.12 + 0.1 * models)
 
 
 def draw_panels(found: Intervals, figure: "Figure") -> None:
-    for j, ax in enumerate(figure.subplots(len(found.names), squeeze=False)[:, 0]):
-        handles = _draw(axes_or_new(ax), found.names[j : j + 1], found.figures[:, j : j + 1])
+    panels = found.panels
+    axes = figure.subplots(len(panels), squeeze=False, height_ratios=list(map(len, panels)))[:, 0]
+    for panel, ax in zip(panels, axes, strict=True):
+        handles = _draw(axes_or_new(ax), [found.names[j] for j in panel], found.figures[:, panel])
         ax.tick_params(axis="x", labelsize="small")
-        ax.locator_params(axis="x", nbins=6)
     _finish(ax, found, handles)
 
 
 def coefficient_panels(
     studies: Mapping[str, Study], *, figure: "Figure | None" = None, **choice: Unpack[Choice]
 ) -> "Figure":
-    """As `coefficients`, but each has a scale of its own: for regressors in different units."""
+    """As `coefficients`, but each term has a scale of its own: for regressors in different units."""
     found = intervals(studies, **choice)
-    _check_count(found, _MOST_PANELS)
+    _check_count(len(found.names), _MOST_ROWS, "coefficients")
+    _check_count(len(found.panels), _MOST_PANELS, "terms")
     figure = figure_or_new(figure, panels_size(found))
     draw_panels(found, figure)
     return figure

@@ -15,8 +15,8 @@ from betahat.estimation.estimated import Estimated
 from betahat.inference.coefficients import check_level
 from betahat.numerics.arrays import Floats
 from betahat.reporting.plots import cloud
-from betahat.reporting.plots.canvas import TEXT, axes_or_new, legend, letter, short
-from betahat.reporting.plots.section import Bands, Section, label_of, point_of, variable_named, variables
+from betahat.reporting.plots.canvas import TEXT, axes_or_new, halo, legend, letter, short
+from betahat.reporting.plots.section import Section, label_of, point_of, variable_named, variables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -101,33 +101,32 @@ def _labels(section: Section, level: float, centre: str) -> dict[str, str]:
     held = ", ".join(f"{label_of(atom)} = {level_text(value)}" for atom, value in section.chosen.items())
     return {
         "fit": centre + f" at {short(held)}" * bool(held),
-        "confidence": f"{share} confidence" + ", relative to the mean" * section.is_relative,
+        "confidence": f"{share} confidence" + ", relative to the means" * section.is_relative,
         "prediction": f"{share} prediction" + " (mean weight)" * (not section.is_weight_known),
     }
 
 
-def _draw(ax: "Axes", course: _Course, bands: Bands, scale: Callable[[Floats], Floats], labels: dict[str, str]) -> None:
-    x, centre = np.arange(len(course.values)) if course.is_discrete else course.values, bands.centre
-    shape: dict[str, Any] = {"marker": "o", "linestyle": "", "markeredgecolor": "white", "markersize": 7}
-    own: dict[str, Any] = shape if course.is_discrete else {"linewidth": 1.8}
-    (line,) = ax.plot(x, scale(centre), label=labels["fit"], gid="fit", zorder=3, **own)
-    for kind, margin, alpha, width in (
-        ("confidence", bands.confidence, 0.35, 4),
-        ("prediction", bands.prediction, 0.11, 1),
-    ):
-        if margin is None:
-            continue
-        ends = scale(centre - margin), scale(centre + margin)
-        style: dict[str, Any] = {"color": line.get_color(), "label": labels[kind], "gid": kind}
-        if course.is_discrete:
-            ax.vlines(x, *ends, linewidth=width, **style)
-        else:
-            ax.fill_between(x, *ends, alpha=alpha, linewidth=0, zorder=2 if kind == "confidence" else 0.5, **style)
-    if course.is_discrete:
-        ticks = [short(level_text(value), 20) for value in course.values]
-        crowded = len(ticks) * max(map(len, ticks)) > 45
-        ax.set_xticks(x, ticks, rotation=90 * crowded, fontsize="x-small" if len(ticks) > 20 else None, **TEXT)
-        ax.set_xlim(-0.6, len(x) - 0.4)
+def _draw_range(ax: "Axes", x: Floats, centre: Floats, ends: dict[str, Floats], labels: dict[str, str]) -> None:
+    (line,) = ax.plot(x, centre, label=labels["fit"], gid="fit", **halo(1.8))
+    for kind, (lower, upper) in ends.items():
+        fill, edge = ((line.get_color(), alpha) for alpha in {"confidence": (0.3, 0), "prediction": (0.08, 0.6)}[kind])
+        ax.fill_between(x, lower, upper, fc=fill, ec=edge, linewidth=0.6, zorder=2, label=labels[kind], gid=kind)
+
+
+def _draw_levels(ax: "Axes", levels: Any, centre: Floats, ends: dict[str, Floats], labels: dict[str, str]) -> None:
+    x, ticks = np.arange(len(levels)), [short(level_text(level), 20) for level in levels]
+    room = 72 * ax.bbox.width / ax.figure.dpi / len(x)  # in points, for each level
+    size = min(7, room)
+    (line,) = ax.plot(
+        x, centre, "o", markersize=size, mec="white", mew=size / 8, label=labels["fit"], gid="fit", zorder=3
+    )
+    for kind, (lower, upper) in ends.items():
+        width = size * (0.55 if kind == "confidence" else 0.15)
+        ax.vlines(x, lower, upper, color=line.get_color(), linewidth=width, label=labels[kind], gid=kind)
+    usual = float(ax.xaxis.label.get_fontsize())
+    is_crowded = 0.65 * usual * max(map(len, ticks)) > room
+    ax.set_xticks(x, ticks, rotation=90 * is_crowded, fontsize=min(usual, room), **TEXT)
+    ax.set_xlim(-0.6, len(x) - 0.4)
 
 
 def curve(
@@ -148,8 +147,6 @@ def curve(
     """
     fit = study.fit
     section = Section(fit, variable_named(fit, x), point_of(fit, at))
-    if section.moving in section.chosen:
-        raise SpecError(f"The curve runs along {label_of(section.moving)}, so at= cannot fix it. Leave it out of at=.")
     scale, outcome = _scale(fit, back_transform)
     course = _course(section, points and cloud.can_hold_rows(fit))
     bands = section.bands(course.values, check_level(level))
@@ -164,7 +161,9 @@ def curve(
         shown = np.isfinite(up := scale(heights + residuals))
         cloud.scatter(ax, across[shown], up[shown], weights[shown])
     labels = _labels(section, level, "Median" if back_transform else "Fit")
-    _draw(ax, course, bands if prediction else bands._replace(prediction=None), scale, labels)
+    margins = {"confidence": bands.confidence, "prediction": bands.prediction if prediction else None}
+    ends = {kind: scale(bands.centre + np.outer([-1, 1], own)) for kind, own in margins.items() if own is not None}
+    (_draw_levels if course.is_discrete else _draw_range)(ax, course.values, scale(bands.centre), ends, labels)
     letter(ax, _title(section, course), short(label_of(section.moving)), short(outcome))
-    legend(ax, columns=3)
+    legend(ax, columns=3 if sum(map(len, labels.values())) < 45 else 2)
     return ax

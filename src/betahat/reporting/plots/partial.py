@@ -14,7 +14,7 @@ from betahat.language.parser import parse_expression
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import solve
 from betahat.reporting.plots import cloud
-from betahat.reporting.plots.canvas import axes_or_new, letter, short
+from betahat.reporting.plots.canvas import axes_or_new, halo, letter, short
 from betahat.reporting.plots.options import name_of
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def _partial(study: Study, place: int, level: float, ax: "Axes | None") -> tuple
     x = system.lift(solution.basis @ row / (row @ row))
     y = estimate * x + second_stage_residual(study)
     ax, ends = _scatter(fit, x, y, ax)
-    (line,) = ax.plot(ends, estimate * ends, linewidth=1.8, gid="slope")
+    (line,) = ax.plot(ends, estimate * ends, gid="slope", **halo(1.8))
     ax.fill_between(ends, lower * ends, upper * ends, color=line.get_color(), alpha=0.25, linewidth=0, gid="confidence")
     name, others = fit.names.labels[place], len(solution.params) > 1 or fit.reduction.effects is not None
     if own >= system.exogenous:
@@ -124,7 +124,7 @@ def first_stage(
     x = system.lift(solve(system.factor[:p, :p], np.append(np.zeros(a), form.explained[:, j])))
     y = x + system.lift(form.residuals(np.eye(system.endogenous + 1)[:, [j]])[:, 0])
     ax, ends = _scatter(study.fit, x, y, ax)
-    ax.plot(ends, ends, linewidth=1.8, gid="slope")
+    ax.plot(ends, ends, gid="slope", **halo(1.8))
     letter(
         ax,
         f"First stage: {title}, partial R² = {numbers.number(strength['partial_r2'], 2)}",

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from betahat.analysis.study import Study
 from betahat.errors import DataError, counted
 from betahat.numerics.arrays import Floats
 from betahat.reporting.plots import cloud
-from betahat.reporting.plots.canvas import GREY, GUIDE, RED, TEXT, axes_or_new, figure_or_new, letter
+from betahat.reporting.plots.canvas import GREY, GUIDE, RED, TEXT, axes_or_new, figure_or_new, halo, letter
 from betahat.reporting.plots.partial import second_stage_residual
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def _points(ax: "Axes", found: Residuals, x: Floats, y: Floats, sizes: Floats, *
     x, y = x[usable], y[usable]
     cloud.scatter(ax, x, y)
     if trend:
-        ax.plot(*cloud.smooth(x, y), color=RED, linewidth=1.5, gid="trend")
+        ax.plot(*cloud.smooth(x, y), color=RED, gid="trend", **halo(1.5))
     cloud.name_extremes(ax, x, y, sizes[usable], found.index[usable])
     _count_omitted(ax, len(usable) - len(y))
 
@@ -118,7 +118,7 @@ def draw_scale(found: Residuals, ax: "Axes") -> None:
 
 def _influence(found: Residuals) -> pd.DataFrame:
     if isinstance(found.influence, DataError):
-        raise found.influence
+        raise DataError(found.influence.message)
     return found.influence
 
 
@@ -127,9 +127,9 @@ def draw_leverage(found: Residuals, ax: "Axes") -> None:
     leverage, values, cooks = (table[name].to_numpy() for name in ("leverage", "standardized", "cooks_distance"))
     _points(ax, found, _steadied(leverage), values, cooks, trend=False)
     ax.axhline(0, **GUIDE)
-    ax.set_xlim(left=0)
-    ax.locator_params(axis="x", nbins=5)
-    ax.ticklabel_format(axis="x", scilimits=(-3, 3))
+    if ax.get_xscale() == "linear":
+        ax.set_xlim(left=0)
+        ax.ticklabel_format(axis="x", scilimits=(-3, 3))
     if not fit.is_iv and fit.parameters:  # under 2SLS, Cook's distance is not a function of these two alone
         _cooks_contours(ax, fit.parameters)
     letter(ax, "Residuals against leverage", "Leverage", "Standardised residual")
@@ -144,16 +144,15 @@ def _cooks_contours(ax: "Axes", parameters: int) -> None:
             edge = sign * np.sqrt(distance * parameters * (1 - leverage) / leverage)
             if bottom < edge[-1] < top:
                 ax.plot(leverage, edge, color=RED, linewidth=0.8, linestyle=":", gid=f"cook {distance * sign:g}")
-                start = np.argmax((0.9 * bottom < edge) & (edge < 0.9 * top)) or len(edge) - 1
-                place = (leverage[start], edge[start])
-                ax.annotate(f"Cook {distance:g} ", place, ha="right", va="center", fontsize="x-small", color=RED)
+                place: dict[str, Any] = {"ha": "right", "va": "top" if sign > 0 else "bottom", "fontsize": "x-small"}
+                ax.annotate(f"Cook {distance:g}", (right, edge[-1]), color=RED, annotation_clip=False, **place)
 
 
 PANELS: dict[str, Callable[[Residuals, "Axes"], None]] = {
-    "Residuals against fitted values": draw_fitted,
-    "Normal Q–Q plot": draw_qq,
-    "Scale–location plot": draw_scale,
-    "Residuals against leverage": draw_leverage,
+    "the residuals against fitted values": draw_fitted,
+    "the normal Q–Q plot": draw_qq,
+    "the scale–location plot": draw_scale,
+    "the residuals against leverage": draw_leverage,
 }
 
 

@@ -11,10 +11,11 @@ import numpy as np
 from betahat.analysis.points import Point, Surface, atoms, jet_at
 from betahat.covariance.classical import Classical
 from betahat.data.labels import level_text
+from betahat.design.values import Values, is_custom
 from betahat.errors import DataError, SpecError, listing, suggest
 from betahat.estimation.estimated import Estimated
 from betahat.inference.coefficients import t_critical
-from betahat.language.nodes import Name, Node, is_call
+from betahat.language.nodes import Name, Node, is_call, walk
 from betahat.language.parser import parse_expression
 from betahat.language.vocabulary import Variable
 from betahat.numerics.arrays import Floats
@@ -22,7 +23,7 @@ from betahat.numerics.threads import add
 from betahat.reporting.plots.options import name_of
 
 _NOTHING = Name("\0")  # in no model, so that a surface in it stands still
-_CELLS = 2**20
+_CELLS, _KNOTS = 2**21, 5_000
 
 
 def variables(fit: Estimated) -> dict[Node, list[Variable]]:
@@ -80,6 +81,13 @@ class Section:
     moving: Node
     chosen: Point
 
+    def __post_init__(self) -> None:
+        if self.moving in self.chosen:
+            raise SpecError(f"The curve runs along {label_of(self.moving)}, so at= cannot fix it. Leave it out of at=.")
+        for atom, value in self.chosen.items():
+            if isinstance(value, str) and atom in self._numeric:
+                raise SpecError(f"{label_of(atom)} is a number, but at= gives it the text {value!r}. Give a number.")
+
     @cached_property
     def factor(self) -> Variable | None:
         """The factor that the moving variable is, if it is one."""
@@ -90,30 +98,38 @@ class Section:
         return None
 
     @cached_property
-    def _surface(self) -> Surface:
-        return Surface(self.fit, self.moving, self.chosen)
+    def _numeric(self) -> set[Node]:
+        values = self._head
+        return {atom for atom in variables(self.fit) if not values.is_factor(atom)}
+
+    @cached_property
+    def _head(self) -> Values:
+        rows = self.fit.rows
+        if rows.in_memory is not None:
+            return rows.in_memory.sample.values
+        return Values(rows.source.head(rows.design.needs.columns), rows.design.context)
 
     @property
     def is_numeric(self) -> bool:
-        return self.moving in self._surface.means
+        return self.moving in self._numeric
 
-    @cached_property
+    def _is_arithmetic(self, variable: Variable) -> bool:
+        design = self.fit.rows.design
+        return variable not in design.layout.levels and self._numeric.issuperset(atoms(variable.node, design.context))
+
+    @property
     def is_direct(self) -> bool:
         """Whether a point needs only arithmetic. If the variable is mixed up with labels, each takes a pass."""
-        design, means = self.fit.rows.design, self._surface.means
-        return all(
-            variable not in design.layout.levels and all(atom in means for atom in atoms(variable.node, design.context))
-            for variable in variables(self.fit)[self.moving]
-        )
+        return all(map(self._is_arithmetic, variables(self.fit)[self.moving]))
 
-    def _still(self, chosen: Point) -> Floats:
-        return Surface(self.fit, _NOTHING, chosen).at_means(np.zeros(1))[0]  # type: ignore[no-any-return]
+    def _still(self, chosen: Point, count: int = 1) -> Floats:
+        return np.asarray(Surface(self.fit, _NOTHING, chosen).at_means(np.zeros(count))[0])
 
     def columns(self, values: Any) -> Floats:
         """The model's columns at each value. The outcome's place holds the offsets."""
         with np.errstate(all="ignore"):
             if self.is_direct:
-                columns = self._surface.at_means(np.asarray(values, dtype=np.float64))[0]
+                columns = self._still({**self.chosen, self.moving: values}, len(values))
             else:
                 columns = np.hstack([self._still({**self.chosen, self.moving: as_value(value)}) for value in values])
         return np.where(np.isfinite(columns).all(axis=0), columns, np.nan)
@@ -131,13 +147,20 @@ class Section:
         )
 
     def heights(self, values: Floats) -> Floats:
-        """At any number of values, a block at a time."""
-        parts = np.array_split(values, 1 + len(values) * self.fit.system.width // _CELLS)
-        return np.concatenate([self._height(self.columns(part)) for part in parts])
+        """Exact at up to some thousands of distinct values. Beyond, it is interpolated between that many."""
+        knots = np.unique(values)
+        if len(knots) > _KNOTS:
+            ranks = np.linspace(0, len(knots) - 1, _KNOTS // 2).astype(np.intp)
+            spaced = np.searchsorted(knots, np.linspace(knots[0], knots[-1], _KNOTS // 2, endpoint=False))
+            tails = np.arange(-_KNOTS // 10, _KNOTS // 10) % len(knots)  # where rows are sparse, and log(x) is steep
+            knots = knots[np.unique(np.concatenate([ranks, spaced, tails]))]
+        parts = np.array_split(knots, 1 + len(knots) * self.fit.system.width // _CELLS)
+        heights = np.concatenate([self._height(self.columns(part)) for part in parts])
+        return np.asarray(np.interp(values, knots, heights))
 
     @property
     def is_relative(self) -> bool:
-        """A robust covariance says nothing of the fixed effects, so the band is for the distance from the mean."""
+        """A robust covariance says nothing of the fixed effects, so the band is for the change from the means."""
         return bool(self.fit.reduction.effects) and not isinstance(self.fit.plan.model.covariance, Classical)
 
     @property
@@ -164,6 +187,7 @@ class Section:
         return np.where(own > 0, own, np.nan)
 
     def bands(self, values: Any, level: float) -> Bands:
+        self._check_functions()
         fit, coefficients, columns = self.fit, self.fit.coefficients, self.columns(values)
         usable = np.isfinite(columns[0])
         if not usable.any():
@@ -172,13 +196,31 @@ class Section:
         centre = self._height(columns)
         if fit.meat.undefined:
             return Bands(centre, None, None)
-        contrasts = np.nan_to_num(columns - self._means[:, None])[list(fit.written)].T @ coefficients.bread
+        origin = self._still({}) if self.is_relative else self._means[:, None]
+        contrasts = np.nan_to_num(columns - origin)[list(fit.written)].T @ coefficients.bread
         critical, errors = t_critical(coefficients.df_of(contrasts), level), coefficients.errors_of(contrasts)
         if self.is_relative:
             return Bands(centre, critical * errors, None)
         if fit.reduction.effects:
             errors = np.hypot(errors, fit.sigma / np.sqrt(self._total_weight))
         return Bands(centre, critical * errors, critical * np.hypot(errors, fit.sigma / np.sqrt(self._weights(values))))
+
+    def _check_functions(self) -> None:
+        """A caller's function that looks at the whole column, as a rank does, means something else on a grid."""
+        values, context, rows = self._head, self.fit.rows.design.context, slice(0, 3)
+        for atom, users in variables(self.fit).items():
+            for variable in (user for user in users if any(map(is_custom, walk(user.node)))):
+                if self._is_arithmetic(variable):
+                    point = {inner: values.numbers(inner, rows) for inner in atoms(variable.node, context)}
+                    alone = jet_at(variable.node, context, point, None)[0]
+                    is_safe = np.allclose(alone, values.get(variable.node, rows), atol=0, equal_nan=True)
+                else:
+                    is_safe = values.is_factor(variable.node) and atom != self.moving and atom not in self.chosen
+                if not is_safe:
+                    raise DataError(
+                        f"{variable.label} may depend on the other rows, so it has no value at a new point. "
+                        "Make it a column of the data, and fit again."
+                    )
 
     def _check_determined(self, columns: Floats) -> None:
         fit = self.fit

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from betahat.analysis.iv.anderson_rubin import joint_roots, line_through, statistic
+from betahat.analysis.iv.anderson_rubin import check_usable, joint_roots, line_through, statistic
 from betahat.analysis.iv.strength import ReducedForm
 from betahat.analysis.study import Study
 from betahat.display import numbers
@@ -48,6 +48,7 @@ def anderson_rubin(
     The confidence set, which is shaded, is where the curve is above 1 - `level`. `between` sets the values shown.
     """
     form, j = study.reduced_form, study.endogenous(None if name is None else name_of(name))
+    check_usable(form, form.system.endogenous - 1)
     found, place = study.weak_iv_set(name, level), study.fit.places[form.system.exogenous + j]
     estimate, error, *_, lower, upper = study.tidy(level).iloc[place]
     ends = np.ravel(found.intervals)
