@@ -1,10 +1,10 @@
 """Compiles the claims of a hypothesis into R and r."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from betahat.inference.forms import Scope
 from betahat.inference.linear import Form
 from betahat.language.nodes import Name, Number
 from betahat.language.parser import Claim, parse_claims
-from betahat.numerics.arrays import Floats, Mask
+from betahat.numerics.arrays import Floats
 
 _FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _ALTERNATIVE_TO = {"==": "!=", "<=": ">", "<": ">", ">=": "<", ">": "<"}
@@ -94,7 +94,11 @@ def compile_hypothesis(claims: Sequence[Claim], scope: Scope) -> Hypothesis:
 def _check_label(claim: Claim, scope: Scope) -> None:
     """In a model with the term ha:x, that must not be read as a label and then x."""
     source, start, _ = claim.span
-    if claim.label and (word := _LABEL.search(source, max(0, start - 4), start)) and scope.names.vocabulary.knows(word[0]):
+    if (
+        claim.label
+        and (word := _LABEL.search(source, max(0, start - 4), start))
+        and scope.names.vocabulary.knows(word[0])
+    ):
         terms = (column.term.identity for column in scope.names.columns)
         if any(len(term) > 1 and Name(word[0]) in term for term in terms):
             message = f"{word[0]} is both a label and a column. Write `{word[0]}` for the column, or a space after :."
@@ -163,11 +167,7 @@ def linear_text(row: Floats, labels: list[str]) -> str:
 
 def _alternative(null: list[Row], other: list[Row]) -> str:
     implied = _ALTERNATIVE_TO[null[0].relation]
-    by_support: dict[bytes, list[Row]] = {}
-    for own in null if other else ():
-        by_support.setdefault((own.R != 0).tobytes(), []).append(own)
-    for row in other:
-        sign = _sign_among(row, by_support.get((row.R != 0).tobytes(), []))
+    for row, sign in zip(other, _signs_among(other, null), strict=True):
         stated = row.relation if sign > 0 else _FLIPPED[row.relation]
         if not sign or implied not in ("!=", stated) or (len(other) > 1 and stated != "!="):
             raise HypothesisError(
@@ -177,14 +177,17 @@ def _alternative(null: list[Row], other: list[Row]) -> str:
     return implied
 
 
-def _sign_among(row: Row, others: list[Row]) -> int:
-    """1 or -1 if the restriction is that sign of multiple of one of the others, else 0."""
-    if not others:
-        return 0
-    own, matrix = np.append(row.R, row.r), np.array([np.append(other.R, other.r) for other in others])
-    j = np.argmax(np.abs(row.R))
-    alike = np.isclose(matrix / matrix[:, j, None], own / own[j], rtol=1e-9, atol=0).all(axis=1)
-    return int(np.sign(matrix[alike.argmax(), j]) * np.sign(own[j])) if alike.any() else 0
+def _signs_among(rows: list[Row], others: list[Row]) -> Iterator[int]:
+    """For each restriction, 1 or -1 if it is that sign of multiple of one of the others, else 0."""
+    by_support: dict[bytes, list[Floats]] = {}
+    for other in others if rows else ():
+        by_support.setdefault((other.R != 0).tobytes(), []).append(np.append(other.R, other.r))
+    distinct = {key: np.array(list({x.tobytes(): x for x in group}.values())) for key, group in by_support.items()}
+    for row in rows:
+        own, j = np.append(row.R, row.r), np.argmax(np.abs(row.R))
+        matrix = distinct.get((row.R != 0).tobytes(), np.zeros((0, len(own))))
+        alike = np.isclose(matrix / matrix[:, j, None], own / own[j], rtol=1e-9, atol=0).all(axis=1)
+        yield int(np.sign(matrix[alike.argmax(), j]) * np.sign(own[j])) if alike.any() else 0
 
 
 def _reduced(rows: list[Row], alternative: str, scope: Scope) -> Hypothesis:
@@ -211,7 +214,7 @@ def _reduced(rows: list[Row], alternative: str, scope: Scope) -> Hypothesis:
     return Hypothesis(tuple(rows), alternative, notes, Restrictions(R, r), discrepancy, float(scale))
 
 
-def _check_range(within: Mask, rows: list[Row]) -> None:
+def _check_range(within: Any, rows: list[Row]) -> None:
     if not within.all():
         row = rows[within.argmin()]
         raise HypothesisError(f"{row.stated()} is too far from the estimates to compute. Check its numbers.", row.span)

@@ -63,7 +63,7 @@ def eliminate(rows: Floats, units: Floats) -> Elimination:
 
 
 def scale_rows(matrix: Floats, weights: Floats) -> Floats:
-    """Divide each row, in place and exactly, so that the largest of its `weights` is from 1 to 2. Gives the divisors."""
+    """Divide each row, in place and exactly, so that its largest of `weights` is from 1 to 2. Gives the divisors."""
     scales: Floats = np.ldexp(1.0, np.frexp(np.abs(weights).max(axis=1, initial=0))[1] - 1)
     matrix /= scales[:, None]
     return scales

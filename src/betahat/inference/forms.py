@@ -14,7 +14,6 @@ from betahat.language.arithmetic import evaluate
 from betahat.language.dual import Dual
 from betahat.language.functions import ALIASES, FUNCTIONS, bind, signature_of
 from betahat.language.nodes import Call, Chain, Name, Node, Number, Prefix, Subscript, is_call, is_chain, walk
-from betahat.numerics.arrays import Floats
 
 __all__ = ["Form", "Quantities", "Scope"]
 

@@ -84,7 +84,7 @@ def linear_in(node: Node, count: int) -> Linear | None:
     total = linear_in(node.children[0], count)
     if isinstance(node, Prefix):
         return total and Linear(-total.raw if node.operator == "-" else total.raw, total.sizes)
-    for operator, operand in zip(node.operators, node.operands[1:], strict=True):  # type: ignore[attr-defined]
+    for operator, operand in zip(node.operators, node.operands[1:], strict=True):
         if total is None or (other := linear_in(operand, count)) is None:
             return None
         total = _combine(total, operator, other)

@@ -164,7 +164,7 @@ class Names:
                     )
                     reference = "; the reference level has none" if levels else ""
                     message = f"{variable.label} has no coefficient for {label.strip()}. {known}{reference}."
-                    raise HypothesisError(message, node and node.span)
+                    raise HypothesisError(message, node.span if node else None)
         return found
 
     def _unknown(self, node: Node) -> HypothesisError:

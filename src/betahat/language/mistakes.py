@@ -33,7 +33,7 @@ def explain(error: UnexpectedInput, whole: Span, start: str) -> SpecError:
         word = _WORD.match(source, position, whole.end)
         found = word[0].strip() if word else ""
     here = Span(source, position, position + len(found))
-    complete = "NUMBER" not in error.interactive_parser.choices()  # type: ignore[attr-defined]
+    complete = "NUMBER" not in error.interactive_parser.choices()  # type: ignore[no-untyped-call]
     *_, opened = [], *open_brackets(Span(source, whole.start, position))
     if not found:
         if opened:

@@ -5,7 +5,7 @@ import math
 import re
 import threading
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -67,8 +67,7 @@ class _Builder(Transformer[Token, Any]):
         return Span(self.parsing.text, start, last.end_pos if isinstance(last, Token) else last.span.end)
 
     def expression(self, items: list[Any]) -> Node:
-        text = self.parsing.text
-        return group([x if isinstance(x, Node) else Operator(_symbol(x), Span(text, x.start_pos, x.end_pos)) for x in items])
+        return group([x if isinstance(x, Node) else Operator(_symbol(x), self._span(x, x)) for x in items])
 
     side = expression
 
@@ -95,7 +94,8 @@ class _Builder(Transformer[Token, Any]):
         return items[0], items[2]
 
     def call(self, items: list[Any]) -> Node:
-        positional, named = [], {}
+        positional: list[Node] = []
+        named: dict[str, Node] = {}
         for argument in items[1:-1]:
             if isinstance(argument, Node):
                 if named:
@@ -161,7 +161,9 @@ def _check_comma(first: Claim, second: Claim) -> None:
     if not (first.relations and second.relations):
         for match in _COMMA_IN_NUMBER.finditer(first.span.source, first.span.start, second.span.end):
             if match.start() < first.span.end < match.end():
-                message = "A comma separates restrictions. Write numbers as 1000 or 0.5, or put a space after the comma."
+                message = (
+                    "A comma separates restrictions. Write numbers as 1000 or 0.5, or put a space after the comma."
+                )
                 raise SpecError(message, Span(first.span.source, *match.span()))
 
 
@@ -200,10 +202,13 @@ def _parser() -> tuple[Lark, _Builder]:
     return Lark(grammar(), parser="lalr", start=STARTS, transformer=builder, edit_terminals=set_apart), builder
 
 
-def _parse(given: str | Span, start: str) -> Any:
+def _span_of(given: str | Span) -> Span:
     if not isinstance(given, str | Span):
         raise SpecError(f"Expected text in quotes, but got {type(given).__name__}.")
-    span = Span(_LINE_BREAK.sub("\n", given), 0, len(given)) if isinstance(given, str) else given
+    return Span(_LINE_BREAK.sub("\n", given), 0, len(given)) if isinstance(given, str) else given
+
+
+def _parse(span: Span, start: str) -> Any:
     _check_size(span)
     parser, builder = _parser()
     builder.parsing.text = span.source
@@ -214,15 +219,20 @@ def _parse(given: str | Span, start: str) -> Any:
 
 
 def parse_statements(text: str) -> list[Statement]:
-    return list(_parse(text, "spec"))
+    return list(_parse(_span_of(text), "spec"))
 
 
-def parse_claims(text: str) -> list[Claim]:
-    return [claim for line in _parse(text, "hypothesis") for claim in line]
+def parse_claims(text: str) -> tuple[Claim, ...]:
+    return _claims(_span_of(text))
+
+
+@lru_cache(maxsize=256)
+def _claims(span: Span) -> tuple[Claim, ...]:
+    return tuple(claim for line in _parse(span, "hypothesis") for claim in line)
 
 
 def parse_expression(text: str | Span) -> Node:
-    node: Node = _parse(text, "value")[0]
+    node: Node = _parse(_span_of(text), "value")[0]
     return node
 
 

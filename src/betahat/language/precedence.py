@@ -64,7 +64,11 @@ def _close(stack: list[_Open], node: Node, above: int) -> Node:
         span = Span(start.source, start.start, _span(node).end)
         if level == PRECEDENCE["=="] and len(operators) > 1 and not any(set(operators) <= way for way in _DIRECTIONS):
             raise SpecError("Chained comparisons run one way, as in 1 < x <= 2. Add brackets, or join with &.", span)
-        node = Chain((*operands, node), tuple(operators), span=span) if operands else Prefix((node,), *operators, span=span)
+        node = (
+            Chain((*operands, node), tuple(operators), span=span)
+            if operands
+            else Prefix((node,), *operators, span=span)
+        )
     return node
 
 

@@ -112,6 +112,8 @@ class Expander:
         return list(dict.fromkeys(Term.of([variable]) for variable in self.vocabulary.variables(node)))
 
     def _combine(self, operator: str, left: list[Term], right: list[Term], node: Node) -> list[Term]:
+        if not left or not right:
+            raise SpecError(f"One side of this {operator} has no terms left. Remove it.", node.span)
         if operator == ":":
             return self._distinct(self._products(left, right, node), node)
         if operator == "*":
@@ -161,7 +163,10 @@ class Expander:
     def _spend(self, steps: int, node: Node) -> None:
         self._steps += steps
         if self._steps > _STEPS:
-            check_count(self._steps, node)
+            message = (
+                f"Counting repeats, the formula expands far past the limit of {limits.TERMS:,} terms. Simplify it."
+            )
+            raise SpecError(message, node.span)
 
 
 def check_count(count: int, node: Node) -> None:

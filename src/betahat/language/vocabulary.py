@@ -9,7 +9,20 @@ from betahat import limits
 from betahat.errors import Span, SpecError, fold_name, listing, suggest
 from betahat.language.arithmetic import whole_number
 from betahat.language.functions import ALIASES, CONSTANTS, FUNCTIONS, TRUTHS, bind, signature_of
-from betahat.language.nodes import Block, Call, Chain, Dot, Name, Node, Number, Prefix, Subscript, is_call, walk
+from betahat.language.nodes import (
+    Block,
+    Call,
+    Chain,
+    Dot,
+    Name,
+    Node,
+    Number,
+    Prefix,
+    Subscript,
+    is_call,
+    too_deep,
+    walk,
+)
 
 CUSTOM = "custom."
 _ELSEWHERE = {  # what other tools call these
@@ -22,6 +35,7 @@ _ELSEWHERE = {  # what other tools call these
 }
 _SHIFTS = ("lag", "lead", "diff")
 _LONGEST_LAG = 10**9
+_MOST_FRAMES = 6 * limits.NESTING
 
 
 @dataclass(frozen=True)
@@ -73,6 +87,8 @@ class Vocabulary:
         if isinstance(node, Chain | Prefix):
             node = Call((node,), "I", span=node.span)
         shown = self._resolve(node)
+        if shown.height > limits.NESTING and _frames(shown) > _MOST_FRAMES:
+            raise too_deep(node.span)
         return Variable(self._canonical(shown), shown.name if isinstance(shown, Name) else shown.text)
 
     def expression(self, node: Node) -> Variable:
@@ -83,7 +99,7 @@ class Vocabulary:
     def variables(self, node: Node) -> list[Variable]:
         """The one variable that `node` names, or one for each lag in `lag(x, 1:4)`."""
         if is_call(node, *_SHIFTS) and node.function not in self.custom and len(node.operands) == 2:
-            column, periods = node.operands
+            periods = node.operands[1]
             if isinstance(periods, Chain) and periods.operators in ((":",), ("..",)):
                 first, last = (_periods(end) for end in periods.operands)
                 if abs(last - first) >= limits.TERMS:
@@ -111,7 +127,9 @@ class Vocabulary:
         if isinstance(node, Block | Dot):
             raise SpecError(f"{node} can stand only among the terms on the right of ~.", node.span)
         if isinstance(node, Chain) and ".." in node.operators:
-            raise SpecError("Only lags and coefficients form ranges. Put `backticks` around a name with dots.", node.span)
+            raise SpecError(
+                "Only lags and coefficients form ranges. Put `backticks` around a name with dots.", node.span
+            )
         if isinstance(node, Call) and node.function not in self.custom:
             if node.function.startswith(("np.", "numpy.")):
                 node = replace(node, function=node.function.partition(".")[2])
@@ -159,6 +177,12 @@ class Vocabulary:
             return Chain((column, lagged), ("-",), span=node.span) if name == "diff" else lagged
         settings = [_truth_value(value) if key not in ("ref", "levels") else value for key, value in arguments.items()]
         return Call((column, *settings), name, tuple(arguments), span=node.span)
+
+
+def _frames(node: Node) -> int:
+    """How deep Python's stack gets in working out the node. A transform takes far more than plain arithmetic."""
+    plain = not isinstance(node, Call) or ALIASES.get(node.function, node.function) in FUNCTIONS
+    return (1 if plain else 5) + max(map(_frames, node.children), default=0)
 
 
 def _periods(node: Node) -> int:

@@ -1,0 +1,51 @@
+"""Texts that the fuzzer starts from, all valid, and the words that it splices in."""
+
+from betahat.design.values import SIGNATURES
+from betahat.language.functions import FUNCTIONS
+
+SEEDS = {
+    "spec": [
+        "y ~ x + w",
+        "log(y/v) ~ x*g - 1 + x^2",
+        "y ~ 0 + (x + w + d)^2 - x:w",
+        "y ~ g/x + w %in% d",
+        "y ~ . - g - t",
+        "y ~ w + [x + x:d ~ z + v + z:d] | u",
+        "y ~ I(x > 2 & !d | g == 'e') + ifelse(w < 3, 1, v)",
+        'y ~ C(g, ref="w") + C(u, sum) + `a b`',
+        "y ~ poly(x, 2) + bs(w, df=4) + ns(z, knots=c(2, 3)) + scale(v) + offset(t)",
+        "diff(y) ~ lag(x, 0:1)\ntime: t\nunit: u\nvcov: DK(1)",
+        "# note\nmodel a:\ny ~ x +\n  w\nvcov: HC1 # robust\nH0: x = 0\nH1: x > 0\nH0: b2 + b3 = 1",
+        "y ~ [x ~ z + v]\nmethod: liml\nweights: 1/w\nwhere: t > 0",
+    ],
+    "hypothesis": [
+        "H0: b2 + b3 = 1",
+        "H₀: β₂ − b[3] ≤ 0",
+        "x = w = 0; g[n] = 1 and g[T.w]:w",
+        "2*(x - w)/3 = 1e-3, 2 x = I(x**2)",
+        "C(g) = 0, b2..b3 = 0",
+        "H0: x = 1; H1: x < 1",
+        "exp(b3) / b[x]^2 = 1",
+        "sum(lag(v, 1:2)) = Intercept",
+        "elasticity(x) = -1, slope(x, x=3) = 0",
+        "turning_point(x) = percent_effect(g[w])",
+    ],
+    "round_trip": ["-a^-2 + f(b, k='c')[T.1]:`d e` %in% [1, 2] | !(3 x..y <= .5) & [a ~ .]"],
+    "vcov": ["HC3", "cluster(g, u)", "CR2(u:d)", "HAC(2)"],
+    "method": ["gmm", "fuller(4)"],
+    "weights": ["1/x^2"],
+    "where": ["g %in% c('e', 'n') | x > mean(x)"],
+    "time": ["4*t + u"],
+    "unit": ["g"],
+}
+SEEDS |= {"terms": SEEDS["spec"], "claims": [*SEEDS["hypothesis"], "slopes = 0"]}
+
+_SYMBOLS = "~ + - * / : ^ ** %in% %% .. . | & ! ( ) [ ] , ; = == != < <= > >= ` ' \" # − ≥ β ₂ H0: H1: and"
+_VALUES = "0 1 2 0.5 1e308 1e-308 1e155 1e-170 99 TRUE pi x w z g d t u y b1 b2 b9 b[ g[n] slopes Intercept average"
+_WORDS = "ref= df= knots= degree= raw= levels= k= vcov: time: unit: where: weights: sum( slope( elasticity( c("
+TOKENS = [
+    *f"{_SYMBOLS} {_VALUES} {_WORDS}".split(),
+    *(f"{name}(" for name in (*FUNCTIONS, *SIGNATURES)),
+    "\n",
+    "model m:",
+]

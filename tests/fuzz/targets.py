@@ -1,0 +1,90 @@
+"""What the fuzzer feeds its text to. Each target must return, or raise a `bh.Error`."""
+
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+
+import numpy as np
+
+import betahat as bh
+from betahat.design.values import SIGNATURES
+from betahat.language.formula import expand_formula
+from betahat.language.parser import parse_expression
+from betahat.language.spec import FILE_OPTIONS, MODEL_OPTIONS, parse_specs
+from betahat.language.vocabulary import Vocabulary
+
+ROWS = 24
+
+
+@cache
+def table() -> dict[str, np.ndarray]:
+    random = np.random.default_rng(1)
+    columns = {name: random.uniform(1, 5, ROWS) for name in ("y", "x", "w", "z", "v", "a b", "b9")}
+    columns["w"][3] = np.nan
+    rows = np.arange(ROWS)
+    return columns | {"g": np.array(["e", "n", "w"])[rows % 3], "d": rows % 2 == 0, "t": rows // 4, "u": rows % 4}
+
+
+@cache
+def fits() -> tuple[bh.Fit, ...]:
+    plain = bh.fit("log(y) ~ x + x^2 + g*w + lag(v, 1:2)", table())
+    return plain, plain.restrict("x = 1"), bh.fit("y ~ d + I(2*d) + [x ~ z + v]", table(), vcov="cluster(g)")
+
+
+def spec(text: str) -> None:
+    """A formula or a whole .bh text. Only one with no file options is fitted, so the text never picks a path."""
+    specs = parse_specs(text)
+    if not any(name in FILE_OPTIONS for one in specs for name in one.options):
+        fit = bh.fit(text, table())
+        str(fit)
+        str(fit.test("slopes = 0"))
+
+
+def terms(text: str) -> None:
+    """Far quicker than fitting, so it reaches deeper into the parser and the term algebra."""
+    for one in parse_specs(text):
+        expand_formula(one.formula, Vocabulary(tuple(table()), SIGNATURES))
+
+
+def claims(text: str) -> None:
+    test = fits()[0].test(text)
+    assert test.F >= 0 and 0 <= test.pvalue <= 1
+
+
+def hypothesis(text: str) -> None:
+    for fit in fits():
+        for use in (fit.test, fit.estimate, fit.restrict):
+            with suppress(bh.Error):
+                str(use(text))
+    str(fits()[0].test(text))
+
+
+def option(name: str, text: str) -> None:
+    str(bh.fit("y ~ lag(w) + [x ~ z + v]", table(), **{name: text}))
+
+
+def round_trip(text: str) -> None:
+    tree = parse_expression(text)
+    assert parse_expression(tree.text) == tree
+
+
+TARGETS: dict[str, Callable[[str], None]] = {
+    "spec": spec,
+    "terms": terms,
+    "hypothesis": hypothesis,
+    "claims": claims,
+    "round_trip": round_trip,
+    **{name: partial(option, name) for name in MODEL_OPTIONS},
+}
+
+
+def run(target: str, text: str) -> str:
+    """The error's message, or nothing if the text is accepted. A warning is a fault."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        try:
+            TARGETS[target](text)
+        except bh.Error as error:
+            return str(error)
+    return ""
