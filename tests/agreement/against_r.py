@@ -80,6 +80,13 @@ def differences(fit, answer):
     return [name for name, same in agrees.items() if not same]
 
 
+def nearly_collinear(fit):
+    """Whether the kept columns are independent by their singular values, though by less than R's tolerance."""
+    kept = np.array(fit._fit.written)[fit.params.notna()]
+    columns = fit._fit.rows.in_memory.gather(lambda block: block.matrix)[kept].T
+    return 1e-12 < np.linalg.svd(columns / np.linalg.norm(columns, axis=0), compute_uv=False)[-1] < 1e-7
+
+
 def verdict(case, table, answer):
     if "error" in answer:
         return f"R fails: {answer['error']}"
@@ -93,6 +100,8 @@ def verdict(case, table, answer):
         return "the same once R gives every level a dummy"
     if not differences(fit, answer["tolerant"]):
         return "the same once R's tolerance for collinearity is 1e-11"
+    if "rank" in found and fit.nobs - fit.df_resid > answer["own"]["rank"] and nearly_collinear(fit):
+        return "R drops a column that is nearly, but not exactly, collinear"
     return f"DIFFERS: {', '.join(found)}"
 
 

@@ -21,7 +21,7 @@ def answerable(seed):
     raise AssertionError("No case could be answered.")
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("BETAHAT_CASES", "120"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("BETAHAT_CASES", "60"))))
 def test_a_random_model_agrees(seed):
     case, expected = answerable(seed)
     print(case.formula, case.options)

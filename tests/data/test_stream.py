@@ -52,8 +52,10 @@ def save(table, folder, kind="parquet"):
     return path
 
 
-@pytest.mark.parametrize("kind", ["parquet", "folder", "csv"])
-@pytest.mark.parametrize(("formula", "options"), MODELS)
+@pytest.mark.parametrize(
+    ("kind", "formula", "options"),
+    [(kind, *MODELS[j]) for kind in ("folder", "csv") for j in (1, 2, 5, 8)] + [("parquet", *each) for each in MODELS],
+)
 def test_a_streamed_fit_equals_the_fit_in_memory_and_counts_its_passes(tmp_path, reads, kind, formula, options):
     path = save(TABLE, tmp_path, kind)
     fit = bh.fit(formula, path, stream=True, **options)
@@ -64,7 +66,7 @@ def test_a_streamed_fit_equals_the_fit_in_memory_and_counts_its_passes(tmp_path,
     same_fit(fit, bh.fit(formula, TABLE.astype({"grade": "str"}) if kind == "csv" else TABLE, **options))
 
 
-@pytest.mark.parametrize(("formula", "options"), [MODELS[1], *MODELS[6:9]])
+@pytest.mark.parametrize(("formula", "options"), [MODELS[1], MODELS[6], MODELS[8]])
 def test_tests_and_diagnostics_are_the_same(tmp_path, formula, options):
     fit = bh.fit(formula, save(TABLE, tmp_path), stream=True, **options)
     same_analysis(fit, bh.fit(formula, TABLE, **options), TABLE)

@@ -232,7 +232,8 @@ def test_a_fit_works_in_another_process():
     fit = bh.fit(formula, d.assign(unused="a secret"), time="t", unit="id", vcov="cluster(id)")
     use = "str(fit), fit.test('g = 0').F, fit.predict(d).sum(), fit.with_vcov('HAC(1)').std_errors.sum()"
     script = f"import pickle, sys; fit, d = pickle.load(sys.stdin.buffer); pickle.dump(({use}), sys.stdout.buffer)"
-    assert b"a secret" not in (sent := pickle.dumps((fit, d)))
+    sent = pickle.dumps((fit, d))
+    assert b"a secret" not in sent
     environment = {**os.environ, "PYTHONHASHSEED": "12345"}
     done = subprocess.run(
         [sys.executable, "-c", script], input=sent, stdout=subprocess.PIPE, env=environment, check=True

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,6 +54,19 @@ def test_a_basis_is_rs_and_is_frozen_for_prediction(term, params, beyond):
 @pytest.mark.parametrize("kind", CONTRASTS)
 def test_contrasts_are_rs(kind):
     close(bh.fit(f"y ~ C(g, contr.{kind})", TABLE).params, CONTRASTS[kind])
+
+
+def test_splines_work_on_arrays_as_they_come_off_a_network():
+    def unaligned(buffer):
+        return memoryview(bytearray(b"-" + bytes(buffer)))[1:]
+
+    def received(value):
+        buffers = []
+        sent = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+        return pickle.loads(sent, buffers=[unaligned(buffer.raw()) for buffer in buffers])
+
+    fit = bh.fit("y ~ bs(x, df=4) + ns(t, 2)", TABLE)
+    close(received(fit).predict(received(TABLE[["x", "t"]].astype(float))), fit.fitted)
 
 
 def test_transforms_learn_before_where_and_before_rows_are_dropped():

@@ -5,6 +5,7 @@ To add one, write a function of a `Learner` and its settings that returns a `Bas
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -75,11 +76,15 @@ class Splines(Basis):
         return int(self.spline.c.shape[1])
 
     def __call__(self, x: Floats, order: int) -> Any:
-        inside = x if self.bounds is None else np.clip(x, *self.bounds)
+        # SciPy refuses arrays that are not aligned in memory, as those sent to a Dask worker may not be.
+        inside = np.require(x, requirements="A") if self.bounds is None else np.clip(x, *self.bounds)
         values = self.spline(inside, order)
         if len(beyond := np.flatnonzero(inside != x)) and order == 0:
             values[beyond] += (x - inside)[beyond, None] * self.spline(inside[beyond], 1)
         return values.T
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(deepcopy(state))  # a copy is aligned
 
 
 def center(x: Learner) -> Basis:
