@@ -10,20 +10,20 @@ def test_a_seed_is_accepted(target, text):
     assert targets.run(target, text) == ""
 
 
-@pytest.mark.parametrize(
-    ("target", "text", "message"),
-    [
-        ("method", "fuller(4tan())", "does not fit tan(x)"),
-        ("hypothesis", "2*(x - w)/3 = 1e155-3, 2 x = I(x**2)", "too far"),
-        ("hypothesis", "H0:( +1e308)+ b2 = (1^slopes)", "too far"),
-        ("hypothesis", "w +1e308", "too far"),
-        ("hypothesis", "H0:0-1701e155= (1d)", "no term d"),
-        ("spec", "y ~ x\nH1: x > 1e308", "too far"),
-        ("claims", "H0: b2 + (b1*1e155) = 1", ""),
-        ("claims", "slopes;1e308b1", ""),
-        ("claims", "(slopes/1e308)", ""),
-    ],
-)
-def test_a_finding_is_mended(target, text, message):
-    found = targets.run(target, text)
+FINDINGS = {
+    ("method", "fuller(4tan())"): "does not fit tan(x)",
+    ("hypothesis", "2*(x - w)/3 = 1e155-3, 2 x = I(x**2)"): "too far",
+    ("hypothesis", "H0:( +1e308)+ b2 = (1^slopes)"): "too far",
+    ("hypothesis", "w +1e308"): "too far",
+    ("hypothesis", "H0:0-1701e155= (1d)"): "no term d",
+    ("spec", "y ~ x\nH1: x > 1e308"): "too far",
+    ("claims", "H0: b2 + (b1*1e155) = 1"): "",
+    ("claims", "slopes;1e308b1"): "",
+    ("claims", "(slopes/1e308)"): "",
+}
+
+
+@pytest.mark.parametrize(("target", "text"), FINDINGS)
+def test_a_finding_is_mended(target, text):
+    found, message = targets.run(target, text), FINDINGS[target, text]
     assert message in found if message else not found

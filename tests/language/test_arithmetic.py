@@ -41,6 +41,7 @@ EXPRESSIONS = [*map(call_of, FUNCTIONS), "x^x", "2^x", "(x - 1)^3", "1/x", "log(
         "floor(log(1000, 10))": 3,
         "log(base=2, x=8)": 3,
         "exp10(2)": 100,
+        "ceil(np.log(3))": 2,
         "ifelse(FALSE, 1, pi)": math.pi,
     }.items(),
 )

@@ -75,36 +75,37 @@ def test_what_does_nothing_is_noted(right, note):
     assert note in formula(f"y ~ {right}").notes[0]
 
 
-@pytest.mark.parametrize(
-    ("right", "marked", "advice"),
-    [
-        ("(x - 40)^2", "(x - 40)^2", "I((x - 40)^2)"),
-        ("(a/b)^2", "(a/b)^2", "I((a/b)^2)"),
-        ("2*a", "2", "I(...)"),
-        ("a*(b - 1)", "1", "main sum"),
-        ("(a - a)*b", "(a - a)*b", "no terms left"),
-        ("a > 2", "a > 2", "I(a > 2)"),
-        ("'a'", "'a'", "write a"),
-        ("a - offset(w)", "offset(w)", "offset(-w)"),
-        ("a + [x ~ z] - x", "x", "then removed"),
-        ("x + [x ~ z]", "x", "both"),
-        ("a*[x ~ z]", "[x ~ z]", "is added"),
-        ("a [x ~ z]", "a [x ~ z]", "Put a +"),
-        ("a | b | c", "c", "one |"),
-        ("y", "y", "outcome"),
-        ("0", "0", "nothing to estimate"),
-        ("a + xx", "xx", "Did you mean x?"),
-        ("x²", "x²", "x^2"),
-        ("a..b", "a..b", "backticks"),
-        ("lgo(a)", "lgo", "Did you mean log?"),
-        ("relevel(a)", "relevel", "C(g, ref="),
-        ("max(a, 2)", "max(a, 2)", "pmax"),
-        ("I(a = 1)", "I(a = 1)", "=="),
-        ("C(a, ref=1, base=2)", "C(a, ref=1, base=2)", "twice"),
-        ("log(lag(x, 1:2))", "1:2", "several terms"),
-    ],
-)
-def test_refusals(right, marked, advice):
+REFUSED = {
+    "(x - 40)^2": ("(x - 40)^2", "I((x - 40)^2)"),
+    "(a/b)^2": ("(a/b)^2", "I((a/b)^2)"),
+    "2*a": ("2", "I(...)"),
+    "a*(b - 1)": ("1", "main sum"),
+    "(a - a)*b": ("(a - a)*b", "no terms left"),
+    "a > 2": ("a > 2", "I(a > 2)"),
+    "'a'": ("'a'", "write a"),
+    "a - offset(w)": ("offset(w)", "offset(-w)"),
+    "a + [x ~ z] - x": ("x", "then removed"),
+    "x + [x ~ z]": ("x", "both"),
+    "a*[x ~ z]": ("[x ~ z]", "is added"),
+    "a [x ~ z]": ("a [x ~ z]", "Put a +"),
+    "a | b | c": ("c", "one |"),
+    "y": ("y", "outcome"),
+    "0": ("0", "nothing to estimate"),
+    "a + xx": ("xx", "Did you mean x?"),
+    "x²": ("x²", "x^2"),
+    "a..b": ("a..b", "backticks"),
+    "lgo(a)": ("lgo", "Did you mean log?"),
+    "relevel(a)": ("relevel", "C(g, ref="),
+    "max(a, 2)": ("max(a, 2)", "pmax"),
+    "I(a = 1)": ("I(a = 1)", "=="),
+    "C(a, ref=1, base=2)": ("C(a, ref=1, base=2)", "twice"),
+    "log(lag(x, 1:2))": ("1:2", "several terms"),
+}
+
+
+@pytest.mark.parametrize("right", REFUSED)
+def test_refusals(right):
+    marked, advice = REFUSED[right]
     error = refusal(formula, f"y ~ {right}")
     assert error.span.text == marked
     assert advice in error.message

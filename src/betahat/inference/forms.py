@@ -12,7 +12,7 @@ from betahat.inference.linear import Form, Known, Linear, known_parts, linear_in
 from betahat.inference.names import Names, is_numbered
 from betahat.language.arithmetic import evaluate
 from betahat.language.dual import Dual
-from betahat.language.functions import ALIASES, FUNCTIONS, bind, signature_of
+from betahat.language.functions import FUNCTIONS, bind, plain_name, signature_of
 from betahat.language.nodes import Call, Chain, Name, Node, Number, Prefix, Subscript, is_call, is_chain, walk
 
 __all__ = ["Form", "Quantities", "Scope"]
@@ -98,8 +98,8 @@ class Scope:
             return self._coefficients(found, node)
         if is_call(node, "c"):
             raise SpecError("A list has no meaning in a hypothesis. Write a = b = 0, or a range as b2..b5.", node.span)
-        written = node.function.removeprefix("np.") if isinstance(node, Call) else "power"
-        function, vocabulary = ALIASES.get(written, written), self.names.vocabulary
+        written = node.function if isinstance(node, Call) else "power"
+        function, vocabulary = plain_name(written), self.names.vocabulary
         if isinstance(node, Call) and function in self.quantities:
             form = self.quantities[function](node)
             return Known(form.text, form)

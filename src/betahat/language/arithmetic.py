@@ -9,7 +9,7 @@ import numpy as np
 
 from betahat.errors import Error, SpecError
 from betahat.language.dual import choose, primal
-from betahat.language.functions import CONSTANTS, FUNCTIONS, bind, signature_of
+from betahat.language.functions import CONSTANTS, FUNCTIONS, bind, plain_name, signature_of
 from betahat.language.nodes import Call, Chain, Name, Node, Number, Prefix, String, is_call
 
 COMPARISONS: dict[str, np.ufunc] = {
@@ -96,7 +96,7 @@ def evaluate(node: Node, leaf: Leaf) -> Any:
         sides = [evaluate(operand, leaf) for operand in node.operands]
         truths = [_compare(operator, sides[i], sides[i + 1], node) for i, operator in enumerate(node.operators)]
         return reduce(np.multiply, truths)
-    if isinstance(node, Call) and (function := FUNCTIONS.get(node.function)):
+    if isinstance(node, Call) and (function := FUNCTIONS.get(plain_name(node.function))):
         arguments = bind(node, signature_of(function)).values()
         return function(*[numeric(evaluate(argument, leaf), argument) for argument in arguments])
     if isinstance(node, Call) and node.function != "c":

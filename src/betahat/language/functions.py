@@ -90,6 +90,12 @@ ALIASES = {
 }
 
 
+def plain_name(function: str) -> str:
+    """`np.log` and `ln` are `log`."""
+    name = function.removeprefix("np.").removeprefix("numpy.")
+    return ALIASES.get(name, name)
+
+
 @cache
 def signature_of(function: Callable[..., Any]) -> inspect.Signature:
     if isinstance(function, np.ufunc):

@@ -63,8 +63,9 @@ class _Builder(Transformer[Token, Any]):
         self.parsing = threading.local()
 
     def _span(self, first: Any, last: Any) -> Span:
-        start = first.start_pos if isinstance(first, Token) else first.span.start
-        return Span(self.parsing.text, start, last.end_pos if isinstance(last, Token) else last.span.end)
+        start: Any = first.start_pos if isinstance(first, Token) else first.span.start
+        end: Any = last.end_pos if isinstance(last, Token) else last.span.end
+        return Span(self.parsing.text, start, end)
 
     def expression(self, items: list[Any]) -> Node:
         return group([x if isinstance(x, Node) else Operator(_symbol(x), self._span(x, x)) for x in items])

@@ -8,7 +8,7 @@ from functools import cached_property
 from betahat import limits
 from betahat.errors import Span, SpecError, fold_name, listing, suggest
 from betahat.language.arithmetic import whole_number
-from betahat.language.functions import ALIASES, CONSTANTS, FUNCTIONS, TRUTHS, bind, signature_of
+from betahat.language.functions import ALIASES, CONSTANTS, FUNCTIONS, TRUTHS, bind, plain_name, signature_of
 from betahat.language.nodes import (
     Block,
     Call,
@@ -181,7 +181,7 @@ class Vocabulary:
 
 def _frames(node: Node) -> int:
     """How deep Python's stack gets in working out the node. A transform takes far more than plain arithmetic."""
-    plain = not isinstance(node, Call) or ALIASES.get(node.function, node.function) in FUNCTIONS
+    plain = not isinstance(node, Call) or plain_name(node.function) in FUNCTIONS
     return (1 if plain else 5) + max(map(_frames, node.children), default=0)
 
 
