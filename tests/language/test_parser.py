@@ -56,65 +56,66 @@ def test_a_printed_tree_parses_and_unpickles_to_itself():
         assert shape(pickle.loads(pickle.dumps(tree))) == shape(tree)
 
 
-@pytest.mark.parametrize(
-    ("text", "meant"),
-    [
-        ("-a^2", "-(a^2)"),
-        ("a^b^c", "a^(b^c)"),
-        ("a^-b*c", "(a^(-b))*c"),
-        ("-1:4", "(-1):4"),
-        ("a*b %% 2", "a*(b %% 2)"),
-        ("a/b %in% c:d", "a/(b %in% (c:d))"),
-        ("!a > 2 & b | c", "((!(a > 2)) & b) | c"),
-        ("a<-1", "a < (-1)"),
-        ("2 a^2", "2*(a^2)"),
-        ("1/2 a:b", "1/2*(a:b)"),
-        ("-2(a + b)", "(-2)*(a + b)"),
-        ("2e", "2*e"),
-        ("a**2 − b × c ÷ d ≤ 1e−3", "a^2 - b*c/d <= 0.001"),
-        ("g == ‘a’ || g == “b”", 'g == "a" | g == "b"'),
-        ("[1, 2]", "c(1, 2)"),
-        ("\ufeffa\u00a0+\u200b\tb # c", "a + b"),
-    ],
-)
+MEANT = {
+    "-a^2": "-(a^2)",
+    "a^b^c": "a^(b^c)",
+    "a^-b*c": "(a^(-b))*c",
+    "-1:4": "(-1):4",
+    "a*b %% 2": "a*(b %% 2)",
+    "a/b %in% c:d": "a/(b %in% (c:d))",
+    "!a > 2 & b | c": "((!(a > 2)) & b) | c",
+    "a<-1": "a < (-1)",
+    "2 a^2": "2*(a^2)",
+    "1/2 a:b": "1/2*(a:b)",
+    "-2(a + b)": "(-2)*(a + b)",
+    "2e": "2*e",
+    "a**2 − b × c ÷ d ≤ 1e−3": "a^2 - b*c/d <= 0.001",
+    "g == ‘a’ || g == “b”": 'g == "a" | g == "b"',
+    "[1, 2]": "c(1, 2)",
+    "\ufeffa\u00a0+\u200b\tb # c": "a + b",
+}
+
+
+@pytest.mark.parametrize(("text", "meant"), MEANT.items())
 def test_precedence_and_spellings(text, meant):
     assert shape(parse_expression(text)) == shape(parse_expression(meant))
 
 
-@pytest.mark.parametrize(
-    ("text", "marked", "advice"),
-    [
-        ("y ~ log(a", "(", "never closed"),
-        ("y ~ a)", ")", "No bracket"),
-        ("y ~ log(a]", "]", "Close the ("),
-        ("y ~ `a", "`", "never closed"),
-        ("y ~ a +", "", "stops too early"),
-        ("y + a", "", "no ~"),
-        ("y = a", "=", "y ~ x"),
-        ("y ~ a\nvcov = HC1", "=", "vcov: HC1"),
-        ("y ~ GDP per head", "per", "backticks"),
-        ("y ~ a, b", ",", "Join terms with +"),
-        ("y ~ a; H0: a = 0", ";", "line of its own"),
-        ("y ~ a | x ~ z", "~", "square brackets"),
-        ("y ~ I(a > 1 and b > 1)", "and", "write &"),
-        ("y ~ f(k=1, k=2)", "k=2", "twice"),
-        ("y ~ f(k=1, 2)", "2", "before the named"),
-        ("y ~ [x = z]", "x = z", "[x ~ z]"),
-        ("y ~ I(1e999 * a)", "1e999", "out of range"),
-        ("y ~ I(1e-999 * a)", "1e-999", "out of range"),
-        ("y ~ I(-b/2a)", "2a", "two ways"),
-        ("y ~ I(b^-2a)", "2a", "two ways"),
-        ("y ~ I(a * !b + c)", "!", "brackets"),
-        ("y ~ I(a > 2 == b)", "a > 2 == b", "one way"),
-        ("y ~ a\nH0: a = 1,000", "1,000", "comma"),
-        ("y ~ a\nH0: a = 0,5 b", "0,5", "comma"),
-        ("y ~ a\nH0: a = 1\n-b = 2", "1\n-b", "continues the one above"),
-        ("y ~ a\nH0: b2 = ... = b5", "...", "b2..b5"),
-        ("y ~ a\nH0: a =< 0", "<", "<="),
-        ("y ~ a\nH0: a = 5%", "%", "0.05"),
-    ],
-)
-def test_a_mistake_is_marked_and_explained(text, marked, advice):
+MISTAKES = {
+    "y ~ log(a": ("(", "never closed"),
+    "y ~ a)": (")", "No bracket"),
+    "y ~ log(a]": ("]", "Close the ("),
+    "y ~ `a": ("`", "never closed"),
+    "y ~ a +": ("", "stops too early"),
+    "y + a": ("", "no ~"),
+    "y = a": ("=", "y ~ x"),
+    "y ~ a\nvcov = HC1": ("=", "vcov: HC1"),
+    "y ~ GDP per head": ("per", "backticks"),
+    "y ~ a, b": (",", "Join terms with +"),
+    "y ~ a; H0: a = 0": (";", "line of its own"),
+    "y ~ a | x ~ z": ("~", "square brackets"),
+    "y ~ I(a > 1 and b > 1)": ("and", "write &"),
+    "y ~ f(k=1, k=2)": ("k=2", "twice"),
+    "y ~ f(k=1, 2)": ("2", "before the named"),
+    "y ~ [x = z]": ("x = z", "[x ~ z]"),
+    "y ~ I(1e999 * a)": ("1e999", "out of range"),
+    "y ~ I(1e-999 * a)": ("1e-999", "out of range"),
+    "y ~ I(-b/2a)": ("2a", "two ways"),
+    "y ~ I(b^-2a)": ("2a", "two ways"),
+    "y ~ I(a * !b + c)": ("!", "brackets"),
+    "y ~ I(a > 2 == b)": ("a > 2 == b", "one way"),
+    "y ~ a\nH0: a = 1,000": ("1,000", "comma"),
+    "y ~ a\nH0: a = 0,5 b": ("0,5", "comma"),
+    "y ~ a\nH0: a = 1\n-b = 2": ("1\n-b", "continues the one above"),
+    "y ~ a\nH0: b2 = ... = b5": ("...", "b2..b5"),
+    "y ~ a\nH0: a =< 0": ("<", "<="),
+    "y ~ a\nH0: a = 5%": ("%", "0.05"),
+}
+
+
+@pytest.mark.parametrize("text", MISTAKES)
+def test_a_mistake_is_marked_and_explained(text):
+    marked, advice = MISTAKES[text]
     error = refusal(parse_statements, text)
     assert error.span.text == marked
     assert advice in error.message
