@@ -78,7 +78,7 @@ def open_data(settings: Mapping[str, Any], specs: list[Spec], folder: Path | Non
         if data in datasets.names():
             return open_source(frame_table(datasets.load(data)))
         raise DataError(f"There is no file or bundled data set called {data}.{suggest(data, datasets.names())}")
-    wanted = [name for spec in specs for side in spec.formula[:2] for name in written_names(side)]  # type: ignore[arg-type]
+    wanted = [name for spec in specs for side in spec.formula[:2] for name in written_names(side)]
     return open_source(path, reading, list(dict.fromkeys(wanted)))
 
 

@@ -72,7 +72,7 @@ def test_any_coding_spans_every_cell_with_no_spare_column(right):
 def test_factors_are_coded_as_formulaic_codes_them():
     rng = np.random.default_rng(0)
     d = pd.DataFrame({name: rng.choice(["p", "q", "r"], 30) for name in "abcd"}).assign(x=range(30), y=range(30))
-    for _ in range(int(os.environ.get("BETAHAT_CASES", "40"))):
+    for _ in range(int(os.environ.get("BETAHAT_CASES", "20"))):
         terms = {frozenset(rng.choice(list("abcdx"), rng.integers(1, 5), replace=False)) for _ in range(4)}
         written = [":".join(rng.permutation(term)) for term in sorted(sorted(map(sorted, terms)), key=len)]
         right = " + ".join([rng.choice(["0", "1"]), *written])

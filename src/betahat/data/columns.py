@@ -85,4 +85,9 @@ def _tidy(labels: Labels) -> Labels:
 def _merged(labels: Labels, levels: "pd.Index[Any]") -> Labels:
     """With each level replaced by another, some of which may be equal or missing."""
     merged, distinct = levels.factorize()
-    return Labels(np.append(merged, -1).take(labels.codes), distinct, labels.declared, labels.ordered)
+    return Labels(
+        np.append(merged, -1).take(labels.codes),
+        pd.Index(distinct, dtype=levels.dtype),
+        labels.declared,
+        labels.ordered,
+    )

@@ -62,7 +62,7 @@ def infer_frequency(time: Labels, node: Node) -> Frequency:
 
 def _stated_frequency(levels: "pd.Index[Any]") -> Frequency:
     if isinstance(levels, pd.PeriodIndex):
-        return Frequency(f"periods of {levels.freqstr}", step=levels.freq.n)
+        return Frequency(f"periods of {levels.freqstr}", step=levels.freq.n)  # type: ignore[union-attr]
     return Frequency("steps of 1")
 
 
@@ -81,7 +81,7 @@ def periods_of(time: Labels, node: Node, frequency: Frequency) -> Integers:
         problem = f"{node} is not of the kind that the model was fitted on, which was in {frequency.name}"
         raise DataError(f"{problem}. Convert it.", node.span)
     else:
-        ticks = levels.asi8 if isinstance(levels, pd.PeriodIndex) else levels.to_numpy(dtype=np.int64)  # type: ignore[attr-defined]
+        ticks = levels.asi8 if isinstance(levels, pd.PeriodIndex) else levels.to_numpy(dtype=np.int64)
     periods = ticks // frequency.step
     return np.append(periods - (periods.min() if len(periods) else 0), -1).take(time.codes)
 

@@ -145,7 +145,7 @@ class Rows:
             return np.append(values @ weights, weights.sum())
 
         totals: Floats = self.fold(sums, threads.add)
-        return totals[:-1] / totals[-1]
+        return totals[:-1] / totals[-1:]
 
     def gather(self, function: Callable[[Block], Floats], names: Sequence[str]) -> pd.DataFrame:
         """A table with one row for each row of the sample, on the caller's index."""

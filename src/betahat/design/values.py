@@ -151,7 +151,7 @@ class Values:
     def _for_custom(self, node: Node) -> Any:
         value = evaluate(node, lambda leaf: self.leaf(leaf, ALL))
         if isinstance(value, Labels):
-            return np.append(value.levels.to_numpy(dtype=object), [None]).take(value.codes)  # type: ignore[arg-type]
+            return np.append(value.levels.to_numpy(dtype=object), [None]).take(value.codes)
         # A copy, since the function may write to its argument.
         return np.array(value) if np.ndim(value) else int(value) if float(value).is_integer() else value
 
@@ -182,7 +182,7 @@ def _as_numbers(labels: Labels, node: Node) -> Any:
     """A number for each level. Words become missing values."""
     levels = labels.levels
     if isinstance(levels, pd.PeriodIndex):
-        return levels.asi8  # type: ignore[attr-defined]
+        return levels.asi8
     if isinstance(levels, pd.DatetimeIndex):
         return (levels.tz_localize(None) - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
     numbers = []
