@@ -18,8 +18,8 @@ FINDINGS = {
     ("hypothesis", "H0:0-1701e155= (1d)"): "no term d",
     ("spec", "y ~ x\nH1: x > 1e308"): "too far",
     ("hypothesis", "H0: b2 + (b1*1e155) = 1"): "",
-    ("claims", "slopes;1e308b1"): "",
-    ("claims", "(slopes/1e308)"): "",
+    ("hypothesis", "slopes;1e308b1"): "",
+    ("hypothesis", "(slopes/1e308)"): "",
     ("hypothesis", "slopes = 0"): "",
 }
 
