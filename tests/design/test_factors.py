@@ -79,11 +79,11 @@ def test_factors_are_coded_as_formulaic_codes_them():
         assert bh.plan(f"y ~ {right}", d).exogenous == list(formulaic.model_matrix(right, d).columns), right
 
 
-def test_a_product_of_many_factors_is_planned():
-    d = pd.DataFrame({f"f{j}": ["a", "b"] for j in range(14)}).assign(y=0)
-    assert len(bh.plan(f"y ~ {':'.join(d.columns[:12])}", d).exogenous) == 2**12
-    with pytest.raises(bh.DataError, match="14 factors"):
-        bh.plan(f"y ~ {':'.join(d.columns[:14])}", d[:1])
+def test_a_product_of_many_factors_needs_its_margins():
+    d = pd.DataFrame({f"f{j}": ["a", "b"] for j in range(9)}).assign(y=0)
+    assert len(bh.plan(f"y ~ {'*'.join(d.columns[:9])}", d).exogenous) == 2**9
+    with pytest.raises(bh.DataError, match="9 factors"):
+        bh.plan(f"y ~ {':'.join(d.columns[:9])}", d)
 
 
 def test_polynomial_contrasts_are_orthonormal_or_refused():

@@ -1,13 +1,14 @@
-"""How factors are coded: which terms get every level, the contrasts, and the columns' names.
+"""Asks formulaic how factors are coded: which terms get every level, the contrasts, and the columns' names.
 
-The contrasts are formulaic's. Numbers alone need none, so they never import it.
+It sees only placeholders, never user text or data. Numbers alone leave nothing to decide, so they never import it.
 """
 
 from dataclasses import dataclass
-from itertools import combinations
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from betahat.data.labels import level_text
 from betahat.errors import DataError, SpecError, listing, suggest
@@ -18,9 +19,8 @@ from betahat.language.vocabulary import Variable
 from betahat.numerics.arrays import Floats, Integers
 
 Scope = tuple[tuple[Variable, bool], ...]  # some variables of a term, each with whether it loses a level
-_Product = tuple[frozenset[Variable], frozenset[Variable]]  # the variables that lose a level, and the others
 
-_MOST_FACTORS = 13  # any more, of two levels each, pass the limit on columns
+_MOST_FACTORS = 8  # in a term without its margins; each further one takes formulaic six times as long
 _MOST_POLY_LEVELS = 30  # beyond this, rounding spoils the orthogonality of the polynomials
 _CONTRASTS = ("treatment", "sum", "helmert", "poly", "diff", "sas")
 
@@ -44,35 +44,49 @@ class Coding:
 
 
 def scopes(terms: list[Term], factors: frozenset[Variable]) -> list[list[Scope]]:
-    """For each term, the products that span what earlier terms leave. The order of `terms` decides who yields.
+    """For each term, the products that span what earlier terms leave. The order of `terms` decides who yields."""
+    numeric_parts = [frozenset(term.variables) - factors for term in terms]
+    contested = {part for term, part in zip(terms, numeric_parts, strict=True) if len(part) < len(term.variables)}
+    asked = [term for term, part in zip(terms, numeric_parts, strict=True) if part in contested]
+    _check_margins(asked, factors)
+    number = {variable: i for i, variable in enumerate(dict.fromkeys(v for term in asked for v in term.variables))}
+    shapes = tuple(tuple((number[v], v in factors) for v in term.variables) for term in asked)
+    answers = dict(zip(asked, _structure(shapes) if asked else (), strict=True))
+    return [
+        [tuple((v, reduced[number[v]]) for v in term.variables if number[v] in reduced) for reduced in answers[term]]
+        if term in answers
+        else [tuple((variable, False) for variable in term.variables)]
+        for term in terms
+    ]
 
-    A term spans one margin for each subset of its factors. The answers are those of formulaic, whose own search
-    takes minutes on a product of a dozen factors.
-    """
-    spanned: set[frozenset[Variable]] = set()
-    answers = []
+
+def _check_margins(terms: list[Term], factors: frozenset[Variable]) -> None:
+    present = {term.identity for term in terms}
     for term in terms:
-        own, numbers = [v for v in term.variables if v in factors], frozenset(term.variables) - factors
-        if len(own) > _MOST_FACTORS:
-            raise DataError(f"{term} multiplies {len(own)} factors, past the limit of {_MOST_FACTORS}. Use fewer.")
-        margins = [numbers.union(subset) for size in range(len(own) + 1) for subset in combinations(own, size)]
-        products = _joined([margin for margin in margins if margin not in spanned], numbers)
-        spanned.update(margins)
-        answers.append([tuple((v, v in less) for v in term.variables if v in less | full) for less, full in products])
-    return answers
+        own = factors.intersection(term.variables)
+        if len(own) > _MOST_FACTORS and any(term.identity - {factor.node} not in present for factor in own):
+            raise DataError(
+                f"{term} multiplies {len(own)} factors without their lower-order terms, past the limit of "
+                f"{_MOST_FACTORS}. Join them with *, or absorb the term as a fixed effect."
+            )
 
 
-def _joined(margins: list[frozenset[Variable]], numbers: frozenset[Variable]) -> list[_Product]:
-    """A product without a factor, and the same with all but one of its levels, make one with every level."""
-    places: dict[_Product, int] = {}
-    for place, margin in enumerate(margins):
-        less, full = margin - numbers, numbers
-        while partners := [v for v in less if (less - {v}, full) in places]:
-            factor = min(partners, key=lambda v: places[less - {v}, full])
-            del places[less - {factor}, full]
-            less, full = less - {factor}, full | {factor}
-        places[less, full] = place
-    return list(places)
+@lru_cache(maxsize=128)
+def _structure(terms: tuple[tuple[tuple[int, bool], ...], ...]) -> list[list[dict[int, bool]]]:
+    from formulaic import Formula
+    from formulaic.parser import types
+
+    def placeholder(term: tuple[tuple[int, bool], ...]) -> Any:
+        looked_up = [types.Factor(f"v{i}", eval_method="lookup") for i, _ in term]
+        return types.Term(looked_up or [types.Factor("1", eval_method="literal")])
+
+    data = {f"v{i}": pd.Categorical(["a", "b"]) if is_factor else [0.0, 1.0] for term in terms for i, is_factor in term}
+    formula = Formula([placeholder(term) for term in terms], _ordering="none")  # type: ignore[abstract]
+    spec: Any = formula.get_model_matrix(pd.DataFrame(data), output="numpy").model_spec
+    return [
+        [{int(f.factor.expr[1:]): f.reduced for f in scoped.factors} for scoped in term.scoped_terms]
+        for term in spec.structure
+    ]
 
 
 def arrange(variable: Variable, levels: tuple[Any, ...]) -> tuple[Any, ...]:
