@@ -106,7 +106,7 @@ def _estimates(study: Study, no_plots: str) -> str:
         to_html([summary.coefficient_table(study), Fields(lines)]),
         "" if no_plots else report_figures.coefficient_figure({"": study}),
         # These describe the unrestricted model, so a restricted fit has them only among the diagnostics.
-        to_html(summary.instruments(study)) if study.fit.is_iv and not study.fit.restriction else "",
+        to_html(summary.instruments(study)) if study.fit.is_iv else "",
     ]
     return "\n".join(filter(None, parts))
 

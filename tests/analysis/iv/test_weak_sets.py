@@ -51,3 +51,10 @@ def test_the_joint_test_is_a_regression_on_the_instruments():
     for text, message in [("e = 1", "all of"), ("x = 0", "alone")]:
         with pytest.raises(bh.HypothesisError, match=message):
             fit.test(text, method="ar")
+
+
+def test_a_restricted_fit_has_no_set_but_still_prints():
+    fit = bh.fit("y ~ x + [e ~ v]", panel()).restrict("e = 1")
+    assert "unrestricted fit" in " ".join(str(fit).split())
+    with pytest.raises(bh.HypothesisError, match="unrestricted"):
+        fit.weak_iv_set()

@@ -124,9 +124,8 @@ def joint_roots(form: ReducedForm, line: Line) -> Floats:
 
 def ar_set(form: ReducedForm, endogenous: int, level: float) -> ConfidenceSet:
     """The edges are where a matrix that is quadratic in t turns singular, so they are eigenvalues."""
+    check_usable(form, free := form.system.endogenous - 1)
     line = line_through(form, endogenous)
-    free = line.others.shape[1]
-    check_usable(form, free)
     at_estimate = statistic(form, np.column_stack([line.others, line.ends[:, 0]]))
     critical = float(special.fdtri(*at_estimate.df, level))
     if free:
