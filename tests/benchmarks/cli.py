@@ -27,7 +27,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--all-peers", action="store_true", help="show every peer's time, not only the fastest")
     add("--against", type=Path, metavar="FILE", help="time betahat alone, and take the peers from this earlier --json")
     add("--no-peers", action="store_true", help="time betahat alone")
-    add("--budget", type=float, default=0.7, help="seconds of repeats for each contender (default %(default)s)")
+    add("--budget", type=float, default=0.4, help="seconds of repeats in each turn (default %(default)s)")
     add("--limit", type=float, default=8, help="seconds until a peer that has lost is cut off (default %(default)s)")
     return parser
 

@@ -15,7 +15,8 @@ from benchmarks.model import HAC_LAGS
 from benchmarks.process import PATIENCE, Failure, Process
 
 SLOW = 4  # seconds: noise is a small part of a run this long, so one is enough
-MOST_REPEATS = 500
+MOST_REPEATS = 300
+ROUNDS = 3
 
 
 class Files:
@@ -95,7 +96,17 @@ class Runner:
                     fastest = min(fastest, peers[name]["seconds"])
                 except Failure as failure:
                     peers[name] = {"failure": str(failure)}
+            self._rematch({"betahat": own} | {n: p for n, p in peers.items() if p.get("seconds", math.inf) < 3 * fastest})
         return {"betahat": own, "peers": peers}
+
+    def _rematch(self, timings: dict[str, dict]) -> None:
+        """The leaders take turns, so that a busy spell on the machine does not fall on one of them alone."""
+        for _ in range(ROUNDS):
+            for name, timed in timings.items():
+                if timed["seconds"] < SLOW:
+                    repeats = min(max(int(self.budget / timed["seconds"]), 1), MOST_REPEATS)
+                    again = self.processes[name].ask("time", first=1 + timed["runs"], repeats=repeats)
+                    timed.update(seconds=min(timed["seconds"], again["seconds"]), runs=timed["runs"] + repeats)
 
     def _cost(self, case: Case) -> tuple[float, int, int]:
         """Seconds, peak extra bytes, and the bytes of the table, all of whose columns the model uses."""

@@ -21,7 +21,7 @@ from betahat.numerics.system import System, reduced
 from betahat.numerics.threads import add
 
 # From this width, and this many rows, cross-products are enough faster than QR to be worth trying first.
-_WIDE, _LONG = 16, 4096
+_WIDE, _LONG = 2, 4096
 _SMALLEST, _LARGEST = 1e-140, 1e140
 _WIDEST_REFINED = 2_000
 

@@ -62,7 +62,7 @@ def diagnose_iv(model, table, run):
 
 def _printed(*arguments):
     printed = json_from(COMMAND, *arguments, "--format", "json")
-    (result,) = printed if isinstance(printed, list) else [printed]
+    (result,) = printed["models"].values() if "models" in printed else [printed]
     return {key: list(result[key].values()) for key in ("params", "std_errors")}
 
 
