@@ -96,7 +96,9 @@ class Runner:
                     fastest = min(fastest, peers[name]["seconds"])
                 except Failure as failure:
                     peers[name] = {"failure": str(failure)}
-            self._rematch({"betahat": own} | {n: p for n, p in peers.items() if p.get("seconds", math.inf) < 3 * fastest})
+            self._rematch(
+                {"betahat": own} | {n: p for n, p in peers.items() if p.get("seconds", math.inf) < 3 * fastest}
+            )
         return {"betahat": own, "peers": peers}
 
     def _rematch(self, timings: dict[str, dict]) -> None:

@@ -89,7 +89,7 @@ def test_a_row_with_no_time_or_unit_is_no_ones_neighbour():
         ("zoned", "id", "one kind of date"),
         ("flag", "id", "repeated"),
         ("2 * step", "id", "is not available"),
-        ("lag(step)", "id", "cannot use one"),
+        ("lag(step)", "id", "cannot use lag"),
     ],
 )
 def test_a_time_that_gives_no_order_is_refused(time, unit, cause):

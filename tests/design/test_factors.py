@@ -94,6 +94,12 @@ def test_polynomial_contrasts_are_orthonormal_or_refused():
         bh.fit("y ~ C(g, poly)", d)
 
 
+@pytest.mark.parametrize("formula", ["w ~ x", "log(w) ~ x", "x ~ log(w)", "x ~ scale(w)"])
+def test_a_stray_word_in_arithmetic_is_placed(formula):
+    with pytest.raises(bh.DataError, match="'n/k' in row 2"):
+        bh.fit(formula, {"w": ["1", "2", "n/k", "4"], "x": [1, 3, 2, 5]})
+
+
 def test_one_stray_word_does_not_make_numbers_a_factor():
     d = panel().assign(n=lambda d: d.id.astype(str).mask(d.index == 5, "n/a"))
     with pytest.raises(bh.DataError, match="row 5 holds 'n/a'"):

@@ -21,6 +21,12 @@ FINDINGS = {
     ("hypothesis", "slopes;1e308b1"): "",
     ("hypothesis", "(slopes/1e308)"): "",
     ("hypothesis", "slopes = 0"): "",
+    ("hypothesis", "Intercept = 1e43"): "",
+    ("time", "mean(t)"): "cannot use mean(t)",
+    ("method", "fuller(1e308)"): "from 0 to 1e6",
+    ("spec", "y ~ poly(t*1e-170)"): "too extreme",
+    ("spec", "(y+1e155) ~ w + [x + x:d ~ z + z:d] | u"): "the outcome are too extreme",
+    ("spec", "y ~ I(w*1e200) + x"): "I(w * 1e+200) are too extreme",
 }
 
 

@@ -4,7 +4,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from lark import Lark
+from lark import GrammarError, Lark
+from lark.lexer import Lexer
 
 from betahat.language.nodes import PRECEDENCE, Block, Call, Chain, Dot, Name, Number, Prefix, String, Subscript, walk
 from betahat.language.parser import STARTS, grammar, parse_claims, parse_expression, parse_statements
@@ -42,10 +43,20 @@ def random_tree(chance, depth):
     return Chain(some(2 + len(more)), (first, *more))
 
 
+class NoLexer(Lexer):
+    """Lark's own lexers are strict only with interegular, whose presence slows every start."""
+
+    def __init__(self, settings):
+        pass
+
+    def lex(self, text):
+        return iter(())
+
+
 def test_the_grammar_has_no_conflicts():
-    # interegular skips a terminal with a possessive quantifier, so those are made plain.
-    parser = Lark(grammar().replace("*+", "*").replace("++", "+"), parser="lalr", start=STARTS, strict=True)
-    assert parser.parse("y ~ x", "spec").data == "spec"
+    assert Lark(grammar(), parser="lalr", lexer=NoLexer, start=STARTS, strict=True).parse("", "spec").data == "spec"
+    with pytest.raises(GrammarError, match="Shift/Reduce"):
+        Lark(grammar() + "both: expression SIGN side", parser="lalr", lexer=NoLexer, start="both", strict=True)
 
 
 def test_a_printed_tree_parses_and_unpickles_to_itself():

@@ -47,7 +47,7 @@ def test_the_order_condition_counts_columns_not_terms():
         ("log(y) ~ [e ~ y]", None, "the outcome"),
         ("y ~ x", "liml", "needs instruments"),
         ("y ~ [e ~ z1]", "lmil", "Did you mean liml"),
-        ("y ~ [e ~ z1]", "fuller(-1)", "not negative"),
+        ("y ~ [e ~ z1]", "fuller(-1)", "from 0 to 1e6"),
     ],
 )
 def test_a_model_that_cannot_be_estimated_is_refused(formula, method, cause):

@@ -60,7 +60,7 @@ class Goodness:
 
     @property
     def rsquared(self) -> float:
-        return self.ess / (self.ess + self.rss) if self.tss else math.nan
+        return self.ess / (self.tss if self.ess < 0 else self.ess + self.rss) if self.tss else math.nan
 
     @property
     def rsquared_adj(self) -> float:

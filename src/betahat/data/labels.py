@@ -16,6 +16,15 @@ from betahat.numerics.groups import compact
 NUMBER_LIKE = re.compile(r"\s*[-+−(]?[$€£¥]?\s?[-+−]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s?[%$€£¥)]?\s*")
 
 
+class NotNumbers(DataError):
+    """Text where numbers are needed. Whoever holds the whole table can add the row."""
+
+    example: tuple[Node, int]  # the column, and the code of the level that the message quotes
+
+    def in_row(self, row: str) -> DataError:
+        return DataError(self.message.replace(", but numbers are", f" in {row}, but numbers are", 1), self.span)
+
+
 @dataclass(frozen=True, eq=False)
 class Labels(Opaque):
     codes: Integers  # -1 where missing
@@ -78,11 +87,14 @@ class Labels(Opaque):
             cure = f"Use year({node}), C({node}) for a dummy each, or number({node}) for days or periods since 1970."
             return DataError(f"{node} holds dates, but numbers are needed here. {cure}", node.span)
         texts = [str(level) for level in self.levels[:10_000]]
-        word = next((text for text in texts if not NUMBER_LIKE.fullmatch(text)), texts[0] if texts else "")
+        level = next((j for j, text in enumerate(texts) if not NUMBER_LIKE.fullmatch(text)), 0)
+        word = texts[level] if texts else ""
         cure = f'Use number({node}) to read it as numbers, or compare it, as in I({node} == "{word[:40]}").'
-        return DataError(
+        error = NotNumbers(
             f"{node} holds text or categories, such as {word[:40]!r}, but numbers are needed. {cure}", node.span
         )
+        error.example = node, level
+        return error
 
 
 def factorize(values: Any) -> Labels:

@@ -3,6 +3,7 @@
 It sees only placeholders, never user text or data. Numbers alone leave nothing to decide, so they never import it.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -44,7 +45,10 @@ class Coding:
 
 
 def scopes(terms: list[Term], factors: frozenset[Variable]) -> list[list[Scope]]:
-    """For each term, the products that span what earlier terms leave. The order of `terms` decides who yields."""
+    """For each term, the products that span what earlier terms leave. The order of `terms` decides who yields.
+
+    A repeated term gets the answer for its last place, which is nothing.
+    """
     numeric_parts = [frozenset(term.variables) - factors for term in terms]
     contested = {part for term, part in zip(terms, numeric_parts, strict=True) if len(part) < len(term.variables)}
     asked = [term for term, part in zip(terms, numeric_parts, strict=True) if part in contested]
@@ -52,10 +56,11 @@ def scopes(terms: list[Term], factors: frozenset[Variable]) -> list[list[Scope]]
     number = {variable: i for i, variable in enumerate(dict.fromkeys(v for term in asked for v in term.variables))}
     shapes = tuple(tuple((number[v], v in factors) for v in term.variables) for term in asked)
     answers = dict(zip(asked, _structure(shapes) if asked else (), strict=True))
+    uses = Counter(terms)
     return [
         [tuple((v, reduced[number[v]]) for v in term.variables if number[v] in reduced) for reduced in answers[term]]
         if term in answers
-        else [tuple((variable, False) for variable in term.variables)]
+        else [tuple((variable, False) for variable in term.variables)] * (uses[term] == 1)
         for term in terms
     ]
 

@@ -48,7 +48,7 @@ class Learner:
     def moments(self) -> Moments:
         moments: Moments = self.fold(Moments.of, Moments.merge)
         self._check(moments.weight)
-        if not np.isfinite(moments.squares):
+        if not np.isfinite(moments.squares) or (moments.squares < 1e-280 and np.ptp(self.quantiles([0, 1]))):
             message = f"The values of {self.node} are too extreme to square in floating point. Change its units."
             raise DataError(message, self.node.span)
         return moments

@@ -52,6 +52,7 @@ class Sample:
     kept: Integers | None  # None for all of them
     dropped: Counter[str]
     weighted_by: Node | None = None
+    factors: tuple[Variable, ...] = ()  # those of the variables that are labels
     _groups: dict[Term, Labels] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -137,7 +138,7 @@ def screen(values: Values, needs: Needs) -> Sample:
     parts = each(spans(len(values), _SCREEN_ROWS), screen_part)
     dropped = sum((counts for _, counts in parts if counts), Counter[str]())
     kept = np.flatnonzero(np.concatenate([keep for keep, _ in parts])) if dropped else None
-    return Sample(values, kept, dropped, needs.weights.node if needs.weights else None)
+    return Sample(values, kept, dropped, needs.weights.node if needs.weights else None, tuple(factors))
 
 
 def _is_missing(values: Values, node: Node, rows: slice) -> Mask:

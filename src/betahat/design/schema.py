@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from betahat.data.labels import level_text
+from betahat.data.labels import NotNumbers, level_text
 from betahat.data.table import Source, Table
 from betahat.design.calendar import infer_frequency
 from betahat.design.factors import Survey, survey
@@ -19,7 +19,7 @@ from betahat.design.transforms import LEARNED
 from betahat.design.values import Context, Values
 from betahat.errors import DataError, counted, listing
 from betahat.language.formula import Formula
-from betahat.language.nodes import Call, Node
+from betahat.language.nodes import Call, Name, Node
 from betahat.language.vocabulary import data_operands
 from betahat.numerics.arrays import Floats
 
@@ -60,13 +60,15 @@ def _fold_finite(
 def prepare(formula: Formula, needs: Needs, context: Context, source: Source) -> tuple[Rows, Survey | None]:
     """The rows of a model, and the survey of its sample. A stream is surveyed only if it has levels to find."""
     head = source.head(needs.columns)
-    context = learn(needs, context, source)
-    sample = table_sample(needs, context, head)
-    with np.errstate(all="ignore"):
-        for variable in (formula.outcome, *formula.offsets):
-            sample.values.numbers(variable.node, slice(0))
-        factors = tuple(variable for variable in formula.variables if sample.values.is_factor(variable.node))
-    found = None
+    try:
+        context = learn(needs, context, source)
+        sample = table_sample(needs, context, head)
+        with np.errstate(all="ignore"):
+            for variable in (formula.outcome, *formula.offsets):
+                sample.values.numbers(variable.node, slice(0))
+    except NotNumbers as error:
+        raise _with_row(error, head) from None
+    factors, found = sample.factors, None
     if head is source:
         sample = without_singletons(sample, formula.effects) if formula.effects else sample
         found = survey(sample, factors)
@@ -82,6 +84,12 @@ def prepare(formula: Formula, needs: Needs, context: Context, source: Source) ->
     offsets = tuple(offset.node for offset in formula.offsets)
     design = Design(needs, context, layout, layout.pieces, formula.outcome.node, offsets)
     return Rows(source, design, Matrix(design, sample) if head is source else None), found
+
+
+def _with_row(error: NotNumbers, table: Table) -> DataError:
+    node, level = error.example
+    rows = np.flatnonzero(table.labels(node.name).codes == level) if isinstance(node, Name) else ()
+    return error.in_row(table.row_name(int(rows[0]))) if len(rows) else error
 
 
 def require_rows(found: Survey) -> None:

@@ -83,7 +83,9 @@ def reduce_rows(rows: Rows, absorbed: tuple[Term, ...], instruments: int = 0, en
 
 
 def _check_range(system: System, rows: Rows) -> None:
-    usable = ((system.sizes > _SMALLEST) & (system.sizes < _LARGEST)) | ~system.factor.any(axis=0)
+    usable = ((system.sizes > _SMALLEST) & (system.sizes < _LARGEST)) | (
+        (system.sizes == 0) & ~system.factor.any(axis=0)
+    )
     if not usable.all():
         names, first = [column.name for column in rows.design.layout.columns], int(np.argmin(usable))
         name = names[first] if first < len(names) else "the outcome"

@@ -12,6 +12,7 @@ from betahat.inference.coefficients import Restrictions
 from betahat.inference.compiler import Hypothesis
 from betahat.language.nodes import Name
 from betahat.language.vocabulary import Variable
+from betahat.numerics.refinement import exact_matvec
 from betahat.numerics.triangular import norms, solve
 
 
@@ -33,7 +34,10 @@ def restricted(fit: Estimated, hypothesis: Hypothesis) -> Estimated:
     factor = np.asarray(pivoted, dtype=np.float64)
     pinned, loose = order[:q], order[q:]
     origin, free = np.zeros(k), np.eye(k)[:, loose]
-    origin[pinned] = solve(factor[:, :q], rotation.T @ (imposed.r / row_sizes)) / lengths[pinned]
+    # Refined, since 1e-16 in place of 0 is far off for a coefficient whose column has huge units.
+    for _ in range(3):
+        gap = exact_matvec(np.column_stack([imposed.r, matrix]), np.append(1, -origin))
+        origin[pinned] += solve(factor[:, :q], rotation.T @ (gap / row_sizes)) / lengths[pinned]
     if len(loose):
         ties = solve(factor[:, :q], factor[:, q:])
         free[pinned] = (

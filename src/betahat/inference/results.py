@@ -141,8 +141,9 @@ INFERENCE_HEADER = ("estimate", "std. error", "t", "p", "95% low", "95% high")
 
 
 def inference_cells(estimate: float, error: float, t: float, p: float, low: float, high: float) -> list[str]:
-    ends = [numbers.number(end, 3) for end in (low, high)]
-    return [numbers.number(estimate), numbers.number(error), numbers.statistic(t), numbers.pvalue(p), *ends]
+    digits = numbers.digits_between(low, high, 3)
+    middle = [numbers.number(error), numbers.statistic(t), numbers.pvalue(p)]
+    return [numbers.number(estimate, max(5, digits)), *middle, *(numbers.number(end, digits) for end in (low, high))]
 
 
 def estimate_of(form: Form, coefficients: Coefficients) -> Estimate:

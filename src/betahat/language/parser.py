@@ -197,7 +197,7 @@ def _parser() -> tuple[Lark, _Builder]:
 
     def set_apart(terminal: TerminalDef) -> None:
         # Where interegular is installed, Lark would spend most of a second looking for overlaps between
-        # terminals of equal priority. The tests do that once instead.
+        # terminals of equal priority. No two that the parser can expect together match the same text.
         terminal.priority = 100 * terminal.priority + next(serial)
 
     return Lark(grammar(), parser="lalr", start=STARTS, transformer=builder, edit_terminals=set_apart), builder

@@ -63,7 +63,7 @@ def refine(system: System, fit: Solution, error: Floats) -> Solution:
     bread, params = fit.bread @ correction, fit.params
     for step in range(4):
         weights = residual_weights(system, params)
-        left = _exact_matvec(system.factor, weights)
+        left = exact_matvec(system.factor, weights)
         if step < 3:
             params = params + bread @ (correction.T @ (rotation.T @ left[:p] + fit.basis.T @ (error[:p] @ weights)))
     rss = max(0.0, float(left @ left + weights @ error @ weights))
@@ -88,7 +88,7 @@ def _halves(values: Floats) -> tuple[Floats, Floats]:
     return high, values - high
 
 
-def _exact_matvec(matrix: Floats, vector: Floats) -> Floats:
+def exact_matvec(matrix: Floats, vector: Floats) -> Floats:
     """The product, rounded only once: 26-bit halves multiply exactly, and `fsum` adds exactly."""
     terms = np.hstack([a * b for a in _halves(matrix) for b in _halves(vector)])
     return np.array([math.fsum(row.tolist()) for row in terms])

@@ -8,6 +8,7 @@ from betahat.covariance.choice import choose_covariance
 from betahat.covariance.contract import Covariance
 from betahat.design.sample import Needs
 from betahat.design.schema import calls_in
+from betahat.design.transforms import LEARNED
 from betahat.design.values import SIGNATURES
 from betahat.errors import IdentificationError, Span, SpecError, suggest
 from betahat.language.arithmetic import constant
@@ -73,8 +74,9 @@ def resolve(equation: Equation, options: Options, columns: tuple[str, ...], cust
     groups += filter(None, (time, unit))
     needs = Needs((formula.outcome, *formula.variables, *formula.offsets), tuple(dict.fromkeys(groups)), where, weights)
     for variable in (time, unit):
-        if variable and any(is_call(node, "lag") for node in walk(variable.node)):
-            raise SpecError("time and unit define the lags, so they cannot use one.", variable.node.span)
+        if variable and (call := next((n for n in walk(variable.node) if is_call(n, "lag", *LEARNED)), None)):
+            message = f"time and unit label each row by itself, so they cannot use {call}. Give a plain column."
+            raise SpecError(message, variable.node.span)
     return Model(formula, vocabulary, covariance, estimator, options.method is not None, fuller, time, unit, needs)
 
 
@@ -92,8 +94,12 @@ def _estimator(method: Text | None, formula: Formula) -> tuple[str, float]:
     word, fuller = span.text.partition("#")[0].strip().lower(), 1.0
     if word.startswith("fuller("):
         call = parse_expression(span)
-        if not isinstance(call, Call) or len(call.operands) != 1 or (fuller := constant(call.operands[0])) < 0:
-            raise SpecError("Fuller's constant is one number that is not negative, as in fuller(4).", span)
+        if (
+            not isinstance(call, Call)
+            or len(call.operands) != 1
+            or not 0 <= (fuller := constant(call.operands[0])) <= 1e6
+        ):
+            raise SpecError("Fuller's constant is one number from 0 to 1e6, as in fuller(4).", span)
         word = "fuller"
     if word not in _ESTIMATORS:
         choices = "The choices are ols, 2sls, liml, fuller and gmm."

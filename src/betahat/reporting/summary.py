@@ -55,9 +55,7 @@ def _cells(estimate: float, error: float, t: float, p: float, low: float, high: 
         return ["dropped", *[""] * 5]
     if error == 0:
         return [numbers.number(estimate), "fixed", *[""] * 4]
-    digits = numbers.digits_between(low, high, 3)
-    middle = inference_cells(estimate, error, t, p, low, high)[1:4]
-    return [numbers.number(estimate, max(5, digits)), *middle, *(numbers.number(end, digits) for end in (low, high))]
+    return inference_cells(estimate, error, t, p, low, high)
 
 
 def fit_statistics(study: Study) -> Fields:
