@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -9,17 +11,29 @@ def test_results_come_in_order(count):
     assert threads.each(range(11), lambda i: i * i, count) == [i * i for i in range(11)]
 
 
-def test_blas_is_restored_after_overlap_and_failure():
-    def counts():
-        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+def blas_threads():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
+
+def test_blas_is_restored_after_a_failure():
     with threads.single_threaded_blas():
-        pass
+        assert blas_threads() == {1}
     with threadpool_limits(3, "blas"):
-        first, second = threads.single_threaded_blas(), threads.single_threaded_blas()
-        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
-        assert counts() == {1}
-        second.__exit__(None, None, None)
         with pytest.raises(ZeroDivisionError):
             threads.each([1, 0], lambda i: 1 / i, 2)
-        assert counts() == {3}
+        assert blas_threads() == {3}
+
+
+def test_blas_is_restored_when_the_first_of_two_threads_ends_first():
+    before, first, second = blas_threads(), threads.single_threaded_blas(), threads.single_threaded_blas()
+    with ThreadPoolExecutor(1) as other:
+        with first:
+            other.submit(second.__enter__).result()
+        other.submit(second.__exit__, None, None, None).result()
+        assert blas_threads() == before
+
+        def limited():
+            with threadpool_limits(3, "blas"):
+                return blas_threads()
+
+        assert other.submit(limited).result() == {3}

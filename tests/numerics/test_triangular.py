@@ -13,13 +13,6 @@ def test_factors_of_row_blocks_merge(cut):
     assert not np.tril(factor, -1).any()
 
 
-def test_cross_products_serve_only_when_well_conditioned():
-    matrix = np.random.default_rng(1).normal(size=(200, 4)) * [1, 1e12, 0, 1e-12]
-    close(np.abs(triangular.from_cross_products(matrix.T @ matrix))[:2], np.abs(triangular.triangle(matrix))[:2], 1e-11)
-    matrix[:, 2] = matrix[:, 0] + 1e-3 * matrix[::-1, 0]
-    assert triangular.from_cross_products(matrix.T @ matrix) is None
-
-
 @pytest.mark.parametrize("units", [1, 1e-9, 1e12])
 def test_the_later_of_dependent_columns_goes_in_any_units(units):
     a, b, c = np.random.default_rng(2).normal(size=(3, 30))

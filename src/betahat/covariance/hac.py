@@ -17,6 +17,7 @@ from betahat.language.terms import Term
 from betahat.language.vocabulary import Variable, Vocabulary
 from betahat.numerics import threads
 from betahat.numerics.arrays import Floats, Integers, Positions
+from betahat.numerics.cross_products import crossed
 
 _STRETCH = 8192  # periods to a block
 
@@ -97,7 +98,7 @@ def bartlett(scores: Callable[[slice], Floats], clock: Integers, lags: int) -> F
         running[:, slice(1, None) if stop - start == length else clock[start:stop] - first + 1] = each
         np.cumsum(running, axis=1, out=running)
         totals = running[:, width:] - running[:, :-width]
-        return np.asarray(totals @ totals.T)
+        return crossed(totals)
 
     stretches = threads.spans(int(clock[-1] - clock[0]) + width, max(_STRETCH, 4 * width))
     return np.asarray(threads.fold(stretches, windows, threads.add) / width)

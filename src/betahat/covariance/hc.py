@@ -11,6 +11,7 @@ from betahat.inference.coefficients import Meat
 from betahat.language.nodes import Node
 from betahat.language.vocabulary import Vocabulary
 from betahat.numerics.arrays import Floats
+from betahat.numerics.cross_products import crossed
 from betahat.numerics.threads import add
 from betahat.numerics.triangular import dots
 
@@ -41,14 +42,14 @@ class HC(Covariance):
             if kind < 2:
                 each = weights.of(block)
             else:
-                basis = weights.basis @ block.matrix
+                basis = np.dot(weights.basis, block.matrix)
                 leverage = dots(basis, basis) + (0 if absorbed is None else absorbed[block.positions])
                 _refuse_full(leverage, block, kind)
                 left = 1 - leverage
                 each = products(
                     weights.residuals @ block.matrix / (left if kind == 3 else np.sqrt(left)), basis[weights.wanted]
                 )
-            return each @ each.T
+            return crossed(each)
 
         correction = scores.nobs / scores.df_resid if kind == 1 else 1.0
         label = f"{self}, robust to heteroskedasticity"

@@ -1,6 +1,6 @@
 """Turns any pandas column into one of two things: a NumPy array of numbers, or labels."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,16 +9,24 @@ from betahat.data.labels import Labels, factorize, level_text
 from betahat.errors import DataError
 
 Column = np.ndarray[Any, Any] | Labels
+Stored: TypeAlias = "pd.Series[Any] | np.ndarray[Any, Any]"  # an array holds plain numbers
 
 # NumPy's kinds of dtype, and what pandas infers of objects.
 _NUMBERS = {*"fiub", "integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _UNUSABLE = {"c": "complex numbers", "complex": "complex numbers", "m": "durations", "timedelta": "durations"}
 
 
-def convert(name: str, series: "pd.Series[Any]") -> Column:
+def is_plain(dtype: Any) -> bool:
+    """Whether these are NumPy's own numbers."""
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiub"
+
+
+def convert(name: str, series: Stored) -> Column:
     """Numbers keep their own dtype and memory; they become float64 a block at a time."""
+    if isinstance(series, np.ndarray):
+        return series
     dtype = series.dtype
-    if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+    if is_plain(dtype):
         return np.asarray(series.values)
     if isinstance(dtype, pd.CategoricalDtype):
         return _tidy(Labels(series.array.codes, dtype.categories, True, bool(dtype.ordered)))
@@ -46,12 +54,13 @@ def from_arrow(column: Any) -> "pd.Series[Any]":
     return column.to_pandas(date_as_object=False, types_mapper=exact)  # type: ignore[no-any-return]
 
 
-def as_labels(name: str, series: "pd.Series[Any]") -> Labels:
+def as_labels(name: str, series: Stored) -> Labels:
     """From the column's own values, so that ids too long for a float stay distinct."""
     dtype = series.dtype
     try:
-        if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
-            return factorize(np.asarray(series.values).astype(dtype.newbyteorder("="), copy=False))
+        if isinstance(series, np.ndarray) or is_plain(dtype):
+            plain = np.asarray(series)
+            return factorize(plain.astype(plain.dtype.newbyteorder("="), copy=False))
         # Nullable floats can hold NaN and infinity beside their own missing value.
         return _tidy(factorize(convert(name, series) if dtype.kind == "f" else series.array))
     except (TypeError, NotImplementedError):
@@ -63,7 +72,7 @@ def _tidy(labels: Labels) -> Labels:
     levels = labels.levels
     if isinstance(levels, pd.DatetimeIndex | pd.PeriodIndex | pd.IntervalIndex) or not len(levels):
         return labels
-    if isinstance(levels.dtype, np.dtype) and levels.dtype.kind in "fiub":
+    if is_plain(levels.dtype):
         return labels
     values = levels.tolist()
     kind = pd.api.types.infer_dtype(values)

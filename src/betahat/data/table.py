@@ -7,12 +7,15 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from betahat.data.columns import Column, as_labels, convert
+from betahat.data.columns import Column, Stored, as_labels, convert, is_plain
 from betahat.data.labels import Labels
 from betahat.errors import DataError, listing
 
 T = TypeVar("T")
-Fetch = Callable[[Sequence[str]], Mapping[str, "pd.Series[Any]"]]
+Fetch = Callable[[Sequence[str]], Mapping[str, Stored]]
+
+# Making a Series of each column takes a quarter of a small fit, and pandas has no public way round it.
+_array_at = getattr(pd.DataFrame, "_get_column_array", lambda frame, j: frame.iloc[:, j])
 
 
 class Source(ABC):
@@ -35,12 +38,18 @@ class Table(Source):
     """Columns are fetched and converted when they are first used, and never written to."""
 
     def __init__(
-        self, names: Sequence[str], fetch: Fetch, label: str = "", locate: Callable[[Any], str] | None = None
+        self,
+        names: Sequence[str],
+        fetch: Fetch,
+        label: str = "",
+        locate: Callable[[Any], str] | None = None,
+        index: "pd.Index[Any] | None" = None,
     ) -> None:
-        self.names, self.label = tuple(names), label
+        """With no `index`, `fetch` must give Series."""
+        self.names, self.label, self._index = tuple(names), label, index
         self._fetch: Fetch | None = fetch
         self._locate = locate
-        self._series: dict[str, pd.Series[Any]] = {}
+        self._series: dict[str, Stored] = {}
         self._columns: dict[str, Column] = {}
 
     def head(self, names: Sequence[str]) -> "Table":
@@ -57,13 +66,14 @@ class Table(Source):
 
     @property
     def index(self) -> "pd.Index[Any]":
-        if not self._series:
-            self.head(self.names[:1])
-        return next(iter(self._series.values())).index if self._series else pd.RangeIndex(0)
+        if self._index is None:
+            first = next(iter((self._series or self.head(self.names[:1])._series).values()), None)
+            self._index = first.index if isinstance(first, pd.Series) else pd.RangeIndex(0)
+        return self._index
 
     def column(self, name: str) -> Column:
         if name not in self._columns:
-            self._columns[name] = convert(name, self.head([name])._series[name])
+            self._columns[name] = convert(name, (self if name in self._series else self.head([name]))._series[name])
         return self._columns[name]
 
     def labels(self, name: str) -> Labels:
@@ -75,7 +85,7 @@ class Table(Source):
         if all(new == old for new, old in old_names.items()):
             return self
         series = {new: self.head(list(old_names.values()))._series[old] for new, old in old_names.items()}
-        return Table(list(series), lambda _: series, self.label, self._locate)
+        return Table(list(series), lambda _: series, self.label, self._locate, self.index)
 
     def row_name(self, position: int) -> str:
         """A row as its owner would look for it: by line in a file, by index in a table."""
@@ -91,7 +101,12 @@ class Table(Source):
 
 
 def frame_table(frame: pd.DataFrame, label: str = "", locate: Callable[[Any], str] | None = None) -> Table:
-    keys = frame.columns.tolist()
-    names = [key if isinstance(key, str) else str(key) for key in keys]
-    by_name = dict(zip(names, keys, strict=True))
-    return Table(names, lambda wanted: {name: frame[by_name[name]] for name in wanted}, label, locate)
+    names = [key if isinstance(key, str) else str(key) for key in frame.columns.tolist()]
+    places = {name: j for j, name in enumerate(names)}
+
+    def column(j: int) -> Stored:
+        """While the table holds `frame`, copy-on-write keeps others from writing to its arrays."""
+        values: Stored = _array_at(frame, j)
+        return values if is_plain(values.dtype) else frame.iloc[:, j]
+
+    return Table(names, lambda wanted: {name: column(places[name]) for name in wanted}, label, locate, frame.index)

@@ -142,7 +142,7 @@ class Rows:
         def sums(block: Block) -> Floats:
             values, root = np.atleast_2d(function(block)), block.root_weights
             weights = np.ones(values.shape[-1]) if root is None else root * root
-            return np.append(values @ weights, weights.sum())
+            return np.append(np.dot(values, weights), weights.sum())
 
         totals: Floats = self.fold(sums, threads.add)
         return totals[:-1] / totals[-1:]

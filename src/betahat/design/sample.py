@@ -1,5 +1,6 @@
 """Decides which rows a model uses, and counts the others by cause."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -15,9 +16,9 @@ from betahat.language.nodes import Name, Node
 from betahat.language.terms import Term
 from betahat.language.vocabulary import Variable, inputs
 from betahat.numerics.arrays import Floats, Integers, Mask, Positions
-from betahat.numerics.threads import each, spans
+from betahat.numerics.threads import each, single_threaded_blas, spans
 
-_SCREEN_ROWS = 2**17
+_SCREEN_CELLS, _FEWEST_SCREENED = 2**21, 2**13
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +97,7 @@ def screen(values: Values, needs: Needs) -> Sample:
     labelled = {variable: values.labels(variable.node).codes for variable in (*factors, *needs.groups)}
     numeric = [variable for variable in needs.variables if variable not in factors]
     numeric += [needs.weights] if needs.weights else []
+    learned = values.context.learned
 
     def screen_part(rows: slice) -> tuple[Mask, Counter[str]]:
         keep, dropped = np.ones(rows.stop - rows.start, dtype=bool), Counter[str]()
@@ -120,9 +122,10 @@ def screen(values: Values, needs: Needs) -> Sample:
         for variable in numeric:
             node = variable.node
             # A basis is finite wherever its argument is.
-            x = values.numbers(node.children[0] if isinstance(values.context.learned.get(node), Basis) else node, rows)
-            if not (finite := np.isfinite(x)).all():
-                drop_missing(variable, ~finite)
+            x = values.numbers(node.children[0] if learned and isinstance(learned.get(node), Basis) else node, rows)
+            # The sum of squares is the quickest sign that there is nothing to find.
+            if not math.isfinite(x.dot(x)):
+                drop_missing(variable, ~np.isfinite(x))
         for variable, codes in labelled.items():
             if codes[rows].min(initial=0) < 0:
                 drop_missing(variable, codes[rows] < 0)
@@ -135,7 +138,8 @@ def screen(values: Values, needs: Needs) -> Sample:
             drop(weights == 0, "the weight is zero")
         return keep, dropped
 
-    parts = each(spans(len(values), _SCREEN_ROWS), screen_part)
+    with single_threaded_blas(len(values) > _FEWEST_SCREENED):
+        parts = each(spans(len(values), max(_FEWEST_SCREENED, _SCREEN_CELLS // (len(numeric) + 5))), screen_part)
     dropped = sum((counts for _, counts in parts if counts), Counter[str]())
     kept = np.flatnonzero(np.concatenate([keep for keep, _ in parts])) if dropped else None
     return Sample(values, kept, dropped, needs.weights.node if needs.weights else None, tuple(factors))

@@ -1,12 +1,13 @@
 """An estimated model: what every later analysis starts from."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from betahat.covariance.classical import Classical
+from betahat.design.layout import Layout
 from betahat.design.rows import Rows
 from betahat.errors import counted, listing
 from betahat.estimation.collinearity import Identified, identify
@@ -14,9 +15,11 @@ from betahat.estimation.estimators import meat_of, scores_of, solve
 from betahat.estimation.reduction import Reduction, reduce_rows
 from betahat.inference.coefficients import Coefficients, Meat, Restrictions
 from betahat.inference.names import Names
+from betahat.language.vocabulary import Vocabulary
 from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.kclass import Solution
 from betahat.numerics.system import System
+from betahat.numerics.threads import NARROW, single_threaded_blas
 from betahat.planner.plan import Plan
 
 
@@ -79,7 +82,7 @@ class Estimated:
 
     @cached_property
     def names(self) -> Names:
-        return Names(tuple([self.plan.layout.columns[j] for j in self.written]), self.plan.model.vocabulary)
+        return _names(self.plan.layout, self.written, self.plan.model.vocabulary)
 
     @cached_property
     def coefficients(self) -> Coefficients:
@@ -87,7 +90,7 @@ class Estimated:
         kept, own = fit.params, fit.classical if isinstance(self.plan.model.covariance, Classical) else fit.bread
         if restriction:
             kept, own = restriction.origin + restriction.free @ kept, restriction.free @ own
-        if len(kept) < len(self.written) or (np.diff(self.places) < 0).any():
+        if len(kept) < len(self.written) or (self.places[1:] < self.places[:-1]).any():
             params, bread = np.full(len(self.written), np.nan), np.zeros((len(self.written), own.shape[1]))
             params[self.places], bread[self.places] = kept, own
             kept, own = params, bread
@@ -113,7 +116,17 @@ class Estimated:
         return tuple(notes)
 
 
+@lru_cache(maxsize=128)
+def _names(layout: Layout, written: tuple[int, ...], vocabulary: Vocabulary) -> Names:
+    return Names(tuple(layout.columns[j] for j in written), vocabulary)
+
+
 def estimate(plan: Plan, rows: Rows) -> Estimated:
+    with single_threaded_blas(plan.layout.width < NARROW):
+        return _estimate(plan, rows)
+
+
+def _estimate(plan: Plan, rows: Rows) -> Estimated:
     reduction = reduce_rows(rows, plan.model.formula.effects, plan.layout.instruments, plan.layout.endogenous)
     identified = identify(reduction, plan.layout)
     system = identified.system

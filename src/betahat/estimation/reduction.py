@@ -15,13 +15,13 @@ from betahat.design.schema import require_rows
 from betahat.errors import DataError
 from betahat.language.terms import Term
 from betahat.numerics import refinement, triangular
-from betahat.numerics.arrays import Floats
+from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.cross_products import plan_sweep
 from betahat.numerics.kclass import Solution
 from betahat.numerics.system import System, reduced
 from betahat.numerics.threads import add
 
-# From this width, and this many rows, cross-products are enough faster than QR to be worth trying first.
-_WIDE, _LONG = 2, 4096
+_PROBE_ROWS = 1024
 _SMALLEST, _LARGEST = 1e-140, 1e140
 _WIDEST_REFINED = 2_000
 
@@ -95,13 +95,19 @@ def _check_range(system: System, rows: Rows) -> None:
 def factor_of(rows: Rows, columns: Callable[[Block], Floats]) -> _Summary:
     """The triangular factor of any columns that can be made from the row blocks."""
     # A stream is read only once, since reading costs more than either way of reducing.
-    if (matrix := rows.in_memory) and len(matrix.sample) >= _LONG:
+    if (matrix := rows.in_memory) and (count := len(matrix.sample)) >= 4 * _PROBE_ROWS:
         with np.errstate(all="ignore"):
-            if len(columns(matrix.block(slice(0, 1)))) >= _WIDE:
-                summary = _pass(rows, lambda block: (own := columns(block)) @ own.T, add)
-                if (factor := triangular.from_cross_products(summary.matrix)) is not None:
+            size = max(_PROBE_ROWS, 2 * len(columns(matrix.block(slice(0, 1)))))
+            if count >= 4 * size and (sweep := plan_sweep(columns(matrix.block(_scattered(size, count))))):
+                summary = _pass(rows, lambda block: sweep.products(columns(block)), add)
+                if (factor := sweep.factor(summary.matrix)) is not None:
                     return summary._replace(matrix=factor)
     return _pass(rows, lambda block: triangular.triangle(columns(block).T, overwrite=True), triangular.merge)
+
+
+def _scattered(size: int, count: int) -> Integers:
+    """Positions spread by the golden ratio, which falls in step with no panel."""
+    return np.sort((np.arange(size) * 0.6180339887498949 % 1 * count).astype(np.intp))
 
 
 def _pass(rows: Rows, summarise: Callable[[Block], Floats], merge: Callable[[Floats, Floats], Floats]) -> _Summary:

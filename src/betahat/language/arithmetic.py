@@ -1,6 +1,6 @@
 """Evaluates a tree as float64 arithmetic, on numbers, arrays or duals. A missing input gives a missing result."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -24,8 +24,8 @@ COMPARISONS: dict[str, np.ufunc] = {
 Leaf = Callable[[Node], Any]
 
 
-class Opaque(ABC):
-    """A column that can be compared but is not numbers: text or dates."""
+class Opaque:
+    """A column that can be compared but is not numbers: text or dates. As an ABC it would be slow to test for."""
 
     @abstractmethod
     def compare(self, operator: str, other: Any, node: Node) -> Any: ...

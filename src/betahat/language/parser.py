@@ -216,7 +216,9 @@ def _parse(span: Span, start: str) -> Any:
     try:
         return parser.parse(TextSlice(*span), start)
     except UnexpectedInput as error:
-        raise explain(error, span, start) from None
+        explained = explain(error, span, start)
+    # Raised out here, it has no tie to Lark's error, which does not pickle.
+    raise explained
 
 
 def parse_statements(text: str) -> list[Statement]:

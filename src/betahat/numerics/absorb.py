@@ -38,6 +38,7 @@ class Dummies:
         self.totals = [np.bincount(c, weights, n).astype(np.float64) for c, n in zip(codes, counts, strict=True)]
         self.links = {(i, j): self._link(i, j) for j in range(len(codes)) for i in range(j)}
         self.components = {pair: _components(link) for pair, link in self.links.items()}
+        self._null_space: Floats | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_factor"}  # SuperLU does not pickle
@@ -110,7 +111,7 @@ class Dummies:
             raw, root = np.concatenate(sums[1:])[self.free], np.sqrt(self._diagonal)[:, None]
             # Rounding in the sums has a part along any redundancy, which no solution can remove.
             floor = _ROUNDING * norms(raw / root) * self._may_be_singular
-            rest[self.free] = solved = self._solve_rest(raw - self._coupling.T @ first, floor)
+            rest[self.free] = solved = self._solve_and_probe(raw - self._coupling.T @ first, floor)
             first -= self._means @ solved
             slack = 1e2 * _TOLERANCE * norms(solved * root) + 10 * floor
         return [first, *(rest[a:b] for a, b in zip(self.starts[:-1], self.starts[1:], strict=True))], slack
@@ -178,26 +179,35 @@ class Dummies:
         # The ridged factor magnifies rounding along a redundancy. Multiplying by the system takes it out again.
         return self._factor.solve(self._schur @ solved) if self._may_be_singular else solved
 
-    @cached_property
-    def null_space(self) -> Floats:
-        """The combinations of free levels that the first set cancels exactly. Two sets have none.
+    def _solve_and_probe(self, right: Floats, floor: Floats) -> Floats:
+        """Solves for `right`, and finds the null space on the way, since a few more columns cost little.
 
         A random vector, less the solution for its own image, lies in the null space. So the rank of a few
         such probes is the nullity, once there are more probes than that.
         """
-        size, probes = len(self.free), 3
-        if not self._may_be_singular or not size:
-            return np.zeros((size, 0))
+        if not self._may_be_singular or self._null_space is not None:
+            return self._solve_rest(right, floor)
         random, root = np.random.default_rng(0), np.sqrt(self._diagonal)[:, None]
-        while True:
-            vectors = random.standard_normal((size, probes)) / root
+        probes, solutions = 3, []
+        while self._null_space is None:
+            vectors = random.standard_normal((len(root), probes)) / root
             raw = self._gram @ vectors
             image = raw - self._coupling.T @ (self._means @ vectors)
-            left = vectors - self._solve_rest(image, _ROUNDING * norms(raw / root))
-            directions, values, _ = np.linalg.svd(left * root, full_matrices=False)
+            solved = self._solve_rest(np.hstack([image, right]), np.append(_ROUNDING * norms(raw / root), floor))
+            directions, values, _ = np.linalg.svd((vectors - solved[:, :probes]) * root, full_matrices=False)
             if (nullity := int(np.count_nonzero(values > 1e-3))) <= probes - 3:
-                return np.asarray(directions[:, :nullity] / root)
-            probes = 2 * nullity + 3
+                self._null_space = directions[:, :nullity] / root
+            solutions.append(solved[:, probes:])
+            probes, right, floor = 2 * nullity + 3, right[:, :0], floor[:0]
+        return solutions[0]
+
+    @property
+    def null_space(self) -> Floats:
+        """The combinations of free levels that the first set cancels exactly. Two sets have none."""
+        nothing = np.zeros((len(self.free), 0))
+        if self._null_space is None and self._may_be_singular and len(self.free):
+            self._solve_and_probe(nothing, np.zeros(0))
+        return nothing if self._null_space is None else self._null_space
 
     @cached_property
     def rank(self) -> int:

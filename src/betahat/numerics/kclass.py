@@ -42,8 +42,7 @@ def second_stage(system: System) -> tuple[Floats, Floats]:
 
 
 def k_class(system: System, kappa: float = 1.0) -> Solution:
-    p, factor = system.projected, system.factor
-    basis = inverse(factor[:p, :p])
+    p, factor, basis = system.projected, system.factor, system.basis
     if not system.instruments:
         return solution(system, solve(factor[:p, :p], factor[:p, -1]), basis, basis, basis)
     rotation, fitted = second_stage(system)

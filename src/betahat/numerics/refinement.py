@@ -42,7 +42,7 @@ def exact_products(rows: Floats, lengths: Floats, count: int) -> Floats:
     middle = _round_to(rest, 52 - math.ceil(math.log2(max(count, len(rows))) / 2))
     rest -= middle
     scaled -= rest / 2
-    return np.stack([high @ high.T, high @ middle.T, middle @ middle.T, scaled @ rest.T])
+    return np.stack([np.dot(a, b.T) for a, b in ((high, high), (high, middle), (middle, middle), (scaled, rest))])
 
 
 def defect(factor: Floats, lengths: Floats, products: Floats, count: int) -> Floats:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from betahat.numerics.arrays import Floats, Integers
-from betahat.numerics.triangular import independent, norms, triangle
+from betahat.numerics.triangular import independent, inverse, norms, triangle
 
 # A column is collinear when this relative change in the columns would make it exactly so. Rounding, even through
 # 15-digit text, stays far below it; a tenth-degree polynomial (NIST's Filip) stays above.
@@ -36,9 +37,16 @@ class System:
         """The columns taken as exogenous, which come first."""
         return self.exogenous + self.instruments
 
-    @property
+    @cached_property
     def regressors(self) -> Integers:
-        return np.concatenate([np.arange(self.exogenous), self.projected + np.arange(self.endogenous)])
+        places = np.arange(self.exogenous + self.endogenous)
+        places[self.exogenous :] += self.instruments
+        return places
+
+    @cached_property
+    def basis(self) -> Floats:
+        """An orthonormal basis of the columns taken as exogenous, as weights on them."""
+        return inverse(self.factor[: self.projected, : self.projected])
 
     @property
     def columns(self) -> Integers:
@@ -92,7 +100,7 @@ def without_collinear(system: System) -> tuple[System, Integers]:
     An endogenous column may lie in the span of the instruments. It goes only if other regressors account for it.
     """
     p, noise, last = system.projected, system.noise, len(system.factor) - 1
-    kept = independent(system.factor[:p, :p], noise[:p])
+    kept = independent(system.factor[:p, :p], noise[:p], system.basis)
     instruments, endogenous = int(np.count_nonzero(kept >= system.exogenous)), 0
     if system.endogenous:
         regressors = system.regressors

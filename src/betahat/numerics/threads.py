@@ -13,8 +13,9 @@ import numpy as np
 A = TypeVar("A")
 T = TypeVar("T")
 
-_lock = threading.Lock()
-_holders: list[Any] = []
+NARROW = 1500  # columns; the algebra on a wider factor is worth BLAS's own threads
+
+_holding = threading.Lock()
 
 
 def thread_count() -> int:
@@ -35,22 +36,24 @@ def _blas() -> Any:
 
 
 @contextmanager
-def single_threaded_blas() -> Iterator[None]:
-    """Hold BLAS to one thread. The setting is global, so the first holder saves it and the last restores it."""
-    with _lock:
-        _holders.append(_holders[0] if _holders else _blas().limit(limits=1))
-    try:
+def single_threaded_blas(when: bool = True) -> Iterator[None]:
+    """Hold BLAS to one thread. On narrow matrices its own threads gain nothing, and then spin on cores that ours need.
+
+    The setting is global, and only the thread that changed it can restore it. So while one holds it, others ride along.
+    """
+    if not (when and _holding.acquire(blocking=False)):
         yield
+        return
+    try:
+        with _blas().limit(limits=1):
+            yield
     finally:
-        with _lock:
-            limiter = _holders.pop()
-            if not _holders:
-                limiter.restore_original_limits()
+        _holding.release()
 
 
 def fold(items: Sequence[A], summarise: Callable[[A], T], merge: Callable[[T, T], T], threads: int = 0) -> T:
     """Merge the summaries of `items` in order. Each thread takes one run of them, so the result is repeatable."""
-    threads = min(threads or thread_count(), len(items))
+    threads = 1 if len(items) == 1 else min(threads or thread_count(), len(items))
     stop = threading.Event() if threads > 1 else None
 
     def run(part: int) -> T:

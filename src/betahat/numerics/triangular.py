@@ -7,9 +7,6 @@ from scipy.linalg import lapack, qr_delete
 
 from betahat.numerics.arrays import Floats, Integers, Mask
 
-# Cross-products lose digits in proportion to variance inflation. Up to this they are as good as QR to 1e-12.
-_SAFE_INFLATION = 1e4
-
 
 @lru_cache(maxsize=8)
 def _upper(size: int) -> Mask:
@@ -56,26 +53,14 @@ def norms(matrix: Floats) -> Floats:
     return np.sqrt(dots(matrix, matrix))
 
 
-def from_cross_products(gram: Floats) -> Floats | None:
-    """The factor from M'M, or None where that would cost accuracy. Columns of zeros are allowed."""
-    lengths = np.sqrt(np.diagonal(gram))
-    empty = np.flatnonzero(lengths == 0)
-    gram[empty, empty] = 1
-    factor, failed = lapack.dpotrf(gram.T, overwrite_a=True)
-    if failed or not (norms(inverse(factor).T) * lengths).max() ** 2 < _SAFE_INFLATION:
-        return None
-    factor[empty, empty] = 0
-    return np.asarray(factor)
-
-
-def independent(factor: Floats, noise: Floats) -> Integers:
+def independent(factor: Floats, noise: Floats, inverted: Floats | None = None) -> Integers:
     """The columns that are not combinations of earlier ones, where column j is uncertain by `noise[j]`.
 
     A column is dependent when moving each column by its noise would make it an exact combination.
     That test is free of units, and also catches a small difference of two large columns.
     """
     with np.errstate(all="ignore"):
-        if (noise @ np.abs(inverse(factor)) < 1).all():
+        if (noise @ np.abs(inverse(factor) if inverted is None else inverted) < 1).all():
             return np.arange(len(factor))
     lengths = norms(factor)
     kept = list(np.flatnonzero(lengths > noise))

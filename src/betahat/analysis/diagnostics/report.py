@@ -31,6 +31,7 @@ def _iv(fit: Estimated) -> bool:
 def _panel(fit: Estimated) -> bool:
     return bool(fit.plan.model.unit and fit.reduction.effects)
 
+from betahat.numerics.threads import NARROW, single_threaded_blas
 
 _FORM, _EXOGENEITY, _STRENGTH = "Functional form", "Exogeneity", "Strong instruments"
 _VARIANCE, _SERIAL, _VARIATION, _NORMALITY = (
@@ -80,7 +81,8 @@ class Diagnostics(Shown, Mapping[str, Finding]):
             raise KeyError(f"{key} is not a diagnostic of this fit. They are {listing(self._keys, len(self._keys))}.")
         if key not in self._found:
             try:
-                finding = _ENTRIES[key].run(self.subject)
+                with single_threaded_blas(self.subject.fit.system.width < NARROW):
+                    finding = _ENTRIES[key].run(self.subject)
             except (DataError, HypothesisError) as error:
                 finding = Finding(f"Not available. {error.message}")
             self._found[key] = replace(finding, name=_ENTRIES[key].name)

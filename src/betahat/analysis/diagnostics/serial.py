@@ -15,6 +15,7 @@ from betahat.language.nodes import is_call
 from betahat.language.vocabulary import inputs
 from betahat.numerics import threads
 from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.cross_products import crossed
 from betahat.numerics.quadratic_forms import durbin_watson_exact
 
 _EXACT_ROWS = 300
@@ -117,12 +118,12 @@ def _durbin_watson_pvalue(fit: Estimated, matrix: Matrix, statistic: float) -> f
         steps = np.zeros((len(own), stop - start + 1))
         steps[:, 1:-1] = np.diff(own) * linked[start + 1 : stop]
         steps = steps[:, rows.start - start : rows.stop - start + 1]
-        return np.append(steps[:, :-1] @ steps[:, :-1].T, np.square(np.diff(steps)).sum())
+        return np.append(crossed(steps[:, :-1]), np.square(np.diff(steps)).sum())
 
     totals = threads.fold(matrix.spans(), sums, threads.add)
-    crossed, neighbours = totals[:-1].reshape(len(weights), len(weights)), linked[:-1] * 1.0 + linked[1:]
-    first = neighbours.sum() - np.trace(crossed)
-    second = neighbours @ (neighbours + 1) - 2 * totals[-1] + np.square(crossed).sum()
+    inner, neighbours = totals[:-1].reshape(len(weights), len(weights)), linked[:-1] * 1.0 + linked[1:]
+    first = neighbours.sum() - np.trace(inner)
+    second = neighbours @ (neighbours + 1) - 2 * totals[-1] + np.square(inner).sum()
     mean, variance = first / df, 2 * (second - first**2 / df) / (df * (df + 2))
     size = mean * (4 - mean) / variance - 1
     return float(special.betainc(size * mean / 4, size * (1 - mean / 4), statistic / 4))
