@@ -17,6 +17,10 @@ NARROW = 1500  # columns; the algebra on a wider factor is worth BLAS's own thre
 
 _holding = threading.Lock()
 
+# Until it has seen an array this large freed, glibc hands each row block's memory back to the system, and faulting it
+# in again takes as long as the arithmetic. These pages are never touched.
+np.empty(2**21)
+
 
 def thread_count() -> int:
     """The cores that this process may use, unless BETAHAT_THREADS says otherwise."""
