@@ -39,9 +39,14 @@ def imports():
 def test_each_part_imports_only_from_below():
     own = {(part, module.split(".")[1]) for part, module in imports() if module.startswith("betahat.")}
     assert {(part, other) for part, other in own if part != other and HEIGHT[other] >= HEIGHT[part]} == set()
-    assert {other for part, other in own if part == "inference"} <= set(
-        "inference errors limits language numerics display".split()
-    )
+    assert {other for part, other in own if part == "inference"} <= {
+        "inference",
+        "errors",
+        "limits",
+        "language",
+        "numerics",
+        "display",
+    }
 
 
 def test_heavy_libraries_each_have_one_home():

@@ -52,7 +52,7 @@ class Fit(Shown):
         return self._study.fit
 
     def _series(self, values: Floats, name: str) -> "pd.Series[float]":
-        return pd.Series(values, self._fit.names.index.copy(), name=name, copy=True)
+        return pd.Series(values.copy(), self._fit.names.index.view(), name=name, copy=False)
 
     # What was done
 

@@ -63,7 +63,7 @@ class Run(Shown, Mapping[str, Fit]):
 
     def table(self, **options: Unpack[TableOptions]) -> Table:
         """The models side by side, with the options of `bh.table`."""
-        return replace(make_table(self._studies, **options), inputs=self.inputs)
+        return replace(make_table(self._studies, **options), _inputs=self.inputs)
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page on all the models."""
@@ -72,16 +72,17 @@ class Run(Shown, Mapping[str, Fit]):
         write_report(self._studies, path, self.inputs)
 
     def document(self) -> list[Element]:
-        return self.document_with(self.table() if len(self) > 1 else None)
-
-    def document_with(self, table: Table | None) -> list[Element]:
-        """Each model, and then this table."""
-        parts = [fit.document() for fit in self.values()]
-        parts += [replace(table, title=table.title or "Side by side").document()] if table else []
-        return chapters(parts)
+        return document_with(self, self.table() if len(self) > 1 else None)
 
     def to_dict(self) -> dict[str, Any]:
         return {"models": {name: fit.to_dict() for name, fit in self.items()}}
+
+
+def document_with(run: Run, table: Table | None) -> list[Element]:
+    """Each model, and then this table."""
+    parts = [fit.document() for fit in run.values()]
+    parts += [replace(table, title=table.title or "Side by side").document()] if table else []
+    return chapters(parts)
 
 
 def run(path: str | os.PathLike[str], *, functions: Functions | None = None) -> Run:

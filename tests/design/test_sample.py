@@ -66,9 +66,10 @@ def test_blocks_threads_and_row_order_change_nothing(monkeypatch, formula, optio
     expected = bh.fit(formula, d, **options)
     same_fit(bh.fit(formula, d.sample(frac=1, random_state=1), **options), expected)
     monkeypatch.setattr(rows, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(sample, "_SCREEN_CELLS", 1)
     for size, threads in ((7, "1"), (31, "3")):
         monkeypatch.setattr(rows, "FEWEST_BLOCK_ROWS", size)
-        monkeypatch.setattr(sample, "_SCREEN_ROWS", size)
+        monkeypatch.setattr(sample, "_FEWEST_SCREENED", size)
         monkeypatch.setenv("BETAHAT_THREADS", threads)
         same_fit(bh.fit(formula, d, **options), expected)
 

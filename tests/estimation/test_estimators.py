@@ -79,7 +79,7 @@ def test_effects_are_recovered_and_absorbed_regressors_named():
 
 def test_wide_designs_agree_with_dense_least_squares():
     rng = np.random.default_rng(0)
-    for level in (0, 1e4):  # cross-products, and then too ill-conditioned for them
+    for level in (0, 1e4):  # plain cross-products, and swept ones
         X, y = rng.normal(size=(5000, 20)), rng.normal(size=5000)
         fit = bh.fit("y ~ .", {"y": y, **{f"x{j}": X[:, j] + level for j in range(20)}})
         close(fit.params[1:], np.linalg.lstsq(design(*X.T), y, rcond=None)[0][1:], 1e-8)

@@ -53,7 +53,7 @@ def run(file: str, tables: Sequence[str], only_table: bool, report: str | None, 
         view = View(table.document, table.to_dict, table.to_latex)
     else:
         shown = table if len(done) > 1 or chosen else None
-        view = View(lambda: done.document_with(shown), lambda: {**done.to_dict(), "table": table.to_dict()})
+        view = View(lambda: running.document_with(done, shown), lambda: {**done.to_dict(), "table": table.to_dict()})
     output.show(view, options, done.inputs)
 
 

@@ -17,7 +17,7 @@ from betahat.language.terms import Expander, Term
 from betahat.language.vocabulary import Vocabulary
 from betahat.numerics.arrays import Floats
 from betahat.numerics.groups import group_sums
-from betahat.numerics.threads import add
+from betahat.numerics.threads import add_each
 
 _MOST_WAYS = 6
 
@@ -45,7 +45,7 @@ class Cluster(Covariance):
         sums = cluster_sums(scores.rows, crossings, scores.weights.of)
         matrix = sum((-1) ** (len(subset) + 1) * (own @ own.T) for subset, own in zip(subsets, sums, strict=True))
         counts = [own.shape[1] for own in sums[: len(self.ways)]]
-        fewest = require_clusters(min(counts), self.ways[int(np.argmin(counts))])
+        fewest = require_clusters(min(counts), self.ways[counts.index(min(counts))])
         ways = [f"{way} ({count:,} clusters)" for way, count in zip(self.ways, counts, strict=True)]
         label = f"clustered by {listing(ways)}"
         correction = small_sample(scores, fewest, self.ways)
@@ -98,13 +98,12 @@ def cluster_sums(rows: Rows, terms: Sequence[Term], function: Callable[[Block], 
 
     def of_table(matrix: Matrix) -> list[_Sums]:
         groups = [matrix.sample.groups(term) for term in terms]
-        counts = [len(group.levels) for group in groups]
 
-        def of_block(block: Block) -> Floats:
+        def of_block(block: Block) -> list[Floats]:
             each = function(block)
-            return np.hstack([group_sums(g.codes[block.positions], len(g.levels), each) for g in groups])
+            return [group_sums(group.codes[block.positions], len(group.levels), each) for group in groups]
 
-        sums = np.split(matrix.fold(of_block, add, at_least=sum(counts)), np.cumsum(counts)[:-1], axis=1)
+        sums = matrix.fold(of_block, add_each, at_least=sum(len(group.levels) for group in groups))
         return [_Sums(group.levels, own) for group, own in zip(groups, sums, strict=True)]
 
     def merge(first: list[_Sums], second: list[_Sums]) -> list[_Sums]:

@@ -16,6 +16,7 @@ from betahat.language.terms import Term
 from betahat.language.vocabulary import Vocabulary
 from betahat.numerics.arrays import Floats
 from betahat.numerics.system import System
+from betahat.numerics.triangular import definite_root
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,10 @@ class Scores:
 
     def meat(self, matrix: Floats, correction: float, df: float, label: str, **more: Any) -> Meat:
         """From the summed products of scores. Any negative directions are set to zero, and that is noted."""
-        values, vectors = np.linalg.eigh(matrix * correction)
+        matrix = matrix * correction
+        if (root := definite_root(matrix, NEGLIGIBLE * max(matrix.trace(), self.typical**2))) is not None:
+            return Meat(root, self.typical, df, label, correction=correction, **more)
+        values, vectors = np.linalg.eigh(matrix)
         floor = NEGLIGIBLE * values.max(initial=self.typical**2)
         root = vectors * np.sqrt(np.where(values > floor, values, 0))
         meat = Meat(root, self.typical, df, label, correction=correction, **more)

@@ -1,6 +1,6 @@
 """Turns any pandas column into one of two things: a NumPy array of numbers, or labels."""
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from betahat.data.labels import Labels, factorize, level_text
 from betahat.errors import DataError
 
 Column = np.ndarray[Any, Any] | Labels
-Stored: TypeAlias = "pd.Series[Any] | np.ndarray[Any, Any]"  # an array holds plain numbers
+Stored: TypeAlias = "pd.Series[Any] | pd.Categorical | np.ndarray[Any, Any]"  # an array holds plain numbers
 
 # NumPy's kinds of dtype, and what pandas infers of objects.
 _NUMBERS = {*"fiub", "integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
@@ -25,11 +25,11 @@ def convert(name: str, series: Stored) -> Column:
     """Numbers keep their own dtype and memory; they become float64 a block at a time."""
     if isinstance(series, np.ndarray):
         return series
+    if isinstance(series, pd.Categorical):
+        return _tidy(Labels(series.codes, series.categories, True, bool(series.ordered)))
     dtype = series.dtype
-    if is_plain(dtype):
-        return np.asarray(series.values)
-    if isinstance(dtype, pd.CategoricalDtype):
-        return _tidy(Labels(series.array.codes, dtype.categories, True, bool(dtype.ordered)))
+    if is_plain(dtype) or isinstance(dtype, pd.CategoricalDtype):
+        return convert(name, cast(Stored, series.values))
     kind = pd.api.types.infer_dtype(series, skipna=True) if dtype == np.object_ else dtype.kind
     if kind in _UNUSABLE:
         raise DataError(f"Column {name} holds {_UNUSABLE[kind]}. Convert it to real numbers first.")
@@ -39,7 +39,7 @@ def convert(name: str, series: Stored) -> Column:
         except OverflowError:
             raise DataError(f"Column {name} holds a number too large for floating point. Change its units.") from None
     if isinstance(dtype, pd.ArrowDtype):
-        return convert(name, from_arrow(series.array.__arrow_array__()))
+        return convert(name, from_arrow(cast(Any, series.array).__arrow_array__()))
     return as_labels(name, series)
 
 
@@ -58,7 +58,7 @@ def as_labels(name: str, series: Stored) -> Labels:
     """From the column's own values, so that ids too long for a float stay distinct."""
     dtype = series.dtype
     try:
-        if isinstance(series, np.ndarray) or is_plain(dtype):
+        if not isinstance(series, pd.Series) or is_plain(dtype):
             plain = np.asarray(series)
             return factorize(plain.astype(plain.dtype.newbyteorder("="), copy=False))
         # Nullable floats can hold NaN and infinity beside their own missing value.
@@ -74,8 +74,8 @@ def _tidy(labels: Labels) -> Labels:
         return labels
     if is_plain(levels.dtype):
         return labels
-    values = levels.tolist()
-    kind = pd.api.types.infer_dtype(values)
+    objects = np.asarray(levels, dtype=object)
+    values, kind = objects.tolist(), pd.api.types.infer_dtype(objects)
     if kind in ("date", "datetime", "datetime64", "period"):
         dates = (
             pd.Index(values)
@@ -87,7 +87,7 @@ def _tidy(labels: Labels) -> Labels:
         return Labels(labels.codes, pd.Index(values), labels.declared, labels.ordered)
     texts = values if kind == "string" else [level_text(value) for value in values]
     if kind == "string" and all(map(str.strip, texts)):
-        return Labels(labels.codes, pd.Index(texts, dtype=object), labels.declared, labels.ordered)
+        return Labels(labels.codes, pd.Index(objects, dtype=object, copy=False), labels.declared, labels.ordered)
     return _merged(labels, pd.Index([text if text.strip() else None for text in texts], dtype=object))
 
 

@@ -33,7 +33,7 @@ class Labels(Opaque):
     ordered: bool = False
 
     def __getitem__(self, rows: Positions) -> "Labels":
-        return replace(self, codes=self.codes[rows])
+        return Labels(self.codes[rows], self.levels, self.declared, self.ordered)
 
     @property
     def are_dates(self) -> bool:
@@ -106,7 +106,8 @@ def factorize(values: Any) -> Labels:
             whole = values.astype(np.intp, copy=False)
             if values.dtype.kind != "f" or np.array_equal(whole, values):
                 codes, old = compact(whole - int(low) if low else whole, int(high - low) + 1)
-                return Labels(codes, pd.Index(old + int(low), copy=False))
+                gapless = len(old) == high - low + 1
+                return Labels(codes, pd.RangeIndex(int(low), int(high) + 1) if gapless else pd.Index(old + int(low)))
     if isinstance(values, np.ndarray) and values.dtype.kind == "f":
         values = np.where(np.isfinite(values), values.astype(np.float64), np.nan)
     codes, levels = pd.factorize(values)

@@ -107,6 +107,6 @@ def frame_table(frame: pd.DataFrame, label: str = "", locate: Callable[[Any], st
     def column(j: int) -> Stored:
         """While the table holds `frame`, copy-on-write keeps others from writing to its arrays."""
         values: Stored = _array_at(frame, j)
-        return values if is_plain(values.dtype) else frame.iloc[:, j]
+        return values if is_plain(values.dtype) or isinstance(values, pd.Categorical) else frame.iloc[:, j]
 
     return Table(names, lambda wanted: {name: column(places[name]) for name in wanted}, label, locate, frame.index)

@@ -86,7 +86,7 @@ def _structure(terms: tuple[tuple[tuple[int, bool], ...], ...]) -> list[list[dic
         return types.Term(looked_up or [types.Factor("1", eval_method="literal")])
 
     data = {f"v{i}": pd.Categorical(["a", "b"]) if is_factor else [0.0, 1.0] for term in terms for i, is_factor in term}
-    formula = Formula([placeholder(term) for term in terms], _ordering="none")  # type: ignore[abstract]
+    formula = Formula([placeholder(term) for term in terms], _ordering="none")
     spec: Any = formula.get_model_matrix(pd.DataFrame(data), output="numpy").model_spec
     return [
         [{int(f.factor.expr[1:]): f.reduced for f in scoped.factors} for scoped in term.scoped_terms]

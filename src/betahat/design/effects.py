@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from betahat.data.labels import Labels
+from betahat.data.labels import Labels, factorize
 from betahat.design.rows import Block, Matrix
 from betahat.language.terms import Term
-from betahat.numerics.absorb import Dummies
 from betahat.numerics.arrays import Floats
 from betahat.numerics.groups import group_sums, is_nested
-from betahat.numerics.threads import add
+from betahat.numerics.threads import add_each
+
+if TYPE_CHECKING:
+    from betahat.numerics.absorb import Dummies
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,11 +23,11 @@ class Effects:
 
     terms: tuple[Term, ...]
     groups: tuple[Labels, ...]
-    dummies: Dummies
+    dummies: "Dummies"
     fitted: tuple[Floats, ...]  # for each set, levels by columns
     slack: Floats
     explained: Floats  # each column's sum of squares that the effects account for
-    _subsets: dict[tuple[int, ...], Dummies] = field(default_factory=dict, init=False)
+    _subsets: dict[tuple[int, ...], "Dummies"] = field(default_factory=dict, init=False)
 
     @cached_property
     def leverage(self) -> Floats:
@@ -56,18 +59,20 @@ class Effects:
             return np.zeros((0, len(root)))
         others = [j for j in range(len(self.groups)) if j not in nested[:1]]
         # With nothing nested, the constant stands in as the first set.
-        first = self.groups[nested[0]].codes if nested else np.zeros(len(root), dtype=np.intp)
-        codes = [first, *(self.groups[j].codes for j in others)]
-        basis = Dummies(codes, [int(c.max()) + 1 for c in codes], weights).basis(codes).T * root
+        first = self.groups[nested[0]] if nested else factorize(np.zeros(len(root), dtype=np.intp))
+        dummies = _dummies([first, *(self.groups[j] for j in others)], weights)
+        basis = dummies.basis(dummies.codes).T * root
         return basis if nested else np.vstack([root / np.linalg.norm(root), basis])
 
-    def _dummies(self, sets: tuple[int, ...]) -> Dummies:
+    def _dummies(self, sets: tuple[int, ...]) -> "Dummies":
         if sets not in self._subsets:
             self._subsets[sets] = _dummies([self.groups[j] for j in sets], self.dummies.weights)
         return self._subsets[sets]
 
 
-def _dummies(groups: list[Labels], weights: Floats | None) -> Dummies:
+def _dummies(groups: list[Labels], weights: Floats | None) -> "Dummies":
+    from betahat.numerics.absorb import Dummies  # SciPy's sparse matrices are slow to import
+
     return Dummies([group.codes for group in groups], [len(group.levels) for group in groups], weights)
 
 
@@ -76,14 +81,13 @@ def absorb(matrix: Matrix, written: tuple[Term, ...]) -> tuple[Matrix, Effects]:
     terms = tuple(sorted(written, key=lambda term: -len(sample.groups(term).levels)))
     groups = [sample.groups(term) for term in terms]
 
-    def level_sums(block: Block) -> Floats:
+    def level_sums(block: Block) -> list[Floats]:
         weighted = block.matrix if block.root_weights is None else block.matrix * block.root_weights
-        return np.hstack([group_sums(group.codes[block.positions], len(group.levels), weighted) for group in groups])
+        return [group_sums(group.codes[block.positions], len(group.levels), weighted) for group in groups]
 
-    counts = [len(group.levels) for group in groups]
-    totals = matrix.fold(level_sums, add, at_least=2 * sum(counts))
+    totals = matrix.fold(level_sums, add_each, at_least=2 * sum(len(group.levels) for group in groups))
     dummies = _dummies(groups, sample.weights())
-    sums = np.split(np.ascontiguousarray(totals.T), np.cumsum(counts)[:-1])
+    sums = [np.ascontiguousarray(own.T) for own in totals]
     fitted, slack = dummies.solve(sums)
     explained = sum(np.einsum("ij,ij->j", a, b) for a, b in zip(fitted, sums, strict=True))
     effects = Effects(terms, tuple(groups), dummies, tuple(fitted), slack, np.maximum(explained, 0))

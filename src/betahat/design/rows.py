@@ -89,7 +89,10 @@ class Matrix:
         count = positions.stop - positions.start if isinstance(positions, slice) else len(positions)
         matrix = (np.zeros if design.outcome is None else np.empty)((design.layout.width, count))
         for _, parts, start, stop in design.pieces:
-            matrix[start:stop] = multiply([self.part(part, positions, rows) for part in parts])
+            if len(parts) == 1:
+                matrix[start:stop] = self.part(parts[0], positions, rows)
+            else:
+                matrix[start:stop] = multiply([self.part(part, positions, rows) for part in parts])
         if design.outcome is not None:
             matrix[-1] = values.numbers(design.outcome, rows)
         for offset in design.offsets:
@@ -190,10 +193,11 @@ def recode(codes: Integers, levels: "pd.Index[Any]", known: Any, name: str) -> I
     else:
         place = {level: i for i, level in enumerate(known)}
         places = np.array([place.get(level, -1) for level in levels.tolist()], dtype=np.intp)
-    if (places < 0).any():
-        # The same level may be a number in one table and text in another.
-        place = {level_text(level): i for i, level in enumerate(known)}
-        places[places < 0] = [place.get(level_text(level), -1) for level in levels[places < 0]]
+    if places.min(initial=0) >= 0:
+        return places.take(codes)
+    # The same level may be a number in one table and text in another.
+    place = {level_text(level): i for i, level in enumerate(known)}
+    places[places < 0] = [place.get(level_text(level), -1) for level in levels[places < 0]]
     recoded = places.take(codes)
     if recoded.min(initial=0) < 0:
         unseen = [level_text(level) for level in levels.take(np.unique(codes[recoded < 0]))]

@@ -88,7 +88,7 @@ def prepare(formula: Formula, needs: Needs, context: Context, source: Source) ->
 
 def _with_row(error: NotNumbers, table: Table) -> DataError:
     node, level = error.example
-    rows = np.flatnonzero(table.labels(node.name).codes == level) if isinstance(node, Name) else ()
+    rows = np.flatnonzero(table.labels(node.name).codes == level) if isinstance(node, Name) else np.empty(0)
     return error.in_row(table.row_name(int(rows[0]))) if len(rows) else error
 
 

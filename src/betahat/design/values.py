@@ -67,11 +67,10 @@ class Values:
         return np.full(len(range(len(self))[rows] if isinstance(rows, slice) else rows), value, dtype=np.float64)
 
     def numbers(self, node: Node, rows: Positions = ALL) -> Floats:
-        if type(node) is Name and type(column := self.table.column(node.name)) is np.ndarray:
-            return _numbers(column, rows)
-        self._refuse_several(node)
-        value: Floats = numeric(self.get(node, rows), node)
-        return value
+        if self.context.learned:
+            self._refuse_several(node)
+        value: Floats = self.get(node, rows)
+        return value if type(value) is np.ndarray else numeric(value, node)
 
     def leaf(self, node: Node, rows: Positions) -> Any:
         self._refuse_several(node)
@@ -86,7 +85,7 @@ class Values:
         return _part(self._whole[node], rows)
 
     def is_factor(self, node: Node) -> bool:
-        return isinstance(self.table.column(node.name) if type(node) is Name else self.get(node, slice(0)), Labels)
+        return isinstance(self.get(node, slice(0)), Labels)
 
     def labels(self, node: Node) -> Labels:
         """The whole column as labels, even if it is numbers."""
@@ -175,10 +174,8 @@ def is_lag(node: Node) -> bool:
 
 
 def _part(column: Column, rows: Positions) -> Any:
-    return column[rows] if isinstance(column, Labels) else _numbers(column, rows)
-
-
-def _numbers(column: np.ndarray[Any, Any], rows: Positions) -> Floats:
+    if isinstance(column, Labels):
+        return column[rows]
     return (column[rows] if isinstance(rows, slice) else column.take(rows)).astype(np.float64, copy=False)
 
 

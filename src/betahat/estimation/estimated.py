@@ -90,7 +90,7 @@ class Estimated:
         kept, own = fit.params, fit.classical if isinstance(self.plan.model.covariance, Classical) else fit.bread
         if restriction:
             kept, own = restriction.origin + restriction.free @ kept, restriction.free @ own
-        if len(kept) < len(self.written) or (self.places[1:] < self.places[:-1]).any():
+        if self.places.tolist() != list(range(len(self.written))):
             params, bread = np.full(len(self.written), np.nan), np.zeros((len(self.written), own.shape[1]))
             params[self.places], bread[self.places] = kept, own
             kept, own = params, bread

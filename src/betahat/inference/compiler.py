@@ -159,9 +159,9 @@ def _compare(left: Form, relation: str, right: Form, scope: Scope, span: Span) -
 def linear_text(row: Floats, labels: list[str]) -> str:
     """A row of R in names, so that the echo shows what is really tested."""
     text = ""
-    for j in np.flatnonzero(row).tolist():
-        weight = exact(abs(row[j]))
-        text += f" {'-' if row[j] < 0 else '+'} {'' if weight == '1' else weight + ' '}{labels[j]}"
+    for j in row.nonzero()[0].tolist():
+        weight = exact(abs(value := row.item(j)))
+        text += f" {'-' if value < 0 else '+'} {'' if weight == '1' else weight + ' '}{labels[j]}"
     return text.removeprefix(" + ").replace(" - ", "-", text.startswith(" -")) or "0"
 
 

@@ -28,7 +28,7 @@ class Elimination(NamedTuple):
 def eliminate(rows: Floats, units: Floats) -> Elimination:
     """`rows` is [R r]. `units` holds each coefficient's typical error, which only guides the choice of pivots."""
     used = rows[:, :-1] != 0
-    if used.any(axis=1).all() and used.sum(axis=0).max() == 1:
+    if np.count_nonzero(used) == np.count_nonzero(used.any(axis=0)) and used.any(axis=1).all():
         return Elimination(list(range(len(rows))), rows, [])
     most = min(len(rows), int(used.any(axis=0).sum()))
     # basis = recipes @ rows[kept], and its pivot columns are the identity.

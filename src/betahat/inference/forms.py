@@ -145,7 +145,8 @@ class Scope:
         text = f"b[{labels[places[0]] if len(places) == 1 else node}]"
         if (key := (text, tuple(places))) not in self._leaves:
             gradient = np.zeros((len(places), len(labels)))
-            gradient[range(len(places)), places] = 1
-            form = Form(text, self.coefficients.known[places], gradient, np.zeros(len(places)))
+            for row, place in enumerate(places):
+                gradient[row, place] = 1
+            form = Form(text, self.coefficients.known.take(places), gradient, np.zeros(len(places)))
             self._leaves[key] = Known(text, form)
         return self._leaves[key]

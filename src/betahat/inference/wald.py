@@ -8,7 +8,7 @@ from scipy import special
 from betahat.errors import HypothesisError, counted
 from betahat.inference.coefficients import NEGLIGIBLE, Meat
 from betahat.numerics.arrays import Floats
-from betahat.numerics.triangular import solve
+from betahat.numerics.triangular import solve, thin_qr
 
 
 class Wald(NamedTuple):
@@ -25,7 +25,7 @@ def standardise(contrasts: Floats, discrepancy: Floats) -> tuple[Floats, Floats]
     if len(contrasts) == 1:
         length = np.sqrt(contrasts[0] @ contrasts[0])
         return contrasts / length, discrepancy / length
-    orthonormal, factor = np.linalg.qr(contrasts.T)
+    orthonormal, factor = thin_qr(contrasts.T)
     return orthonormal.T, solve(factor.T[::-1, ::-1], discrepancy[::-1])[::-1]
 
 

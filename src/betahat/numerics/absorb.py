@@ -53,17 +53,30 @@ class Dummies:
         return sparse.csr_array((weights, tuple(c.astype(np.int32) for c in codes)), shape=shape)
 
     @cached_property
-    def free(self) -> Integers:
-        """The levels after the first set that are not known to be redundant.
+    def _anchors(self) -> Integers:
+        """For each level after the first set, the level that is pinned at 0 in its stead.
 
-        In each connected group of two sets, both sets' dummies sum to the same column, so one level is pinned at 0.
+        In each connected group of two sets, both sets' dummies sum to the same column, so one level is redundant.
         """
-        free = np.ones(self.starts[-1], dtype=bool)
+        anchors = np.empty(self.starts[-1], dtype=np.intp)
         for j in range(1, len(self.codes)):
             groups = max((self.components[i, j][1] for i in range(j)), key=lambda labels: int(labels.max()))
             heaviest_first = np.argsort(-self.totals[j], kind="stable")
-            free[self.starts[j - 1] + heaviest_first[np.unique(groups[heaviest_first], return_index=True)[1]]] = False
-        return np.flatnonzero(free)
+            pinned = heaviest_first[np.unique(groups[heaviest_first], return_index=True)[1]]
+            anchors[self.starts[j - 1] : self.starts[j]] = self.starts[j - 1] + pinned[groups]
+        return anchors
+
+    @cached_property
+    def free(self) -> Integers:
+        """The levels after the first set that are not known to be redundant."""
+        return np.flatnonzero(self._anchors != np.arange(self.starts[-1]))
+
+    def _jacobi(self, scale: Floats) -> Operator:
+        """Divides by `scale` as if no level were pinned, since a pin leaves one direction that is slow to converge."""
+        pinned, groups = np.unique(self._anchors[self.free], return_inverse=True)
+        members: Any = sparse.csr_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)))
+        sums, totals = members.T.tocsr(), np.concatenate(self.totals[1:])[pinned, None]
+        return lambda residual: residual / scale + members @ (sums @ residual / totals)
 
     @cached_property
     def _diagonal(self) -> Floats:
@@ -137,12 +150,12 @@ class Dummies:
         mixed = float(np.square(np.diff(self._means.indptr), dtype=float).sum()) > 4 * len(self.codes[0])
         if mixed and len(self.free) > 200 and "_schur" not in vars(self):
             threads = thread_count() if self._means.nnz > 50_000 else 1
-            if converges(lambda x: gram @ x - coupling @ (means @ x), lambda r: r / diagonal, _QUICK_STEPS, threads):
+            if converges(lambda x: gram @ x - coupling @ (means @ x), self._jacobi(diagonal), _QUICK_STEPS, threads):
                 return solution
         schur = self._schur
         scale = np.maximum(schur.diagonal(), 1e-8 * self._diagonal)[:, None]
         if not self._factors_cheaply and converges(
-            schur.__matmul__, lambda r: r / scale, _PATIENT_STEPS, thread_count()
+            schur.__matmul__, self._jacobi(scale), _PATIENT_STEPS, thread_count()
         ):
             return solution
         if converges(schur.__matmul__, self._nearly_solve, 500):
@@ -258,6 +271,8 @@ class Dummies:
 def _components(link: Any) -> tuple[Integers, Integers]:
     """The connected group of each level of two sets."""
     rows, columns = link.shape
+    if np.diff(link.indptr).max() == columns:  # as when some unit of a panel is seen in every period
+        return np.zeros(rows, dtype=np.int32), np.zeros(columns, dtype=np.int32)
     pointers = np.append(link.indptr, np.full(columns, link.nnz, dtype=link.indptr.dtype))
     graph = sparse.csr_array((link.data, link.indices + rows, pointers), shape=(rows + columns,) * 2)
     groups = csgraph.connected_components(graph, directed=False)[1]

@@ -9,8 +9,8 @@ def group_sums(codes: Integers, count: int, rows: Floats) -> Floats:
     """The sum of each row of `rows` within each group: one column for each group."""
     codes = codes.astype(np.intp, copy=False)
     sums = np.empty((len(rows), count))
-    for total, row in zip(sums, rows, strict=True):
-        total[:] = np.bincount(codes, row, count)
+    for j, row in enumerate(rows):
+        sums[j] = np.bincount(codes, row, count)
     return sums
 
 
@@ -18,7 +18,7 @@ def compact(codes: Integers, count: int) -> tuple[Integers, Integers]:
     """Codes renumbered to skip unused groups, and the old code of each new one. -1, for missing, stays."""
     used = np.zeros(count + 1, dtype=bool)
     used[codes] = True
-    old = np.flatnonzero(used[:-1])
+    old = used[:-1].nonzero()[0]
     if len(old) == count:
         return codes, old
     renumbered = np.cumsum(used) - 1

@@ -6,7 +6,7 @@ import numpy as np
 
 from betahat.numerics.arrays import Floats
 from betahat.numerics.system import System
-from betahat.numerics.triangular import inverse, solve
+from betahat.numerics.triangular import inverse, solve, thin_qr
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +37,7 @@ def residual_weights(system: System, params: Floats) -> Floats:
 
 def second_stage(system: System) -> tuple[Floats, Floats]:
     """The QR factors of the regressors' fitted values, in the coordinates of the instruments."""
-    rotation, factor = np.linalg.qr(system.factor[: system.projected, system.regressors])
-    return rotation, factor
+    return thin_qr(system.factor[: system.projected, system.regressors])
 
 
 def k_class(system: System, kappa: float = 1.0) -> Solution:

@@ -98,6 +98,10 @@ def add(first: Any, second: Any) -> Any:
     return first
 
 
+def add_each(first: list[Any], second: list[Any]) -> list[Any]:
+    return list(map(add, first, second))
+
+
 def spans(count: int, size: int) -> list[slice]:
     """`range(count)` cut into even slices of at most `size`. There is always one, though it may be empty."""
     pieces = max(1, -(-count // size))

@@ -44,13 +44,30 @@ def solve(factor: Floats, right: Floats) -> Floats:
 
 def dots(first: Floats, second: Floats) -> Floats:
     """The product of each column of one matrix with the same column of the other."""
-    products: Floats = np.einsum("ij,ij->j", first, second)
+    adjacent = first.strides[0] == first.itemsize  # each column's values, which is when BLAS is the quicker
+    products: Floats = np.vecdot(first.T, second.T) if adjacent else np.einsum("ij,ij->j", first, second)
     return products
 
 
 def norms(matrix: Floats) -> Floats:
     """The length of each column."""
     return np.sqrt(dots(matrix, matrix))
+
+
+def thin_qr(matrix: Floats) -> tuple[Floats, Floats]:
+    """As NumPy's, for a matrix with no more columns than rows, but several times as quick on a small one."""
+    width = matrix.shape[1]
+    if not width:
+        return matrix, np.zeros((0, 0))
+    packed, scalars, _, _ = lapack.dgeqrf(matrix, lwork=64 * width)
+    return lapack.dorgqr(packed, scalars, lwork=64 * width)[0], packed[:width] * _upper(width)
+
+
+def definite_root(matrix: Floats, floor: float) -> Floats | None:
+    """L with LL' = `matrix`, if its eigenvalues are surely all above `floor`."""
+    factor, failed = lapack.dpotrf(matrix)
+    inverted = inverse(factor).ravel("K")
+    return None if failed or not floor * inverted.dot(inverted) < 1 else factor.T
 
 
 def independent(factor: Floats, noise: Floats, inverted: Floats | None = None) -> Integers:

@@ -49,21 +49,21 @@ class TableOptions(TypedDict, total=False):
 class Table(Shown):
     """Models side by side, ready for any format."""
 
-    grid: Grid
+    _grid: Grid
     notes: tuple[str, ...]
     title: str | None
-    inputs: tuple[Path, ...]  # the files that `save` must not replace
+    _inputs: tuple[Path, ...]  # the files that `save` must not replace
 
     def document(self) -> list[Element]:
         title: list[Element] = [Heading(self.title)] if self.title else []
-        return [*title, self.grid, *([Paragraph(self.notes[0], self.notes[1:])] if self.notes else [])]
+        return [*title, self._grid, *([Paragraph(self.notes[0], self.notes[1:])] if self.notes else [])]
 
     def to_markdown(self) -> str:
         return markdown.to_markdown(self.document())
 
     def to_latex(self, label: str | None = None) -> str:
         """It needs the booktabs package. With a title or a `label`, it is a table float."""
-        return latex.to_latex_table(self.grid, self.notes, self.title, label)
+        return latex.to_latex_table(self._grid, self.notes, self.title, label)
 
     def to_html(self) -> str:
         return html.to_html(self.document())
@@ -71,10 +71,10 @@ class Table(Shown):
     def to_csv(self) -> str:
         """With brackets for parentheses, since a spreadsheet reads (0.5) as -0.5."""
         keys = {key: key.replace("parentheses", "brackets") for key in _PARENTHESES.values()}
-        return sheets.to_csv(self.grid, [keys.get(note, note) for note in self.notes])
+        return sheets.to_csv(self._grid, [keys.get(note, note) for note in self.notes])
 
     def to_dict(self) -> dict[str, Any]:
-        grid = self.grid
+        grid = self._grid
         return {
             "title": self.title,
             "header": list(grid.header),
@@ -84,16 +84,16 @@ class Table(Shown):
 
     def to_frame(self) -> pd.DataFrame:
         """The cells as text, with a column for each model."""
-        rows = self.grid.rows
-        return pd.DataFrame([row[1:] for row in rows], [row[0] for row in rows], list(self.grid.header[1:]))
+        rows = self._grid.rows
+        return pd.DataFrame([row[1:] for row in rows], [row[0] for row in rows], list(self._grid.header[1:]))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """In the format that the extension names: .txt, .md, .tex, .html, .csv or .xlsx."""
         check_table_name(path)
         if (suffix := Path(path).suffix.lower()) == ".xlsx":
-            write_whole(path, sheets.to_xlsx(self.grid, self.notes, self.title), self.inputs)
+            write_whole(path, sheets.to_xlsx(self._grid, self.notes, self.title), self._inputs)
         else:
-            write_text(path, _TEXTS[suffix](self).removesuffix("\n") + "\n", self.inputs)
+            write_text(path, _TEXTS[suffix](self).removesuffix("\n") + "\n", self._inputs)
 
 
 _TEXTS: dict[str, Callable[[Table], str]] = {

@@ -15,6 +15,7 @@ from betahat.display.document import Element, Fields, Heading
 from betahat.display.shown import Shown
 from betahat.errors import DataError, HypothesisError, SpecError, listing
 from betahat.estimation.estimated import Estimated
+from betahat.numerics.threads import NARROW, single_threaded_blas
 
 
 class _Entry(NamedTuple):
@@ -31,7 +32,6 @@ def _iv(fit: Estimated) -> bool:
 def _panel(fit: Estimated) -> bool:
     return bool(fit.plan.model.unit and fit.reduction.effects)
 
-from betahat.numerics.threads import NARROW, single_threaded_blas
 
 _FORM, _EXOGENEITY, _STRENGTH = "Functional form", "Exogeneity", "Strong instruments"
 _VARIANCE, _SERIAL, _VARIATION, _NORMALITY = (
