@@ -50,7 +50,7 @@ def test_each_part_imports_only_from_below():
 
 
 def test_heavy_libraries_each_have_one_home():
-    homes = {"formulaic": {"design"}, "lark": {"language"}, "dask": {"data"}, "typer": {"cli"}}
+    homes = {"formulaic": {"design"}, "lark": {"language"}, "dask": {"data"}, "click": {"cli"}}
     for library, home in homes.items():
         assert {part for part, module in imports() if module.split(".")[0] == library} == home
 

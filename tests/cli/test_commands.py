@@ -39,9 +39,16 @@ def test_the_first_example(betahat):
 
 
 def test_every_option_of_the_library_is_offered():
-    assert set(MODEL) == set(inspect.signature(bh.fit).parameters) - {"spec", "data", "functions", "reading"}
-    assert set(READING) == set(Reading.__annotations__)
-    assert set(TABLE) == set(TableOptions.__annotations__)
+    model, reading, table = ({option.name for option in group} for group in (MODEL, READING, TABLE))
+    assert model == set(inspect.signature(bh.fit).parameters) - {"spec", "data", "functions", "reading"}
+    assert reading == set(Reading.__annotations__)
+    assert table == set(TableOptions.__annotations__)
+
+
+@pytest.mark.parametrize(("flags", "cure"), [("--where 'x > 0' --where 'p > 2'", "&"), ("-o a -o b", "once")])
+def test_an_option_given_twice_does_not_lose_its_first_value(betahat, flags, cure):
+    done = betahat(f"fit 'y ~ x' d.csv {flags}")
+    assert done.status == 2 and "more than once" in done.err and cure in done.err
 
 
 def test_model_options_reach_the_fit(betahat):

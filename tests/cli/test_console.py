@@ -36,7 +36,7 @@ def test_a_fit_from_a_pipe_imports_only_what_it_needs():
 
 def test_help_does_not_wait_for_the_library():
     done = process("fit", "--help", flags=["-X", "importtime"])
-    assert done.returncode == 0 and "typer" in imported(done)
+    assert done.returncode == 0 and "click" in imported(done)
     assert not imported(done) & {"rich", "numpy", "pandas"}
 
 

@@ -5,13 +5,15 @@ import os
 import sys
 from collections.abc import Sequence
 
+from click import Abort, ClickException
+
 from betahat.cli.console import complain
 from betahat.errors import Error
 
 
 def main() -> None:
     # Importing pandas and SciPy makes many objects and no garbage, so collecting during it, or at exit, is waste.
-    gc.set_threshold(200_000)
+    gc.set_threshold(2_000_000)
     status = execute(sys.argv[1:])
     gc.freeze()
     sys.exit(status)
@@ -22,15 +24,16 @@ def execute(arguments: Sequence[str]) -> int:
     try:
         from betahat.cli.commands import app
 
-        # Left to find the arguments itself, Typer would expand the * of a formula on Windows.
-        app(list(arguments), prog_name="betahat")
+        # Left to find the arguments itself, Click would expand the * of a formula on Windows.
+        return app(list(arguments), prog_name="betahat", standalone_mode=False) or 0
     except SystemExit as stop:
-        if stop.code == 2 and {"~", os.path.expanduser("~"), "="} & set(
-            arguments
-        ):  # the shell split it, and expanded ~
-            print('Put a model or a hypothesis in quotes, as in "y ~ x".', file=sys.stderr)
         return int(stop.code or 0)
-    except KeyboardInterrupt:
+    except ClickException as misuse:
+        misuse.show()
+        if {"~", os.path.expanduser("~"), "="} & set(arguments):  # the shell split it, and expanded ~
+            print('Put a model or a hypothesis in quotes, as in "y ~ x".', file=sys.stderr)
+        return misuse.exit_code
+    except (KeyboardInterrupt, Abort):
         return 130
     except Error as error:
         complain(error)
@@ -44,4 +47,3 @@ def execute(arguments: Sequence[str]) -> int:
         advice = "Please report it, with what the same command prints when BETAHAT_DEBUG=1 is set."
         complain(Error(f"This is a fault in betahat ({type(error).__name__}: {error}). {advice}"))
         return 70
-    return 0

@@ -1,114 +1,112 @@
 """The commands: their arguments, their help, and what each asks of the library."""
 
-from collections.abc import Callable
-from typing import Annotated, Any
+from collections.abc import Callable, Sequence
+from typing import Any
 
-import typer
+import click
 
 from betahat.cli.console import say
-from betahat.cli.options import (
-    DATA_HELP,
-    MODEL,
-    OUTPUT,
-    READING,
-    TABLE,
-    Command,
-    Data,
-    Group,
-    Interval,
-    Output,
-    Report,
-    Spec,
-    Text,
-    Texts,
-    option,
-    pairs,
-    taking,
-)
+from betahat.cli.options import MODEL, OUTPUT, OUTPUT_FILE, READING, REPORT, TABLE, option, pairs, repeatable
 from betahat.version import VERSION
 
-# Plain help and plain errors: Rich takes long to import, and would read [x ~ z] as markup.
-app = typer.Typer(
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    add_completion=False,
-    no_args_is_help=True,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+_ARGUMENTS = {
+    "spec": 'The model in quotes, such as "y ~ x1 + [x2 ~ z]".',
+    "data": "A file, a bundled data set, or - for standard input.",
+    "file": "A .bh file, or - for standard input.",
+    "name": "The data set to explain.",
+}
+_SPEC_AND_DATA = (click.Argument(["spec"]), click.Argument(["data"], required=False))
+
+
+class _Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Arguments"):
+            names = [str(each.name) for each in self.params if isinstance(each, click.Argument)]
+            formatter.write_dl([(name.upper(), _ARGUMENTS[name]) for name in names])
+        super().format_options(ctx, formatter)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # the most used first, as they are written
 
 
 def _examples(*lines: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)  # \b stops the lines being refilled
 
 
-def _command(groups: list[Group], *examples: str) -> Callable[[Command], Command]:
-    return lambda command: app.command(epilog=_examples(*examples))(taking(*groups)(command))
-
-
-def _version(asked: bool) -> None:
+def _version(context: click.Context, _: click.Parameter, asked: bool) -> None:
     if asked:
         say(f"betahat {VERSION}\n", for_people=True)
-        raise typer.Exit
+        context.exit()
 
 
-@app.callback(
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"]},
     epilog=_examples(
         'betahat fit "log(wage) ~ exper + [educ ~ motheduc + fatheduc]" mroz',
         "betahat describe mroz",
         "betahat fit --help",
-    )
+    ),
 )
-def betahat(
-    _: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")] = False,
-) -> None:
+@click.option("--version", is_flag=True, callback=_version, is_eager=True, expose_value=False, help="Show the version.")
+def app() -> None:
     """Write a model and a hypothesis as text; get the right estimator, the right test and the reasons for both."""
 
 
+def _command(parameters: list[click.Parameter], *examples: str) -> Callable[[Callable[..., None]], click.Command]:
+    declare: Callable[..., click.Command] = app.command(cls=_Command, params=parameters, epilog=_examples(*examples))
+    return declare
+
+
 @_command(
-    [OUTPUT, MODEL, READING],
+    [
+        *_SPEC_AND_DATA,
+        repeatable("--test -t", "H0", 'A hypothesis, such as "b2 + b3 = 1".'),
+        REPORT,
+        *OUTPUT,
+        *MODEL,
+        *READING,
+    ],
     'betahat fit "log(wage) ~ educ + exper" mroz --test "H0: b2 = b3"',
     'betahat fit "log(wage) ~ exper + [educ ~ motheduc]" mroz --vcov HC1',
     'betahat fit "invest ~ value | firm" grunfeld --vcov "cluster(firm)"',
     'betahat fit "inf ~ lag(unem)" phillips --time year --format json',
 )
-def fit(
-    spec: Spec,
-    data: Data = None,
-    test: Annotated[Texts, option("H0", 'A hypothesis, such as "b2 + b3 = 1". Repeatable.', "--test", "-t")] = None,
-    report: Report = None,
-    **options: Any,
-) -> None:
+def fit(spec: str, data: str | None, test: Sequence[str], report: str | None, **options: Any) -> None:
     """Estimate a model, and test hypotheses about it."""
     from betahat.cli import actions
 
-    actions.fit(spec, data, test or [], report, options)
+    actions.fit(spec, data, test, report, options)
 
 
 @_command(
-    [OUTPUT, TABLE],
+    [
+        click.Argument(["file"]),
+        repeatable("--table", "PATH", "Also write the table: .txt, .md, .tex, .html, .csv or .xlsx."),
+        click.Option(["--only-table"], is_flag=True, help="Show the table, and not each model."),
+        REPORT,
+        *OUTPUT,
+        *TABLE,
+    ],
     "betahat run wages.bh",
     "betahat run wages.bh --table table.tex --report wages.html",
     'betahat run wages.bh --only-table --keep educ --label "educ=Schooling"',
 )
-def run(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A .bh file, or - for standard input.")],
-    table: Annotated[
-        Texts, option("PATH", "Also write the table: .txt, .md, .tex, .html, .csv or .xlsx. Repeatable.")
-    ] = None,
-    only_table: Annotated[bool, typer.Option("--only-table", help="Show the table, and not each model.")] = False,
-    report: Report = None,
-    **options: Any,
-) -> None:
+def run(file: str, table: Sequence[str], only_table: bool, report: str | None, **options: Any) -> None:
     """Run a .bh file, and put its models side by side."""
     from betahat.cli import actions
 
-    actions.run(file, table or [], only_table, report, options)
+    actions.run(file, table, only_table, report, options)
 
 
 @_command(
-    [OUTPUT, MODEL, READING], 'betahat plan "log(wage) ~ exper + [educ ~ motheduc]" mroz', "betahat plan wages.bh"
+    [*_SPEC_AND_DATA, *OUTPUT, *MODEL, *READING],
+    'betahat plan "log(wage) ~ exper + [educ ~ motheduc]" mroz',
+    "betahat plan wages.bh",
 )
-def plan(spec: Spec, data: Data = None, **options: Any) -> None:
+def plan(spec: str, data: str | None, **options: Any) -> None:
     """Say what would be estimated, and why.
 
     SPEC may also be a .bh file, which checks every model in it.
@@ -119,63 +117,72 @@ def plan(spec: Spec, data: Data = None, **options: Any) -> None:
 
 
 @_command(
-    [MODEL, READING],
+    [
+        *_SPEC_AND_DATA,
+        option("--new", "PATH", "The rows to predict. Left out, they are DATA's own."),
+        repeatable("--new-option", "NAME=VALUE", "How to read --new, as in sheet=2."),
+        option(
+            "--interval",
+            "KIND",
+            "prediction, for a new outcome, or confidence, for its mean.",
+            click.Choice(["prediction", "confidence"]),
+        ),
+        option("--level", "P", "The interval's level. 0.95 if left out.", float),
+        option("--back-transform", "HOW", "For log(y), predict y itself: median, mean or smearing."),
+        repeatable("--keep", "COLUMN", "Copy only these columns of the rows."),
+        OUTPUT_FILE,
+        *MODEL,
+        *READING,
+    ],
     'betahat predict "log(wage) ~ educ" mroz --keep educ --interval prediction',
     'betahat predict "log(y) ~ x" old.csv --new new.csv --back-transform mean',
 )
 def predict(
-    spec: Spec,
-    data: Data = None,
-    new: Annotated[Text, option("PATH", "The rows to predict. Left out, they are DATA's own.")] = None,
-    new_option: Annotated[Texts, option("NAME=VALUE", "How to read --new, as in sheet=2. Repeatable.")] = None,
-    interval: Annotated[
-        Interval | None, option("KIND", "prediction, for a new outcome, or confidence, for its mean.")
-    ] = None,
-    level: Annotated[float | None, option("P", "The interval's level. 0.95 if left out.", "--level")] = None,
-    back_transform: Annotated[Text, option("HOW", "For log(y), predict y itself: median, mean or smearing.")] = None,
-    keep: Annotated[Texts, option("COLUMN", "Copy only these columns of the rows. Repeatable.")] = None,
-    output: Output = None,
-    **options: Any,
+    spec: str, data: str | None, new: str | None, new_option: Sequence[str], output: str | None, **options: Any
 ) -> None:
     """Estimate a model, and write its predictions as CSV."""
     from betahat.cli import predicting
 
-    wanted = predicting.Wanted(keep or [], interval and interval.value, level, back_transform)
-    predicting.predict(spec, data, new, pairs(new_option or [], "--new-option", "sheet=2"), wanted, output, options)
+    wanted = predicting.Wanted(options["keep"], options["interval"], options["level"], options["back_transform"])
+    predicting.predict(spec, data, new, pairs(new_option, "--new-option", "sheet=2"), wanted, output, options)
 
 
 @_command(
-    [OUTPUT, MODEL, READING],
+    [
+        *_SPEC_AND_DATA,
+        option("--lags", "N", "The order of the Breusch-Godfrey test. 1 if left out.", int),
+        repeatable("--power", "N", "A power for RESET. 2 and 3 if left out.", int),
+        option("--variables", "TERMS", 'For Breusch-Pagan and White, as in "x + z".'),
+        *OUTPUT,
+        *MODEL,
+        *READING,
+    ],
     'betahat diagnose "log(wage) ~ educ + exper" mroz --variables educ',
     'betahat diagnose "inf ~ unem" phillips --time year --lags 2',
 )
 def diagnose(
-    spec: Spec,
-    data: Data = None,
-    lags: Annotated[int, option("N", "The order of the Breusch-Godfrey test. 1 if left out.")] = 1,
-    power: Annotated[list[int] | None, option("N", "A power for RESET. Repeatable. 2 and 3 if left out.")] = None,
-    variables: Annotated[Text, option("TERMS", 'For Breusch-Pagan and White, as in "x + z".')] = None,
-    **options: Any,
+    spec: str, data: str | None, lags: int | None, power: Sequence[int], variables: str | None, **options: Any
 ) -> None:
     """Estimate a model, and test its assumptions."""
     from betahat.cli import actions
 
-    actions.diagnose(spec, data, lags, power or [2, 3], variables, options)
+    actions.diagnose(spec, data, 1 if lags is None else lags, power or (2, 3), variables, options)
 
 
-@_command([OUTPUT, READING], "betahat describe mroz", "betahat describe survey.xlsx --sheet 2020 --missing -99")
-def describe(data: Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)], **options: Any) -> None:
+@_command(
+    [click.Argument(["data"]), *OUTPUT, *READING],
+    "betahat describe mroz",
+    "betahat describe survey.xlsx --sheet 2020 --missing -99",
+)
+def describe(data: str, **options: Any) -> None:
     """Show a data set's columns, types, gaps and summary."""
     from betahat.cli import actions
 
     actions.describe(data, options)
 
 
-@_command([OUTPUT], "betahat datasets", "betahat datasets mroz")
-def datasets(
-    name: Annotated[Text, typer.Argument(metavar="NAME", help="The one to explain.", show_default=False)] = None,
-    **options: Any,
-) -> None:
+@_command([click.Argument(["name"], required=False), *OUTPUT], "betahat datasets", "betahat datasets mroz")
+def datasets(name: str | None, **options: Any) -> None:
     """List the bundled data sets, or explain one's columns."""
     from betahat.cli import catalogue
 

@@ -1,16 +1,14 @@
 """The options that several commands share, each declared once."""
 
-import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
-from typing import Annotated, Any, TypeVar
+from typing import Any
 
-import typer
+import click
 
 from betahat.errors import SpecError
 
-Command = TypeVar("Command", bound=Callable[..., None])
-Group = Mapping[str, Any]  # annotated types by name; an option that is not given is None
+Group = Sequence[click.Option]
 
 
 class Format(StrEnum):
@@ -21,91 +19,73 @@ class Format(StrEnum):
     html = "html"
 
 
-class Interval(StrEnum):
-    prediction = "prediction"
-    confidence = "confidence"
+def option(names: str, metavar: str, text: str, kind: Any = str) -> click.Option:
+    """An option with one value, which is None if it is not given."""
+    return click.Option(names.split(), metavar=metavar, help=text, type=kind, multiple=True, callback=_only)
 
 
-def option(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+def repeatable(names: str, metavar: str, text: str, kind: Any = str) -> click.Option:
+    return click.Option(names.split(), metavar=metavar, help=f"{text} Repeatable.", type=kind, multiple=True)
 
 
-DATA_HELP = "A file, a bundled data set, or - for standard input."
-Text = str | None
-Texts = list[str] | None
-Spec = Annotated[str, typer.Argument(metavar="SPEC", help='The model in quotes, such as "y ~ x1 + [x2 ~ z]".')]
-Data = Annotated[
-    Text,
-    typer.Argument(metavar="DATA", help=DATA_HELP, show_default=False),
-]
-Output = Annotated[Text, option("PATH", "Write to this file instead of standard output.", "--output", "-o")]
-Report = Annotated[Text, option("PATH", "Also write a self-contained HTML report.")]
-
-OUTPUT: Group = {
-    "format": Annotated[
-        Format | None,
-        option("NAME", "text (default), json, markdown, latex or html. --output's extension also sets it.", "--format"),
-    ],
-    "output": Output,
-}
-MODEL: Group = {
-    "vcov": Annotated[
-        Text,
-        option("KIND", "classical (default), robust, HC0 to HC3, cluster(a), cluster(a, b), CR2(a), HAC(4), DK(4)."),
-    ],
-    "method": Annotated[Text, option("NAME", "ols, 2sls, liml, fuller or gmm. Left out, it is chosen for you.")],
-    "weights": Annotated[Text, option("EXPR", 'Analytic weights, such as pop or "1/x".')],
-    "where": Annotated[Text, option("EXPR", 'The rows to use, such as "age > 25".')],
-    "time": Annotated[Text, option("EXPR", "The time variable, for lags, HAC and DK.", "--time")],
-    "unit": Annotated[Text, option("EXPR", "The unit of a panel, within which lags are taken.", "--unit")],
-    "stream": Annotated[
-        bool | None,
-        typer.Option(
-            "--stream/--no-stream", help="Read in batches, or not. Left out, size decides.", show_default=False
-        ),
-    ],
-}
-READING: Group = {
-    "sheet": Annotated[Text, option("NAME", "A workbook's sheet, by name or by number from 1.")],
-    "header": Annotated[int | None, option("N", "The line or row that holds the column names, from 1.")],
-    "sep": Annotated[Text, option("MARK", "comma, semicolon, tab, pipe, space, or one character.")],
-    "decimal": Annotated[Text, option("MARK", "point or comma.")],
-    "encoding": Annotated[Text, option("NAME", "Such as utf-8 or cp1252.")],
-    "dates": Annotated[Text, option("ORDER", "dmy or mdy.")],
-    "missing": Annotated[Texts, option("LIST", 'More spellings of a missing value: "-99, refused".')],
-}
-TABLE: Group = {
-    "title": Annotated[Text, option("TEXT", "The table's title.", "--title")],
-    "labels": Annotated[Texts, option("NAME=TEXT", 'Rename a row, as in "educ=Schooling". Repeatable.', "--label")],
-    "keep": Annotated[Texts, option("TERM", "Show only these coefficients; * is any text. Repeatable.")],
-    "drop": Annotated[Texts, option("TERM", "Hide these coefficients. Repeatable.")],
-    "order": Annotated[Texts, option("TERM", "Put these coefficients first. Repeatable.")],
-    "stars": Annotated[Text, option("LIST", "Levels such as 0.05,0.01,0.001, or none.")],
-    "digits": Annotated[int | None, option("N", "Decimal places. 3 unless a value needs more.")],
-    "parentheses": Annotated[Text, option("WHAT", "Below each estimate: se (default), t, p, ci or none.")],
-    "statistics": Annotated[Text, option("LIST", "The rows below, such as nobs,rsquared_adj,aic, or none.")],
-    "tests": Annotated[Texts, option("H0", "A hypothesis row, for each model with its terms. Repeatable.", "--test")],
-    "notes": Annotated[Texts, option("TEXT", "A note below the table. Repeatable.", "--note")],
-}
+def _only(_: click.Context, parameter: click.Parameter, values: tuple[Any, ...]) -> Any:
+    """Click would keep the last value, so a second --where would silently undo the first."""
+    if len(set(values)) > 1:
+        cure = 'Join the conditions, as in "a > 0 & b < 1"' if parameter.name == "where" else "Give it once"
+        raise click.UsageError(f"{parameter.opts[0]} is given more than once. {cure}.")
+    return values[0] if values else None
 
 
-def taking(*groups: Group) -> Callable[[Command], Command]:
-    """Show Typer these options in place of the command's `**options`, which is where they arrive."""
-    shared = {name: annotation for group in groups for name, annotation in group.items()}
+OUTPUT_FILE = option("--output -o", "PATH", "Write to this file instead of standard output.")
+REPORT = option("--report", "PATH", "Also write a self-contained HTML report.")
 
-    def declare(command: Command) -> Command:
-        *own, rest = inspect.signature(command).parameters.values()
-        added = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in shared]
-        del command.__annotations__[rest.name]
-        command.__annotations__.update(shared)
-        vars(command)["__signature__"] = inspect.Signature([*own, *added])
-        return command
-
-    return declare
+OUTPUT: Group = (
+    option(
+        "--format",
+        "NAME",
+        "text (default), json, markdown, latex or html. --output's extension also sets it.",
+        click.Choice(Format),
+    ),
+    OUTPUT_FILE,
+)
+MODEL: Group = (
+    option(
+        "--vcov", "KIND", "classical (default), robust, HC0 to HC3, cluster(a), cluster(a, b), CR2(a), HAC(4), DK(4)."
+    ),
+    option("--method", "NAME", "ols, 2sls, liml, fuller or gmm. Left out, it is chosen for you."),
+    option("--weights", "EXPR", 'Analytic weights, such as pop or "1/x".'),
+    option("--where", "EXPR", 'The rows to use, such as "age > 25".'),
+    option("--time", "EXPR", "The time variable, for lags, HAC and DK."),
+    option("--unit", "EXPR", "The unit of a panel, within which lags are taken."),
+    click.Option(["--stream/--no-stream"], default=None, help="Read in batches, or not. Left out, size decides."),
+)
+READING: Group = (
+    option("--sheet", "NAME", "A workbook's sheet, by name or by number from 1."),
+    option("--header", "N", "The line or row that holds the column names, from 1.", int),
+    option("--sep", "MARK", "comma, semicolon, tab, pipe, space, or one character."),
+    option("--decimal", "MARK", "point or comma."),
+    option("--encoding", "NAME", "Such as utf-8 or cp1252."),
+    option("--dates", "ORDER", "dmy or mdy."),
+    repeatable("--missing", "LIST", 'More spellings of a missing value: "-99, refused".'),
+)
+TABLE: Group = (
+    option("--title", "TEXT", "The table's title."),
+    repeatable("--label labels", "NAME=TEXT", 'Rename a row, as in "educ=Schooling".'),
+    repeatable("--keep", "TERM", "Show only these coefficients; * is any text."),
+    repeatable("--drop", "TERM", "Hide these coefficients."),
+    repeatable("--order", "TERM", "Put these coefficients first."),
+    option("--stars", "LIST", "Levels such as 0.05,0.01,0.001, or none."),
+    option("--digits", "N", "Decimal places. 3 unless a value needs more.", int),
+    option("--parentheses", "WHAT", "Below each estimate: se (default), t, p, ci or none."),
+    option("--statistics", "LIST", "The rows below, such as nobs,rsquared_adj,aic, or none."),
+    repeatable("--test tests", "H0", "A hypothesis row, for each model with its terms."),
+    repeatable("--note notes", "TEXT", "A note below the table."),
+)
 
 
 def given(options: Mapping[str, Any], *groups: Group) -> dict[str, Any]:
-    return {name: options[name] for group in groups for name in group if options.get(name) not in (None, [])}
+    names = {each.name for group in groups for each in group}
+    return {name: value for name, value in options.items() if name in names and value not in (None, ())}
 
 
 def fit_options(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -125,7 +105,7 @@ def table_options(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: readers[name](value) if name in readers else value for name, value in given(options, TABLE).items()}
 
 
-def pairs(texts: list[str], flag: str, example: str) -> dict[str, str]:
+def pairs(texts: Sequence[str], flag: str, example: str) -> dict[str, str]:
     return dict(_pair(text, flag, example) for text in texts)
 
 

@@ -9,7 +9,7 @@ from betahat.errors import DataError
 from betahat.files.source import Source
 
 FIRST_BLOCK_BYTES = 256 << 10  # enough to find the header in
-BLOCK_BYTES = 16 << 20
+BLOCK_BYTES = 8 << 20
 
 
 def text_blocks(source: Source, encoding: str | None) -> Iterator[bytes]:
