@@ -124,3 +124,24 @@ def test_user_text_is_never_run(call, tmp_path):
     refusal(bh.fit, "y ~ x", data, where=f"x > {text}")
     refusal(fit.test, f"x = {text}")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("text", "cure"),
+    [
+        ("y ~ a##b + c", "write a:b"),
+        ("y ~ log(a)#b", "write a:b"),
+        ("y ~ i.a", "Write C(a)"),
+        ("y ~ L.y", "Write lag(y)"),
+        ("y ~ a if b == 1", "the option where"),
+        ("y ~ a + (x = z)", "[x ~ z]"),
+        ("y ~ 2", "write `2`"),
+    ],
+)
+def test_habits_from_other_tools_are_refused_with_the_cure(text, cure):
+    assert cure in refusal(formula, text, "yabcxz2").message
+
+
+@pytest.mark.parametrize("comment", [" #b", "# b", "## b", "#", " ## b", "\n#b"])
+def test_a_comment_needs_a_space_on_only_one_side(comment):
+    assert terms(f"y ~ a{comment}") == ["Intercept", "a"]

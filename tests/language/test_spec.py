@@ -54,3 +54,19 @@ def test_keywords_can_be_columns():
 )
 def test_refusals(text, advice):
     assert advice in refusal(parse_spec, text).message
+
+
+def test_an_option_in_the_language_may_keep_the_quotes_that_python_needs():
+    options = parse_spec('y ~ a\nwhere: "g == \'w\'" # west\nweights: "a" == "b"').options
+    assert (options["where"].text, options["weights"].text) == ("g == 'w'", '"a" == "b"')
+
+
+def test_the_null_may_be_written_with_the_letter_o():
+    assert parse_spec("y ~ a\nHo: a = 0").hypotheses[0][0].label == "H0"
+
+
+@pytest.mark.parametrize(
+    ("line", "cure"), [("test: a = 0", "H0:"), ("cluster: g", "vcov"), ("IV: y ~ b", "model OLS:")]
+)
+def test_a_line_that_is_no_option_is_told_its_proper_form(line, cure):
+    assert cure in refusal(parse_specs, f"y ~ a\n{line}").message

@@ -77,3 +77,9 @@ def test_one_text_on_another_table_shares_nothing_that_was_learned():
     bh.fit(formula, first)
     fit = bh.fit(formula, second)
     close(fit.params, bh.fit("y ~ c + g", second.assign(c=second.x - second.x.mean())).params)
+
+
+@pytest.mark.parametrize("text", ["y ~ x | id^t", "y ~ x\nvcov: cluster(id^t)", "y ~ lag(x)\nunit: id + t"])
+def test_arithmetic_that_would_merge_groups_is_refused(text):
+    with pytest.raises(bh.SpecError, match="each combination"):
+        bh.plan(text, panel())

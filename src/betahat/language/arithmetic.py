@@ -101,7 +101,8 @@ def evaluate(node: Node, leaf: Leaf) -> Any:
         return function(*[numeric(evaluate(argument, leaf), argument) for argument in arguments])
     if isinstance(node, Call) and node.function != "c":
         return leaf(node)
-    raise SpecError(f"{node} has no meaning in arithmetic. To multiply, write *.", node.span)
+    cure = "To multiply, write *; for a range, 1 <= x <= 5." if isinstance(node, Chain) else "Give one value."
+    raise SpecError(f"{node} has no meaning in arithmetic. {cure}", node.span)
 
 
 def _compare(operator: str, a: Any, b: Any, node: Node) -> Any:

@@ -53,6 +53,10 @@ def _advice(found: str, line: str, start: str, complete: bool, bracket: str) -> 
     """`line` is what stands before `found`, `complete` whether it could end there, and `bracket` the one open."""
     if found == "=" and start == "spec" and "~" not in line and complete and not bracket:
         return "Write a model as y ~ x, a hypothesis as H0: x = 0, and an option as vcov: HC1."
+    if found == "#":
+        return "For an interaction write a:b, or a*b to have a and b too. For a comment, put a space before the #."
+    if start == "value" and (found == "~" or line.split()[-1:] == ["not"]):
+        return "An option is written with no ~, as in cluster(firm), and with ! for not, as in !married."
     if found == "~":
         return "A model has one ~, after the outcome. Instruments go in square brackets: y ~ w + [x ~ z]."
     if found.startswith("..") or (found == "." and line.endswith("..")):
@@ -62,7 +66,11 @@ def _advice(found: str, line: str, start: str, complete: bool, bracket: str) -> 
     if not complete:
         return "A name or a number should stand here."
     if found == "=":
-        return "To compare two values, write ==."
+        return "To compare two values, write ==." + " Instruments are written [x ~ z]." * (start == "spec")
+    if found == "in":
+        return 'For membership, write g %in% c("a", "b").'
+    if found in ("if", "where") and start == "spec":
+        return "Choose the rows with the option where."
     if found in ("and", "or", "|") and start == "hypothesis":
         return "Separate the restrictions with commas."
     if found in ("and", "or"):

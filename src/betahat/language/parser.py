@@ -132,7 +132,7 @@ class _Builder(Transformer[Token, Any]):
             if isinstance(item, Claim):
                 claims.append(item._replace(label=label))
             elif item.type == "LABEL":
-                label = "H0" if {"0", "₀"} & set(item) else "H1"
+                label = "H0" if set("0₀oO") & set(item) else "H1"
         for first, second in itertools.pairwise(claims):
             _check_comma(first, second)
         return claims

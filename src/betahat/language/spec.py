@@ -10,6 +10,11 @@ from betahat.language.parser import Claim, Equation, Heading, Option, Statement,
 
 MODEL_OPTIONS = ("vcov", "method", "weights", "where", "time", "unit")
 FILE_OPTIONS = ("data", "sheet", "sep", "decimal", "encoding", "header", "dates", "missing", "stream")
+_ELSEWHERE = {  # what other tools call these
+    **dict.fromkeys(("robust", "cluster", "cov_type", "vce", "se"), "Set vcov to HC1, cluster(firm) or the like."),
+    **dict.fromkeys(("subset", "if"), "Choose the rows with where."),
+    **dict.fromkeys(("test", "hypothesis"), "A hypothesis goes below the formula, as in H0: x = 0."),
+}
 _QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'[^']*')\s*(#.*)?""")
 
 
@@ -85,11 +90,23 @@ def _options(group: list[Statement]) -> dict[str, Span]:
         if isinstance(statement, Option):
             name = statement.name.text.lower()
             if name not in known:
-                advice = suggest(name, known) or f" The options are {listing(known, len(known))}."
-                raise SpecError(f"There is no option {name}.{advice}", statement.name)
+                if "~" in statement.value.text and not statement.value.text.startswith("~"):
+                    raise SpecError("A named model starts with model and its name: model OLS: y ~ x.", statement.name)
+                raise unknown_option(name, known, statement.name)
             if name in options:
                 raise SpecError(f"{name} is set twice. Keep one.", statement.name)
             if not statement.value.text or statement.value.text.startswith("#"):
                 raise SpecError(f"{name} needs a value on the same line.", statement.name)
-            options[name] = statement.value
+            options[name] = _unquoted(statement.value) if name in MODEL_OPTIONS else statement.value
     return options
+
+
+def _unquoted(value: Span) -> Span:
+    """Python and the shell need quotes around these options, so people carry them over."""
+    quoted = _QUOTED.fullmatch(value.text)
+    return Span(value.source, value.start + 1, value.start + quoted.end(1) - 1) if quoted else value
+
+
+def unknown_option(name: str, known: tuple[str, ...], span: Span | None = None) -> SpecError:
+    advice = f" {_ELSEWHERE[name]}" if name in _ELSEWHERE and "vcov" in known else suggest(name, known)
+    return SpecError(f"There is no option {name}.{advice or f' The options are {listing(known, len(known))}.'}", span)

@@ -86,6 +86,8 @@ class Expander:
             return [Term.of([Variable(Name(name, span=node.span), name)]) for name in self.others]
         if isinstance(node, Block):
             raise SpecError("An instrument block is added to the other terms, as in y ~ w + [x ~ z].", node.span)
+        if isinstance(node, Number) and self.vocabulary.knows(node.text):
+            raise SpecError(f"This is a number. For the column, write {Name(node.text)}.", node.span)
         if isinstance(node, Number):
             advice = "The intercept is set in the main sum, as in y ~ x - 1. " * (node.value in (0, 1))
             raise SpecError(f"The number {node} is not a term here. {advice}For arithmetic, use I(...).", node.span)

@@ -33,6 +33,7 @@ _ELSEWHERE = {  # what other tools call these
     "l": "lag(x)",
     "d": "diff(x)",
 }
+_STATA_PREFIXES = {"i": "C({})", "c": "{}", "l": "lag({})", "f": "lead({})", "d": "diff({})"}
 _SHIFTS = ("lag", "lead", "diff")
 _LONGEST_LAG = 10**9
 _MOST_FRAMES = 6 * limits.NESTING
@@ -79,6 +80,9 @@ class Vocabulary:
             return found
         if name[-1:] in ("²", "³") and (base := self.find(name[:-1], span)):
             raise SpecError(f"The data have no column {name}. Write {Name(base)}^{'²³'.index(name[-1]) + 2}.", span)
+        prefix, _, rest = name.partition(".")
+        if (form := _STATA_PREFIXES.get(prefix.lower())) and (base := self.find(rest, span)):
+            raise SpecError(f"The data have no column {name}. Write {form.format(Name(base))}.", span)
         written = [Name(column).text for column in self.columns]
         advice = suggest(name, written) or (f" The columns are {listing(written, 12)}." if written else "")
         raise SpecError(f"The data have no column {Name(name)}.{advice}", span)

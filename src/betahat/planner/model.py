@@ -13,7 +13,7 @@ from betahat.design.values import SIGNATURES
 from betahat.errors import IdentificationError, Span, SpecError, suggest
 from betahat.language.arithmetic import constant
 from betahat.language.formula import Formula, expand_formula
-from betahat.language.nodes import Call, Node, is_call, walk
+from betahat.language.nodes import Call, Chain, Name, Node, is_call, is_chain, walk
 from betahat.language.parser import Equation, parse_expression
 from betahat.language.vocabulary import Variable, Vocabulary, inputs
 
@@ -71,6 +71,7 @@ def resolve(equation: Equation, options: Options, columns: tuple[str, ...], cust
     if estimator == "OLS" and formula.endogenous:
         formula = formula.without_instruments()
     groups = [variable for term in (*formula.effects, *covariance.groups) for variable in term.variables]
+    _check_groups(groups, unit)
     groups += filter(None, (time, unit))
     needs = Needs((formula.outcome, *formula.variables, *formula.offsets), tuple(dict.fromkeys(groups)), where, weights)
     for variable in (time, unit):
@@ -78,6 +79,17 @@ def resolve(equation: Equation, options: Options, columns: tuple[str, ...], cust
             message = f"time and unit label each row by itself, so they cannot use {call}. Give a plain column."
             raise SpecError(message, variable.node.span)
     return Model(formula, vocabulary, covariance, estimator, options.method is not None, fuller, time, unit, needs)
+
+
+def _check_groups(groups: list[Variable], unit: Variable | None) -> None:
+    """Arithmetic on ids would run, and silently merge groups. In fixest, a^b means each combination."""
+    for node in (variable.node for variable in groups):
+        if is_chain(node, "^") and any(inputs(node.operands[1], through_lags=True)):
+            raise SpecError("Here ^ would be a power. For a group of each combination, write a:b.", node.span)
+    ids = unit.node if unit else None
+    joined = isinstance(ids, Chain) and set(ids.operators) <= {"+", "*", "^", ":"}
+    if ids and joined and all(isinstance(operand, Name) for operand in ids.children):
+        raise SpecError("unit is one id. Make a column with one for each combination, or write 1000*a + b.", ids.span)
 
 
 def option_variable(text: Text, vocabulary: Vocabulary) -> Variable:
