@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -56,17 +57,21 @@ class Labels(Opaque):
                 return np.where(np.isnan(a + b), np.nan, comparison(a, b))
             if np.ndim(other) or isinstance(other, str) == pd.api.types.is_numeric_dtype(self.levels):
                 raise TypeError
-            if self.ordered and other in self.levels:
-                return self.spread(comparison(np.arange(len(self.levels)), self.levels.get_loc(other)))
+            if self.are_dates and (not self.ordered or self._is_in_natural_order):
+                return self.spread(comparison(_sides_of(self.levels, other, node), 0))
+            levels = self.levels
+            if isinstance(other, str) and (self.ordered or not ranks) and not pd.api.types.is_string_dtype(levels):
+                levels = pd.Index([level_text(level) for level in levels])  # such as the intervals of pandas.cut
+            if self.ordered and other in levels:
+                return self.spread(comparison(np.arange(len(levels)), levels.get_loc(other)))
             if self.ordered and ranks and len(self.codes) and not self._is_in_natural_order:
                 problem = f"{other!r} is not one of the ordered categories, so it has no place among them"
                 raise DataError(f"{problem}. They are {listing(self.levels.tolist())}.", node.span)
-            if self.are_dates:
-                pd.Timestamp(other)  # pandas would compare unequal to a date that it cannot read
-            return self.spread(comparison(self.levels, other))
+            return self.spread(comparison(levels, other))
         except (TypeError, ValueError):
             like = '"2020-01-31"' if self.are_dates else f"{self.levels[:1].tolist()}"[1:-1]
-            raise SpecError(f"These cannot be compared. The column holds values such as {like}.", node.span) from None
+            message = f"These cannot be compared. The column holds values such as {like}. Write the other side so too."
+            raise SpecError(message, node.span) from None
 
     @property
     def _is_in_natural_order(self) -> bool:
@@ -95,6 +100,23 @@ class Labels(Opaque):
         )
         error.example = node, level
         return error
+
+
+def _sides_of(dates: Any, text: str, node: Node) -> Any:
+    """-1, 0 or 1 for each date before, within or after the time that `text` names. "2020" is the whole year."""
+    from betahat.files.dates import read_period
+    from betahat.files.style import CellError
+
+    try:
+        period = read_period(text.strip())
+    except CellError:
+        raise SpecError(f'In "{text}" the day or the month could come first. Write "2020-01-31".', node.span) from None
+    if period is None:
+        datetime.fromisoformat(text)  # pandas would make a date of nearly anything
+        return (dates > text).astype(int) - (dates < text)
+    if isinstance(dates, pd.DatetimeIndex):
+        dates = dates.tz_localize(None).to_period(period.freqstr)
+    return (dates.asfreq(period.freq, "start") > period).astype(int) - (dates.asfreq(period.freq, "end") < period)
 
 
 def factorize(values: Any) -> Labels:

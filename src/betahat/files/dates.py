@@ -64,6 +64,17 @@ def read_dates(cells: Sequence[str], order: str | None) -> tuple[pd.Index, str |
     return index, order
 
 
+def read_period(text: str) -> pd.Period | None:
+    """The year, quarter, month or day that `text` names, if any."""
+    if re.fullmatch(_YEAR, text, re.ASCII):
+        return pd.Period(text, "Y")
+    fields = _fields(text)
+    if "hour" in fields or not (value := _value(fields, _day_month_order([text], [fields]))):
+        return None
+    unit, count = value
+    return pd.Period(ordinal=count, freq=unit).asfreq("D" if unit == "us" else unit)
+
+
 def _nearly_all(flags: Sequence[object], least: float) -> bool:
     """Whether that share is true, or all but one of a few."""
     count = sum(map(bool, flags))
