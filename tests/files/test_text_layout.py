@@ -125,6 +125,8 @@ def test_a_repeated_name_matters_only_when_asked_for(save):
         (CSV + '4,5,"Be', "line 5: a quote opens"),
         (CSV.replace("NA", '"NA'), "line 3: a quote opens"),
         (CSV + "Total,30,\n", "line 5: .* 'Total'"),
+        (CSV + "Total,30,\n,,\nSource: a survey,,\n", "line 5: .* 'Total'"),
+        (CSV + "Average,15,\n", "line 5: .* 'Average'"),
         (bytes(range(256)) * 4, "not text"),
         (zipped("a.csv", "b.csv"), "a.csv and b.csv"),
         *((content[:-12], "cut short") for content in COMPRESSED.values()),
@@ -138,6 +140,7 @@ def test_refusals(save, read, content, message):
 
 def test_total_as_a_category_is_data(save, read):
     assert len(read(save("sex,n\nF,1\nTotal,2\nF,3\nTotal,4\n"))) == 4
+    assert len(read(save("rating,n\nGood,1\nGood,2\nAverage,3\n"))) == 3
 
 
 def test_paths_that_lead_to_no_data(save, tmp_path):

@@ -97,8 +97,8 @@ class DelimitedFile(DataFile):
                 for old, place in zip(tail, leading, strict=True)
             ]
             yield table
-        if word := total_label(tail):
-            raise total_error(self.label, self.locate(count - 1), word)
+        if total := total_label(tail):
+            raise total_error(self.label, self.locate(count + total[0]), total[1])
 
     def _blocks(self, places: list[int]) -> Iterator[tuple[bytes, pa.Table]]:
         """Each block of whole rows, with its cells at these places."""

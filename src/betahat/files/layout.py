@@ -10,6 +10,7 @@ from betahat.files.numbers import is_number
 HEAD_ROWS = 100  # how far down a header is looked for
 
 _TOTAL = re.compile(r"((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt|insgesamt|合计|合計|итого):?")
+_AVERAGE = re.compile(r"(averages?|avg\.?|means?):?")
 
 Row = Sequence[str]
 
@@ -85,12 +86,23 @@ def check_header(header: Header | None, label: str, unit: str, given: int | None
     return header
 
 
-def total_label(leading_columns: Sequence[Row]) -> str | None:
-    """The word that marks the last row as totals, unless earlier rows have it too and it is only a category."""
-    for column in leading_columns:
-        if column and _TOTAL.fullmatch(fold_name(column[-1])) and column.count(column[-1]) == 1:
-            return column[-1].strip()
+def total_label(leading_columns: Sequence[Row]) -> tuple[int, str] | None:
+    """The place, from -1, of a row of totals that has only notes below it, and the word that marks it."""
+    for place in range(-1, -1 - min(map(len, leading_columns), default=0), -1):
+        for column in leading_columns:
+            if _marks_totals(column[place], column):
+                return place, column[place].strip()
+        if all(column[place].strip() for column in leading_columns):  # a note fills one cell
+            break
     return None
+
+
+def _marks_totals(cell: str, column: Row) -> bool:
+    """Not if it is only a category: other rows have it too, or it is Average among ratings that repeat."""
+    if _AVERAGE.fullmatch(fold_name(cell)):
+        labels = [each for each in column if each]
+        return len(set(labels)) == len(labels)
+    return bool(_TOTAL.fullmatch(fold_name(cell))) and column.count(cell) == 1
 
 
 def total_error(label: str, place: str, word: str) -> DataError:
