@@ -37,3 +37,11 @@ def test_fits_are_named_by_key_or_by_name_or_by_number():
 def test_a_table_needs_fits(fits):
     with pytest.raises(bh.DataError, match=r"results of bh\.fit"):
         bh.table(fits)
+
+
+@pytest.mark.parametrize("call", [bh.table, bh.compare])
+def test_fits_come_one_by_one_or_in_a_list_and_none_is_ignored(call):
+    fits = [bh.fit(text, panel()) for text in ("y ~ x", "y ~ x + w", "y ~ w")]
+    assert str(call(*fits)) == str(call(fits))
+    with pytest.raises(bh.DataError, match="one list"):
+        call(fits[:2], fits[2])

@@ -45,3 +45,9 @@ def test_a_file_comes_before_a_bundled_data_set_of_its_name(tmp_path, monkeypatc
 def test_a_bad_argument_is_named(spec, options, cause):
     with pytest.raises(bh.Error, match=cause):
         bh.fit(spec, **{"data": panel(), **options})
+
+
+def test_a_bundled_data_set_can_be_read_but_takes_no_reading_option():
+    assert len(bh.read("mroz")) == 753
+    with pytest.raises(bh.DataError, match="missing says how to read a file"):
+        bh.fit("hours ~ educ", "mroz", missing="0")

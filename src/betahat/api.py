@@ -8,9 +8,9 @@ import pandas as pd
 
 from betahat.analysis import comparison
 from betahat.analysis.study import Study
-from betahat.errors import DataError, SpecError, listing, suggest
-from betahat.job import READ_OPTIONS, Functions, Job, make_job, open_data, settings_of
-from betahat.language.spec import FILE_OPTIONS, MODEL_OPTIONS, parse_spec
+from betahat.errors import DataError
+from betahat.job import READ_OPTIONS, Functions, Job, is_bundled, load_bundled, make_job, open_data, settings_of
+from betahat.language.spec import FILE_OPTIONS, MODEL_OPTIONS, parse_spec, unknown_option
 from betahat.planner.plan import Plan
 from betahat.result import Fit
 
@@ -74,7 +74,7 @@ def _job(text: str, data: Any, functions: Functions | None, options: dict[str, A
 def _check_names(options: Iterable[str], known: tuple[str, ...]) -> None:
     for name in options:
         if name not in known:
-            raise SpecError(f"There is no option {name}.{suggest(name, known) or f' They are {listing(known, 20)}.'}")
+            raise unknown_option(name, known)
 
 
 def read(path: str | os.PathLike[str], **reading: Unpack[Reading]) -> pd.DataFrame:
@@ -82,14 +82,18 @@ def read(path: str | os.PathLike[str], **reading: Unpack[Reading]) -> pd.DataFra
     from betahat.files import ReadOptions, open_file
 
     _check_names(reading, READ_OPTIONS)
+    if is_bundled(path):
+        return load_bundled(str(path), reading)
     file = open_file(path, ReadOptions(**reading))
     return file.read(file.names)
 
 
-def named_studies(fits: Fits) -> dict[str, Study]:
+def named_studies(fits: Fits, *others: Fit) -> dict[str, Study]:
     """By the caller's keys, or else by each fit's own name, or else as (1), (2), ..."""
+    if others and not isinstance(fits, Fit):
+        raise DataError("Put all the fits in one list or dict, and give any option by its name.")
     many = fits.values() if isinstance(fits, Mapping) else fits
-    given = list(many) if isinstance(many, Iterable) else [many]
+    given = list(many) if isinstance(many, Iterable) else [many, *others]
     if not given or not all(isinstance(one, Fit) for one in given):
         raise DataError("Pass one or more results of bh.fit, in a list or a dict.")
     names = [str(key) for key in fits] if isinstance(fits, Mapping) else [one.name for one in given]
@@ -99,7 +103,7 @@ def named_studies(fits: Fits) -> dict[str, Study]:
     }
 
 
-def table(fits: Fits, **options: "Unpack[TableOptions]") -> "Table":
+def table(fits: Fits, *others: Fit, **options: "Unpack[TableOptions]") -> "Table":
     """Put models side by side. A dict's keys head the columns.
 
     labels: new names for coefficients, variables, outcomes and other rows.
@@ -111,10 +115,10 @@ def table(fits: Fits, **options: "Unpack[TableOptions]") -> "Table":
     """
     from betahat.reporting.table import make_table
 
-    return make_table(named_studies(fits), **options)
+    return make_table(named_studies(fits, *others), **options)
 
 
 def compare(fits: Fits, *others: Fit) -> comparison.Comparison:
     """Rank models of one outcome on one sample, and F-test those that are nested."""
-    studies = named_studies([fits, *others] if isinstance(fits, Fit) else fits)
+    studies = named_studies(fits, *others)
     return comparison.compare({name: study.fit for name, study in studies.items()})

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from betahat.analysis.study import Study
 from betahat.data.opening import open_source
 from betahat.data.table import Source, frame_table
@@ -71,15 +73,26 @@ def open_data(settings: Mapping[str, Any], specs: list[Spec], folder: Path | Non
         raise DataError("There are no data. Pass a table or a path, or add a line such as data: wages.csv.")
     if not isinstance(data, str | os.PathLike):
         return open_source(data, reading)
+    if is_bundled(data, folder):
+        return frame_table(load_bundled(str(data), reading))
     path = data if data == "-" else os.path.join(folder or "", os.path.expanduser(data))
-    if isinstance(data, str) and data.isidentifier() and not os.path.exists(path):
-        from betahat import datasets
-
-        if data in datasets.names():
-            return open_source(frame_table(datasets.load(data)))
-        raise DataError(f"There is no file or bundled data set called {data}.{suggest(data, datasets.names())}")
     wanted = [name for spec in specs for side in spec.formula[:2] for name in written_names(side)]
     return open_source(path, reading, list(dict.fromkeys(wanted)))
+
+
+def is_bundled(data: object, folder: Path | None = None) -> bool:
+    """A bare word names a bundled data set, unless there is a file of that name."""
+    return isinstance(data, str) and data.isidentifier() and not os.path.exists(os.path.join(folder or "", data))
+
+
+def load_bundled(name: str, reading: Mapping[str, Any]) -> pd.DataFrame:
+    from betahat import datasets
+
+    if name not in datasets.names():
+        raise DataError(f"There is no file or bundled data set called {name}.{suggest(name, datasets.names())}")
+    if given := [option for option, value in reading.items() if value is not None]:
+        raise DataError(f"{given[0]} says how to read a file, but {name} is a bundled data set. Leave it out.")
+    return datasets.load(name)
 
 
 def make_job(spec: Spec, settings: Mapping[str, Any], source: Source, functions: Functions | None = None) -> Job:

@@ -303,3 +303,19 @@ def test_describe_refuses_a_broken_file(betahat):
     Path("t.csv").write_text("a,b\n1,2\n1,2\n1,2,3,4\n1,2\n")
     done = betahat("describe t.csv")
     assert done.status == 1 and "line 4" in done.err
+
+
+@pytest.mark.parametrize(
+    ("line", "cure"),
+    [
+        ("fit y~x --data d.csv", "after the model"),
+        ("fit y~x d.csv --robust", "--vcov robust"),
+        ("fit d.csv y~x", "model comes before the data"),
+    ],
+)
+def test_habits_from_other_tools_are_told_the_cure(betahat, line, cure):
+    assert cure in betahat(line).err
+
+
+def test_run_takes_the_short_form_of_test(betahat):
+    assert "H0: x = 2" in betahat("run m.bh --only-table -t x=2").out

@@ -5,10 +5,16 @@ import os
 import sys
 from collections.abc import Sequence
 
-from click import Abort, ClickException
+from click import Abort, ClickException, NoSuchOption, UsageError
 
 from betahat.cli.console import complain
 from betahat.errors import Error
+
+_ELSEWHERE = {  # options of other tools, for which Click's nearest spelling would mislead
+    "--data": "Name the data after the model, with no option.",
+    "--robust": "Write --vcov robust.",
+    "--cluster": 'Write --vcov "cluster(firm)".',
+}
 
 
 def main() -> None:
@@ -29,6 +35,10 @@ def execute(arguments: Sequence[str]) -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
     except ClickException as misuse:
+        if isinstance(misuse, NoSuchOption) and misuse.option_name in _ELSEWHERE:
+            misuse = UsageError(
+                f"There is no option {misuse.option_name}. {_ELSEWHERE[misuse.option_name]}", misuse.ctx
+            )
         misuse.show()
         if {"~", os.path.expanduser("~"), "="} & set(arguments):  # the shell split it, and expanded ~
             print('Put a model or a hypothesis in quotes, as in "y ~ x".', file=sys.stderr)

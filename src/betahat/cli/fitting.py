@@ -35,7 +35,7 @@ def is_spec_file(spec: str) -> bool:
 def job_of(text: str, data: str | None, options: Mapping[str, Any], tests: Sequence[str] = ()) -> Job:
     if is_spec_file(text):
         raise SpecError(f"SPEC is the model itself. To run a file, use: betahat run {text}")
-    if "~" not in text and " ~ " in (data or ""):
+    if "~" not in text and "~" in (data or "")[1:]:
         raise SpecError(f'The model comes before the data: "{data}" {text}')
     spec = parse_spec(text)
     spec = replace(spec, hypotheses=(*spec.hypotheses, *(tuple(claims_of(test)) for test in tests)))

@@ -78,7 +78,7 @@ TABLE: Group = (
     option("--digits", "N", "Decimal places. 3 unless a value needs more.", int),
     option("--parentheses", "WHAT", "Below each estimate: se (default), t, p, ci or none."),
     option("--statistics", "LIST", "The rows below, such as nobs,rsquared_adj,aic, or none."),
-    repeatable("--test tests", "H0", "A hypothesis row, for each model with its terms."),
+    repeatable("--test -t tests", "H0", "A hypothesis row, for each model with its terms."),
     repeatable("--note notes", "TEXT", "A note below the table."),
 )
 

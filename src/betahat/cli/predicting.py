@@ -15,7 +15,7 @@ from betahat.data.opening import open_table
 from betahat.data.table import Source
 from betahat.display.sheets import rows_to_csv
 from betahat.errors import DataError, SpecError, fold_name, listing
-from betahat.job import READ_OPTIONS, open_data, settings_of
+from betahat.job import READ_OPTIONS, is_bundled, open_data, settings_of
 from betahat.language.spec import Spec
 from betahat.language.vocabulary import Vocabulary
 from betahat.reporting.columns import read_columns
@@ -60,7 +60,7 @@ def _open_new(path: str, spec: Spec, options: Mapping[str, Any], own: Mapping[st
         raise SpecError(f"--new-option has no {listing(unknown)}. It takes {listing(READ_OPTIONS)}.")
     reading = {name: int(text) if name == "header" and text.isdecimal() else text for name, text in own.items()}
     # The layout is each file's own affair, but a code for a missing value must not become a number.
-    if missing := settings_of(spec, options).get("missing"):
+    if (missing := settings_of(spec, options).get("missing")) and not is_bundled(path):
         reading.setdefault("missing", missing)
     return open_data({**reading, "data": path}, [spec])
 
