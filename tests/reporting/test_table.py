@@ -171,3 +171,18 @@ def test_bad_names(tmp_path):
         bh.table(WAGES).save(tmp_path / "t.docx")
     with pytest.raises(bh.SpecError, match="LaTeX label"):
         bh.table(WAGES).to_latex("a}b")
+
+
+def test_a_label_serves_for_a_square_unless_that_has_its_own():
+    fit = bh.fit("y ~ x + x^2 + x^3", panel())
+    text = str(bh.table(fit, labels={"x": "Age", "x^3": "Cubic"}))
+    assert "Age squared" in text
+    assert "Cubic" in text
+
+
+def test_slips_in_keep_and_save_name_the_cure():
+    fit = bh.fit("y ~ x + w", panel())
+    with pytest.raises(bh.SpecError, match="each one separately"):
+        bh.table(fit, keep="x,w")
+    with pytest.raises(bh.DataError, match="needs the path"):
+        bh.table(fit).save(None)

@@ -106,6 +106,8 @@ _TEXTS: dict[str, Callable[[Table], str]] = {
 
 
 def check_table_name(path: str | os.PathLike[str]) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise DataError(f'A table needs the path of a file, such as "table.tex", but got a {type(path).__name__}.')
     if Path(path).suffix.lower() not in (known := [*_TEXTS, ".xlsx"]):
         raise DataError(f"The name {path} does not give a table's format. End it in one of {listing(known)}.")
 

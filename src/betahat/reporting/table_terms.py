@@ -5,8 +5,12 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from betahat.errors import HypothesisError, SpecError, listing, suggest
 from betahat.inference.names import Names
+from betahat.language.nodes import Name, Number, is_chain
 from betahat.language.parser import parse_expression
 from betahat.language.terms import Column
+from betahat.language.vocabulary import Variable
+
+_POWERS = {2.0: " squared", 3.0: " cubed"}
 
 
 def identity(column: Column) -> Hashable:
@@ -40,6 +44,7 @@ def _matching(pattern: str, models: Sequence[Names]) -> list[Column]:
     if not found:
         known = list(dict.fromkeys(column.name for column in columns))
         advice = suggest(pattern, known) or f" They have {listing(known)}."
+        advice = " Give each one separately." if "," in re.sub(r"[(\[].*[)\]]", "", pattern) else advice
         raise SpecError(f"None of the models has a coefficient {pattern}.{advice}")
     return found
 
@@ -64,10 +69,18 @@ def respelt(labels: Mapping[str, str], models: Sequence[Names]) -> dict[str, str
 
 
 def label_of(column: Column, labels: Mapping[str, str]) -> str:
-    """A variable's label also serves for its levels and its interactions."""
-    if column.name in labels or not any(variable.label in labels for variable, _ in column.parts):
+    """A variable's label also serves for its levels, its interactions, its square and its cube."""
+    if column.name in labels or all(_label(variable, labels) is None for variable, _ in column.parts):
         return labels.get(column.name, column.name)
     return " × ".join(
-        labels.get(variable.label, variable.label) + (f": {level.removeprefix('T.')}" if level else "")
+        (_label(variable, labels) or variable.label) + (f": {level.removeprefix('T.')}" if level else "")
         for variable, level in column.parts
     )
+
+
+def _label(variable: Variable, labels: Mapping[str, str]) -> str | None:
+    if variable.label not in labels and is_chain(variable.node, "^"):
+        base, power = variable.node.operands
+        if isinstance(base, Name) and base.name in labels and isinstance(power, Number) and power.value in _POWERS:
+            return labels[base.name] + _POWERS[power.value]
+    return labels.get(variable.label)
