@@ -22,6 +22,10 @@ CLOCKS = {
     "weeks": (dates("W"), "weeks"),
     "days": (dates("D", "2020-02-25"), "days"),
     "ISO text": (dates("MS").strftime("%Y-%m-%d"), "months"),
+    "quarters as text": (pd.period_range("2019Q3", periods=14, freq="Q").astype(str), "periods of Q-DEC"),
+    "months as 201911": (dates("MS").strftime("%Y%m").astype(int), "periods of M"),
+    "month ends as 20191130": (dates("ME").strftime("%Y%m%d").astype(float), "months"),
+    "large counts": (np.arange(200_005, 200_019), "steps of 1"),
     "date objects": (dates("MS").date, "months"),
     "days over a change of clocks": (dates("D", "2021-03-22", tz="Europe/London"), "days"),
     "hours into summer time": (dates("h", "2021-03-27 23:00", tz="Europe/London"), "steps of 3,600 seconds"),
@@ -51,6 +55,11 @@ def test_lags_follow_the_calendar_within_units_in_any_row_order(clock):
     close(fit.params, expected.params)
     assert fit.residuals.index.equals(expected.residuals.index)
     assert fit.plan.frequency == frequency
+
+
+def test_time_in_steps_of_five_is_told_how_to_lag():
+    with pytest.raises(bh.DataError, match="year / 5"):
+        bh.fit("y ~ lag(x)", shuffled_panel(), time="5 * step", unit="id")
 
 
 def test_ranges_factors_and_nested_lags():

@@ -1,5 +1,6 @@
 """Puts rows on a calendar, so that lags and serial correlation go by time within unit, in any row order."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -22,6 +23,9 @@ class Frequency(NamedTuple):
     step: int = 1
 
 
+_COUNTED = Frequency("steps of 1")
+
+
 def time_levels(time: Labels, node: Node) -> "pd.Index[Any]":
     """The distinct times, as whole numbers, periods or dates."""
     levels = time.levels
@@ -37,13 +41,32 @@ def time_levels(time: Labels, node: Node) -> "pd.Index[Any]":
         dates = pd.to_datetime(levels, format="ISO8601", errors="coerce")
     except (TypeError, ValueError):  # as when the time zones differ
         raise DataError(f"{node} holds text that does not read as one kind of date. {cure}", node.span) from None
-    if dates.hasnans:
-        raise DataError(f"{node} holds the text {levels[dates.isna()][0]!r}. {cure}", node.span)
-    return dates
+    if not dates.hasnans:
+        return dates
+    from betahat.files.dates import read_dates
+    from betahat.files.style import CellError
+
+    with suppress(CellError):
+        if found := read_dates([str(level) for level in levels], None):
+            return found[0]
+    raise DataError(f"{node} holds the text {levels[dates.isna()][0]!r}. {cure}", node.span)
+
+
+def _decoded(levels: "pd.Index[Any]") -> "pd.Index[Any]":
+    """Numbers that all read as 202012 or 20201231 are months or days. Counted, they would jump at each year's end."""
+    if not pd.api.types.is_numeric_dtype(levels) or not len(levels):
+        return levels
+    codes = levels.to_numpy(dtype=np.int64)
+    if 1800_00 < codes.min() <= codes.max() < 2200_00 and ((codes - 1) % 100 < 12).all():
+        return pd.PeriodIndex.from_ordinals(12 * (codes // 100 - 1970) + codes % 100 - 1, freq="M")
+    if 1800_00_00 < codes.min() <= codes.max() < 2200_00_00:
+        days = pd.to_datetime(pd.Index(codes).astype(str), format="%Y%m%d", errors="coerce")
+        return levels if days.hasnans else days
+    return levels
 
 
 def infer_frequency(time: Labels, node: Node) -> Frequency:
-    levels = time_levels(time, node)
+    levels = _decoded(time_levels(time, node))
     if not isinstance(levels, pd.DatetimeIndex):
         return _stated_frequency(levels)
     days, months = (np.sort(_ticks(levels, unit)) for unit in ("D", "M"))
@@ -63,7 +86,7 @@ def infer_frequency(time: Labels, node: Node) -> Frequency:
 def _stated_frequency(levels: "pd.Index[Any]") -> Frequency:
     if isinstance(levels, pd.PeriodIndex):
         return Frequency(f"periods of {levels.freqstr}", step=levels.freq.n)  # type: ignore[union-attr]
-    return Frequency("steps of 1")
+    return _COUNTED
 
 
 def _ticks(dates: pd.DatetimeIndex, unit: str) -> Integers:
@@ -75,6 +98,8 @@ def _ticks(dates: pd.DatetimeIndex, unit: str) -> Integers:
 def periods_of(time: Labels, node: Node, frequency: Frequency) -> Integers:
     """Each row's period, from 0; -1 where its time is missing."""
     levels = time_levels(time, node)
+    if frequency != _COUNTED:
+        levels = _decoded(levels)
     if isinstance(levels, pd.DatetimeIndex) and frequency.unit:
         ticks = _ticks(levels, frequency.unit)
     elif isinstance(levels, pd.DatetimeIndex) or _stated_frequency(levels) != frequency:

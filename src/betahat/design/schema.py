@@ -97,4 +97,6 @@ def require_rows(found: Survey) -> None:
         causes = [f"{counted(count, 'row')} because {cause}" for cause, count in found.dropped.items()]
         if not causes:
             raise DataError("The data have no rows.")
-        raise DataError(f"No rows are left to fit. Dropped: {listing(causes)}.")
+        lagged = any(cause.endswith("is not available") for cause in found.dropped)
+        advice = ' A lag is one step of time, so for data five years apart give time="year / 5".' * lagged
+        raise DataError(f"No rows are left to fit. Dropped: {listing(causes)}.{advice}")
