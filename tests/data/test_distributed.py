@@ -25,6 +25,8 @@ def client(tmp_path_factory):
         distributed.Client(cluster, set_as_default=False) as own,
     ):
         yield own
+        # Dask can hang if it is closed while it restarts a lost worker.
+        own.wait_for_workers(2, timeout=120)
 
 
 @pytest.fixture

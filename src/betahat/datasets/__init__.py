@@ -56,6 +56,6 @@ def _catalogue() -> dict[str, Any]:
 
 
 def _known(name: str) -> str:
-    if fold_name(name) not in names():
+    if fold_name(name := str(name)) not in names():
         raise DataError(f"There is no data set called {name}.{suggest(name, names())} There are {listing(names())}.")
     return fold_name(name)
