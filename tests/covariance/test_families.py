@@ -119,3 +119,19 @@ def test_what_clusters_cannot_tell():
 def test_refusals(vcov, message):
     with pytest.raises(bh.Error, match=message):
         bh.fit("y ~ x", panel(), vcov=vcov)
+
+
+@pytest.mark.parametrize("vcov", ["HC0", "HC3", "cluster(g)", "CR2(g)", "HAC(0)"])
+def test_a_quiet_group_keeps_its_digits_beside_a_loud_one(vcov):
+    """The intercept is the quiet group's mean, so its error does not depend on the other group."""
+    rows = np.arange(600)
+    d = {"loud": rows % 2, "g": rows // 12, "u": np.random.default_rng(0).normal(size=600)}
+    alike, apart = (bh.fit(f"I(u * (1 + {scale} * loud)) ~ loud", d, vcov=vcov) for scale in (0, 1e6))
+    close(apart.std_errors["Intercept"], alike.std_errors["Intercept"], 1e-8)
+
+
+@pytest.mark.parametrize("level", [0, 1e9, 1e10])
+def test_rounding_in_the_residuals_is_no_standard_error(level):
+    rng = np.random.default_rng(0)
+    d = {"g": rng.integers(5, size=20_000), "y": level + rng.normal(size=20_000)}
+    assert bh.fit("y ~ C(g)", d, vcov="cluster(g)").std_errors.isna().all()

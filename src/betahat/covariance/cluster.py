@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from betahat.covariance.contract import Covariance, Scores
+from betahat.covariance.contract import Covariance, Product, Scores
 from betahat.design.rows import Block, Matrix, Rows
 from betahat.errors import DataError, SpecError, listing
 from betahat.inference.coefficients import Meat
@@ -43,15 +43,17 @@ class Cluster(Covariance):
         subsets = [subset for size in range(len(self.ways)) for subset in combinations(self.ways, size + 1)]
         crossings = [Term.of(v for way in subset for v in way.variables) for subset in subsets]
         sums = cluster_sums(scores.rows, crossings, scores.weights.of)
-        matrix = sum((-1) ** (len(subset) + 1) * (own @ own.T) for subset, own in zip(subsets, sums, strict=True))
+
+        def summed(product: Product) -> Floats:
+            pairs = zip(subsets, sums, strict=True)
+            return np.asarray(sum((-1) ** (len(subset) + 1) * product(own) for subset, own in pairs))
+
         counts = [own.shape[1] for own in sums[: len(self.ways)]]
         fewest = require_clusters(min(counts), self.ways[counts.index(min(counts))])
         ways = [f"{way} ({count:,} clusters)" for way, count in zip(self.ways, counts, strict=True)]
         label = f"clustered by {listing(ways)}"
         correction = small_sample(scores, fewest, self.ways)
-        return scores.meat(
-            np.asarray(matrix), correction, fewest - 1, label, shortage=f"there are only {fewest:,} clusters"
-        )
+        return scores.meat(summed, correction, fewest - 1, label, shortage=f"there are only {fewest:,} clusters")
 
 
 def parse_ways(

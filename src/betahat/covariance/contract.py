@@ -1,6 +1,7 @@
 """The contract between estimators and covariances: the one supplies scores, the other sums them into a meat."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -14,9 +15,14 @@ from betahat.inference.coefficients import NEGLIGIBLE, Meat
 from betahat.language.nodes import Node
 from betahat.language.terms import Term
 from betahat.language.vocabulary import Vocabulary
-from betahat.numerics.arrays import Floats
+from betahat.numerics.arrays import EPSILON, Floats
+from betahat.numerics.cross_products import crossed
 from betahat.numerics.system import System
 from betahat.numerics.triangular import definite_root
+
+Product = Callable[[Floats], Floats]  # of each row of scores with each row
+
+_FAINT = 1e-7  # a variance this far below the largest has lost half its digits to rounding in their sum
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,22 +53,34 @@ class Scores:
     def typical(self) -> float:
         return float(np.sqrt(self.rss / self.df_resid))
 
+    def _rounding(self, sums: float) -> float:
+        """The variance that rounding in the residuals can pass for, where scores are added into so many sums."""
+        length = 4 * EPSILON * float((self.system.sizes @ np.abs(self.residuals)).max())
+        return min(length**2 / sums, 1e-4 * self.typical**2)  # the bound is loose, and must spare real variances
+
     @cached_property
     def weights(self) -> "ScoreWeights":
         return ScoreWeights(
             self.system.lift(self.basis).T, self.system.lift(self.residuals).T, self.wanted or slice(None)
         )
 
-    def meat(self, matrix: Floats, correction: float, df: float, label: str, **more: Any) -> Meat:
-        """From the summed products of scores. Any negative directions are set to zero, and that is noted."""
-        matrix = matrix * correction
-        if (root := definite_root(matrix, NEGLIGIBLE * max(matrix.trace(), self.typical**2))) is not None:
+    def meat(self, summed: Callable[[Product], Floats], correction: float, df: float, label: str, **more: Any) -> Meat:
+        """`summed` adds up a product of the scores. Any negative directions are set to zero, and that is noted."""
+        matrix, rounding = summed(crossed) * correction, self._rounding(df + 1)
+        least = max(_FAINT * matrix.trace(), NEGLIGIBLE * self.typical**2, rounding)
+        if (root := definite_root(matrix, least)) is not None:
             return Meat(root, self.typical, df, label, correction=correction, **more)
         values, vectors = np.linalg.eigh(matrix)
         floor = NEGLIGIBLE * values.max(initial=self.typical**2)
-        root = vectors * np.sqrt(np.where(values > floor, values, 0))
+        if (faint := np.abs(values) < _FAINT * np.abs(values).max(initial=0)).any():
+            # Summed apart from the large directions, the small ones keep their digits.
+            apart = vectors[:, faint].T
+            values[faint], turn = np.linalg.eigh(summed(lambda each: crossed(np.dot(apart, each))) * correction)
+            vectors[:, faint] = apart.T @ turn
+        # The cut is far below any variance that is reported, or it would take a share of that too.
+        root = vectors * np.sqrt(np.where(values > max(1e-8 * floor, rounding), values, 0))
         meat = Meat(root, self.typical, df, label, correction=correction, **more)
-        if values.min(initial=0) < -1e3 * floor:
+        if values.min(initial=0) < -max(floor, rounding):
             note = "The covariance was not positive semi-definite. It was repaired: negative eigenvalues were set to 0."
             return replace(meat, notes=(*meat.notes, note))
         return meat

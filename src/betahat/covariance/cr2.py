@@ -52,7 +52,7 @@ class CR2(Covariance):
         residuals = matrix.gather(lambda block: weights.residuals @ block.matrix)
         sums = group_sums(clusters.codes, count, products(residuals, adjusted.copy()))
         return scores.meat(
-            sums @ sums.T,
+            lambda product: product(sums),
             1.0,
             count - 1,
             f"CR2, clustered by {self.way} ({count:,} clusters), with Satterthwaite degrees of freedom",

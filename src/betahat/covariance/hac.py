@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from betahat.covariance.cluster import cluster_sums, small_sample
-from betahat.covariance.contract import Covariance, Scores
+from betahat.covariance.contract import Covariance, Product, Scores
 from betahat.design.timeline import timeline
 from betahat.errors import DataError, SpecError, counted
 from betahat.inference.coefficients import Meat
@@ -17,7 +18,6 @@ from betahat.language.terms import Term
 from betahat.language.vocabulary import Variable, Vocabulary
 from betahat.numerics import threads
 from betahat.numerics.arrays import Floats, Integers, Positions
-from betahat.numerics.cross_products import crossed
 
 _STRETCH = 8192  # periods to a block
 
@@ -52,7 +52,8 @@ class HAC(Covariance):
             return weights.of(matrix.block(positions))
 
         label = f"HAC (Newey-West), Bartlett kernel with {counted(lags, 'lag')}"
-        return scores.meat(bartlett(in_order, clock, lags), scores.nobs / scores.df_resid, scores.df_resid, label)
+        summed = partial(bartlett, in_order, clock, lags)
+        return scores.meat(summed, scores.nobs / scores.df_resid, scores.df_resid, label)
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class DriscollKraay(HAC):
         order, lags = np.argsort(periods), self._lags(count)
         clock = np.cumsum(np.diff(periods[order], prepend=periods.min()).clip(1, lags + 1))
         return scores.meat(
-            bartlett(lambda stretch: sums[:, order[stretch]], clock, lags),
+            partial(bartlett, lambda stretch: sums[:, order[stretch]], clock, lags),
             small_sample(scores, count, ()),
             count - 1,
             f"Driscoll-Kraay over {count:,} periods, Bartlett kernel with {counted(lags, 'lag')}",
@@ -82,7 +83,7 @@ class DriscollKraay(HAC):
         )
 
 
-def bartlett(scores: Callable[[slice], Floats], clock: Integers, lags: int) -> Floats:
+def bartlett(scores: Callable[[slice], Floats], clock: Integers, lags: int, product: Product) -> Floats:
     """The Bartlett-weighted sum of products of scores that lie at the increasing times `clock`.
 
     Two rows share as many windows of lags + 1 periods as their weight says. So this is the sum of squares
@@ -98,7 +99,7 @@ def bartlett(scores: Callable[[slice], Floats], clock: Integers, lags: int) -> F
         running[:, slice(1, None) if stop - start == length else clock[start:stop] - first + 1] = each
         np.cumsum(running, axis=1, out=running)
         totals = running[:, width:] - running[:, :-width]
-        return crossed(totals)
+        return product(totals)
 
     stretches = threads.spans(int(clock[-1] - clock[0]) + width, max(_STRETCH, 4 * width))
     return np.asarray(threads.fold(stretches, windows, threads.add) / width)

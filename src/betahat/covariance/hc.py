@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from betahat.covariance.contract import Covariance, Scores, no_arguments, products
+from betahat.covariance.contract import Covariance, Product, Scores, no_arguments, products
 from betahat.design.rows import Block
 from betahat.errors import DataError, listing
 from betahat.inference.coefficients import Meat
 from betahat.language.nodes import Node
 from betahat.language.vocabulary import Vocabulary
 from betahat.numerics.arrays import Floats
-from betahat.numerics.cross_products import crossed
 from betahat.numerics.threads import add
 from betahat.numerics.triangular import dots
 
@@ -38,23 +37,25 @@ class HC(Covariance):
         weights, kind = scores.weights, self.kind
         absorbed = scores.effects.leverage if scores.effects and kind > 1 else None
 
-        def summarise(block: Block) -> Floats:
+        def each(block: Block) -> Floats:
             if kind < 2:
-                each = weights.of(block)
-            else:
-                basis = np.dot(weights.basis, block.matrix)
-                leverage = dots(basis, basis) + (0 if absorbed is None else absorbed[block.positions])
-                _refuse_full(leverage, block, kind)
-                left = 1 - leverage
-                each = products(
-                    weights.residuals @ block.matrix / (left if kind == 3 else np.sqrt(left)), basis[weights.wanted]
-                )
-            return crossed(each)
+                return weights.of(block)
+            basis = np.dot(weights.basis, block.matrix)
+            leverage = dots(basis, basis) + (0 if absorbed is None else absorbed[block.positions])
+            _refuse_full(leverage, block, kind)
+            left = 1 - leverage
+            return products(
+                weights.residuals @ block.matrix / (left if kind == 3 else np.sqrt(left)), basis[weights.wanted]
+            )
+
+        def summed(product: Product) -> Floats:
+            total: Floats = scores.rows.fold(lambda block: product(each(block)), add)
+            return total
 
         correction = scores.nobs / scores.df_resid if kind == 1 else 1.0
         label = f"{self}, robust to heteroskedasticity"
         shortage = "some rows are fitted exactly"
-        return scores.meat(scores.rows.fold(summarise, add), correction, scores.df_resid, label, shortage=shortage)
+        return scores.meat(summed, correction, scores.df_resid, label, shortage=shortage)
 
 
 def _refuse_full(leverage: Floats, block: Block, kind: int) -> None:
