@@ -117,3 +117,11 @@ def test_degenerate_fits_say_why():
         bh.fit("y ~ x + w", panel().head(2))
     with pytest.raises(bh.DataError, match="x are too extreme"):
         bh.fit("y ~ x", panel().assign(x=lambda d: d.x * 1e200))
+
+
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_units_that_put_a_variance_out_of_range_are_refused(unit):
+    d = panel()
+    close(bh.fit("y ~ x", d.assign(x=d.x * unit, y=d.y * unit)).tstats, bh.fit("y ~ x", d).tstats)
+    with pytest.raises(bh.DataError, match="x are too extreme"):
+        bh.fit("y ~ x", d.assign(x=d.x / unit, y=d.y * unit))

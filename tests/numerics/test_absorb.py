@@ -70,3 +70,33 @@ def test_no_result_without_convergence(monkeypatch):
     monkeypatch.setattr(absorb, "conjugate_gradients", lambda *_: False)
     with pytest.raises(bh.DataError, match="did not converge"):
         bh.fit("invest ~ value | firm + year", "grunfeld")
+
+
+def twins(codes, spread, rng):
+    """Rows in pairs that share levels and a weight. `x` and `u` cancel in each pair, so no effect explains them."""
+    count = len(codes[0])
+    d = pd.DataFrame({f"f{j}": c for j, c in enumerate(codes)}).assign(w=np.exp(spread * rng.normal(size=count)))
+    x, u = np.round(1024 * rng.normal(size=(2, count))) / 1024
+    return pd.concat([d.assign(x=x, u=u), d.assign(x=-x, u=-u)], ignore_index=True)
+
+
+def test_a_weighted_chain_absorbs_what_is_constant_in_a_group():
+    rng, rows = np.random.default_rng(0), np.arange(20_000)
+    d = twins([rows // 2, (rows + 1) // 2], 3.5, rng)
+    fit = bh.fit("u ~ x + I(1950.3 + sqrt(f0)) + sqrt(f1) | f0 + f1", d, weights="w")
+    assert fit.params.isna().tolist() == [False, True, True]
+
+
+def test_a_large_level_leaves_no_trace_in_the_residuals():
+    rng, rows = np.random.default_rng(0), np.arange(2000)
+    d = twins([rows // 2, (rows + 1) // 2], 2, rng)
+    fit = bh.fit("I(u + 1e9) ~ x | f0 + f1", d, weights="w")
+    close(fit.residuals, d.u - d.x * (d.w * d.x * d.u).sum() / (d.w * d.x**2).sum(), 0, 1e-6)
+
+
+def test_weights_do_not_change_the_rank():
+    rng, rows = np.random.default_rng(0), np.arange(400)
+    d = twins([rows // 4, (rows + 1) // 40, rng.integers(3, size=400)], 0, rng)
+    d.loc[d.index % 40 == 39, "w"] = 1e-13  # the only links between levels of f1
+    fit = bh.fit("u ~ x | f0 + f1 + f2", d, weights="w")
+    assert fit.df_resid == 800 - 1 - (100 + 10 + 2)

@@ -17,13 +17,15 @@ from betahat.language.terms import Term
 from betahat.numerics import refinement, triangular
 from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.cross_products import plan_sweep
+from betahat.numerics.groups import group_sums
 from betahat.numerics.kclass import Solution
-from betahat.numerics.system import System, reduced
-from betahat.numerics.threads import add
+from betahat.numerics.system import System, is_nearly_dependent, reduced
+from betahat.numerics.threads import add, add_each
 
 _PROBE_ROWS = 1024
 _SMALLEST, _LARGEST = 1e-140, 1e140
 _WIDEST_REFINED = 2_000
+_MOST_ROUNDS, _SETTLED = 8, 1e-9
 
 
 class _Summary(NamedTuple):
@@ -73,11 +75,45 @@ def reduce_rows(rows: Rows, absorbed: tuple[Term, ...], instruments: int = 0, en
     if absorbed:
         matrix, effects = absorb(rows.whole("absorbing fixed effects"), absorbed)
         rows = replace(rows, in_memory=matrix)
+    reduction = _reduce(rows, effects, instruments, endogenous)
+    if effects and is_nearly_dependent(reduction.system):
+        return _reduce(*_absorb_again(reduction, effects), instruments, endogenous)
+    return reduction
+
+
+def _absorb_again(reduction: Reduction, effects: Effects) -> tuple[Rows, Effects]:
+    """Absorbs what the rows show to be left of the effects, until that is only rounding.
+
+    Poorly connected groups magnify rounding in the sums by level, which would pass for variation within them.
+    """
+    from betahat.numerics.absorb import NOT_CONVERGED
+
+    matrix, lengths = reduction.rows.whole("absorbing fixed effects"), triangular.norms(reduction.system.factor)
+    codes, counts = effects.dummies.codes, effects.dummies.counts
+
+    def level_sums(block: Block) -> list[Floats]:
+        weighted = block.matrix if block.root_weights is None else block.matrix * block.root_weights
+        return [group_sums(own[block.positions], count, weighted).T for own, count in zip(codes, counts, strict=True)]
+
+    for _ in range(_MOST_ROUNDS):
+        sums = [np.ascontiguousarray(own) for own in matrix.fold(level_sums, add_each, at_least=2 * sum(counts))]
+        changes, _ = effects.dummies.solve(sums, lengths)
+        effects = replace(effects, fitted=tuple(map(np.add, effects.fitted, changes)))
+        matrix = replace(matrix, absorbed=list(zip(codes, effects.fitted, strict=True)))
+        moved = np.sqrt(np.abs(sum(map(triangular.dots, changes, sums))))
+        if (moved <= reduction.system.noise / 10 + _SETTLED * lengths).all():
+            # What still moves is the solver's own rounding, which a test of rank must allow for.
+            slack = effects.slack + 10 * np.minimum(moved, _SETTLED * lengths)
+            return replace(reduction.rows, in_memory=matrix), replace(effects, slack=slack)
+    raise DataError(NOT_CONVERGED)
+
+
+def _reduce(rows: Rows, effects: Effects | None, instruments: int, endogenous: int) -> Reduction:
     factor, nobs, dropped = factor_of(rows, lambda block: block.matrix)
     require_rows(Survey(nobs, dropped, {}, {}))
     with np.errstate(all="ignore"):
         system = reduced(factor, instruments, endogenous, (effects.explained, effects.slack) if effects else None)
-    if not _SMALLEST < system.sizes.min() <= system.sizes.max() < _LARGEST:
+    if not _SMALLEST**0.5 < system.sizes.min() <= system.sizes.max() < _LARGEST**0.5:
         _check_range(system, rows)
     return Reduction(rows, effects, system, nobs, dropped)
 
@@ -86,6 +122,9 @@ def _check_range(system: System, rows: Rows) -> None:
     usable = ((system.sizes > _SMALLEST) & (system.sizes < _LARGEST)) | (
         (system.sizes == 0) & ~system.factor.any(axis=0)
     )
+    if usable.all() and (outcome := system.sizes[-1]):
+        # A coefficient's variance is in the square of the ratio of two units.
+        usable = (system.sizes == 0) | ((system.sizes / outcome > _SMALLEST) & (system.sizes / outcome < _LARGEST))
     if not usable.all():
         names, first = [column.name for column in rows.design.layout.columns], int(np.argmin(usable))
         name = names[first] if first < len(names) else "the outcome"

@@ -26,7 +26,12 @@ _ROUNDING = 2e-14  # of a long sum, relative to its size
 _QUICK_STEPS = 25
 _PATIENT_STEPS = 2_000
 _CHEAP_FACTOR = 2e9  # operations
+_UNEVEN = 1e6  # the ratio of weights past which a light link can pass for none
 DENSE_LEVELS = 4_000  # the most levels for which the remaining system is inverted
+NOT_CONVERGED = (
+    "Absorbing the fixed effects did not converge, so there is no result. Absorb fewer effects, "
+    "keep to the largest connected group, or trim extreme weights."
+)
 
 
 class Dummies:
@@ -113,17 +118,18 @@ class Dummies:
             return sparse.csr_array(self._gram.toarray() - self._coupling.toarray().T @ self._means.toarray())
         return (self._gram - self._coupling.T @ self._means).tocsr()
 
-    def solve(self, sums: Sequence[Floats]) -> tuple[list[Floats], Floats]:
+    def solve(self, sums: Sequence[Floats], lengths: Floats | None = None) -> tuple[list[Floats], Floats]:
         """The effects of each set, given the weighted sums of some columns by level (levels down, columns across).
 
         Also gives, for each column, a bound on the length of the error in its fitted values.
+        Columns whose sums mostly cancel, as residuals' do, need their `lengths` to tell what is rounding.
         """
         first, width = sums[0] / self.totals[0][:, None], sums[0].shape[1]
         rest, slack = np.zeros((self.starts[-1], width)), np.zeros(width)
         if len(self.free):
             raw, root = np.concatenate(sums[1:])[self.free], np.sqrt(self._diagonal)[:, None]
             # Rounding in the sums has a part along any redundancy, which no solution can remove.
-            floor = _ROUNDING * norms(raw / root) * self._may_be_singular
+            floor = _ROUNDING * (norms(raw / root) if lengths is None else lengths) * self._may_be_singular
             rest[self.free] = solved = self._solve_and_probe(raw - self._coupling.T @ first, floor)
             first -= self._means @ solved
             slack = 1e2 * _TOLERANCE * norms(solved * root) + 10 * floor
@@ -160,10 +166,7 @@ class Dummies:
             return solution
         if converges(schur.__matmul__, self._nearly_solve, 500):
             return solution
-        raise DataError(
-            "Absorbing the fixed effects did not converge, so there is no result. Absorb fewer effects, "
-            "keep to the largest connected group, or trim extreme weights."
-        )
+        raise DataError(NOT_CONVERGED)
 
     @cached_property
     def _factors_cheaply(self) -> bool:
@@ -224,7 +227,10 @@ class Dummies:
 
     @cached_property
     def rank(self) -> int:
-        return self.counts[0] + len(self.free) - len(self.null_space.T)
+        nullity, weights = len(self.null_space.T), self.weights
+        if nullity and weights is not None and weights.max() > _UNEVEN * weights.min():
+            return Dummies(self.codes, self.counts, None).rank
+        return self.counts[0] + len(self.free) - nullity
 
     def _net(self, codes: Sequence[Integers]) -> Any:
         """The free dummies of rows with these levels, less their means within the first set."""

@@ -13,6 +13,7 @@ from betahat.numerics.triangular import independent, inverse, norms, triangle
 # 15-digit text, stays far below it; a tenth-degree polynomial (NIST's Filip) stays above.
 COLLINEAR = 1e-11
 _PERFECT = 2e-14
+_CLEAR = 1e5  # times the noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +112,15 @@ def without_collinear(system: System) -> tuple[System, Integers]:
         return system, np.arange(last + 1)
     kept = np.append(kept, last)
     return system.select(kept, instruments, endogenous), kept
+
+
+def is_nearly_dependent(system: System) -> bool:
+    """Whether some column, or the outcome, stands apart from those before it by too little to trust the noise."""
+    clear = independent(system.factor, _CLEAR * system.noise)
+    if len(clear) == len(system.factor):
+        return False
+    noise = np.append(system.noise[:-1], _PERFECT * system.sizes[-1] + system.slack[-1])
+    return not np.array_equal(clear, independent(system.factor, noise))
 
 
 def unidentified(system: System) -> list[int]:
