@@ -25,13 +25,12 @@ def client(tmp_path_factory):
         distributed.Client(cluster, set_as_default=False) as own,
     ):
         yield own
-        # Dask can hang if it is closed while it restarts a lost worker.
-        own.wait_for_workers(2, timeout=120)
+        own.wait_for_workers(2, timeout=120)  # Dask can hang if it is closed while it restarts a lost worker
 
 
 @pytest.fixture
 def on_cluster(client):
-    with dask.config.set(scheduler=client):
+    with client.as_current():
         yield client
 
 

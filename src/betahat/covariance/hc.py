@@ -54,7 +54,7 @@ class HC(Covariance):
 
         correction = scores.nobs / scores.df_resid if kind == 1 else 1.0
         label = f"{self}, robust to heteroskedasticity"
-        shortage = "some rows are fitted exactly"
+        shortage = "some rows are fitted exactly, or nearly so"
         return scores.meat(summed, correction, scores.df_resid, label, shortage=shortage)
 
 

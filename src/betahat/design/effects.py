@@ -1,5 +1,6 @@
 """Absorbs fixed effects: finds each level's effect on every column, which row blocks then subtract."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,13 +9,17 @@ import numpy as np
 
 from betahat.data.labels import Labels, factorize
 from betahat.design.rows import Block, Matrix
+from betahat.errors import DataError
 from betahat.language.terms import Term
 from betahat.numerics.arrays import Floats
 from betahat.numerics.groups import group_sums, is_nested
 from betahat.numerics.threads import add_each
+from betahat.numerics.triangular import dots
 
 if TYPE_CHECKING:
     from betahat.numerics.absorb import Dummies
+
+_MOST_ROUNDS, _SETTLED = 8, 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,15 +85,45 @@ def absorb(matrix: Matrix, written: tuple[Term, ...]) -> tuple[Matrix, Effects]:
     sample = matrix.sample
     terms = tuple(sorted(written, key=lambda term: -len(sample.groups(term).levels)))
     groups = [sample.groups(term) for term in terms]
+    sums, dummies = _level_sums(matrix, groups), _dummies(groups, sample.weights())
+    fitted, slack = dummies.solve(sums)
+    effects = Effects(terms, tuple(groups), dummies, tuple(fitted), slack, np.maximum(_explained(fitted, sums), 0))
+    return _net_of(effects, matrix), effects
 
-    def level_sums(block: Block) -> list[Floats]:
+
+def absorb_again(matrix: Matrix, effects: Effects, lengths: Floats, noise: Floats) -> tuple[Matrix, Effects]:
+    """Absorbs what the rows show to be left of the effects, until that is only `noise` in columns of these `lengths`.
+
+    Poorly connected groups magnify rounding in the sums by level, which would pass for variation within them.
+    """
+    from betahat.numerics.absorb import NOT_CONVERGED
+
+    for _ in range(_MOST_ROUNDS):
+        sums = _level_sums(matrix, effects.groups)
+        changes, _ = effects.dummies.solve(sums, lengths)
+        effects = replace(effects, fitted=tuple(map(np.add, effects.fitted, changes)))
+        matrix, moved = _net_of(effects, matrix), np.sqrt(np.abs(_explained(changes, sums)))
+        if (moved <= noise / 10 + _SETTLED * lengths).all():
+            # What still moves is the solver's own rounding, which a test of rank must allow for.
+            return matrix, replace(effects, slack=effects.slack + 10 * np.minimum(moved, _SETTLED * lengths))
+    raise DataError(NOT_CONVERGED)
+
+
+def _level_sums(matrix: Matrix, groups: Sequence[Labels]) -> list[Floats]:
+    """For each set of effects, the weighted sums of the columns: levels down, columns across."""
+
+    def of_block(block: Block) -> list[Floats]:
         weighted = block.matrix if block.root_weights is None else block.matrix * block.root_weights
         return [group_sums(group.codes[block.positions], len(group.levels), weighted) for group in groups]
 
-    totals = matrix.fold(level_sums, add_each, at_least=2 * sum(len(group.levels) for group in groups))
-    dummies = _dummies(groups, sample.weights())
-    sums = [np.ascontiguousarray(own.T) for own in totals]
-    fitted, slack = dummies.solve(sums)
-    explained = sum(np.einsum("ij,ij->j", a, b) for a, b in zip(fitted, sums, strict=True))
-    effects = Effects(terms, tuple(groups), dummies, tuple(fitted), slack, np.maximum(explained, 0))
-    return replace(matrix, absorbed=[(group.codes, own) for group, own in zip(groups, fitted, strict=True)]), effects
+    totals = matrix.fold(of_block, add_each, at_least=2 * sum(len(group.levels) for group in groups))
+    return [np.ascontiguousarray(own.T) for own in totals]
+
+
+def _explained(fitted: Sequence[Floats], sums: Sequence[Floats]) -> Floats:
+    return np.asarray(sum(map(dots, fitted, sums)))
+
+
+def _net_of(effects: Effects, matrix: Matrix) -> Matrix:
+    absorbed = [(group.codes, own) for group, own in zip(effects.groups, effects.fitted, strict=True)]
+    return replace(matrix, absorbed=absorbed)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from betahat.design.effects import Effects, absorb
+from betahat.design.effects import Effects, absorb, absorb_again
 from betahat.design.factors import Survey
 from betahat.design.rows import Block, Matrix, Rows
 from betahat.design.schema import require_rows
@@ -17,15 +17,13 @@ from betahat.language.terms import Term
 from betahat.numerics import refinement, triangular
 from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.cross_products import plan_sweep
-from betahat.numerics.groups import group_sums
 from betahat.numerics.kclass import Solution
 from betahat.numerics.system import System, is_nearly_dependent, reduced
-from betahat.numerics.threads import add, add_each
+from betahat.numerics.threads import add
 
 _PROBE_ROWS = 1024
 _SMALLEST, _LARGEST = 1e-140, 1e140
 _WIDEST_REFINED = 2_000
-_MOST_ROUNDS, _SETTLED = 8, 1e-9
 
 
 class _Summary(NamedTuple):
@@ -77,35 +75,10 @@ def reduce_rows(rows: Rows, absorbed: tuple[Term, ...], instruments: int = 0, en
         rows = replace(rows, in_memory=matrix)
     reduction = _reduce(rows, effects, instruments, endogenous)
     if effects and is_nearly_dependent(reduction.system):
-        return _reduce(*_absorb_again(reduction, effects), instruments, endogenous)
+        lengths = triangular.norms(reduction.system.factor)
+        matrix, effects = absorb_again(matrix, effects, lengths, reduction.system.noise)
+        return _reduce(replace(rows, in_memory=matrix), effects, instruments, endogenous)
     return reduction
-
-
-def _absorb_again(reduction: Reduction, effects: Effects) -> tuple[Rows, Effects]:
-    """Absorbs what the rows show to be left of the effects, until that is only rounding.
-
-    Poorly connected groups magnify rounding in the sums by level, which would pass for variation within them.
-    """
-    from betahat.numerics.absorb import NOT_CONVERGED
-
-    matrix, lengths = reduction.rows.whole("absorbing fixed effects"), triangular.norms(reduction.system.factor)
-    codes, counts = effects.dummies.codes, effects.dummies.counts
-
-    def level_sums(block: Block) -> list[Floats]:
-        weighted = block.matrix if block.root_weights is None else block.matrix * block.root_weights
-        return [group_sums(own[block.positions], count, weighted).T for own, count in zip(codes, counts, strict=True)]
-
-    for _ in range(_MOST_ROUNDS):
-        sums = [np.ascontiguousarray(own) for own in matrix.fold(level_sums, add_each, at_least=2 * sum(counts))]
-        changes, _ = effects.dummies.solve(sums, lengths)
-        effects = replace(effects, fitted=tuple(map(np.add, effects.fitted, changes)))
-        matrix = replace(matrix, absorbed=list(zip(codes, effects.fitted, strict=True)))
-        moved = np.sqrt(np.abs(sum(map(triangular.dots, changes, sums))))
-        if (moved <= reduction.system.noise / 10 + _SETTLED * lengths).all():
-            # What still moves is the solver's own rounding, which a test of rank must allow for.
-            slack = effects.slack + 10 * np.minimum(moved, _SETTLED * lengths)
-            return replace(reduction.rows, in_memory=matrix), replace(effects, slack=slack)
-    raise DataError(NOT_CONVERGED)
 
 
 def _reduce(rows: Rows, effects: Effects | None, instruments: int, endogenous: int) -> Reduction:

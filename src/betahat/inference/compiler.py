@@ -158,8 +158,9 @@ def _compare(left: Form, relation: str, right: Form, scope: Scope, span: Span) -
 
 def linear_text(row: Floats, labels: list[str]) -> str:
     """A row of R in names, so that the echo shows what is really tested."""
-    text = ""
-    for j in row.nonzero()[0].tolist():
+    text, places = "", row.nonzero()[0].tolist()
+    lead = next((j for j in places if row.item(j) > 0), None)  # b - a reads better than -a + b
+    for j in sorted(places, key=lambda j: j != lead):
         weight = exact(abs(value := row.item(j)))
         text += f" {'-' if value < 0 else '+'} {'' if weight == '1' else weight + ' '}{labels[j]}"
     return text.removeprefix(" + ").replace(" - ", "-", text.startswith(" -")) or "0"
