@@ -49,6 +49,8 @@ def from_arrow(column: Any) -> "pd.Series[Any]":
     kind = column.type
     if pyarrow.types.is_dictionary(kind):
         column = column.cast(pyarrow.dictionary(pyarrow.int32(), kind.value_type, kind.ordered))
+    if kind in (pyarrow.string(), pyarrow.large_string()):  # with no values, some versions would give objects
+        return pd.Series(pd.array(column.cast(pyarrow.large_string()), dtype="str"), copy=False)
     # Integers with gaps would otherwise pass through floats, which merges long ids.
     exact = pd.ArrowDtype if pyarrow.types.is_integer(kind) and column.null_count else None
     return column.to_pandas(date_as_object=False, types_mapper=exact)  # type: ignore[no-any-return]

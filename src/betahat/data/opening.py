@@ -94,7 +94,11 @@ def _from_polars(frame: Any) -> Table:
         for name, dtype in chosen.schema.items():
             if type(dtype).__name__ in ("Object", "Int128", "UInt128"):  # Arrow has none of these
                 raise DataError(f"Column {name} is of the polars type {dtype}. Cast it to Int64, Float64 or String.")
-        return _from_arrow(chosen.to_arrow())
+        columns = _from_arrow(chosen.to_arrow())
+        for name, dtype in chosen.schema.items():
+            if type(dtype).__name__ == "Enum":  # polars 1 does not tell Arrow that it is ordered
+                columns[name] = columns[name].cat.as_ordered()
+        return columns
 
     return Table(own.columns, fetch)
 
