@@ -104,3 +104,15 @@ def test_the_covariance_must_carry_the_test():
     fit = bh.fit("y ~ x + w + e", panel(), vcov="cluster(g)")
     assert fit.test("x, w").df == (2, 2)
     assert "only 2" in refusal(fit.test, "slopes").message
+
+
+@pytest.mark.parametrize("intercept", ["1", "0"])
+def test_the_overall_f_of_a_wide_model_is_the_ratio_of_mean_squares(intercept):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(400, 150)), rng.normal(size=400)
+    columns = {f"x{j}": own for j, own in enumerate(x.T)}
+    fit = bh.fit(f"y ~ {intercept} + .", {"y": y, **columns})
+    x, around = (np.column_stack([x, np.ones(400)]), y.mean()) if intercept == "1" else (x, 0)
+    rss = np.linalg.lstsq(x, y)[1][0]
+    close(fit.test("slopes = 0").F, (np.square(y - around).sum() - rss) / 150 / (rss / (400 - x.shape[1])))
+    close(fit.F, fit.test("slopes = 0").F)

@@ -5,7 +5,7 @@ from betahat.numerics import triangular
 from examples import close
 
 
-@pytest.mark.parametrize("cut", [0, 2, 40])
+@pytest.mark.parametrize("cut", [0, 2, 40, 47, 50])
 def test_factors_of_row_blocks_merge(cut):
     matrix = np.random.default_rng(0).normal(size=(50, 6))
     factor = triangular.merge(triangular.triangle(matrix[:cut]), triangular.triangle(matrix[cut:]))

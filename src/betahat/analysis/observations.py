@@ -1,6 +1,7 @@
 """One figure for each row: residuals, fitted values and influence; and the fixed effects, one for each level."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from betahat.covariance.hc import FULL_LEVERAGE
 from betahat.design.rows import Block
 from betahat.errors import DataError
 from betahat.estimation.estimated import Estimated
+from betahat.language.terms import Term
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import dots, inverse
 
@@ -36,7 +38,7 @@ def fixed_effects(fit: Estimated) -> dict[str, "pd.Series[float]"]:
     """The largest set carries the constant. In each connected group, one level of every other set is 0."""
     if (effects := fit.reduction.effects) is None:
         raise DataError("This model absorbs no fixed effects. They are written after a bar: y ~ x | firm.")
-    found = {
+    found: dict[Term, pd.Series[Any]] = {
         term: pd.Series(
             own @ fit.residual_weights, group.levels.set_names([v.label for v in term.variables]), name=str(term)
         )

@@ -80,7 +80,7 @@ def _point(fit: Estimated, block: Block) -> Floats:
                     f"The prediction for {block.row_name(off[0])} depends on {name}, which the fit dropped as "
                     "collinear, so the data do not determine it. Leave that row out, or take the term out of the model."
                 )
-    return -(fit.residual_weights @ block.matrix)
+    return np.asarray(-(fit.residual_weights @ block.matrix))
 
 
 def _noise(fit: Estimated, matrix: Matrix) -> Any:

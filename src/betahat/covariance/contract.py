@@ -67,7 +67,7 @@ class Scores:
     def meat(self, summed: Callable[[Product], Floats], correction: float, df: float, label: str, **more: Any) -> Meat:
         """`summed` adds up a product of the scores. Any negative directions are set to zero, and that is noted."""
         matrix, rounding = summed(crossed) * correction, self._rounding(df + 1)
-        least = max(_FAINT * matrix.trace(), NEGLIGIBLE * self.typical**2, rounding)
+        least = max(_FAINT * float(matrix.trace()), NEGLIGIBLE * self.typical**2, rounding)
         if (root := definite_root(matrix, least)) is not None:
             return Meat(root, self.typical, df, label, correction=correction, **more)
         values, vectors = np.linalg.eigh(matrix)

@@ -42,7 +42,7 @@ class Labels(Opaque):
 
     def spread(self, by_level: Any) -> Floats:
         """A number for each row, from a number for each level."""
-        return np.append(np.asarray(by_level, dtype=np.float64), np.nan).take(self.codes)
+        return np.asarray(np.append(np.asarray(by_level, dtype=np.float64), np.nan).take(self.codes))
 
     def used(self) -> "Labels":
         codes, old = compact(self.codes, len(self.levels))
@@ -54,7 +54,7 @@ class Labels(Opaque):
             if isinstance(other, Labels):
                 both = self._common_levels(other, ranks, node)
                 a, b = (side.spread(both.get_indexer(side.levels)) for side in (self, other))
-                return np.where(np.isnan(a + b), np.nan, comparison(a, b))
+                return np.asarray(np.where(np.isnan(a + b), np.nan, comparison(a, b)))
             if np.ndim(other) or isinstance(other, str) == pd.api.types.is_numeric_dtype(self.levels):
                 raise TypeError
             if self.are_dates and (not self.ordered or self._is_in_natural_order):

@@ -108,7 +108,7 @@ def periods_of(time: Labels, node: Node, frequency: Frequency) -> Integers:
     else:
         ticks = levels.asi8 if isinstance(levels, pd.PeriodIndex) else levels.to_numpy(dtype=np.int64)
     periods = ticks // frequency.step
-    return np.append(periods - (periods.min() if len(periods) else 0), -1).take(time.codes)
+    return np.asarray(np.append(periods - (periods.min() if len(periods) else 0), -1).take(time.codes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +136,7 @@ class Calendar:
         return known[np.argsort(self._keys(known), kind="stable")]
 
     def _keys(self, rows: Integers) -> Integers:
-        return self.units[rows].astype(np.int64) * self.length + self.periods[rows]
+        return np.asarray(self.units[rows].astype(np.int64) * self.length + self.periods[rows])
 
     def check_unique(self, table: Table, time: Labels, has_unit: bool) -> None:
         if len(repeats := np.flatnonzero(np.diff(self._keys(self.order)) == 0)):

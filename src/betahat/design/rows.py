@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 BLOCK_CELLS = 2**17  # 1 MB, which stays in a core's cache
 FEWEST_BLOCK_ROWS = 4096
+_WIDEST_SHARED = 5000  # columns; past this, a factor for each thread would take gigabytes, so BLAS does the threading
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,11 +114,13 @@ class Matrix:
 
     def fold(self, summarise: Callable[[Block], T], merge: Callable[[T, T], T], at_least: int = 0) -> T:
         """Blocks have `at_least` rows or so, where a summary is too large to be worth making more often."""
-        return threads.fold(self.spans(at_least), lambda span: summarise(self.block(span)), merge)
+        count = 1 if self.design.layout.width > _WIDEST_SHARED else 0
+        return threads.fold(self.spans(at_least), lambda span: summarise(self.block(span)), merge, count)
 
     def gather(self, function: Callable[[Block], Floats]) -> Floats:
         """Values for each row, along the last axis."""
-        return np.concatenate(self.fold(lambda block: [function(block)], threads.extend), axis=-1)
+        parts: list[Floats] = self.fold(lambda block: [function(block)], threads.extend)
+        return np.concatenate(parts, axis=-1)
 
 
 @dataclass(frozen=True, eq=False)

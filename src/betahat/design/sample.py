@@ -165,7 +165,7 @@ def without_singletons(sample: Sample, effects: tuple[Term, ...]) -> Sample:
     # The sum of a level's row numbers names its last row, so that each round costs only the rows that it drops.
     sums = [np.bincount(group.codes, np.arange(len(sample))).astype(np.int64) for group in groups]
     alone = np.zeros(len(sample), dtype=bool)
-    lonely = [np.flatnonzero(count == 1) for count in counts]
+    lonely: list[Integers] = [np.flatnonzero(count == 1) for count in counts]
     while len(rows := np.unique(np.concatenate([total[levels] for total, levels in zip(sums, lonely, strict=True)]))):
         alone[rows] = True
         lonely = []

@@ -143,7 +143,7 @@ class Values:
             earlier = self.calendar.earlier(int(constant(node.operands[1])))
             if isinstance(value, Labels):
                 return replace(value, codes=np.append(value.codes, -1)[earlier])
-            return np.append(value, np.nan)[earlier]
+            return np.asarray(np.append(value, np.nan)[earlier])
         if node.function == "missing":
             return value.codes < 0 if isinstance(value, Labels) else np.isnan(value)
         assert node.function == "number"

@@ -68,9 +68,11 @@ class Coefficients:
 
     def errors_of(self, contrasts: Floats) -> Floats:
         """The standard error for each row of weights on the scores; NaN where the covariance cannot tell."""
+        lengths = norms(contrasts.T)
+        if not np.ndim(self.meat.root):
+            return np.asarray(lengths * self.meat.root)
         errors = norms(np.dot(contrasts, self.meat.root).T)
-        if np.ndim(self.meat.root):
-            errors[errors < NEGLIGIBLE**0.5 * self.meat.typical * norms(contrasts.T)] = np.nan
+        errors[errors < NEGLIGIBLE**0.5 * self.meat.typical * lengths] = np.nan
         return errors
 
     def df_of(self, contrasts: Floats) -> Any:

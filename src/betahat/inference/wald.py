@@ -4,11 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special
+from scipy.linalg import bandwidth
 
 from betahat.errors import HypothesisError, counted
 from betahat.inference.coefficients import NEGLIGIBLE, Meat
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import solve, thin_qr
+
+_MANY = 100  # restrictions; with fewer, a QR takes no time
 
 
 class Wald(NamedTuple):
@@ -25,6 +28,10 @@ def standardise(contrasts: Floats, discrepancy: Floats) -> tuple[Floats, Floats]
     if len(contrasts) == 1:
         length = np.sqrt(contrasts[0] @ contrasts[0])
         return contrasts / length, discrepancy / length
+    count, width = contrasts.shape
+    if count > _MANY and not contrasts[:, :-count].any() and not bandwidth(square := contrasts[:, -count:])[0]:
+        # The last coefficients of a least-squares fit, as in the overall F, are triangular already.
+        return np.eye(count, width, width - count), solve(square, discrepancy)
     orthonormal, factor = thin_qr(contrasts.T)
     return orthonormal.T, solve(factor.T[::-1, ::-1], discrepancy[::-1])[::-1]
 

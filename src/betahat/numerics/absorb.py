@@ -109,7 +109,7 @@ class Dummies:
             ]
             for i in rest
         ]
-        return sparse.block_array(blocks, format="csr")[self.free][:, self.free]
+        return sparse.csr_array(sparse.block_array(blocks, format="csr"))[self.free][:, self.free]
 
     @cached_property
     def _schur(self) -> Any:

@@ -25,8 +25,10 @@ def triangle(matrix: Floats, *, overwrite: bool = False) -> Floats:
 
 def merge(first: Floats, second: Floats) -> Floats:
     """The factor of two row blocks together, from the factor of each."""
-    size = len(first)
-    merged: Floats = lapack.dtpqrt(size, min(size, 32), first, second, overwrite_a=True, overwrite_b=True)[0]
+    rows = size = len(first)
+    if size > 1 and not second[-1, -1]:  # a block with fewer rows than columns fills only the top of its factor
+        rows = int(np.flatnonzero(second.any(axis=1)).max(initial=0)) + 1
+    merged: Floats = lapack.dtpqrt(rows, min(size, 32), first, second[:rows], overwrite_a=True, overwrite_b=True)[0]
     return merged
 
 
@@ -76,8 +78,10 @@ def independent(factor: Floats, noise: Floats, inverted: Floats | None = None) -
     A column is dependent when moving each column by its noise would make it an exact combination.
     That test is free of units, and also catches a small difference of two large columns.
     """
+    inverted = inverse(factor) if inverted is None else inverted
     with np.errstate(all="ignore"):
-        if (noise @ np.abs(inverse(factor) if inverted is None else inverted) < 1).all():
+        # Some columns at a time, since a copy of the widest factor takes 800 MB.
+        if all((noise @ np.abs(inverted[:, j : j + 1000]) < 1).all() for j in range(0, len(factor), 1000)):
             return np.arange(len(factor))
     lengths = norms(factor)
     kept = list(np.flatnonzero(lengths > noise))

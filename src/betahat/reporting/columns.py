@@ -126,7 +126,7 @@ def _of_labels(name: str, labels: Labels, source: Source) -> Profile:
         facts |= {"min": level_text(labels.levels.min()), "max": level_text(labels.levels.max())}
         return Profile(name, "date", rows, missing, facts)
     commonest = np.argsort(-counts, kind="stable")[:_COMMONEST]
-    facts["commonest"] = {level_text(labels.levels[j]): int(counts[j]) for j in commonest}
+    facts["commonest"] = {level_text(labels.levels[j]): int(counts[j]) for j in commonest.tolist()}
     if labels.declared:
         return Profile(name, "category", rows, missing, facts)
     return Profile(name, "text", rows, missing, facts, _stray_word(name, labels, counts, source))

@@ -106,7 +106,7 @@ def _durbin_watson_pvalue(fit: Estimated, matrix: Matrix, statistic: float) -> f
     linked = np.concatenate([[False], np.diff(clock) == 1, [False]])  # whether each row follows the one before
 
     def basis(rows: slice) -> Floats:
-        return weights @ matrix.block(rows if order is None else order[rows]).matrix
+        return np.asarray(weights @ matrix.block(rows if order is None else order[rows]).matrix)
 
     if count <= _EXACT_ROWS:
         return durbin_watson_exact(basis(slice(0, count)), np.diff(np.flatnonzero(~linked)), statistic)
