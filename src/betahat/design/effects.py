@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, partial
+from operator import call
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from betahat.errors import DataError
 from betahat.language.terms import Term
 from betahat.numerics.arrays import Floats
 from betahat.numerics.groups import group_sums, is_nested
-from betahat.numerics.threads import add_each
+from betahat.numerics.threads import add_each, each
 from betahat.numerics.triangular import dots
 
 if TYPE_CHECKING:
@@ -85,7 +86,9 @@ def absorb(matrix: Matrix, written: tuple[Term, ...]) -> tuple[Matrix, Effects]:
     sample = matrix.sample
     terms = tuple(sorted(written, key=lambda term: -len(sample.groups(term).levels)))
     groups = [sample.groups(term) for term in terms]
-    sums, dummies = _level_sums(matrix, groups), _dummies(groups, sample.weights())
+    # Neither keeps two cores busy by itself.
+    steps: list[Any] = [partial(_dummies, groups, sample.weights()), partial(_level_sums, matrix, groups)]
+    dummies, sums = each(steps, call, 1 if len(matrix.spans()) == 1 else 0)
     fitted, slack = dummies.solve(sums)
     effects = Effects(terms, tuple(groups), dummies, tuple(fitted), slack, np.maximum(_explained(fitted, sums), 0))
     return _net_of(effects, matrix), effects
