@@ -84,3 +84,10 @@ def test_a_folder_that_gains_a_file_is_refused(tmp_path):
     pq.write_table(pa.table({"y": [2]}), tmp_path / "b.parquet")
     with pytest.raises(DataError, match="has changed"):
         file.read(["y"])
+
+
+@pytest.mark.parametrize("late", ["Bern", "13/01/2024", "2020Q1", "00501", "2.5", "true", str(2**60 + 1), ""])
+@pytest.mark.parametrize("early", ["", "NA"])
+def test_a_column_may_have_no_value_at_first(save, values, early, late):
+    file = open_file(save("y,x\n" + f"1,{early}\n" * 200 + f"2,{late}\n" * 50))
+    assert values(joined(file)) == values(file.read(file.names))

@@ -149,3 +149,15 @@ def test_files_of_a_folder_that_disagree(tmp_path):
     for name in ("x", "z"):
         with pytest.raises(DataError, match=r"b\.parquet"):
             file.read([name])
+
+
+def test_a_stored_time_keeps_its_zone(tmp_path, read):
+    pd.DataFrame({"day": [pd.Timestamp("2020-01-01", tz="Europe/Berlin")]}).to_parquet(tmp_path / "t.parquet")
+    assert read(tmp_path / "t.parquet").day[0].year == 2020
+
+
+@pytest.mark.parametrize("empty", [{}, {"f": pa.array([], pa.float64())}])
+def test_an_empty_file_in_a_folder_has_no_say(tmp_path, read, values, empty):
+    pq.write_table(pa.table(empty), tmp_path / "a.parquet")
+    pq.write_table(pa.table({"f": ["a", "b"]}), tmp_path / "b.parquet")
+    assert values(read(tmp_path)) == values(next(open_file(tmp_path).batches(["f"]))) == {"f": ["a", "b"]}

@@ -172,3 +172,43 @@ def test_options_that_do_not_fit_the_file(save, read):
         read(save(CSV), header=9)
     with pytest.raises(DataError, match="encoding: cp1252"):
         read(save(CSV.encode("cp1252")), encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '"y","f","note"\n1,"NA","two\nlines"\n2,NA,"NA,NA"\n',
+        '"y","f","note"\n1,"NA","a, "\n2,NA,"b"\n',
+        '"y" "f" "note"\n1 "NA" "a  b"\n2 NA "b"\n',
+        '"y","f"\n' + "0,NA\n" * 150 + '1,"NA"\n2,NA\n',
+    ],
+    ids=["line break", "padding", "spaces", "late text"],
+)
+def test_a_bare_na_is_missing_however_the_rows_are_split(save, read, values, content):
+    last = content.splitlines()[-1].replace("NA", '"DE"', 1)
+    assert values(read(save(content + last)).f)[-3:] == ["NA", None, "DE"]
+
+
+def test_a_bare_na_is_a_value_among_other_bare_words(save, read, values):
+    assert values(read(save('"f","note"\nNA,"a, b"\nDE,c\n')).f) == ["NA", "DE"]
+
+
+def test_a_long_last_value_may_span_lines(save, read):
+    assert len(read(save('y,note\n1,"' + "a\n" * 70_000 + '"\n2,b\n'))) == 2
+
+
+@pytest.mark.parametrize(
+    "content", [",y\n0,1\n1,2\n", ",y\na,1\nb,2\n", '"","y"\n"1",1\n"2",2\n', ",,y\n0,a,1\n1,a,2\n"]
+)
+def test_row_names_beside_few_columns(save, read, values, content):
+    assert values(read(save(content))) == {"y": [1, 2]}
+
+
+def test_one_column_of_two_words(save, read, values):
+    assert values(read(save("city\nNew York\nSan Diego\n"))) == {"city": ["New York", "San Diego"]}
+
+
+@pytest.mark.parametrize("content", [",y,x\na,1,2\nb,2,3\nTotal,3,5\n", "id,y\na,1\nb,3\nMean,2\nStd. dev.,1.4\nN,2\n"])
+def test_totals_among_row_names_or_above_other_summaries(save, read, content):
+    with pytest.raises(DataError, match=r"line 4: .* labelled"):
+        read(save(content))

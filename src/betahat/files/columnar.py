@@ -90,7 +90,9 @@ class ParquetFiles(_ArrowFile):
         self._parts = list(map(_part, sources))
         self._keys = _partition_keys(inner, options)
         fields: dict[str, list[pa.Field]] = {}
-        for part in self._parts:
+        # A writer with no rows to go by may have given a file the wrong types, or no columns.
+        self._filled = [part for part in self._parts if part.rows] or self._parts
+        for part in self._filled:
             for field in part.schema:
                 fields.setdefault(field.name, []).append(field)
         stored = [_common_field(each) for each in fields.values()] if inner else list(self._parts[0].schema)
@@ -108,7 +110,7 @@ class ParquetFiles(_ArrowFile):
         return self._frame(pa.concat_tables(self._tables(names, rows=None)), names)
 
     def _batches(self, names: list[str]) -> Iterator[pd.DataFrame]:
-        complete = frozenset.intersection(*(part.complete for part in self._parts))
+        complete = frozenset.intersection(*(part.complete for part in self._filled))
         complete |= {name for name, values in self._keys.items() if not values.null_count}
         gappy = frozenset(field.name for field in self._fields.values()) - (
             set() if self._options.missing else complete
@@ -120,6 +122,8 @@ class ParquetFiles(_ArrowFile):
         """Each file's columns under the common types, whole or so many rows at a time."""
         fields = [self._fields[name] for name in names]
         for at, part in enumerate(self._parts):
+            if self._count and not part.rows:
+                continue
             stored = [field.name for field in fields if field.name in part.schema.names]
             for field in fields:
                 if field.name not in stored and field.name not in self._keys:

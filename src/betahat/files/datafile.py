@@ -104,7 +104,7 @@ class DataFile(ABC):
         raise DataError(
             f"{self.label}, {self.locate(values.index[0])}: column {column.name} holds '{values.iloc[0]}', but the "
             f"rows before it were read as {dtype}, and a file read in batches cannot change a column's type. "
-            f"If it stands for no value, set missing: {values.iloc[0]}"
+            f"Read the file whole with stream: false or, if it stands for no value, set missing: {values.iloc[0]}"
         )
 
 

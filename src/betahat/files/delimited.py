@@ -37,6 +37,7 @@ class DelimitedFile(DataFile):
             raise encoding_error(self.label, error) from None
         self._style = Style(options.missing_spellings, options.decimal, options.dates, self._dialect.likely_decimal)
         self.names, self.streamable = self._dialect.header.names, source.content is None
+        self._late: dict[str, tuple[Style, str]] = {}  # of each column with no value in the first batch
 
     def locate(self, position: int) -> str:
         line = self._dialect.header_lines
@@ -69,8 +70,27 @@ class DelimitedFile(DataFile):
     def _batches(self, names: list[str]) -> Iterator[pd.DataFrame]:
         styles, start = dict.fromkeys(names, self._style), 0
         for table in regrouped(self._tables(names)):
-            yield self._frame(table, styles, start, in_batches=True)
+            frame = self._frame(table, styles, start, in_batches=True)
+            for name in names if not start else ():
+                if not frame[name].count():
+                    styles[name], dtype = self._late_type(name)
+                    # Read again, since NA is a value if the column turns out to be text.
+                    column = self._frame(table, {name: styles[name]}, start, in_batches=True)[name]
+                    frame[name] = column if column.count() else pd.Series(index=frame.index, dtype=dtype)
+            yield frame
             start += len(table)
+
+    def _late_type(self, name: str) -> tuple[Style, str]:
+        """The style and the type that a column's first values show, however far down they are."""
+        if name not in self._late:
+            styles, start, dtype = {name: self._style}, 0, "float64"
+            for table in regrouped(self._tables([name])):
+                if (column := self._frame(table, styles, start, in_batches=True)[name]).count():
+                    dtype = column.dtype.name
+                    break
+                start += len(table)
+            self._late[name] = styles[name], dtype
+        return self._late[name]
 
     def _frame(self, table: pa.Table, styles: dict[str, Style], start: int, in_batches: bool) -> pd.DataFrame:
         """Interpret each column, and record in `styles` what it showed."""
@@ -87,8 +107,8 @@ class DelimitedFile(DataFile):
         return [self._dialect.header.cells.index(name) for name in names]
 
     def _tables(self, names: list[str]) -> Iterator[pa.Table]:
-        """The text of these columns, and of the two where a row of totals has its label."""
-        leading = self._places(list(self.names[:2]))
+        """The text of these columns, and of those where a row of totals has its label."""
+        leading = self._dialect.header.label_places
         count, tail = 0, [[""] for _ in leading]
         for _, table in self._blocks(sorted({*self._places(names), *leading})):
             count += len(table)

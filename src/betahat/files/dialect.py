@@ -11,10 +11,11 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from betahat.files.layout import HEAD_ROWS, Header, check_header, find_header, is_blank
-from betahat.files.numbers import likely_decimal
+from betahat.files.numbers import is_number, likely_decimal
 from betahat.files.options import ReadOptions
 
 _SEPARATORS = ",;\t| "
+_BARE_IN_R = {"NA", "NaN", "Inf", "TRUE", "FALSE"}
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def find_dialect(head: str, options: ReadOptions, wanted: Sequence[str], label: 
     best = None
     for sep in separators:
         trial = _try(lines, sep, wanted, options.header)
-        if best is None or (trial.rank > best.rank and (sep != " " or trial.regularity == 1)):
+        if best is None or (trial.rank > best.rank and (sep != " " or _is_spaced(trial, best))):
             best = trial
         if best.header and best.header.hits == len(wanted) > 1 and best.regularity == 1:
             break
@@ -71,9 +72,17 @@ class _Trial(NamedTuple):
     def rank(self) -> tuple[float, ...]:
         if self.header is None:
             return ()
-        count, numbers = len(self.header.names), self.header.numbers
+        # The column of row names that R and pandas write has no name, but shows the separator like any other.
+        count, numbers = len(self.header.names) + (not self.header.cells[0]), self.header.numbers
         table = count > max(1, numbers)
         return self.header.hits, table, table and self.regularity >= 0.5, not numbers, self.regularity, count
+
+
+def _is_spaced(trial: _Trial, rival: _Trial) -> bool:
+    """Spaces also part the words in one column of text, so it takes more to show that they part columns."""
+    return trial.regularity == 1 and (
+        trial.rank[:1] > rival.rank[:1] or any(is_number(cell) for row in trial.rows for cell in row.cells)
+    )
 
 
 def _try(lines: list[str], sep: str, wanted: Sequence[str], header_line: int | None) -> _Trial:
@@ -108,6 +117,11 @@ def _has_row_names(lines: list[str], rows: list[Record], sep: str) -> bool:
     )
 
 
+def _has_bare_words(text: str, sep: str) -> bool:
+    outside = "".join(text.split('"')[::2])
+    return any(cell[:1].isalpha() and cell not in _BARE_IN_R for cell in outside.replace(sep, "\n").split())
+
+
 def _dialect(lines: list[str], sep: str, header: Header, rows: list[Record]) -> Dialect:
     first, last, _ = rows[header.place]
     body = [row.cells for row in rows[header.place + 1 :] if fits(row.cells, header)] or [list(header.cells)]
@@ -118,7 +132,7 @@ def _dialect(lines: list[str], sep: str, header: Header, rows: list[Record]) -> 
         header_lines=last,
         width=Counter(map(len, body)).most_common(1)[0][0],
         padded=f'{sep} "' in body_text or (sep == " " and bool(re.search(r"(?m)^ |  ", body_text))),
-        bare_na=header_text.count('"') >= 2 * len(header.names) and '"' in body_text,
+        bare_na=header_text.count('"') >= 2 * len(header.names) and not _has_bare_words(body_text, sep),
         likely_decimal=likely_decimal(chain.from_iterable(body), between_commas=sep == ","),
         field_bytes=tuple(sum(map(len, column)) / len(body) + 1 for column in zip(*body, strict=False)),
     )

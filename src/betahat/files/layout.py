@@ -11,6 +11,7 @@ HEAD_ROWS = 100  # how far down a header is looked for
 
 _TOTAL = re.compile(r"((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt|insgesamt|合计|合計|итого):?")
 _AVERAGE = re.compile(r"(averages?|avg\.?|means?):?")
+_OTHER_SUMMARY = re.compile(r"median|min(imum)?|max(imum)?|count|n|var(iance)?|s\.?d\.?|st(d|andard)?\.? ?(dev.*)?")
 
 Row = Sequence[str]
 
@@ -24,6 +25,12 @@ class Header(NamedTuple):
     def names(self) -> tuple[str, ...]:
         """A column with no name, such as R's row names, cannot be asked for."""
         return tuple(filter(None, self.cells))
+
+    @property
+    def label_places(self) -> list[int]:
+        """Where a row of totals has its label: in the first two named columns, or in one of row names before them."""
+        named = [place for place, cell in enumerate(self.cells) if cell][:2]
+        return [place - 1 for place in named[:1] if place] + named
 
     @property
     def numbers(self) -> int:
@@ -69,7 +76,13 @@ def _by_shape(rows: Sequence[Row]) -> int:
         for place in full[1:-1]:
             if not counts[place - 1] and not any(map(is_number, rows[place])) and any(map(is_number, rows[place + 1])):
                 return place
-    return full[0]
+    return full[0] - (full[0] > 0 and _names_all_but_row_labels(rows[full[0] - 1], rows[full[0]]))
+
+
+def _names_all_but_row_labels(row: Row, below: Row) -> bool:
+    """Whether `row` heads the data `below`, but for the first columns, as above an index from pandas or R."""
+    named = [bool(cell) for cell, value in zip(row, below, strict=False) if value]
+    return len(row) == len(below) and any(named) and named == sorted(named) and any(map(is_number, below))
 
 
 def check_header(header: Header | None, label: str, unit: str, given: int | None) -> Header:
@@ -87,12 +100,14 @@ def check_header(header: Header | None, label: str, unit: str, given: int | None
 
 
 def total_label(leading_columns: Sequence[Row]) -> tuple[int, str] | None:
-    """The place, from -1, of a row of totals that has only notes below it, and the word that marks it."""
+    """The place, from -1, of a row of totals that has only notes or summaries below it, and the word that marks it."""
     for place in range(-1, -1 - min(map(len, leading_columns), default=0), -1):
         for column in leading_columns:
             if _marks_totals(column[place], column):
                 return place, column[place].strip()
-        if all(column[place].strip() for column in leading_columns):  # a note fills one cell
+        filled = [fold_name(column[place]) for column in leading_columns if column[place].strip()]
+        # A note fills one cell.
+        if len(filled) >= min(2, len(leading_columns)) and not any(map(_OTHER_SUMMARY.fullmatch, filled)):
             break
     return None
 
@@ -107,6 +122,6 @@ def _marks_totals(cell: str, column: Row) -> bool:
 
 def total_error(label: str, place: str, word: str) -> DataError:
     return DataError(
-        f"{label}, {place}: the last row is labelled '{word}', and totals would count as one more observation. "
+        f"{label}, {place}: a row at the end is labelled '{word}', and totals would count as one more observation. "
         "Delete the row or, if it is an observation, label it otherwise."
     )

@@ -27,7 +27,8 @@ def to_series(
     if kind in (pa.string(), pa.large_string(), pa.string_view()):
         column = column.cast(pa.large_string())
         return pd.Series(pd.array(blanked(column, missing) if missing else column, dtype="str"), copy=False)
-    if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
+    # A time keeps its zone, or midnight on 1 January in Berlin would fall in the year before.
+    if pa.types.is_date(kind) or (pa.types.is_timestamp(kind) and not kind.tz):
         return pd.Series(column.cast(pa.timestamp(getattr(kind, "unit", "us"))).to_numpy(), copy=True)
     if pa.types.is_null(kind) or pa.types.is_floating(kind):
         return _floats(column, missing)

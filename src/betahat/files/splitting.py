@@ -1,6 +1,7 @@
 """Splitting a block of lines into text cells: quickly by Arrow when it is regular, else row by row."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -32,9 +33,13 @@ def split(block: bytes, dialect: Dialect, places: Sequence[int]) -> pa.Table:
 
 
 def checked_rows(block: bytes, dialect: Dialect) -> Iterator[Record]:
-    line = 0
+    line, text = 0, block.decode()
+    if dialect.bare_na and "NA" in text:
+        # Python's reader does not say which values had quotes, so a bare NA becomes a dot, which is always missing.
+        inside = rf"[^{re.escape(dialect.sep)}\r\n]"
+        text = re.sub(rf'("[^"]*")|(?<!{inside})NA(?!{inside})', lambda match: match[1] or ".", text)
     try:
-        for row in records(block.decode(), dialect.sep, strict=True):
+        for row in records(text, dialect.sep, strict=True):
             line = row.last_line
             if is_blank(row.cells):
                 continue
@@ -64,13 +69,21 @@ def _split_regular(block: bytes, dialect: Dialect, places: Sequence[int]) -> pa.
     if not all(pc.all(_is_empty(table[str(place)]), min_count=0).as_py() for place in surplus):
         return None
     # A quote left open swallows the lines after it. In any column but the last, that leaves a ragged row.
-    if b'"' in block and any(pc.any(pc.match_substring(table[str(last)], end)).as_py() for end in "\n\r"):
+    spans_lines = b'"' in block and any(pc.any(pc.match_substring(table[str(last)], end)).as_py() for end in "\n\r")
+    if spans_lines and not _quotes_close(block, dialect.sep):
         return None
     if _blank_rows(table) is None:
         return table
     table = _arrow_cells(block, dialect, set(range(dialect.width)))
     blank = _blank_rows(table)
     return table if blank is None else table.filter(pc.invert(blank))
+
+
+def _quotes_close(block: bytes, sep: str) -> bool:
+    """Whether each quote that opens a value closes at its end."""
+    ends = rf"\x{ord(sep):02x}\r\n"
+    pattern = rf'^(?:(?:"(?:[^"]|"")*"|[^"{ends}][^{ends}]*)?[{ends}])*$'
+    return bool(pc.match_substring_regex(pa.scalar(block, pa.large_binary()), pattern).as_py())
 
 
 def _arrow_cells(block: bytes, dialect: Dialect, places: set[int]) -> pa.Table:

@@ -56,7 +56,8 @@ class Workbook(DataFile):
         return 8 * len(self._rows) * len(names)
 
     def _read(self, names: list[str]) -> pd.DataFrame:
-        if total := total_label([list(map(_text, self._cells(name)[-HEAD_ROWS:])) for name in self.names[:2]]):
+        tail = [[_text(row[place]) for _, row in self._rows[-HEAD_ROWS:]] for place in self._header.label_places]
+        if total := total_label(tail):
             raise total_error(self.label, self.locate(total[0]), total[1])
         likely = likely_decimal(cell for _, row in self._rows[:HEAD_ROWS] for cell in row if isinstance(cell, str))
         style = Style(self._options.missing_spellings, self._options.decimal, self._options.dates, likely)
