@@ -65,3 +65,9 @@ def test_bad_requests():
         fit.predict(panel(), "mean")
     with pytest.raises(bh.SpecError, match="level"):
         fit.predict_interval(panel(), level=95)
+
+
+@pytest.mark.parametrize(("left", "shift"), [("log(y - 5)", -5), ("log(1 + y + 2)", 3), ("log1p(y - 3)", -2)])
+def test_back_transforms_undo_any_shift(left, shift):
+    fit = bh.fit(f"{left} ~ x", d := panel())
+    close(fit.predict(d, "median"), np.exp(fit.fitted) - shift)

@@ -102,8 +102,51 @@ def test_own_functions_are_differentiated():
 
 
 @pytest.mark.parametrize(
-    ("x", "message"), [("g", "factor"), ("w", "not a variable"), ("log(p)", "itself, p"), ("id", "dropped")]
+    ("x", "message"), [("g", "factor"), ("w", "not a variable"), ("log(p)", "itself, p"), ("id", "fixed effect")]
 )
 def test_refusals(x, message):
     with pytest.raises(bh.HypothesisError, match=message):
         bh.fit("y ~ log(p) + g + id | id", panel()).slope(x)
+
+
+@pytest.mark.parametrize("right", ["p + p^2 + x + I(2 * x) + w", "p + p^2 + x + sqrt(id) | id"])
+def test_a_dropped_column_bars_only_the_slopes_that_it_touches(right):
+    fit = bh.fit(f"y ~ {right}", panel().assign(w=lambda d: d.w + d.p), weights="wt")
+    close(fit.slope("p", {"p": 2}).estimate, fit.estimate("p + 4 * b[p^2]").estimate)
+    close(fit.turning_point("p").estimate, fit.estimate("-p / (2 * b[p^2])").estimate)
+
+
+def test_a_slope_through_a_dropped_column_is_refused():
+    with pytest.raises(bh.HypothesisError, match="dropped"):
+        bh.fit("y ~ x + w + p", panel().assign(w=lambda d: 2 * d.x)).slope("x")
+
+
+@pytest.mark.parametrize("turn", [0.02, 3, 40, 1e6])
+def test_turning_points_of_logs_are_found_wherever_they_lie(turn):
+    d = panel().assign(p=lambda d: np.exp(2 * d.p - 2))
+    fit = bh.fit("y ~ log(p) + log(p)^2", d.assign(y=np.log(d.p / turn) ** 2 + d.u / 100))
+    found, expected = fit.turning_point("p"), fit.estimate("exp(-b2 / (2 * b3))")
+    close([found.estimate, found.std_error], [expected.estimate, expected.std_error])
+    fit = bh.fit("y ~ log(p) + p", d.assign(y=d.p / turn - np.log(d.p) + d.u / 1e5))
+    close(fit.turning_point("p").estimate, fit.estimate("-b2 / b3").estimate)
+
+
+@pytest.mark.parametrize("right", ["x^3", "abs(x)", "I(1 / x^2)"])
+def test_an_inflection_a_kink_or_a_pole_is_no_turning_point(right):
+    with pytest.raises(bh.HypothesisError, match="does not turn"):
+        bh.fit(f"y ~ {right}", panel()).turning_point("x")
+
+
+def test_the_average_elasticity_lets_each_effect_move_with_the_slope():
+    d = panel().assign(p=lambda d: d.p + d.id)
+    fit, means = bh.fit("y ~ p | id", d), d.groupby("id")[["y", "p"]].transform("mean")
+    b, step = fit.params["p"], 1e-6
+    below, at, above = (np.mean(own * d.p / (means.y + own * (d.p - means.p))) for own in (b - step, b, b + step))
+    found = fit.elasticity("p", "average")
+    close([found.estimate, found.std_error], [at, (above - below) / (2 * step) * fit.std_errors["p"]], 1e-6)
+
+
+@pytest.mark.parametrize("name", ["x", "y"])
+def test_a_number_cannot_be_set_to_text(name):
+    with pytest.raises(bh.SpecError, match="is a number"):
+        bh.fit("y ~ p * x", panel()).elasticity("p", {name: "high"})

@@ -28,10 +28,11 @@ def logged(outcome: Node) -> Logged | None:
     inner, *base = outcome.operands
     scale = math.log(constant(base[0]) if base else {"log2": 2, "log10": 10}.get(outcome.function, math.e))
     shift = float(outcome.function == "log1p")
-    if isinstance(inner, Chain) and inner.operators == ("+",):
-        for number, other in (inner.operands, inner.operands[::-1]):
-            if isinstance(number, Number):
-                return Logged(other, scale, shift + number.value)
+    if isinstance(inner, Chain) and set(inner.operators) <= {"+", "-"}:
+        signed = list(zip((1, *(1 if own == "+" else -1 for own in inner.operators)), inner.operands, strict=True))
+        (sign, variable), *others = [pair for pair in signed if not isinstance(pair[1], Number)] or [(0, inner)]
+        if sign == 1 and not others:
+            return Logged(variable, scale, shift + sum(s * own.value for s, own in signed if isinstance(own, Number)))
     return Logged(inner, scale, shift)
 
 

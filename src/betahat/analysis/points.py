@@ -134,8 +134,12 @@ class Surface:
         return [Part(offset, (None,)) for offset in self.fit.plan.model.formula.offsets]
 
     @cached_property
+    def numeric(self) -> dict[Node, Any]:
+        return numeric_means(self.fit)
+
+    @cached_property
     def means(self) -> dict[Node, Any]:
-        return numeric_means(self.fit) | dict(self.chosen)
+        return self.numeric | dict(self.chosen)
 
     def at_means(self, values: Floats) -> Floats:
         """The columns and their derivatives where the moving variable takes each of `values`."""

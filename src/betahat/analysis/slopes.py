@@ -66,6 +66,10 @@ def _request(fit: Estimated, call: Call) -> tuple[Surface, bool]:
     uses = [(v, level) for column in fit.names.columns for v, level in column.parts if moving in atoms(v.node, context)]
     if not uses and not any(moving in atoms(offset.node, context) for offset in fit.plan.model.formula.offsets):
         raise HypothesisError(f"{given} is not on the right side of the model.", given.span)
+    if any(moving in atoms(v.node, context) for term in fit.plan.model.formula.effects for v in term.variables):
+        raise HypothesisError(
+            f"{given} also sets a fixed effect, which has no slope. Use its coefficients.", given.span
+        )
     if any(variable in fit.rows.design.layout.levels for variable, _ in uses):
         raise HypothesisError(
             f"{given} is a factor, so it has no slope. Test or estimate its coefficients.", given.span
@@ -75,6 +79,10 @@ def _request(fit: Estimated, call: Call) -> tuple[Surface, bool]:
         for key, value in call.named.items()
     }
     surface = Surface(fit, moving, chosen)
+    factors = {node for v in fit.rows.design.layout.levels for node in (v.node, *v.node.children[:1])}
+    for atom, value in chosen.items():
+        if isinstance(value, str) and atom not in factors and atom in surface.numeric:
+            raise SpecError(f"{atom} is a number, so it cannot be set to {value!r}. Drop the quotes.", call.span)
     if not isinstance(surface.means.get(moving), float):
         raise HypothesisError(f"{given} is not a number, so it has no slope.", given.span)
     return surface, words == ["average"]
@@ -93,7 +101,10 @@ def _form(fit: Estimated, call: Call, estimate: float, gradient: Floats, *, line
             f"{call} is undefined at this point. Choose another, as in {call.function}(x, x=10).", call.span
         )
     for column, alias in fit.identified.aliases.items():
-        if column in fit.written and abs(alias @ gradient) > 1e-7 * (np.abs(alias) @ np.abs(gradient)):
+        # An alias has rounding in the columns that it does not involve, which must not count against their slopes.
+        typical = fit.reduction.typical
+        rounding = 1e-10 * (np.abs(alias) @ typical) * (np.abs(gradient) / np.where(typical, typical, np.inf)).max()
+        if column in fit.written and abs(alias @ gradient) > 1e-7 * (np.abs(alias) @ np.abs(gradient)) + rounding:
             name = fit.rows.design.layout.columns[column].name
             raise HypothesisError(f"{call} is not determined, because the fit dropped {name} as collinear.", call.span)
     row = np.where(fit.coefficients.dropped, 0, gradient[list(fit.written)])
@@ -118,9 +129,8 @@ def elasticity(fit: Estimated, call: Call) -> Form:
     y = next((atom for atom in atoms(left, context) if atom != moving and atom in surface.means), None)
     if y is None:
         raise HypothesisError(f"The left side, {left}, has no variable to take an elasticity of.", call.span)
-    mean_columns = (
-        fit.rows.raw().mean(lambda block: block.unweighted()) if fit.reduction.effects else np.zeros(len(weights))
-    )
+    absorbed = fit.reduction.effects is not None
+    mean_columns = fit.rows.raw().mean(lambda block: block.unweighted()) if absorbed else np.zeros(len(weights))
     # With fixed effects, the fitted value is reckoned from the means, through which it passes.
     base = np.append(mean_columns[:-1], 0)[:, None]
 
@@ -133,7 +143,9 @@ def elasticity(fit: Estimated, call: Call) -> Form:
         gradient[-1] -= x * jet_at(left, context, point, moving, block)[1] / (value * first)
         result, bend = weights @ gradient, (1 + value * second / first) * (fitted is not None)
         bend[np.abs(bend) < 1e-12] = 0
-        return np.vstack([result, np.abs(bend), gradient - result * bend / (value * first) * (columns[0] - base)])
+        # A row's own effects move with the coefficients, so its fitted value follows what they leave of its columns.
+        moves = np.vstack([block.unweighted()[:-1], columns[0, -1]]) if block and absorbed else columns[0] - base
+        return np.vstack([result, np.abs(bend), gradient - result * bend / (value * first) * moves])
 
     with np.errstate(all="ignore"):
         if average:
@@ -171,31 +183,48 @@ def turning_point(fit: Estimated, call: Call) -> Form:
     def over_rows(summarise: Callable[[Floats], Any], merge: Callable[[Any, Any], Any]) -> Any:
         return fit.rows.each_table(lambda m: summarise(m.sample.values.numbers(moving, m.sample.rows())), merge)
 
-    grid = np.unique(Learner(moving, over_rows, fit.rows.in_memory is not None).quantiles([0, 1]) @ _ENDS_TO_GRID)
-    slopes = weights @ surface.at_means(grid)[1]
-    crossings = np.flatnonzero((slopes[:-1] * slopes[1:] < 0) | ((slopes[:-1] == 0) & (slopes[1:] != 0)))
-    starts = (grid[crossings] + grid[crossings + 1]) / 2
-    if len(starts) > 1 and moving not in surface.chosen:
-        near = listing([number(start, 3) for start in starts])
+    low, high = Learner(moving, over_rows, fit.rows.in_memory is not None).quantiles([0, 1])
+    # Steps in proportion as well, since a log or a reciprocal does most of its bending near zero.
+    even, beyond = np.linspace(low, high, 201), (high - low) * np.geomspace(1e-3, 1e9, 97)
+    grid = np.unique([*even, *np.outer([low, high], np.geomspace(1e-9, 1e9, 144)).flat, *low - beyond, *high + beyond])
+    turns = inside = _turns(surface, grid[(low <= grid) & (grid <= high)])
+    if not inside or moving in surface.chosen:
+        turns = _turns(surface, grid)
+    if not turns:
         raise HypothesisError(
-            f"The curve turns near {near}. Pick one, as in turning_point({moving}, {moving}={number(starts[0], 3)}).",
+            f"The fitted curve does not turn in {moving}. That takes a term such as {moving}^2.", call.span
+        )
+    if len(inside) > 1 and moving not in surface.chosen:
+        near = listing([number(x, 3) for x in inside])
+        raise HypothesisError(
+            f"The curve turns near {near}. Pick one, as in turning_point({moving}, {moving}={number(inside[0], 3)}).",
             call.span,
         )
-    x = surface.means[moving]
-    x = starts[np.argmin(np.abs(starts - x))] if len(starts) else x
+    x = min(turns, key=lambda x: abs(x - surface.means[moving]))
     with np.errstate(all="ignore"):
-        for _ in range(100):
-            _, first, second = surface.at_means(np.array([x]))[..., 0]
-            step = (weights @ first) / (weights @ second)
-            x -= step
-            if abs(step) <= 1e-11 * (abs(x) + grid[-1] - grid[0]) and np.isfinite(x):
-                return _form(fit, call, float(x), -first / (weights @ second), linear=False)
-    raise HypothesisError(
-        f"The fitted curve does not turn in {moving}. That takes a term such as {moving}^2.", call.span
-    )
+        _, first, second = surface.at_means(np.array([x]))[..., 0]
+        return _form(fit, call, x, -first / (weights @ second), linear=False)
 
 
-_ENDS_TO_GRID = np.array([np.linspace(1, 0, 201), np.linspace(0, 1, 201)])
+def _turns(surface: Surface, grid: Floats) -> list[float]:
+    """Each change in the slope's sign along the grid, narrowed to its root. A kink or a pole has none."""
+    weights, turns = _weights(surface.fit), []
+
+    def changes(points: Floats) -> list[tuple[Floats, float]]:
+        """The two points on either side of each, and the steeper of their slopes."""
+        with np.errstate(all="ignore"):
+            level, slopes, _ = weights @ surface.at_means(points)
+        usable = np.isfinite(level) & np.isfinite(slopes) & (slopes != 0)
+        points, slopes = points[usable], slopes[usable]
+        return [(points[i : i + 2], np.abs(slopes[i : i + 2]).max()) for i in np.flatnonzero(np.diff(slopes > 0))]
+
+    for ends, at_first in changes(grid):
+        narrow, steepest = ends, at_first
+        for _ in range(12):
+            narrow, steepest = next(iter(changes(np.linspace(narrow[0], narrow[1], 33))), (narrow, steepest))
+        if steepest <= 1e-4 * at_first:
+            turns.append(float(narrow.mean()))
+    return turns
 
 
 def percent_effect(fit: Estimated, call: Call) -> Form:
