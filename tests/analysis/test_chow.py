@@ -26,3 +26,19 @@ def test_iv_with_effects_and_clusters():
 def test_refusals(condition, message):
     with pytest.raises(bh.Error, match=message):
         bh.fit("y ~ x", panel()).chow(condition)
+
+
+@pytest.mark.parametrize("condition", ["y > 22", "e > 0"])
+def test_a_split_by_the_errors_is_refused(condition):
+    with pytest.raises(bh.HypothesisError, match="by their errors"):
+        bh.fit("log(y) ~ x + [e ~ z1]", panel()).chow(condition)
+
+
+@pytest.mark.parametrize(
+    ("vcov", "condition"), [("HC1", "id == 3 & t > 5"), ("cluster(id)", "id != 3"), ("DK(1)", "t == 7")]
+)
+def test_a_side_whose_variance_a_robust_covariance_cannot_see_is_refused(vcov, condition):
+    fit = bh.fit("y ~ x + w", panel(), vcov=vcov, time="t", unit="id")
+    with pytest.raises(bh.HypothesisError, match="cannot estimate its variance"):
+        fit.chow(condition)
+    assert 0 < fit.with_vcov("classical").chow(condition).pvalue < 1
