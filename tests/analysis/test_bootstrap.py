@@ -43,3 +43,9 @@ def test_random_draws_are_seeded_and_near_the_t_test(weights):
 def test_refusals(right, vcov, text, message):
     with pytest.raises(bh.HypothesisError, match=message):
         bh.fit(f"y ~ {right}", panel(), vcov=vcov).test(text, method="wild")
+
+
+@pytest.mark.parametrize("seed", [-1, 0.5, "one"])
+def test_a_bad_seed_is_refused(seed):
+    with pytest.raises(bh.SpecError, match="seed"):
+        bh.fit("y ~ x", panel(), vcov="cluster(id)").test("x = 1", method="wild", seed=seed)

@@ -41,3 +41,8 @@ def test_partial_correlation_and_vif():
     fit, others = bh.fit("y ~ e + z1 + z2", d := panel()), design(d.z1, d.z2)
     close(fit.partial_correlations()["e"], np.corrcoef(residuals(d.y, others), residuals(d.e, others))[0, 1])
     close(fit.vif()["e"], d.e.var() / residuals(d.e, others).var(ddof=1))
+
+
+def test_a_restriction_does_not_hide_a_perfect_fit_from_partial_correlations():
+    with pytest.raises(bh.DataError, match="perfectly"):
+        bh.fit("I(2 * x) ~ x + w", panel()).restrict("w = 1").partial_correlations()

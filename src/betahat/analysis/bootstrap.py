@@ -36,6 +36,8 @@ def wild_test(fit: Estimated, hypothesis: Hypothesis, seed: int | None, draws: i
         )
     if str(weights).lower() not in _VALUES or not isinstance(draws, Integral) or not 1 <= draws <= 10**8:
         raise SpecError('weights is "rademacher" or "webb", and draws is a whole number from 1 to 100,000,000.')
+    if seed is not None and (not isinstance(seed, Integral) or seed < 0):
+        raise SpecError("seed is a whole number from 0, or None for fresh draws.")
     scores = scores_of(fit.reduction, fit.system, fit.solution)
     meat = meat_of(scores, covariance)
     raw = hypothesis.restrictions.R @ fit.coefficients.bread

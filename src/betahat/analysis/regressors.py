@@ -6,6 +6,7 @@ import pandas as pd
 from betahat.errors import DataError
 from betahat.estimation.estimated import Estimated
 from betahat.numerics.arrays import Floats
+from betahat.numerics.kclass import residual_weights
 from betahat.numerics.triangular import inverse, norms, triangle
 
 
@@ -46,7 +47,8 @@ def partial_correlations(fit: Estimated) -> "pd.Series[float]":
     system = fit.identified.system
     factor = triangle(system.factor[:, [*system.regressors, -1]])
     root = inverse(factor[:-1, :-1])
-    explained = root @ factor[:-1, -1] / norms(root.T)
-    if not fit.solution.rss:
-        raise DataError("Partial correlations are undefined, because the fit is perfect.")
+    params = root @ factor[:-1, -1]
+    explained = params / norms(root.T)
+    if not fit.solution.rss or system.is_zero(residual_weights(system, params), abs(factor[-1, -1])):
+        raise DataError("Partial correlations are undefined, because the regressors fit the outcome perfectly.")
     return _by_slope(fit, explained / np.hypot(explained, factor[-1, -1]), "partial_correlation")

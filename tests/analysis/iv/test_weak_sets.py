@@ -58,3 +58,8 @@ def test_a_restricted_fit_has_no_set_but_still_prints():
     assert "unrestricted fit" in " ".join(str(fit).split())
     with pytest.raises(bh.HypothesisError, match="unrestricted"):
         fit.weak_iv_set()
+
+
+def test_no_set_when_the_instruments_fit_everything():
+    with pytest.raises(bh.HypothesisError, match="exactly"):
+        bh.fit("y ~ x + [e ~ z1 + z2]", panel().assign(e=lambda d: d.z1, y=lambda d: d.z2)).weak_iv_set("e")

@@ -119,6 +119,8 @@ def line_through(form: ReducedForm, endogenous: int) -> Line:
 def joint_roots(form: ReducedForm, line: Line) -> Floats:
     """A square root of the joint covariance of what the instruments explain of the line's two ends."""
     meat = form.meat(line.ends)
+    if meat.undefined:
+        raise HypothesisError("There is no set, because the instruments fit the outcome and the regressor exactly.")
     return np.asarray(meat.root).reshape(2, form.system.instruments, -1)
 
 
