@@ -240,7 +240,7 @@ class Fit(Shown):
         self, *, lags: int = 1, powers: Iterable[int] | int = (2, 3), variables: str | Sequence[str] | None = None
     ) -> Diagnostics:
         """`lags` is for Breusch-Godfrey, `powers` for RESET, and `variables` for Breusch-Pagan and White."""
-        if (lags, powers, variables) == (1, (2, 3), None):
+        if variables is None and isinstance(powers, tuple) and (lags, powers) == (1, (2, 3)):
             return self._study.diagnostics
         return diagnose(self._fit, lags, powers, variables)
 

@@ -75,3 +75,52 @@ def test_undefined_tests_say_why():
     assert np.isnan(report["durbin_watson"].pvalue) and "lagged outcome" in report["durbin_watson"].verdict
     assert "Wooldridge" in bh.fit("y ~ x | id", panel()).diagnose()["breusch_godfrey"].verdict
     assert "nan" not in str(bh.fit("y ~ 1", panel()).diagnose()).lower()
+
+
+def test_reset_for_iv_uses_the_centred_fit_from_the_instruments():
+    d = panel()
+    projected = d.e - residuals(d.e, design(d.x, d.w, d.z1, d.z2))
+    for restrict in (lambda fit: fit, lambda fit: fit.restrict("x + e = 3")):
+        fit = restrict(bh.fit("y ~ x + w + [e ~ z1 + z2]", d))
+        hats = design(d.x, d.w, projected) @ fit.params.to_numpy()
+        larger = restrict(bh.fit("y ~ x + w + f^2 + f^3 + [e ~ z1 + z2]", d.assign(f=hats - hats.mean())))
+        close(fit.diagnose()["reset"].statistic, larger.test("f^2, f^3").F)
+
+
+def test_a_false_restriction_is_not_blamed_on_the_instruments():
+    fit = bh.fit("y ~ x + [e ~ z1 + z2]", panel())
+    assert fit.restrict("x = 9").diagnose()["overidentification"] == fit.diagnose()["overidentification"]
+
+
+def test_the_verdict_on_overidentification_allows_for_many_effects():
+    fits = (bh.fit("y ~ x + w + p + [e ~ z1 + z2] | id", panel(seed, 50, 2)) for seed in range(100))
+    finding = next(own for fit in fits if 4 < (own := fit.diagnose()["overidentification"]).statistic < 7)
+    assert "instruments agree" in finding.verdict
+    assert not finding.advice
+
+
+def test_small_groups_do_not_pass_for_heteroskedasticity():
+    d = panel().query("id % 2 == 0 or t < 2")
+    fit = bh.fit("y ~ x + w | id", d, weights="wt")
+    squares = d.wt * fit.residuals**2 / (1 - d.wt / d.groupby("id").wt.transform("sum"))
+    explained = 1 - residuals(squares, design(d.x, d.w)).var() / squares.to_numpy().var()
+    close(fit.diagnose()["breusch_pagan"].statistic, len(d) * explained)
+
+
+def test_nickell_bias_does_not_pass_for_serial_correlation():
+    finding = bh.fit("y ~ lag(y) + x | id", panel(), time="t", unit="id").diagnose()["wooldridge"]
+    assert np.isnan(finding.statistic)
+    assert "Nickell" in finding.verdict
+
+
+def test_chosen_variables_for_the_first_stage_of_an_interaction():
+    d = panel()
+    stage = bh.fit("y ~ x + [e + e:x ~ z1 + z1:x]", d).first_stage_fits["e:x"]
+    direct = bh.fit("I(e * x) ~ x + z1 + z1:x", d)
+    close(*(fit.diagnose(variables="w")["breusch_pagan"].statistic for fit in (stage, direct)))
+
+
+@pytest.mark.parametrize("choice", [{"powers": None}, {"powers": np.array([1, 2])}, {"variables": np.ones(3)}])
+def test_choices_of_the_wrong_kind_are_refused(choice):
+    with pytest.raises(bh.SpecError):
+        bh.fit("y ~ x", panel()).diagnose(**choice)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
 
 from betahat.analysis.auxiliary import Augmented, test_added
 from betahat.analysis.diagnostics.finding import Finding, Subject, chi2_finding, f_finding
@@ -35,12 +34,15 @@ def endogeneity(subject: Subject) -> Finding:
 
 
 def overidentification(subject: Subject) -> Finding:
-    fit, system = subject.fit, subject.fit.system
+    """Of the unrestricted model, or a false restriction would be blamed on the instruments."""
+    fit, system = subject.fit, subject.fit.identified.system
     covariance, nobs, k = fit.plan.model.covariance, fit.reduction.nobs, len(system.regressors)
     if not (df := system.projected - k):
         raise HypothesisError("The model is exactly identified, so the data cannot test the instruments' validity.")
     subject.require_residuals()
     first_step = least_squares(fit.reduction, system)
+    if not first_step.rss:
+        raise HypothesisError("It needs residuals, but the unrestricted fit is perfect.")
     meat, surplus = moments(fit.reduction, system, first_step, covariance)
     if meat.undefined:
         raise HypothesisError(f"In the first stage, {meat.undefined}.")
@@ -51,14 +53,15 @@ def overidentification(subject: Subject) -> Finding:
     else:
         statistic = quadratic_form(meat, meat.root[k:], surplus) * meat.correction
     name = "Sargan" if classical else "Hansen's J"
-    finding = chi2_finding(
-        statistic,
-        df,
+    words = (
         f"The instruments agree with one another ({name}).",
         f"The instruments disagree, so at least one is invalid, or effects differ across rows ({name}).",
         "Reconsider each exclusion restriction, and refit with each instrument alone.",
     )
+    finding = chi2_finding(statistic, df, *words)
     if (share := fit.reduction.absorbed / nobs) > 0.05 and not covariance.groups:
-        corrected = p_equals(float(special.chdtrc(df, statistic * (1 - share))))
-        return replace(finding, verdict=f"{finding.verdict} Net of the absorbed degrees of freedom, {corrected}.")
+        # The usual statistic rejects too often here, so the verdict follows the corrected one.
+        net = chi2_finding(statistic * (1 - share), df, *words)
+        verdict = f"Net of the absorbed degrees of freedom, {p_equals(net.pvalue)}. {net.verdict}"
+        return replace(finding, verdict=verdict, advice=net.advice)
     return finding

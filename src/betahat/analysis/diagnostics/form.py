@@ -15,13 +15,10 @@ from betahat.numerics.triangular import solve
 
 def exogenous_fit(fit: Estimated) -> Callable[[Block], Floats]:
     """From a raw block, the fitted values. For IV they come from the instruments, which do not hold the error."""
-    system, absorbed = fit.system, fit.rows.in_memory.absorbed if fit.rows.in_memory else ()
-    p, fitted = system.projected, np.zeros(len(system.factor))
-    fitted[:p] = solve(system.factor[:p, :p], system.factor[:p, system.regressors] @ fit.solution.params)
-    # A restricted system's outcome is y less the restricted part of the fit, so that part comes back in.
+    system, absorbed = fit.identified.system, fit.rows.in_memory.absorbed if fit.rows.in_memory else ()
+    p, params = system.projected, fit.coefficients.params[fit.places]
+    weights = system.lift(solve(system.factor[:p, :p], system.factor[:p, system.regressors] @ params))
     outcome = np.eye(system.width)[fit.outcome]
-    pinned = outcome - system.lift(np.eye(len(fitted))[-1]) if not fit.is_iv else 0
-    weights = system.lift(fitted) + pinned
     effects = [(codes, own @ (outcome - weights)) for codes, own in absorbed]
     return lambda block: block.unweighted(weights) + sum(own.take(codes[block.positions]) for codes, own in effects)
 
@@ -40,7 +37,8 @@ def reset(subject: Subject) -> Finding:
     fit, powers, formula = subject.fit, subject.powers, subject.fit.plan.model.formula
     # Centring leaves the test as it is when the lower powers are in the model, and keeps the columns apart.
     complete = (formula.has_intercept or bool(formula.effects)) and powers == tuple(range(2, len(powers) + 2))
-    fitted = standardised_fit(fit, centred=complete and not fit.restriction and not fit.is_iv)
+    # For IV it is needed: uncentred powers nearly span the fitted values, and leave the instruments nothing to move.
+    fitted = standardised_fit(fit, centred=complete and (fit.is_iv or not fit.restriction))
 
     def raised(block: Block, _: Floats) -> Floats:
         rising = np.cumprod(np.broadcast_to(values := fitted(block), (powers[-1], len(values))), axis=0)

@@ -132,6 +132,11 @@ def _durbin_watson_pvalue(fit: Estimated, matrix: Matrix, statistic: float) -> f
 def wooldridge(subject: Subject) -> Finding:
     """Differences of uncorrelated errors have a correlation of -1/2, whatever the unit's effect."""
     (matrix, residuals), fit = _residuals(subject, short_panels=True), subject.fit
+    if _has_lagged_outcome(fit) and not fit.is_iv and fit.reduction.absorbed > 0.02 * fit.reduction.nobs:
+        raise HypothesisError(
+            "In a short panel, fixed effects bias the coefficient of a lagged outcome (Nickell's bias), and that "
+            "alone correlates the residuals. Difference the model, and instrument the lag with earlier ones."
+        )
     before = _earlier(matrix, 1)[0]
     changes = np.where(before >= 0, residuals - residuals[before], np.nan)
     rows = np.flatnonzero((before >= 0) & ~np.isnan(changes[before]))

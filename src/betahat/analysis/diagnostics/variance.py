@@ -44,7 +44,9 @@ def _chosen(fit: Estimated, terms: str) -> tuple[Matrix, int]:
     if formula.endogenous or formula.effects:
         raise SpecError("The variables of a test are a plain sum of terms, such as x + log(w).", right.span)
     needs = replace(model.needs, variables=model.needs.variables + formula.variables)
-    rows, _ = prepare(replace(formula, outcome=model.formula.outcome), needs, fit.rows.design.context, fit.rows.source)
+    # The outcome is not read, but must be a column of the data, which that of a first stage need not be.
+    outcome = next(variable for variable in needs.variables if variable.node == fit.rows.design.outcome)
+    rows, _ = prepare(replace(formula, outcome=outcome), needs, fit.rows.design.context, fit.rows.source)
     own = rows.whole("choosing the variables of a test")
     everything = np.arange(len(sample.values))
     if lacking := len(np.setdiff1d(everything[sample.rows()], everything[own.sample.rows()], assume_unique=True)):
@@ -52,12 +54,25 @@ def _chosen(fit: Estimated, terms: str) -> tuple[Matrix, int]:
     return Matrix(own.design, replace(sample, values=own.sample.values)), int(formula.has_intercept)
 
 
+def _kept_variance(fit: Estimated) -> Floats | None:
+    """The share of each row's error variance that the effects leave: exact for one effect, and close for several.
+
+    A small group's residuals are small, which would otherwise pass for heteroskedasticity.
+    """
+    if (effects := fit.reduction.effects) is None:
+        return None
+    sample = fit.rows.whole("fixed effects").sample
+    weights = np.ones(len(sample)) if (own := sample.weights()) is None else own
+    shares = [1 - weights / np.bincount(group.codes, weights)[group.codes] for group in effects.groups]
+    return np.asarray(np.maximum(np.prod(shares, axis=0), 1e-12))
+
+
 def _explains_variance(fit: Estimated, columns: Callable[[Block], Floats], form: str = "") -> Finding:
     """n R-squared, from regressing the squared residuals on a constant and `columns`."""
-    weights = fit.residual_weights / fit.sigma
+    weights, kept = fit.residual_weights / fit.sigma, _kept_variance(fit)
 
     def stacked(block: Block) -> Floats:
-        squares = (weights @ block.matrix) ** 2
+        squares = (weights @ block.matrix) ** 2 / (1 if kept is None else kept[block.positions])
         return np.vstack([np.ones(len(squares)), columns(block), squares])
 
     system, _ = without_collinear(reduced(factor_of(fit.rows, stacked).matrix))
