@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,3 +36,13 @@ def test_a_doubtful_date_is_refused(text):
 def test_intervals_compare_as_they_are_shown():
     bands = pd.cut(np.arange(1, 10), [0, 2, 5, 9])
     assert (rows(bands, 'v != "(2, 5]"'), rows(bands, 'v >= "(2, 5]"')) == (6, 7)
+
+
+def test_stata_labels_keep_their_numbers(tmp_path):
+    table = pd.DataFrame({"y": [1.0, 3, 2, 7, 4, 9], "f": [0, 1, 1, 0, 1, 9], "year": [1, 2, 3, 1, 2, 2]})
+    labels = {"f": {0: "no", 1: "yes", 9: "refused"}, "year": {1: "1990", 2: "2000", 3: "2020"}}
+    table.to_stata(tmp_path / "t.dta", write_index=False, value_labels=labels)
+    plain = table[:5].replace({"year": {1: 1990, 2: 2000, 3: 2020}})
+    for model in ("number(f) ~ y", "y ~ I(f == 1)", "y ~ I(0 < f)", "y ~ I(f < number(year) - 1999)"):
+        fit = pickle.loads(pickle.dumps(bh.fit(model, tmp_path / "t.dta", missing="refused", where="f < 9")))
+        assert fit.fitted.dropna().tolist() == pytest.approx(bh.fit(model, plain).fitted.tolist())

@@ -161,3 +161,9 @@ def test_an_empty_file_in_a_folder_has_no_say(tmp_path, read, values, empty):
     pq.write_table(pa.table(empty), tmp_path / "a.parquet")
     pq.write_table(pa.table({"f": ["a", "b"]}), tmp_path / "b.parquet")
     assert values(read(tmp_path)) == values(next(open_file(tmp_path).batches(["f"]))) == {"f": ["a", "b"]}
+
+
+def test_a_merged_cell_gives_its_value_to_each_of_its_rows(tmp_path, read, values):
+    table = pd.DataFrame({"firm": list("aaabb"), "year": [1, 1, 2, 2, 3], "n": range(5), "y": [1, None, 3, None, 5]})
+    table.set_index(["firm", "year", "n"]).to_excel(tmp_path / "t.xlsx", merge_cells=True)
+    assert values(read(tmp_path / "t.xlsx")) == values(table)

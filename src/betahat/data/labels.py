@@ -40,6 +40,13 @@ class Labels(Opaque):
     def are_dates(self) -> bool:
         return isinstance(self.levels, pd.DatetimeIndex | pd.PeriodIndex)
 
+    @property
+    def labelled_numbers(self) -> list[float] | None:
+        """The number behind each level, if the levels are the value labels of a Stata file."""
+        if self.declared and len(self.levels) and all(hasattr(level, "code") for level in self.levels):
+            return [level.code for level in self.levels]
+        return None
+
     def spread(self, by_level: Any) -> Floats:
         """A number for each row, from a number for each level."""
         return np.asarray(np.append(np.asarray(by_level, dtype=np.float64), np.nan).take(self.codes))
@@ -55,6 +62,9 @@ class Labels(Opaque):
                 both = self._common_levels(other, ranks, node)
                 a, b = (side.spread(both.get_indexer(side.levels)) for side in (self, other))
                 return np.asarray(np.where(np.isnan(a + b), np.nan, comparison(a, b)))
+            if not isinstance(other, str) and (numbers := self.labelled_numbers):
+                own = self.spread(numbers)
+                return np.asarray(np.where(np.isnan(own + other), np.nan, comparison(own, other)))
             if np.ndim(other) or isinstance(other, str) == pd.api.types.is_numeric_dtype(self.levels):
                 raise TypeError
             if self.are_dates and (not self.ordered or self._is_in_natural_order):

@@ -186,6 +186,8 @@ def _as_numbers(labels: Labels, node: Node) -> Any:
         return levels.asi8
     if isinstance(levels, pd.DatetimeIndex):
         return (levels.tz_localize(None) - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
+    if labelled := labels.labelled_numbers:
+        return labelled
     numbers = []
     for level in levels:
         try:

@@ -8,11 +8,28 @@ import pandas as pd
 import pyarrow as pa
 
 from betahat.files.datafile import DataFile
+from betahat.files.numbers import is_number
 from betahat.files.options import ReadOptions
 from betahat.files.series import assemble, to_series
 from betahat.files.source import Source
 
 _PERIODS = {"%tq": "Q", "%tm": "M"}
+
+
+class ValueLabel(str):
+    """A label that carries the number it stands for, so that foreign == 1 and number(foreign) mean what Stata does."""
+
+    code: float
+
+
+def _levels(codes: list[float], labels: list[str]) -> "pd.Index[Any]":
+    """Labels that are all numbers are the values themselves, which Stata's encode has replaced by ranks."""
+    if all(map(is_number, labels)):
+        return pd.Index(labels, dtype="str")
+    levels = list(map(ValueLabel, labels))
+    for level, code in zip(levels, codes, strict=True):
+        level.code = float(code)
+    return pd.Index(levels, dtype=object)
 
 
 class StataFile(DataFile):
@@ -57,8 +74,9 @@ class StataFile(DataFile):
             return column
         # Labels on only some values (99 = "refused") annotate a quantity; on all, and all different, they are levels.
         codes = sorted(column.dropna().unique())
-        levels = [labels.get(code) for code in codes]
-        if None in levels or len(set(levels)) < len(levels):
+        levels = [labels[code] for code in codes if code in labels]
+        if len(set(levels)) < len(codes):
             return column.mask(column.isin([code for code, label in labels.items() if label in missing]))
-        factor = pd.Categorical.from_codes(pd.Index(codes).get_indexer(pd.Index(column)), pd.Index(levels, dtype="str"))
-        return pd.Series(factor.remove_categories([level for level in levels if level in missing]))
+        codes = [code for code in codes if labels[code] not in missing]
+        places = pd.Index(codes).get_indexer(pd.Index(column))
+        return pd.Series(pd.Categorical.from_codes(places, _levels(codes, [labels[code] for code in codes])))

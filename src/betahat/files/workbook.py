@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import IO, Any, NamedTuple
+from zipfile import ZipFile, is_zipfile
 
 import pandas as pd
 import pyarrow as pa
@@ -43,7 +45,7 @@ class Workbook(DataFile):
         sheet = _chosen_sheet(source, options, wanted)
         self.label = f"{source.label} (sheet {sheet.name})"
         self._header = check_header(sheet.header, self.label, "row", options.header)
-        self.names = self._header.names
+        self.names, self._sheet = self._header.names, sheet.name
         numbered = list(enumerate(sheet.cells.to_python(skip_empty_area=False), 1))[self._header.place + 1 :]
         self._rows = [
             (number, row) for number, row in numbered if any(not isinstance(c, str) or c.strip() for c in row)
@@ -65,7 +67,26 @@ class Workbook(DataFile):
 
     def _cells(self, name: str) -> list[Any]:
         place = self._header.cells.index(name)
-        return [row[place] for _, row in self._rows]
+        cells = [row[place] for _, row in self._rows]
+        if "" in cells and (continued := self._merged_rows.get(place)):
+            for at, (number, _) in enumerate(self._rows):
+                if at and self._rows[at - 1][0] >= continued.get(number, number):
+                    cells[at] = cells[at - 1]
+        return cells
+
+    @cached_property
+    def _merged_rows(self) -> dict[int, dict[int, int]]:
+        """By column, the first row of each merged cell, for each row that it covers."""
+        from python_calamine import CalamineWorkbook
+
+        found: dict[int, dict[int, int]] = {}
+        with self._source.open_seekable() as stream:
+            if _may_have_merged_cells(stream):
+                stream.seek(0)
+                sheet = CalamineWorkbook.from_filelike(stream).get_sheet_by_name(self._sheet, load_merged_cells=True)
+                for (top, place), (bottom, _) in sheet.merged_cell_ranges:
+                    found.setdefault(place, {}).update(dict.fromkeys(range(top + 1, bottom + 2), top + 1))
+        return found
 
     def _column(self, name: str, style: Style) -> pd.Series:
         cells = self._cells(name)
@@ -83,6 +104,14 @@ class Workbook(DataFile):
         text = pa.chunked_array([[_text(cell, mark or ".") for cell in cells]], pa.string())
         with placing(self.label, name, text, self.locate):
             return interpret(text, replace(style, decimal=mark))[0]
+
+
+def _may_have_merged_cells(stream: IO[bytes]) -> bool:
+    """Asking calamine means parsing the sheet again, which a search of an xlsx file's text usually spares."""
+    if not is_zipfile(stream):
+        return True
+    with ZipFile(stream) as archive:
+        return any(b"mergeCell " in archive.read(name) for name in archive.namelist() if "worksheets/" in name)
 
 
 def _text(cell: object, mark: str = ".") -> str:
