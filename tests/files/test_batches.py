@@ -91,3 +91,13 @@ def test_a_folder_that_gains_a_file_is_refused(tmp_path):
 def test_a_column_may_have_no_value_at_first(save, values, early, late):
     file = open_file(save("y,x\n" + f"1,{early}\n" * 200 + f"2,{late}\n" * 50))
     assert values(joined(file)) == values(file.read(file.names))
+
+
+@pytest.mark.parametrize("letters", range(28, 34))
+def test_the_first_accent_may_be_cut_by_a_block(save, letters):
+    name = "Z" * letters + "ürich"
+    assert open_file(save(f"y,f\n1,{name}\n" + "2,Genève\n" * 9)).read(["f"]).f[0] == name
+
+
+def test_truth_values_stay_so_in_batches(save):
+    assert joined(open_file(save("y,b\n" + "1,TRUE\n2,FALSE\n" * 100))).b.dtype == "boolean"

@@ -110,7 +110,7 @@ def test_parquet_types(tmp_path, values):
     columns = {
         "small": (pa.array([1, 2], pa.int8()), "int64", [1, 2]),
         "single": (pa.array([0.5, None], pa.float32()), "float64", [0.5, None]),
-        "flag": (pa.array([True, None]), "float64", [1, None]),
+        "flag": (pa.array([True, None]), "boolean", [True, None]),
         "id": (pa.array([2**53 + 1, None]), "str", [str(2**53 + 1), None]),
         "hash": (pa.array([2**64 - 1, 1], pa.uint64()), "str", [str(2**64 - 1), "1"]),
         "price": (pa.array([decimal.Decimal("0.10"), None]), "float64", [0.1, None]),
@@ -167,3 +167,22 @@ def test_a_merged_cell_gives_its_value_to_each_of_its_rows(tmp_path, read, value
     table = pd.DataFrame({"firm": list("aaabb"), "year": [1, 1, 2, 2, 3], "n": range(5), "y": [1, None, 3, None, 5]})
     table.set_index(["firm", "year", "n"]).to_excel(tmp_path / "t.xlsx", merge_cells=True)
     assert values(read(tmp_path / "t.xlsx")) == values(table)
+
+
+def test_a_parquet_part_needs_no_extension(tmp_path, save, read, values):
+    for name, y in {"000000_0": 1, "a.parquet": 2, "a.parquet.bak": 3}.items():
+        pq.write_table(pa.table({"y": [y]}), tmp_path / name)
+    save("About these files", "README")
+    assert values(read(tmp_path)) == {"y": [1, 2]}
+
+
+def test_ordered_categories_must_agree_between_files(tmp_path, read):
+    def write(name, levels):
+        pd.DataFrame({"f": pd.Categorical(levels[:1], levels, ordered=True)}).to_parquet(tmp_path / name)
+
+    write("a.parquet", ["mid", "high"])
+    write("b.parquet", ["mid", "high"])
+    assert list(read(tmp_path).f.cat.categories) == ["mid", "high"]
+    write("c.parquet", ["low", "mid", "high"])
+    with pytest.raises(DataError, match=r"ordered categories in .*c\.parquet than in .*a\.parquet"):
+        read(tmp_path)

@@ -27,7 +27,7 @@ def column(save, read):
         ("$1,200.50|-$3|($4)", "float64", [1200.5, -3, -4]),
         ("12.3%|7 %|0", "float64", [0.123, 0.07, 0]),
         ("TRUE|false", "bool", [True, False]),
-        ("True||False", "float64", [1, None, 0]),
+        ("True||False", "boolean", [True, None, False]),
         ("1.234,5|see note|7|NA", "str", ["1234.5", "see note", "7", None]),
         ("12.5¹|1|0x10|2", "str", ["12.5¹", "1", "0x10", "2"]),
         ("1|01|001", "str", ["1", "01", "001"]),

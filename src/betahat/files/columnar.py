@@ -121,6 +121,7 @@ class ParquetFiles(_ArrowFile):
     def _tables(self, names: list[str], rows: int | None) -> Iterator[pa.Table]:
         """Each file's columns under the common types, whole or so many rows at a time."""
         fields = [self._fields[name] for name in names]
+        orders: dict[str, tuple[Source, pa.Array]] = {}
         for at, part in enumerate(self._parts):
             if self._count and not part.rows:
                 continue
@@ -136,7 +137,9 @@ class ParquetFiles(_ArrowFile):
                         else pa.repeat(self._keys[field.name][at], len(piece))
                         for field in fields
                     }
-                    yield pa.table(columns or {"": pa.nulls(len(piece))})
+                    table = pa.table(columns or {"": pa.nulls(len(piece))})
+                    _check_orders(table, part.source, orders)
+                    yield table
 
 
 @contextmanager
@@ -186,6 +189,19 @@ def _cast(column: pa.Array, field: pa.Field, label: str) -> pa.Array:
         raise DataError(
             f"Column {field.name} holds {column.type} in {label}, but {field.type} in other files."
         ) from None
+
+
+def _check_orders(table: pa.Table, source: Source, orders: dict[str, tuple[Source, pa.Array]]) -> None:
+    """Arrow would rank a category that the first file lacks above all the others. `orders` gathers those seen."""
+    for field, column in zip(table.schema, table.columns, strict=True):
+        if pa.types.is_dictionary(field.type) and field.type.ordered and column.null_count < len(column):
+            order = next(chunk.dictionary for chunk in column.chunks if len(chunk.dictionary))
+            first, known = orders.setdefault(field.name, (source, order))
+            if first is not source and not known.equals(order):
+                raise DataError(
+                    f"Column {field.name} has other ordered categories in {source.label} than in {first.label}. "
+                    "Save every file with the same ones, or as text."
+                )
 
 
 def _partition_keys(paths: list[Path], options: ReadOptions) -> dict[str, pa.Array]:

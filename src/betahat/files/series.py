@@ -34,7 +34,7 @@ def to_series(
         return _floats(column, missing)
     gaps = gaps_elsewhere or column.null_count > 0
     if pa.types.is_boolean(kind):
-        return _floats(column, ()) if gaps else pd.Series(column.to_numpy())
+        return pd.Series(column.to_pandas(types_mapper=lambda _: pd.BooleanDtype()) if gaps else column.to_numpy())
     if pa.types.is_integer(kind) or (pa.types.is_decimal(kind) and kind.scale == 0):
         return _integers(column, missing, gaps)
     if pa.types.is_decimal(kind):

@@ -126,11 +126,18 @@ def parquet_files(folder: Path) -> list[Path]:
     found = [
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in PARQUET_SUFFIXES
-        and path.is_file()
+        if path.is_file()
         and not any(part.startswith((".", "_")) and "=" not in part for part in path.relative_to(folder).parts)
+        and _is_parquet(path)
     ]
     return sorted(found, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)), path))
+
+
+def _is_parquet(path: Path) -> bool:
+    if path.suffix:
+        return path.suffix.lower() in PARQUET_SUFFIXES
+    with path.open("rb") as stream:  # Hive and Athena give their files no extension
+        return stream.read(4) == b"PAR1"
 
 
 @contextmanager

@@ -53,6 +53,7 @@ def _in_utf8(chunks: Iterator[bytes], encoding: str | None, label: str) -> Itera
         # ASCII needs no decoding, and says nothing of the rest: the first accent may be a million lines down.
         for chunk in chunks:
             if not chunk.isascii() or b"\0" in chunk:
+                chunk += next(chunks, b"")  # the first accent may be the chunk's last byte, or even be cut in two
                 encoding, chunks = _detect(chunk, label), chain([chunk], chunks)
                 break
             yield chunk
