@@ -131,3 +131,13 @@ def test_too_many_columns_are_refused_before_any_is_coded(monkeypatch, right):
 def test_the_limit_itself_is_allowed():
     ids = np.arange(20_000)
     assert len(bh.plan("y ~ C(id)", {"y": np.sin(ids), "id": ids // 2}).exogenous) == 10_000
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("slip", ["north", "North.", "Ｎｏｒｔｈ"])
+def test_a_category_spelt_two_ways_in_a_file_is_refused(tmp_path, slip, stream):
+    path = tmp_path / "d.csv"
+    path.write_text(f"y,g,code\n1,North,Aa\n2,North,aa\n4,South,Aa\n3,South,aa\n7,{slip},aa\n", encoding="utf-8")
+    with pytest.raises(bh.DataError, match=rf"both 'North' and '{slip}'.*C\(g\)"):
+        bh.fit("y ~ g", path, stream=stream)
+    assert len(bh.fit("y ~ C(g) + code", path, stream=stream).params) == 4

@@ -21,6 +21,8 @@ _QUIET_SECONDS = 1.0
 
 
 class FileSource(Source):
+    from_file = True
+
     def __init__(self, file: "DataFile") -> None:
         self.file, self.names, self.label = file, file.names, file.label
         self.table = Table(file.names, lambda names: dict(file.read(names).items()), file.label, file.locate)  # type: ignore[arg-type]

@@ -24,6 +24,7 @@ class Source(ABC):
     names: tuple[str, ...]
     label: str
     passes = 0  # made so far, where a pass reads the data again
+    from_file = False
 
     @abstractmethod
     def head(self, names: Sequence[str]) -> "Table":
@@ -48,7 +49,7 @@ class Table(Source):
         """With no `index`, `fetch` must give Series."""
         self.names, self.label, self._index = tuple(names), label, index
         self._fetch: Fetch | None = fetch
-        self._locate = locate
+        self._locate, self.from_file = locate, locate is not None
         self._series: dict[str, Stored] = {}
         self._columns: dict[str, Column] = {}
 

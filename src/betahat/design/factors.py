@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
+from unicodedata import normalize
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from betahat.language.vocabulary import Variable
 T = TypeVar("T")
 
 _NEARLY_ALL = 0.8
+_LONGEST_CODE = 2
 
 
 class _Digits(NamedTuple):
@@ -74,6 +76,18 @@ class Survey:
                 found = f"is mostly numbers, but also holds {next(x for x in levels if x not in digits.levels)!r}"
             cure = f"Write number({node}) for numbers, with any words as missing, or C({node}) for categories."
             raise DataError(f"{variable.label} {found}. {cure}", node.span)
+
+    def refuse_respelt(self, variable: Variable) -> None:
+        """North typed once as north must not become a dummy of its own. Short codes, such as Aa and aa, may differ."""
+        spellings: dict[str, Any] = {}
+        for level in self.sorted_levels(variable):
+            word = " ".join(normalize("NFKC", str(level)).casefold().removesuffix(".").split())
+            if len(word) > _LONGEST_CODE and (other := spellings.setdefault(word, level)) != level:
+                raise DataError(
+                    f"{variable.label} holds both {other!r} and {level!r}. If they are one category, spell them "
+                    f"alike; if they are two, write C({variable.node}).",
+                    variable.node.span,
+                )
 
     def sorted_levels(self, variable: Variable) -> tuple[Any, ...]:
         """Text by code point and numbers by value, unless the data declare the categories to be ordered."""

@@ -77,6 +77,9 @@ def prepare(formula: Formula, needs: Needs, context: Context, source: Source) ->
     if found is not None:
         require_rows(found)
         found.refuse_disguised()
+        for variable in factors if source.from_file else ():
+            if not sample.values.labels(variable.node).declared:
+                found.refuse_respelt(variable)
     levels = {variable: found.sorted_levels(variable) for variable in factors if found}
     widths = {v: getattr(context.learned.get(v.node), "width", None) for v in formula.variables if context.learned}
     shapes: Shapes = (*levels.items(), *((variable, width) for variable, width in widths.items() if width))
