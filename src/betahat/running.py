@@ -21,7 +21,7 @@ from betahat.files.text import text_blocks
 from betahat.job import READ_OPTIONS, Functions, Job, make_job, open_data, settings_of
 from betahat.language.spec import Spec, parse_specs
 from betahat.planner.plan import Plan
-from betahat.reporting.inputs import data_files, input_path, source_files
+from betahat.reporting.inputs import data_files, source_files
 from betahat.reporting.table import Table, TableOptions, make_table
 from betahat.result import Fit
 
@@ -87,25 +87,25 @@ def document_with(run: Run, table: Table | None) -> list[Element]:
 
 def run(path: str | os.PathLike[str], *, functions: Functions | None = None) -> Run:
     """Fit every model of a .bh file. Its paths start from its own folder, and `functions` is as for `fit`."""
-    label, jobs = _prepared(path, functions)
+    label, place, jobs = _prepared(path, functions)
     fits = []
     for job in jobs:
         with _blaming(label, job.spec.formula.span):
             fits.append(Fit(job.run()))
-    return Run(input_path(label) or Path(path), dict(zip(named_studies(fits), fits, strict=True)))
+    return Run(place, dict(zip(named_studies(fits), fits, strict=True)))
 
 
 def plans(path: str | os.PathLike[str]) -> tuple[dict[str, Plan], list[Path]]:
     """What `run` would do, by the models' names, and the files that it would read."""
-    label, jobs = _prepared(path, None)
+    label, place, jobs = _prepared(path, None)
     found = {}
     for i, job in enumerate(jobs, 1):
         with _blaming(label, job.spec.formula.span):
             found[job.spec.name or f"({i})"] = job.plan()[0]
-    return found, [input_path(label) or Path(path), *source_files(job.source for job in jobs)]
+    return found, [place, *source_files(job.source for job in jobs)]
 
 
-def _prepared(path: str | os.PathLike[str], functions: Functions | None) -> tuple[str, list[Job]]:
+def _prepared(path: str | os.PathLike[str], functions: Functions | None) -> tuple[str, Path, list[Job]]:
     if not isinstance(path, str | os.PathLike):
         raise SpecError(f'run takes the path of a .bh file, such as "wages.bh", but got a {type(path).__name__}.')
     with reading(os.fspath(path)):
@@ -122,7 +122,7 @@ def _prepared(path: str | os.PathLike[str], functions: Functions | None) -> tupl
     folder = Path(path).expanduser().parent if source.content is None else Path()
     jobs = _jobs(specs, label, folder, functions)
     _load(jobs, label)
-    return label, jobs
+    return label, source.path, jobs
 
 
 def _refuse_strays(spec: Spec) -> None:

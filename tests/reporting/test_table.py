@@ -1,3 +1,5 @@
+import pickle
+
 import openpyxl
 import pytest
 
@@ -186,3 +188,14 @@ def test_slips_in_keep_and_save_name_the_cure():
         bh.table(fit, keep="x,w")
     with pytest.raises(bh.DataError, match="needs the path"):
         bh.table(fit).save(None)
+
+
+@pytest.mark.parametrize("owner", ["fit", "pickled fit", "run"])
+def test_a_table_is_not_saved_over_the_workbook_that_it_is_from(tmp_path, owner):
+    panel().to_excel(data := tmp_path / "d.xlsx", index=False)
+    (tmp_path / "m.bh").write_text("data: d.xlsx\ny ~ x")
+    before, fit = data.read_bytes(), bh.fit("y ~ x", data)
+    fit = pickle.loads(pickle.dumps(fit)) if owner == "pickled fit" else fit
+    with pytest.raises(bh.DataError, match="would change the input"):
+        (bh.run(tmp_path / "m.bh").table() if owner == "run" else bh.table(fit)).save(data)
+    assert data.read_bytes() == before

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
@@ -20,12 +21,14 @@ _LOAD_BYTES = 128 * 2**20  # columns up to this size are simply read into memory
 _QUIET_SECONDS = 1.0
 
 
-class FileSource(Source):
-    from_file = True
+def _columns(file: "DataFile", names: Sequence[str]) -> dict[Any, "pd.Series[Any]"]:
+    return dict(file.read(names).items())
 
+
+class FileSource(Source):
     def __init__(self, file: "DataFile") -> None:
-        self.file, self.names, self.label = file, file.names, file.label
-        self.table = Table(file.names, lambda names: dict(file.read(names).items()), file.label, file.locate)  # type: ignore[arg-type]
+        self.file, self.names, self.label, self.path = file, file.names, file.label, file.path
+        self.table = Table(file.names, partial(_columns, file), file.label, file.locate, path=file.path)
         self._rows: int | None = None  # known after a pass
 
     def is_large(self, names: Sequence[str]) -> bool:

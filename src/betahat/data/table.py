@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -24,7 +25,7 @@ class Source(ABC):
     names: tuple[str, ...]
     label: str
     passes = 0  # made so far, where a pass reads the data again
-    from_file = False
+    path: Path | None = None  # of the file that the rows are from, which no output may replace
 
     @abstractmethod
     def head(self, names: Sequence[str]) -> "Table":
@@ -45,11 +46,12 @@ class Table(Source):
         label: str = "",
         locate: Callable[[Any], str] | None = None,
         index: "pd.Index[Any] | None" = None,
+        path: Path | None = None,
     ) -> None:
         """With no `index`, `fetch` must give Series."""
-        self.names, self.label, self._index = tuple(names), label, index
+        self.names, self.label, self._index, self.path = tuple(names), label, index, path
         self._fetch: Fetch | None = fetch
-        self._locate, self.from_file = locate, locate is not None
+        self._locate = locate
         self._series: dict[str, Stored] = {}
         self._columns: dict[str, Column] = {}
 
@@ -86,7 +88,7 @@ class Table(Source):
         if all(new == old for new, old in old_names.items()):
             return self
         series = {new: self.head(list(old_names.values()))._series[old] for new, old in old_names.items()}
-        return Table(list(series), lambda _: series, self.label, self._locate, self.index)
+        return Table(list(series), lambda _: series, self.label, self._locate, self.index, self.path)
 
     def row_name(self, position: int) -> str:
         """A row as its owner would look for it: by line in a file, by index in a table."""

@@ -77,7 +77,7 @@ def prepare(formula: Formula, needs: Needs, context: Context, source: Source) ->
     if found is not None:
         require_rows(found)
         found.refuse_disguised()
-        for variable in factors if source.from_file else ():
+        for variable in factors if source.path else ():
             if not sample.values.labels(variable.node).declared:
                 found.refuse_respelt(variable)
     levels = {variable: found.sorted_levels(variable) for variable in factors if found}

@@ -20,7 +20,7 @@ class DataFile(ABC):
     streamable = False  # whether `batches` works in bounded memory
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
-        self.label: str = source.label
+        self.label, self.path = source.label, source.path
         self._source, self._options, self._stamp = source, options, source.stamp()
 
     def read(self, names: Sequence[str]) -> pd.DataFrame:

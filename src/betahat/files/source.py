@@ -22,16 +22,10 @@ PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 Stamp = tuple[tuple[Path, int, int], ...]
 
 
-class FileLabel(str):
-    """A path as its user wrote it. It goes wherever the data go, so it also tells output what not to overwrite."""
-
-    path: Path  # absolute, as the working folder may change
-
-
 @dataclass(frozen=True)
 class Source:
     label: str
-    path: Path
+    path: Path  # absolute, as the working folder may change
     content: bytes | None = field(default=None, repr=False)  # what a pipe gave, as it cannot be read twice
 
     @contextmanager
@@ -105,20 +99,14 @@ def find_source(path: str | os.PathLike[str]) -> Source:
         if sys.stdin is None or sys.stdin.isatty():
             raise DataError("The data are to come from standard input, but nothing is piped into it.")
         # The shell may have joined it to a file, which must no more be overwritten than one that was named.
-        return Source(_labelled("standard input", Path("/dev/stdin")), Path(), sys.stdin.buffer.read())
+        return Source("standard input", Path("/dev/stdin"), sys.stdin.buffer.read())
     if re.match(r"\w{2,}://", label):
         raise DataError(f"{label} is a URL, and only local files are read. Download it first.")
     place = Path(label).expanduser().absolute()
     if not label or not place.exists():
         neighbours = os.listdir(place.parent) if place.parent.is_dir() else []
         raise DataError(f"There is no file {label or 'with an empty name'}.{suggest(place.name, neighbours)}")
-    return Source(_labelled(label, place), place, None if place.is_file() or place.is_dir() else place.read_bytes())
-
-
-def _labelled(text: str, path: Path) -> FileLabel:
-    label = FileLabel(text)
-    label.path = path
-    return label
+    return Source(label, place, None if place.is_file() or place.is_dir() else place.read_bytes())
 
 
 def parquet_files(folder: Path) -> list[Path]:

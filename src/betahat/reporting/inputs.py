@@ -12,9 +12,4 @@ def data_files(studies: Iterable[Study]) -> list[Path]:
 
 
 def source_files(sources: Iterable[Source]) -> list[Path]:
-    return [path for source in sources if (path := input_path(source.label))]
-
-
-def input_path(label: str) -> Path | None:
-    """A file's label carries its path. Asking for it by name spares a fit of a table the import of the readers."""
-    return getattr(label, "path", None)
+    return [source.path for source in sources if source.path]
