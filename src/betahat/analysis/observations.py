@@ -12,7 +12,7 @@ from betahat.errors import DataError
 from betahat.estimation.estimated import Estimated
 from betahat.language.terms import Term
 from betahat.numerics.arrays import Floats
-from betahat.numerics.triangular import dots, inverse
+from betahat.numerics.triangular import dots
 
 
 def residuals(fit: Estimated) -> "pd.Series[float]":
@@ -63,8 +63,7 @@ def influence(fit: Estimated) -> pd.DataFrame:
     regressors = np.zeros((len(system.factor), len(solution.params)))
     regressors[system.regressors] = solution.bread
     coordinates, left = system.factor @ regressors, system.factor @ solution.residual
-    instruments = inverse(system.factor[:p, :p])
-    to_u, to_fitted, to_z = (system.lift(w).T for w in (regressors, solution.basis, instruments))
+    to_u, to_fitted, to_z = (system.lift(w).T for w in (regressors, solution.basis, system.basis))
     to_residual, rss, is_iv = fit.residual_weights, solution.rss, fit.is_iv
 
     def of_block(block: Block) -> Floats:

@@ -71,15 +71,12 @@ def predict_interval(fit: Estimated, new: Any, kind: str, level: float, back_tra
 
 def _point(fit: Estimated, block: Block) -> Floats:
     """With the outcome at zero, the residual is minus the prediction."""
-    for column, alias in fit.identified.aliases.items():
-        if column in fit.written:
-            size = np.abs(alias) @ (np.abs(block.matrix) + fit.reduction.typical[:, None])
-            if len(off := np.flatnonzero(np.abs(alias @ block.matrix) > 1e-7 * size)):
-                name = fit.rows.design.layout.columns[column].name
-                raise DataError(
-                    f"The prediction for {block.row_name(off[0])} depends on {name}, which the fit dropped as "
-                    "collinear, so the data do not determine it. Leave that row out, or take the term out of the model."
-                )
+    if found := fit.undetermined(block.matrix):
+        name, row = found
+        raise DataError(
+            f"The prediction for {block.row_name(row)} depends on {name}, which the fit dropped as "
+            "collinear, so the data do not determine it. Leave that row out, or take the term out of the model."
+        )
     return np.asarray(-(fit.residual_weights @ block.matrix))
 
 

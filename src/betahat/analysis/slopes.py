@@ -100,12 +100,11 @@ def _form(fit: Estimated, call: Call, estimate: float, gradient: Floats, *, line
         raise HypothesisError(
             f"{call} is undefined at this point. Choose another, as in {call.function}(x, x=10).", call.span
         )
-    for column, alias in fit.identified.aliases.items():
+    for name, alias in fit.dropped_regressors.items():
         # An alias has rounding in the columns that it does not involve, which must not count against their slopes.
         typical = fit.reduction.typical
         rounding = 1e-10 * (np.abs(alias) @ typical) * (np.abs(gradient) / np.where(typical, typical, np.inf)).max()
-        if column in fit.written and abs(alias @ gradient) > 1e-7 * (np.abs(alias) @ np.abs(gradient)) + rounding:
-            name = fit.rows.design.layout.columns[column].name
+        if abs(alias @ gradient) > 1e-7 * (np.abs(alias) @ np.abs(gradient)) + rounding:
             raise HypothesisError(f"{call} is not determined, because the fit dropped {name} as collinear.", call.span)
     row = np.where(fit.coefficients.dropped, 0, gradient[list(fit.written)])
     return Form(call.text, np.array([estimate]), row[None], gradient[-1:] if linear else None)
@@ -129,8 +128,7 @@ def elasticity(fit: Estimated, call: Call) -> Form:
     y = next((atom for atom in atoms(left, context) if atom != moving and atom in surface.means), None)
     if y is None:
         raise HypothesisError(f"The left side, {left}, has no variable to take an elasticity of.", call.span)
-    absorbed = fit.reduction.effects is not None
-    mean_columns = fit.rows.raw().mean(lambda block: block.unweighted()) if absorbed else np.zeros(len(weights))
+    absorbed, mean_columns = fit.reduction.effects is not None, fit.reduction.absorbed_means
     # With fixed effects, the fitted value is reckoned from the means, through which it passes.
     base = np.append(mean_columns[:-1], 0)[:, None]
 

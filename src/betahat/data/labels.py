@@ -61,10 +61,9 @@ class Labels(Opaque):
             if isinstance(other, Labels):
                 both = self._common_levels(other, ranks, node)
                 a, b = (side.spread(both.get_indexer(side.levels)) for side in (self, other))
-                return np.asarray(np.where(np.isnan(a + b), np.nan, comparison(a, b)))
+                return _unless_missing(comparison, a, b)
             if not isinstance(other, str) and (numbers := self.labelled_numbers):
-                own = self.spread(numbers)
-                return np.asarray(np.where(np.isnan(own + other), np.nan, comparison(own, other)))
+                return _unless_missing(comparison, self.spread(numbers), other)
             if np.ndim(other) or isinstance(other, str) == pd.api.types.is_numeric_dtype(self.levels):
                 raise TypeError
             if self.are_dates and (not self.ordered or self._is_in_natural_order):
@@ -110,6 +109,10 @@ class Labels(Opaque):
         )
         error.example = node, level
         return error
+
+
+def _unless_missing(comparison: Any, a: Any, b: Any) -> Floats:
+    return np.asarray(np.where(np.isnan(a + b), np.nan, comparison(a, b)))
 
 
 def _sides_of(dates: Any, text: str, node: Node) -> Any:

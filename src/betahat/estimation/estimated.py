@@ -102,6 +102,20 @@ class Estimated:
         return self.system.lift(self.solution.residual)
 
     @cached_property
+    def dropped_regressors(self) -> dict[str, Floats]:
+        """By name, each one's alias: a combination of a row block's columns that is zero throughout the sample."""
+        columns, aliases = self.rows.design.layout.columns, self.identified.aliases
+        return {columns[j].name: alias for j, alias in aliases.items() if j in self.written}
+
+    def undetermined(self, points: Floats, origin: Floats | float = 0.0) -> tuple[str, int] | None:
+        """A dropped regressor that the fit at a point, less that at `origin`, depends on; and that point's place."""
+        for name, alias in self.dropped_regressors.items():
+            size = np.abs(alias) @ (np.abs(points) + self.reduction.typical[:, None])
+            if len(off := np.flatnonzero(np.abs(alias @ (points - origin)) > 1e-7 * size)):
+                return name, int(off[0])
+        return None
+
+    @cached_property
     def notes(self) -> tuple[str, ...]:
         notes = [*self.plan.notes, *self.identified.notes, *self.meat.notes]
         coefficients = self.coefficients

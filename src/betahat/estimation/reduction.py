@@ -48,10 +48,20 @@ class Reduction:
         return self.effects.dummies.rank if self.effects else 0
 
     @cached_property
+    def total_weight(self) -> float:
+        return float(
+            self.rows.each_table(lambda m: len(m.sample) if (w := m.sample.weights()) is None else w.sum(), add)
+        )
+
+    @cached_property
     def typical(self) -> Floats:
         """Each column's root mean square."""
-        total = self.rows.each_table(lambda m: len(m.sample) if (w := m.sample.weights()) is None else w.sum(), add)
-        return np.asarray(self.system.sizes / np.sqrt(total))
+        return np.asarray(self.system.sizes / np.sqrt(self.total_weight))
+
+    @cached_property
+    def absorbed_means(self) -> Floats:
+        """Each column's mean if there are fixed effects, and otherwise 0. Fitted values are reckoned from there."""
+        return self.rows.raw().mean(lambda block: block.unweighted()) if self.effects else np.zeros(self.system.width)
 
     @cached_property
     def _exact_products(self) -> Floats:

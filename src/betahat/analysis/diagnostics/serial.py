@@ -35,6 +35,10 @@ def _problem(fit: Estimated, kind: str = "serially") -> tuple[str, str]:
     return f"The errors are {kind} correlated{caveat}.", advice
 
 
+def _is_short_panel(fit: Estimated) -> bool:
+    return fit.reduction.absorbed > 0.02 * fit.reduction.nobs
+
+
 def _has_lagged_outcome(fit: Estimated) -> bool:
     formula = fit.plan.model.formula
     outcome = set(inputs(formula.outcome.node, through_lags=True))
@@ -46,7 +50,7 @@ def _residuals(subject: Subject, *, short_panels: bool = False) -> tuple[Matrix,
     subject.require_residuals()
     fit = subject.fit
     matrix = fit.rows.whole("tests of serial correlation")
-    if not short_panels and fit.reduction.absorbed > 0.02 * fit.reduction.nobs:
+    if not short_panels and _is_short_panel(fit):
         cure = "See Wooldridge's test." if fit.plan.model.unit else "With unit= and time=, Wooldridge's test applies."
         raise HypothesisError(f"Absorbing so many effects correlates the residuals by itself. {cure}")
     weights = fit.residual_weights
@@ -132,7 +136,7 @@ def _durbin_watson_pvalue(fit: Estimated, matrix: Matrix, statistic: float) -> f
 def wooldridge(subject: Subject) -> Finding:
     """Differences of uncorrelated errors have a correlation of -1/2, whatever the unit's effect."""
     (matrix, residuals), fit = _residuals(subject, short_panels=True), subject.fit
-    if _has_lagged_outcome(fit) and not fit.is_iv and fit.reduction.absorbed > 0.02 * fit.reduction.nobs:
+    if _has_lagged_outcome(fit) and not fit.is_iv and _is_short_panel(fit):
         raise HypothesisError(
             "In a short panel, fixed effects bias the coefficient of a lagged outcome (Nickell's bias), and that "
             "alone correlates the residuals. Difference the model, and instrument the lag with earlier ones."

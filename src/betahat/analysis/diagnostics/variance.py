@@ -61,9 +61,9 @@ def _kept_variance(fit: Estimated) -> Floats | None:
     """
     if (effects := fit.reduction.effects) is None:
         return None
-    sample = fit.rows.whole("fixed effects").sample
-    weights = np.ones(len(sample)) if (own := sample.weights()) is None else own
-    shares = [1 - weights / np.bincount(group.codes, weights)[group.codes] for group in effects.groups]
+    dummies = effects.dummies
+    weights = 1.0 if dummies.weights is None else dummies.weights
+    shares = [1 - weights / totals[codes] for codes, totals in zip(dummies.codes, dummies.totals, strict=True)]
     return np.asarray(np.maximum(np.prod(shares, axis=0), 1e-12))
 
 

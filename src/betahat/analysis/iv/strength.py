@@ -56,11 +56,7 @@ class ReducedForm:
     def residuals(self, combinations: Floats) -> Floats:
         """What the instruments leave of each combination, as weights on the system's columns."""
         p = self.system.projected
-        return np.vstack([-self._basis @ (self.system.factor[:p, p:] @ combinations), combinations])
-
-    @cached_property
-    def _basis(self) -> Floats:
-        return inverse(self.system.factor[: self.system.projected, : self.system.projected])
+        return np.vstack([-self.system.basis @ (self.system.factor[:p, p:] @ combinations), combinations])
 
     def meat(self, combinations: Floats) -> Meat:
         """The covariance of `explained @ combinations`, one combination after another."""
@@ -72,7 +68,7 @@ class ReducedForm:
             )
             wanted = slice(system.exogenous, None)
             scores = Scores(
-                reduction.rows, reduction.effects, reduction.nobs, system, self._basis, residuals, rss, wanted
+                reduction.rows, reduction.effects, reduction.nobs, system, system.basis, residuals, rss, wanted
             )
             self._meats[key] = meat_of(scores, self.fit.plan.model.covariance)
         return self._meats[key]

@@ -19,7 +19,6 @@ from betahat.language.nodes import Name, Node, is_call, walk
 from betahat.language.parser import parse_expression
 from betahat.language.vocabulary import Variable
 from betahat.numerics.arrays import Floats
-from betahat.numerics.threads import add
 from betahat.reporting.plots.options import name_of
 
 _NOTHING = Name("\0")  # in no model, so that a surface in it stands still
@@ -134,17 +133,10 @@ class Section:
                 columns = np.hstack([self._still({**self.chosen, self.moving: as_value(value)}) for value in values])
         return np.where(np.isfinite(columns).all(axis=0), columns, np.nan)
 
-    @cached_property
-    def _means(self) -> Floats:
-        """With fixed effects, the curve is reckoned from the means, through which the fit passes."""
-        fit = self.fit
-        return fit.rows.raw().mean(lambda b: b.unweighted()) if fit.reduction.effects else np.zeros(fit.system.width)
-
     def _height(self, columns: Floats) -> Floats:
         fit = self.fit
-        return np.asarray(
-            fit.coefficients.known @ columns[list(fit.written)] + columns[-1] + fit.residual_weights @ self._means
-        )
+        level = fit.residual_weights @ fit.reduction.absorbed_means
+        return np.asarray(fit.coefficients.known @ columns[list(fit.written)] + columns[-1] + level)
 
     def heights(self, values: Floats) -> Floats:
         """Exact at up to some thousands of distinct values. Beyond, it is interpolated between that many."""
@@ -171,18 +163,12 @@ class Section:
             self.is_direct and atoms(weights.node, self.fit.rows.design.context) == [self.moving]
         )
 
-    @cached_property
-    def _total_weight(self) -> float:
-        return float(
-            self.fit.rows.each_table(lambda m: len(m.sample) if (w := m.sample.weights()) is None else w.sum(), add)
-        )
-
     def _weights(self, values: Any) -> Any:
         fit, weights = self.fit, self.fit.plan.model.needs.weights
         if weights is None:
             return 1.0
         if not self.is_weight_known:
-            return self._total_weight / fit.reduction.nobs
+            return fit.reduction.total_weight / fit.reduction.nobs
         own = jet_at(weights.node, fit.rows.design.context, {self.moving: values}, None)[0]
         return np.where(own > 0, own, np.nan)
 
@@ -196,13 +182,13 @@ class Section:
         centre = self._height(columns)
         if fit.meat.undefined:
             return Bands(centre, None, None)
-        origin = self._still({}) if self.is_relative else self._means[:, None]
+        origin = self._still({}) if self.is_relative else fit.reduction.absorbed_means[:, None]
         contrasts = np.nan_to_num(columns - origin)[list(fit.written)].T @ coefficients.bread
         critical, errors = t_critical(coefficients.df_of(contrasts), level), coefficients.errors_of(contrasts)
         if self.is_relative:
             return Bands(centre, critical * errors, None)
         if fit.reduction.effects:
-            errors = np.hypot(errors, fit.sigma / np.sqrt(self._total_weight))
+            errors = np.hypot(errors, fit.sigma / np.sqrt(fit.reduction.total_weight))
         return Bands(centre, critical * errors, critical * np.hypot(errors, fit.sigma / np.sqrt(self._weights(values))))
 
     def _check_functions(self) -> None:
@@ -224,13 +210,10 @@ class Section:
 
     def _check_determined(self, columns: Floats) -> None:
         fit = self.fit
-        aliases = {column: alias for column, alias in fit.identified.aliases.items() if column in fit.written}
         # Fixed effects take up a dropped column's level, but not its movement.
-        start = self._still({}) if aliases and fit.reduction.effects else 0.0
-        for column, alias in aliases.items():
-            size = np.abs(alias) @ (np.abs(columns) + fit.reduction.typical[:, None])
-            if (np.abs(alias @ (columns - start)) > 1e-7 * size).any():
-                raise DataError(
-                    f"The data do not determine the curve in {label_of(self.moving)}, because the fit dropped "
-                    f"{fit.rows.design.layout.columns[column].name} as collinear. Take that term out of the model."
-                )
+        start = self._still({}) if fit.dropped_regressors and fit.reduction.effects else 0.0
+        if found := fit.undetermined(columns, start):
+            raise DataError(
+                f"The data do not determine the curve in {label_of(self.moving)}, because the fit dropped "
+                f"{found[0]} as collinear. Take that term out of the model."
+            )
