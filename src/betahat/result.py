@@ -237,10 +237,14 @@ class Fit(Shown):
     # Assumptions and instruments
 
     def diagnose(
-        self, *, lags: int = 1, powers: Iterable[int] | int = (2, 3), variables: str | Sequence[str] | None = None
+        self,
+        *,
+        lags: int | None = None,
+        powers: Iterable[int] | int = (2, 3),
+        variables: str | Sequence[str] | None = None,
     ) -> Diagnostics:
         """`lags` is for Breusch-Godfrey, `powers` for RESET, and `variables` for Breusch-Pagan and White."""
-        if variables is None and isinstance(powers, tuple) and (lags, powers) == (1, (2, 3)):
+        if variables is None and isinstance(powers, tuple) and (lags, powers) == (None, (2, 3)):
             return self._study.diagnostics
         return diagnose(self._fit, lags, powers, variables)
 

@@ -82,7 +82,7 @@ def _plan_file(path: str, options: Options) -> None:
 
 
 def diagnose(
-    spec: str, data: str | None, lags: int, powers: Sequence[int], variables: str | None, options: Options
+    spec: str, data: str | None, lags: int | None, powers: Sequence[int], variables: str | None, options: Options
 ) -> None:
     output.check_names(options["output"])
     study = study_of(spec, data, fit_options(options))

@@ -150,7 +150,7 @@ def predict(
 @_command(
     [
         *_SPEC_AND_DATA,
-        option("--lags", "N", "The order of the Breusch-Godfrey test. 1 if left out.", int),
+        option("--lags", "N", "The order of the Breusch-Godfrey test. By the calendar if left out.", int),
         repeatable("--power", "N", "A power for RESET. 2 and 3 if left out.", int),
         option("--variables", "TERMS", 'For Breusch-Pagan and White, as in "x + z".'),
         *OUTPUT,
@@ -166,7 +166,7 @@ def diagnose(
     """Estimate a model, and test its assumptions."""
     from betahat.cli import actions
 
-    actions.diagnose(spec, data, 1 if lags is None else lags, power or (2, 3), variables, options)
+    actions.diagnose(spec, data, lags, power or (2, 3), variables, options)
 
 
 @_command(

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from betahat.analysis.iv.strength import RULE_OF_THUMB
 from betahat.analysis.study import Study
 from betahat.covariance.classical import Classical
 from betahat.display import numbers
@@ -87,34 +88,24 @@ def instruments(study: Study) -> list[Element]:
     table, diagnostics = study.reduced_form.first_stage, study.diagnostics
     shown = {"F": "first-stage F", "partial_r2": "partial R2", "shea_r2": "Shea R2", "conditional_F": "conditional F"}
     columns = list(shown)[: 2 if len(table) == 1 else 4]
-    rows = [
-        [str(name), *(numbers.number(value, 4) for value in row[columns]), _rule(row["conditional_F"])]
-        for name, row in table.iterrows()
-    ]
+    rows = [[str(name), *(numbers.number(value, 4) for value in row[columns])] for name, row in table.iterrows()]
     strength = diagnostics[strength_key(study)]
     findings = [strength, diagnostics["endogeneity"], diagnostics["overidentification"]]
     lines = [(finding.name, finding.text) for finding in findings]
-    if strength.advice or not (table["conditional_F"] > 10).all():
-        lines += _robust_sets(study)
-    return [Heading("Instruments"), Grid(["", *(shown[column] for column in columns), "F > 10"], rows), Fields(lines)]
+    if strength.rejects:
+        lines += _robust_sets(study, "The table's t tests are unreliable")
+    elif not (table["conditional_F"] > RULE_OF_THUMB).all():
+        lines += _robust_sets(study, f"A first-stage F does not pass {RULE_OF_THUMB}, so check the table's t tests")
+    return [Heading("Instruments"), Grid(["", *(shown[column] for column in columns)], rows), Fields(lines)]
 
 
-def _rule(statistic: float) -> str:
-    return numbers.UNDEFINED if math.isnan(statistic) else "yes" if statistic > 10 else "no"
-
-
-def _robust_sets(study: Study) -> list[tuple[str, str]]:
+def _robust_sets(study: Study, doubt: str) -> list[tuple[str, str]]:
     try:
         sets = [f"{name}: {study.weak_iv_set(name).text}" for name in study.reduced_form.names[:10]]
     except Error as error:
-        return [
-            (
-                "Anderson-Rubin",
-                f"The table's t tests are unreliable, and there is no set to replace them. {error.message}",
-            )
-        ]
+        return [("Anderson-Rubin", f"{doubt}. There is no set to replace them. {error.message}")]
     holds = "This 95% set holds" if len(sets) == 1 else "These 95% sets hold"
-    lead = f"The table's t tests are unreliable. {holds} however weak the instruments are."
+    lead = f"{doubt}. {holds} however weak the instruments are."
     return [("Anderson-Rubin", lead), *(("", text) for text in sets)]
 
 

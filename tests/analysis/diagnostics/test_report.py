@@ -95,7 +95,7 @@ def test_a_false_restriction_is_not_blamed_on_the_instruments():
 def test_the_verdict_on_overidentification_allows_for_many_effects():
     fits = (bh.fit("y ~ x + w + p + [e ~ z1 + z2] | id", panel(seed, 50, 2)) for seed in range(100))
     finding = next(own for fit in fits if 4 < (own := fit.diagnose()["overidentification"]).statistic < 7)
-    assert "instruments agree" in finding.verdict
+    assert "No sign that the instruments conflict" in finding.verdict
     assert not finding.advice
 
 

@@ -1,4 +1,4 @@
-"""For IV: are the regressors endogenous at all, and do the instruments agree with one another?"""
+"""For IV: are the regressors endogenous at all, and do the instruments conflict with one another?"""
 
 from dataclasses import replace
 
@@ -29,7 +29,7 @@ def endogeneity(subject: Subject) -> Finding:
         test_added(Augmented(fit.reduction, larger, added), fit.plan.model.covariance),
         f"No clear sign that OLS is biased by {listing(form.names)}.",
         f"OLS is biased by {listing(form.names)}, if the instruments are valid.",
-        "Keep to IV.",
+        "Prefer IV to OLS, provided that the instruments are valid and strong.",
     )
 
 
@@ -54,8 +54,8 @@ def overidentification(subject: Subject) -> Finding:
         statistic = quadratic_form(meat, meat.root[k:], surplus) * meat.correction
     name = "Sargan" if classical else "Hansen's J"
     words = (
-        f"The instruments agree with one another ({name}).",
-        f"The instruments disagree, so at least one is invalid, or effects differ across rows ({name}).",
+        f"No sign that the instruments conflict ({name}). That does not show them to be valid.",
+        f"The instruments conflict, so at least one is invalid, or effects differ across rows ({name}).",
         "Reconsider each exclusion restriction, and refit with each instrument alone.",
     )
     finding = chi2_finding(statistic, df, *words)
@@ -63,5 +63,5 @@ def overidentification(subject: Subject) -> Finding:
         # The usual statistic rejects too often here, so the verdict follows the corrected one.
         net = chi2_finding(statistic * (1 - share), df, *words)
         verdict = f"Net of the absorbed degrees of freedom, {p_equals(net.pvalue)}. {net.verdict}"
-        return replace(finding, verdict=verdict, advice=net.advice)
+        return replace(finding, verdict=verdict, advice=net.advice, rejects=net.rejects)
     return finding

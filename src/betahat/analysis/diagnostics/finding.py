@@ -30,6 +30,7 @@ class Finding(Shown):
     advice: str = ""  # what to do about it, where the test finds a problem
     critical_values: Mapping[str, float] = field(default_factory=dict)
     name: str = ""
+    rejects: bool = False  # whether the verdict is that the assumption fails
 
     @property
     def text(self) -> str:
@@ -54,8 +55,9 @@ class Finding(Shown):
 
 
 def judged(symbol: str, statistic: float, df: Any, pvalue: float, fine: str, problem: str, advice: str) -> Finding:
-    rejects = pvalue < SIGNIFICANCE
-    return Finding(problem if rejects else fine, float(statistic), df, float(pvalue), symbol, advice * bool(rejects))
+    if pvalue < SIGNIFICANCE:
+        return Finding(problem, float(statistic), df, float(pvalue), symbol, advice, rejects=True)
+    return Finding(fine, float(statistic), df, float(pvalue), symbol)
 
 
 def chi2_finding(statistic: float, df: int, fine: str, problem: str, advice: str) -> Finding:
@@ -71,7 +73,7 @@ class Subject:
     """What a diagnostic looks at: the fit, and the caller's choices."""
 
     fit: Estimated
-    lags: int = 1
+    lags: int | None = None  # None leaves the order to the calendar
     powers: tuple[int, ...] = (2, 3)
     variables: str | None = None
 

@@ -1,11 +1,20 @@
 """For IV: are the instruments strong enough?"""
 
+from collections.abc import Mapping
+
 from betahat.analysis.diagnostics.finding import Finding, Subject
 from betahat.analysis.iv.stock_yogo import critical_values
 from betahat.analysis.iv.strength import RULE_OF_THUMB
 from betahat.covariance.classical import Classical
 
 _ADVICE = "Do not trust t tests here. Use fit.weak_iv_set(name), and look for stronger instruments."
+
+
+def _strength(statistic: float, threshold: float, yardstick: str, critical: Mapping[str, float]) -> Finding:
+    if statistic > threshold:
+        return Finding(f"Strong: above {yardstick}.", statistic, symbol="F", critical_values=critical)
+    verdict = f"Weak: below {yardstick}."
+    return Finding(verdict, statistic, symbol="F", advice=_ADVICE, critical_values=critical, rejects=True)
 
 
 def _against_stock_yogo(subject: Subject, statistic: float, caveat: str) -> Finding:
@@ -19,9 +28,7 @@ def _against_stock_yogo(subject: Subject, statistic: float, caveat: str) -> Find
     yardstick = (
         f"Stock and Yogo's {threshold:g} for {criterion} of {estimator}" if criterion else "the rule of thumb of 10"
     )
-    weak = not statistic > threshold
-    verdict = f"{'Weak: below' if weak else 'Strong: above'} {yardstick}{caveat}."
-    return Finding(verdict, statistic, symbol="F", advice=_ADVICE * weak, critical_values=table)
+    return _strength(statistic, threshold, yardstick + caveat, table)
 
 
 def cragg_donald(subject: Subject) -> Finding:
@@ -39,6 +46,5 @@ def kleibergen_paap(subject: Subject) -> Finding:
 
 def effective_f(subject: Subject) -> Finding:
     statistic, critical = subject.reduced_form.effective_f()
-    weak = statistic <= critical
-    verdict = f"{'Weak: below' if weak else 'Strong: above'} Montiel Olea and Pflueger's {critical:.1f} for 10% bias."
-    return Finding(verdict, statistic, symbol="F", advice=_ADVICE * weak, critical_values={"10% bias": critical})
+    yardstick = f"Montiel Olea and Pflueger's {critical:.1f} for 10% bias"
+    return _strength(statistic, critical, yardstick, {"10% bias": critical})

@@ -143,11 +143,13 @@ def _row_order(fit: Estimated) -> list[tuple[str, str]]:
 _REMARKS = {_EXOGENEITY: _untestable, _VARIATION: _collinearity, _SERIAL: _row_order}
 
 
-def diagnose(fit: Estimated, lags: int = 1, powers: Iterable[int] | int = (2, 3), variables: Any = None) -> Diagnostics:
+def diagnose(
+    fit: Estimated, lags: int | None = None, powers: Iterable[int] | int = (2, 3), variables: Any = None
+) -> Diagnostics:
     if isinstance(powers, Integral):
         powers = range(2, min(int(powers), 11) + 1)
     chosen = tuple(powers) if isinstance(powers, Iterable) else ()
-    if not isinstance(lags, Integral) or not 1 <= lags <= 1000:
+    if lags is not None and not (isinstance(lags, Integral) and 1 <= lags <= 1000):
         raise SpecError("lags, the order of the Breusch-Godfrey test, is a whole number from 1 to 1,000.")
     if not chosen or not all(isinstance(power, Integral) and 2 <= power <= 10 for power in chosen):
         raise SpecError("powers, for RESET, are whole numbers from 2 to 10, as in powers=(2, 3).")
@@ -155,7 +157,7 @@ def diagnose(fit: Estimated, lags: int = 1, powers: Iterable[int] | int = (2, 3)
     if variables is not None and not all(isinstance(part, str) for part in parts):
         raise SpecError('variables, for Breusch-Pagan and White, are text, as in variables="x + log(w)".')
     terms = None if variables is None else " + ".join(parts)
-    subject = Subject(fit, int(lags), tuple(sorted(set(map(int, chosen)))), terms)
+    subject = Subject(fit, None if lags is None else int(lags), tuple(sorted(set(map(int, chosen)))), terms)
     if terms is not None:
         variance.drivers(subject)  # a mistake in them is an error now, not a verdict later
     return Diagnostics(subject)

@@ -72,11 +72,12 @@ def _earlier(matrix: Matrix, lags: int) -> Integers:
 
 def breusch_godfrey(subject: Subject) -> Finding:
     (matrix, residuals), fit = _residuals(subject), subject.fit
-    if subject.lags >= fit.df_resid:
-        raise HypothesisError(f"The sample is too short for {subject.lags} lags.")
-    lagged = np.append(residuals, 0)[_earlier(matrix, subject.lags)]
+    lags = subject.lags or 1
+    if lags >= fit.df_resid:
+        raise HypothesisError(f"The sample is too short for {lags} lags.")
+    lagged = np.append(residuals, 0)[_earlier(matrix, lags)]
     lagged /= 1 if (weights := matrix.sample.weights()) is None else np.sqrt(weights)
-    augmented = augment(fit, lambda block, _: lagged[:, block.positions], (subject.lags, 0, 0))
+    augmented = augment(fit, lambda block, _: lagged[:, block.positions], (lags, 0, 0))
     if fit.is_iv:
         # The n R-squared form needs exogenous regressors, so the lagged residuals are tested in the IV regression.
         test = test_added(augmented, fit.plan.model.covariance)

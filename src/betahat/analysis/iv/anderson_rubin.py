@@ -1,7 +1,7 @@
 """The Anderson-Rubin test and its confidence set, which hold their level however weak the instruments are."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -27,6 +27,7 @@ class ConfidenceSet(Shown):
     method: str
     level: float
     intervals: list[tuple[float, float]]
+    squeezed: bool = False  # by instruments that nearly conflict
 
     def __contains__(self, value: float) -> bool:
         return any(low <= value <= high for low, high in self.intervals)
@@ -35,8 +36,12 @@ class ConfidenceSet(Shown):
     def text(self) -> str:
         if not self.intervals:
             return "empty: every value is rejected, which casts doubt on the instruments"
-        unbounded = ", unbounded: the instruments are too weak to pin it down" if np.isinf(self.intervals).any() else ""
-        return " or ".join(_interval(*ends) for ends in self.intervals) + unbounded
+        ranges = " or ".join(_interval(*ends) for ends in self.intervals)
+        if np.isinf(self.intervals).any():
+            return f"{ranges}, unbounded: the instruments are too weak to pin it down"
+        if self.squeezed:
+            return f"{ranges}, narrow because overidentification fails or nearly fails: do not read it as precision"
+        return ranges
 
     def document(self) -> list[Element]:
         return [Paragraph(f"{numbers.percent(self.level)} {self.method} set for {self.name}: {self.text}")]
@@ -125,14 +130,32 @@ def joint_roots(form: ReducedForm, line: Line) -> Floats:
 
 
 def ar_set(form: ReducedForm, endogenous: int, level: float) -> ConfidenceSet:
-    """The edges are where a matrix that is quadratic in t turns singular, so they are eigenvalues."""
-    check_usable(form, free := form.system.endogenous - 1)
+    """The statistic is a test of the value plus a test of overidentification, and both share one critical value.
+
+    So as the second grows, the set shrinks. It counts as squeezed when the value is left
+    less room than a t test would give it.
+    """
+    check_usable(form, form.system.endogenous - 1)
     line = line_through(form, endogenous)
-    at_estimate = statistic(form, np.column_stack([line.others, line.ends[:, 0]]))
-    critical = float(special.fdtri(*at_estimate.df, level))
+    moments, df = statistic(form, np.column_stack([line.others, line.ends[:, 0]])).df
+    critical, room = float(special.fdtri(moments, df, level)), float(special.fdtri(1, df, level)) / moments
+    intervals = _below(form, line, critical)
+    bounded = bool(intervals) and bool(np.isfinite(intervals).all())
+    squeezed = bounded and moments > 1 and not _below(form, line, critical - room)
+    return replace(confidence_set(form, endogenous, line, "Anderson-Rubin", level, intervals), squeezed=squeezed)
+
+
+def _below(form: ReducedForm, line: Line, critical: float) -> list[tuple[float, float]]:
+    """The t at which the statistic is at most `critical`.
+
+    The edges are where a matrix that is quadratic in t turns singular, so they are eigenvalues.
+    """
+    free = form.system.endogenous - 1
     if free:
         # K'SK for the pencil K = K0 - t K1, where the signs S set what is explained against what is not.
-        factor = np.vstack([form.explained, form.unexplained * np.sqrt(critical * at_estimate.df[0] / form.df)])
+        factor = np.vstack(
+            [form.explained, form.unexplained * np.sqrt(critical * (form.system.instruments - free) / form.df)]
+        )
         signs = np.repeat([1.0, -1.0], [len(form.explained), len(form.unexplained)])
         pencil = [(factor @ np.column_stack([line.others * (end == 0), line.ends[:, end]])).T for end in (0, 1)]
 
@@ -152,8 +175,7 @@ def ar_set(form: ReducedForm, endogenous: int, level: float) -> ConfidenceSet:
             matrix = pencil[0] - t * pencil[1]
             return bool(np.linalg.eigvalsh(matrix * signs @ matrix.T)[-1] <= 0)
 
-    intervals = accepted(_singular_points(pencil[0], pencil[1], signs), accepts)
-    return confidence_set(form, endogenous, line, "Anderson-Rubin", level, intervals)
+    return accepted(_singular_points(pencil[0], pencil[1], signs), accepts)
 
 
 def _singular_points(start: Floats, step: Floats, signs: Floats) -> list[float]:
