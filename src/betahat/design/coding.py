@@ -33,6 +33,7 @@ class Coding:
     labels: tuple[str, ...]
     dummies: Integers | None  # each level's column, or -1
     matrix: Floats | None = None
+    reference: int | None = None  # its column, where every level has one
 
     def columns(self, codes: Integers) -> Floats:
         if self.dummies is None:
@@ -120,7 +121,7 @@ def code(variable: Variable, levels: tuple[Any, ...], reduced: bool) -> Coding:
             raise DataError(f"The sample has no level {name} to be the reference.{advice}", reference.span)
         base = texts.index(name)
     if not reduced:
-        return Coding(tuple(texts), np.arange(len(texts)))
+        return Coding(tuple(texts), np.arange(len(texts)), reference=base)
     if kind == "poly" and len(texts) > _MOST_POLY_LEVELS:
         problem = f"Polynomial contrasts are accurate for up to {_MOST_POLY_LEVELS} levels, not {len(texts):,}"
         raise DataError(f"{problem}. Use other contrasts, or poly() of a number.", variable.node.span)
@@ -135,6 +136,10 @@ def code(variable: Variable, levels: tuple[Any, ...], reduced: bool) -> Coding:
     if isinstance(chosen, contrasts.TreatmentContrasts) or len(texts) == 1:
         return Coding(labels, np.insert(np.arange(len(texts) - 1), base, -1))
     return Coding(labels, None, chosen.get_coding_matrix(texts).to_numpy(dtype=np.float64).T)
+
+
+def names_reference(variable: Variable) -> bool:
+    return _contrast(variable.node)[1] is not None
 
 
 def _contrast(node: Node) -> tuple[str, Node | None]:

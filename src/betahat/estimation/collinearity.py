@@ -4,12 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from betahat.design.coding import names_reference
 from betahat.design.layout import Layout
 from betahat.errors import DataError, IdentificationError, counted, listing
+from betahat.estimation.priority import priority, reference_columns
 from betahat.estimation.reduction import Reduction
+from betahat.language.terms import Term
 from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.system import System, unidentified, without_collinear
 from betahat.numerics.triangular import norms, solve, triangle
+
+_SHARE = 1e-6  # of a dropped column's length; a column that adds less to it does so only by rounding
+_MOST_NOTES = 10
 
 
 class Identified(NamedTuple):
@@ -22,6 +28,9 @@ class Identified(NamedTuple):
 def identify(reduction: Reduction, layout: Layout) -> Identified:
     full = reduction.system
     system, kept = without_collinear(full)
+    # A column that is zero, or that the fixed effects absorb, goes whatever the order.
+    if system is not full and layout.levels and len(kept) - 1 < (norms(full.factor) > full.noise)[:-1].sum():
+        system, kept = without_collinear(full, priority(full, layout))
     regressors, parameters = kept[system.regressors], len(layout.written) + reduction.absorbed
     if (
         reduction.nobs < parameters + layout.instruments - layout.endogenous
@@ -39,11 +48,7 @@ def identify(reduction: Reduction, layout: Layout) -> Identified:
         gone = np.setdiff1d(np.arange(full.width), kept)
         surplus = (gone >= full.exogenous) & (gone < full.projected)
         aliases = _aliases(full, regressors, gone[~surplus]) | _aliases(full, kept[: system.projected], gone[surplus])
-        notes = [_why(j, alias, reduction, layout) for j, alias in aliases.items()]
-        if len(notes) > 12:
-            notes[10:] = [
-                f"Dropped {len(notes) - 10:,} more for such reasons: {listing(layout.names(list(aliases)[10:]), 20)}."
-            ]
+        notes = _explain(aliases, reduction, layout)
     if full.endogenous:
         _check_rank(system, layout.names(regressors[system.exogenous :]), notes)
     return Identified(system, aliases, tuple(notes))
@@ -58,19 +63,54 @@ def _aliases(full: System, kept: Integers, gone: Integers) -> dict[int, Floats]:
     return dict(zip(gone.tolist(), aliases, strict=True))
 
 
-def _why(column: int, alias: Floats, reduction: Reduction, layout: Layout) -> str:
-    full = reduction.system
-    lengths, is_instrument = norms(full.factor), full.exogenous <= column < full.projected
-    if full.sizes[column] == 0:
-        cause = "it is zero in every row"
-    elif lengths[column] <= full.noise[column]:
-        cause = "the fixed effects absorb it"
-    else:
-        partners = layout.names(
-            j for j in np.flatnonzero(np.abs(alias) * lengths > 1e-6 * lengths[column]) if j != column
+def _explain(aliases: dict[int, Floats], reduction: Reduction, layout: Layout) -> list[str]:
+    """Why each column went, and what that does to the meaning of a factor's other coefficients."""
+    full, lengths = reduction.system, norms(reduction.system.factor)
+    references = {j for piece in layout.pieces for j in reference_columns(piece)}
+    notes: list[str] = []
+    extra_levels: dict[Term, list[int]] = {}
+    affected: dict[Term, set[Term]] = {}
+    for j, alias in aliases.items():
+        column, is_instrument = layout.columns[j], full.exogenous <= j < full.projected
+        name = f"the instrument {column.name}" if is_instrument else column.name
+        partners = [k for k in np.flatnonzero(np.abs(alias) * lengths > _SHARE * lengths[j]).tolist() if k != j]
+        if full.sizes[j] == 0:
+            cause = "it is zero in every row"
+        elif lengths[j] <= full.noise[j]:
+            cause = "the fixed effects absorb it"
+        elif layout.names(partners) == ["Intercept"]:
+            cause = "it is constant"
+        else:
+            cause = f"it is collinear with {listing(layout.names(partners))}"
+            terms = {layout.columns[k].term for k in partners}
+            if column.term in terms and layout.levels.keys() & column.term.variables:
+                if reduction.effects:
+                    cause += ", given the fixed effects"
+                if j in references:
+                    name += ", the reference level,"
+                elif not is_instrument:
+                    extra_levels.setdefault(column.term, []).append(j)
+                    affected.setdefault(column.term, set()).update(terms)
+        notes.append(f"Dropped {name} because {cause}.")
+    if len(notes) > _MOST_NOTES + 2:
+        rest = layout.names(list(aliases)[_MOST_NOTES:])
+        notes[_MOST_NOTES:] = [f"Dropped {len(rest):,} more for such reasons: {listing(rest, 20)}."]
+    for term, lost in extra_levels.items():
+        notes.append(
+            f"One reference level is not enough for {term}, so {listing(layout.names(lost))} had to be zero as well. "
+            f"Another choice would change the coefficients of {listing(sorted(map(str, affected[term])))}."
         )
-        cause = "it is constant" if partners == ["Intercept"] else f"it is collinear with {listing(partners)}"
-    return f"Dropped {'the instrument ' * is_instrument}{layout.columns[column].name} because {cause}."
+    return notes
+
+
+def idle_references(layout: Layout, identified: Identified) -> list[str]:
+    """A note on each factor whose name shows a reference, though every level has a coefficient."""
+    idle = {variable for variable in layout.levels if names_reference(variable)}
+    for piece in layout.pieces:
+        loses = any(j in identified.aliases for j in reference_columns(piece))
+        idle -= {part.variable for part in piece.parts if part.coding and (loses or part.coding.reference is None)}
+    cause = "as no other term stands for it. To compare levels with it, add the term without this factor"
+    return [f"{variable.label} keeps its reference level, {cause}." for variable in layout.levels if variable in idle]
 
 
 def _check_rank(system: System, endogenous: list[str], notes: list[str]) -> None:

@@ -10,7 +10,7 @@ from betahat.covariance.classical import Classical
 from betahat.design.layout import Layout
 from betahat.design.rows import Rows
 from betahat.errors import counted, listing
-from betahat.estimation.collinearity import Identified, identify
+from betahat.estimation.collinearity import Identified, identify, idle_references
 from betahat.estimation.estimators import meat_of, scores_of, solve
 from betahat.estimation.reduction import Reduction, reduce_rows
 from betahat.inference.coefficients import Coefficients, Meat, Restrictions
@@ -117,7 +117,8 @@ class Estimated:
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
-        notes = [*self.plan.notes, *self.identified.notes, *self.meat.notes]
+        idle = idle_references(self.plan.layout, self.identified)
+        notes = [*self.plan.notes, *self.identified.notes, *idle, *self.meat.notes]
         coefficients = self.coefficients
         if self.meat.undefined:
             notes.append(f"There are no tests, because {self.meat.undefined}.")

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from betahat.numerics.arrays import Floats, Integers
-from betahat.numerics.triangular import independent, inverse, norms, triangle
+from betahat.numerics.arrays import Floats, Integers, Mask
+from betahat.numerics.triangular import independent, inverse, norms, solve, triangle
 
 # A column is collinear when this relative change in the columns would make it exactly so. Rounding, even through
 # 15-digit text, stays far below it; a tenth-degree polynomial (NIST's Filip) stays above.
@@ -95,23 +95,39 @@ def reduced(
     return System(factor, *counts, np.arange(width), width, np.sqrt(norms(factor) ** 2 + lost), slack)
 
 
-def without_collinear(system: System) -> tuple[System, Integers]:
+def without_collinear(system: System, order: Integers | None = None) -> tuple[System, Integers]:
     """The system less each column that earlier ones of its kind account for, and the columns that stay.
 
+    `order` says which count as earlier. Those that stay keep their own order, whatever it is.
     An endogenous column may lie in the span of the instruments. It goes only if other regressors account for it.
     """
     p, noise, last = system.projected, system.noise, len(system.factor) - 1
-    kept = independent(system.factor[:p, :p], noise[:p], system.basis)
+    if order is None:
+        kept = independent(system.factor[:p, :p], noise[:p], system.basis)
+    else:
+        order = order[np.argsort(np.digitize(order, [system.exogenous, p]), kind="stable")]
+        kept = _staying(system, order[:p])
     instruments, endogenous = int(np.count_nonzero(kept >= system.exogenous)), 0
     if system.endogenous:
-        regressors = system.regressors
-        staying = regressors[independent(triangle(system.factor[:, regressors]), noise[regressors])]
+        staying = _staying(system, system.regressors if order is None else order[system.regressors])
         kept = np.concatenate([kept, staying[staying >= p]])
         endogenous = int(np.count_nonzero(staying >= p))
     if len(kept) == last:
         return system, np.arange(last + 1)
     kept = np.append(kept, last)
     return system.select(kept, instruments, endogenous), kept
+
+
+def _staying(system: System, columns: Integers) -> Integers:
+    return np.sort(columns[independent(triangle(system.factor[:, columns]), system.noise[columns])])
+
+
+def are_spanned(system: System, combinations: Floats, columns: Integers) -> Mask:
+    """Whether `columns` account for each of some combinations, by the same test as for collinearity."""
+    columns = _staying(system, columns)
+    factor, k = triangle(np.hstack([system.factor[:, columns], system.factor @ combinations])), len(columns)
+    weights = solve(factor[:k, :k], factor[:k, k:])
+    return norms(factor[k:, k:]) <= system.noise @ np.abs(combinations) + system.noise[columns] @ np.abs(weights)
 
 
 def is_nearly_dependent(system: System) -> bool:
