@@ -49,9 +49,29 @@ def test_values(text, expected):
     assert constant(parse_expression(text)) == pytest.approx(expected, rel=1e-15)
 
 
-@pytest.mark.parametrize("text", [*EXPRESSIONS, "x^0", "1^x", "x != 1", "!x", "x | 1", "0 & x", "x %in% c(1, 2)"])
+@pytest.mark.parametrize("text", [*EXPRESSIONS, "x^0", "1^x", "x != 1", "!x", "x | 0", "1 & x", "x %in% c(1, 2)"])
 def test_a_missing_input_gives_a_missing_result(text):
     assert np.isnan(value(text, np.array([np.nan]))).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),  # where x is 0, 2 and missing; as in R
+    {
+        "x & 0": [0, 0, 0],
+        "1 & x": [0, 1, np.nan],
+        "x | -3": [1, 1, 1],
+        "0 | x": [0, 1, np.nan],
+        "!(0 & x)": [1, 1, 1],
+        "x & x | 1": [1, 1, 1],
+        "3 < 2 < x": [0, 0, 0],
+        "1 < x < 3": [0, 1, np.nan],
+        "ifelse(x > 1 & 0, x, 5)": [5, 5, 5],
+    }.items(),
+)
+def test_logic_has_three_values(text, expected):
+    x = np.array([0, 2, np.nan])
+    for given in (x, Dual(x, np.ones(3))):
+        np.testing.assert_array_equal(derivative(value(text, given), 0), expected)
 
 
 @pytest.mark.parametrize("text", EXPRESSIONS)

@@ -16,9 +16,10 @@ AS_IN_R = {
     "(a + b):(c + d)": "Intercept a:c a:d b:c b:d",
     "(a + b + c)^2 - a:c": "Intercept a b c a:b b:c",
     "(a + b)^9": "Intercept a b a:b",
-    "a + (b - a)": "Intercept a b",
-    "a + (b - a + 1)": "Intercept a b",
-    "a + -a": "Intercept a",
+    "a + (b + a - a + 1)": "Intercept a b",
+    "a*b - a*c": "Intercept b a:b",
+    ". - y - (b + d + w + z)": "Intercept a c x",
+    ". - b - d - w - z | z": "a c x",
     "a - 1": "a",
     "0 + a": "a",
     "-1 + a + 1": "Intercept a",
@@ -70,9 +71,8 @@ def test_case_is_forgiven_only_when_one_column_fits():
     assert "Ab and AB" in refusal(terms, "y ~ ab", ["y", "Ab", "AB"]).message
 
 
-@pytest.mark.parametrize(("right", "note"), [("a - b", "removes nothing"), ("a*a", "write ^2")])
-def test_what_does_nothing_is_noted(right, note):
-    assert note in formula(f"y ~ {right}").notes[0]
+def test_what_does_nothing_is_noted():
+    assert "write ^2" in formula("y ~ a*a").notes[0]
 
 
 REFUSED = {
@@ -83,6 +83,11 @@ REFUSED = {
     "(a - a)*b": ("(a - a)*b", "no terms left"),
     "a > 2": ("a > 2", "I(a > 2)"),
     "'a'": ("'a'", "write a"),
+    "x + a-c": ("c", "write a + b + c. To subtract, write I(a - c)"),
+    "[x ~ a-c]": ("c", "write a + b + c."),
+    "a + (b - a)": ("a", "I(b - a)"),
+    "-a + b": ("a", "Leave it out"),
+    "a + b - (a + c)": ("(a + c)", "c cannot be removed"),
     "a - offset(w)": ("offset(w)", "offset(-w)"),
     "a + [x ~ z] - x": ("x", "then removed"),
     "x + [x ~ z]": ("x", "both"),
@@ -129,7 +134,6 @@ def test_user_text_is_never_run(call, tmp_path):
 @pytest.mark.parametrize(
     ("text", "cure"),
     [
-        ("y ~ a##b + c", "write a:b"),
         ("y ~ log(a)#b", "write a:b"),
         ("y ~ i.a", "Write C(a)"),
         ("y ~ L.y", "Write lag(y)"),

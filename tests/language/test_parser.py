@@ -104,7 +104,7 @@ MISTAKES = {
     "y ~ GDP per head": ("per", "backticks"),
     "y ~ a, b": (",", "Join terms with +"),
     "y ~ a; H0: a = 0": (";", "line of its own"),
-    "y ~ a | x ~ z": ("~", "square brackets"),
+    "y ~ a + x ~ z": ("~", "square brackets"),
     "y ~ I(a > 1 and b > 1)": ("and", "write &"),
     "y ~ f(k=1, k=2)": ("k=2", "twice"),
     "y ~ f(k=1, 2)": ("2", "before the named"),

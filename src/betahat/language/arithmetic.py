@@ -1,4 +1,7 @@
-"""Evaluates a tree as float64 arithmetic, on numbers, arrays or duals. A missing input gives a missing result."""
+"""Evaluates a tree as float64 arithmetic, on numbers, arrays or duals.
+
+A missing input gives a missing result, unless the result is the same whatever that input is: R's three-valued logic.
+"""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -38,6 +41,16 @@ def _truth(result: Any, *inputs: Any) -> Any:
     return np.where(reduce(np.logical_or, map(np.isnan, inputs)), np.nan, result)
 
 
+def _and(a: Any, b: Any) -> Any:
+    a, b = primal(a), primal(b)
+    return np.where((a == 0) | (b == 0), 0.0, _truth(1.0, a, b))
+
+
+def _or(a: Any, b: Any) -> Any:
+    a, b = primal(a), primal(b)
+    return np.where((np.abs(a) > 0) | (np.abs(b) > 0), 1.0, _truth(0.0, a, b))
+
+
 def _power(a: Any, b: Any) -> Any:
     if isinstance(b, float) and b != 0 and b == b:
         return np.square(a) if b == 2 else np.power(a, b)
@@ -53,8 +66,8 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "%%": np.remainder,
     "%/%": np.floor_divide,
     "^": _power,
-    "&": lambda a, b: _truth(np.logical_and(primal(a), primal(b)), primal(a), primal(b)),
-    "|": lambda a, b: _truth(np.logical_or(primal(a), primal(b)), primal(a), primal(b)),
+    "&": _and,
+    "|": _or,
 }
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
@@ -95,7 +108,7 @@ def evaluate(node: Node, leaf: Leaf) -> Any:
         # a < b < c reads as on a blackboard.
         sides = [evaluate(operand, leaf) for operand in node.operands]
         truths = [_compare(operator, sides[i], sides[i + 1], node) for i, operator in enumerate(node.operators)]
-        return reduce(np.multiply, truths)
+        return reduce(_and, truths)
     if isinstance(node, Call) and (function := FUNCTIONS.get(plain_name(node.function))):
         arguments = bind(node, signature_of(function)).values()
         return function(*[numeric(evaluate(argument, leaf), argument) for argument in arguments])

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from betahat.errors import IdentificationError, SpecError
-from betahat.language.nodes import Block, Dot, Node, Number, is_call, is_chain, walk
+from betahat.language.dialects import parts_advice, stata_advice, with_instruments
+from betahat.language.nodes import Block, Call, Chain, Dot, Name, Node, Number, is_call, is_chain, walk
 from betahat.language.parser import Equation
 from betahat.language.terms import INTERCEPT, Expander, Term, check_count, is_sum, summands
 from betahat.language.vocabulary import Variable, Vocabulary, inputs, written_names
@@ -35,9 +36,23 @@ class Formula:
     def has_intercept(self) -> bool:
         return self.regressors[:1] == (INTERCEPT,)
 
+    def as_instrumented(self) -> str:
+        """The model that AER and ivreg read here: they take what follows the | for everything that is exogenous."""
+        exogenous = [_source(term) for term in self.regressors if term in self.effects]
+        exogenous += [f"offset({offset.node})" for offset in self.offsets]
+        endogenous = [_source(term) for term in self.regressors if term not in self.effects]
+        instruments = [_source(term) for term in self.effects if term not in self.regressors]
+        outcome, _, _ = self.text.partition(" ~ ")
+        return with_instruments(outcome, exogenous, " + ".join(endogenous), " + ".join(instruments))
+
     def without_instruments(self) -> "Formula":
         note = "OLS was asked for, so the instruments are ignored and every regressor is taken as exogenous."
         return replace(self, endogenous=(), instruments=(), notes=(*self.notes, note))
+
+
+def _source(term: Term) -> str:
+    """As it can be typed, with any backticks."""
+    return ":".join(v.node.text if isinstance(v.node, Name) else v.label for v in term.variables)
 
 
 @dataclass
@@ -81,11 +96,14 @@ class _RightSide:
 
 
 def expand_formula(equation: Equation, vocabulary: Vocabulary) -> Formula:
-    right, absorbed = _split_effects(equation.right)
+    right, absorbed = _split_effects(equation)
+    _refuse_stata_interactions(right, absorbed, vocabulary)
     outcome = _outcome(equation.left, vocabulary)
-    expander = Expander(vocabulary, _other_columns(equation, absorbed, vocabulary))
+    expander = Expander(vocabulary, *_other_columns(equation, absorbed, vocabulary))
     side = _RightSide(expander)
     regressors, outside = side.read(right)
+    if absorbed and isinstance(next(iter(summands(absorbed)))[1], Dot):
+        _refuse_updated_instruments(equation, right, absorbed)
     effects = tuple(expander.expand(absorbed)) if absorbed else ()
     check_count(len(regressors) + len(side.instruments) + len(effects), equation.right)
     for term in regressors:
@@ -113,13 +131,38 @@ def expand_formula(equation: Equation, vocabulary: Vocabulary) -> Formula:
     )
 
 
-def _split_effects(right: Node) -> tuple[Node, Node | None]:
-    if not is_chain(right, "|"):
+def _split_effects(equation: Equation) -> tuple[Node, Node | None]:
+    if not is_chain(right := equation.right, "|"):
         return right, None
     if len(right.operands) > 2:
-        message = "A formula has one |, before the fixed effects. Instruments are written y ~ w + [x ~ z] | firm."
-        raise SpecError(message, right.operands[2].span)
+        advice = parts_advice(f"{equation.left} ~ {right}") or "Instruments are written y ~ w + [x ~ z] | firm."
+        raise SpecError(f"A formula has one |, before the fixed effects. {advice}", right.operands[2].span)
     return right.operands[0], right.operands[1]
+
+
+def _refuse_stata_interactions(right: Node, absorbed: Node | None, vocabulary: Vocabulary) -> None:
+    """Name by name, the advice for id:c.year would be id:year, which multiplies by the id."""
+    for side in filter(None, (right, absorbed)):
+        for node in walk(side, lambda inner: not isinstance(inner, Call)):
+            if isinstance(node, Chain) and set(node.operators) in ({":"}, {"*"}):
+                names = [operand.name for operand in node.operands if isinstance(operand, Name)]
+                marked = [name for name in names if name.startswith("c.") and vocabulary.is_stata_name(name)]
+                if marked and len(names) == len(node.operands):
+                    advice = stata_advice(names, node.operators[0], absorbed=side is absorbed)
+                    raise SpecError(f"The data have no column {marked[0]}. {advice}", node.span)
+
+
+def _refuse_updated_instruments(equation: Equation, right: Node, absorbed: Node) -> None:
+    """AER's y ~ x + w | . - x + z."""
+    changes, regressors = list(summands(absorbed))[1:], [part for added, part in summands(right) if added]
+    endogenous = [part.text for added, part in changes if not added and part in regressors]
+    if endogenous and (instruments := [part.text for added, part in changes if added]):
+        others = " ".join(
+            f"{'+' if added else '-'} {part}" for added, part in summands(right) if part.text not in endogenous
+        )
+        exogenous = [others.removeprefix("+ ")] if others else []
+        cure = with_instruments(equation.left.text, exogenous, " + ".join(endogenous), " + ".join(instruments))
+        raise SpecError(f"What follows | are fixed effects. For instruments, write {cure}.", absorbed.span)
 
 
 def _outcome(left: Node, vocabulary: Vocabulary) -> Variable:
@@ -129,11 +172,11 @@ def _outcome(left: Node, vocabulary: Vocabulary) -> Variable:
     return variable
 
 
-def _other_columns(equation: Equation, absorbed: Node | None, vocabulary: Vocabulary) -> list[str]:
-    """What `.` stands for: the columns that the left side, the blocks and the effects leave over."""
+def _other_columns(equation: Equation, absorbed: Node | None, vocabulary: Vocabulary) -> tuple[list[str], list[str]]:
+    """What `.` stands for, and what it leaves out: the columns that the left side, the blocks and the effects use."""
     nodes = list(walk(equation.right))
     if not any(isinstance(node, Dot) for node in nodes):
-        return []
+        return [], []
     taken = [equation.left, *(node for node in nodes if isinstance(node, Block)), *filter(None, [absorbed])]
     used = {vocabulary.find(name) for node in taken for name in written_names(node)}
-    return [column for column in vocabulary.columns if column not in used]
+    return [column for column in vocabulary.columns if column not in used], list(filter(None, used))

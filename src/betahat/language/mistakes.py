@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from lark import UnexpectedInput, UnexpectedToken
 
 from betahat.errors import Span, SpecError
+from betahat.language.dialects import hash_advice, parts_advice
 
 _BRACKETS = re.compile(r"""`[^`]*`|"[^"\n]*"|'[^'\n]*'|#.*|[][()]""")
 # Out of context, Lark may take the rest of the line for one token.
 _WORD = re.compile(r"\w+|[=!<>]=|\.{2,}|.", re.S)
+_HEADING_OR_COMMENT = re.compile(r"^\s*[Mm]odel\s[^:~]*:|\s#.*")
+_HYPOTHESIS = re.compile(r"\s*[Hh]_?[01₀₁]\s*:")
 
 
 def open_brackets(span: Span) -> Iterator[list[int]]:
@@ -45,16 +48,30 @@ def explain(error: UnexpectedInput, whole: Span, start: str) -> SpecError:
     if found in "`\"'" and found not in source[position + 1 : whole.end].partition("\n")[0]:
         return SpecError(f"This {found} is never closed. Add another at the end of the name or text.", here)
     line = source[source.rfind("\n", 0, position) + 1 : position]
-    advice = _advice(found, line, start, complete, source[opened[-1]] if opened else "")
+    rest = source[position : whole.end].partition("\n")[0]
+    advice = _translation(line, rest, start) or _advice(
+        found, line, start, complete, source[opened[-1]] if opened else ""
+    )
     return SpecError(f"Unexpected {found[:40]}. {advice}", here)
+
+
+def _translation(line: str, rest: str, start: str) -> str | None:
+    """For what other tools accept. The `line` was read, and the `rest` of it could not be."""
+    if rest.startswith("#"):
+        return f"{hash_advice(line, rest)} For a comment, put a space before the #."
+    if rest.startswith("~="):
+        return "For not equal, write !=."
+    if re.match(r"not\s+in\b", rest):
+        return 'For what is not in a list, write !(g %in% c("a", "b")).'
+    if rest.startswith("~") and start == "spec":
+        return parts_advice(_HEADING_OR_COMMENT.sub("", line + rest))
+    return None
 
 
 def _advice(found: str, line: str, start: str, complete: bool, bracket: str) -> str:
     """`line` is what stands before `found`, `complete` whether it could end there, and `bracket` the one open."""
     if found == "=" and start == "spec" and "~" not in line and complete and not bracket:
         return "Write a model as y ~ x, a hypothesis as H0: x = 0, and an option as vcov: HC1."
-    if found == "#":
-        return "For an interaction write a:b, or a*b to have a and b too. For a comment, put a space before the #."
     if start == "value" and (found == "~" or line.split()[-1:] == ["not"]):
         return "An option is written with no ~, as in cluster(firm), and with ! for not, as in !married."
     if found == "~":
@@ -71,7 +88,9 @@ def _advice(found: str, line: str, start: str, complete: bool, bracket: str) -> 
         return 'For membership, write g %in% c("a", "b").'
     if found in ("if", "where") and start == "spec":
         return "Choose the rows with the option where."
-    if found in ("and", "or", "|") and start == "hypothesis":
+    if found in ("or", "|") and (start == "hypothesis" or _HYPOTHESIS.match(line)):
+        return "Restrictions that are tested together must all hold. For one or the other, test each by itself."
+    if found == "and" and start == "hypothesis":
         return "Separate the restrictions with commas."
     if found in ("and", "or"):
         return "In a condition, write & for and, and | for or."
@@ -80,7 +99,7 @@ def _advice(found: str, line: str, start: str, complete: bool, bracket: str) -> 
     if found == ";" and start == "spec":
         return "Give each hypothesis and each option a line of its own."
     if found == "," and start == "spec" and not bracket:
-        return "Join terms with +."
+        return "Join terms with +. Options, such as vcov, are given apart from the formula."
     if found == "%":
         return "Write a percentage as a share, such as 0.05, and a remainder as a %% b."
     if found[0].isalnum() or found in "`(":

@@ -1,6 +1,6 @@
 """R's term algebra: from the right side of a formula to a list of terms."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
@@ -58,9 +58,10 @@ def is_sum(node: Node) -> bool:
 class Expander:
     """Expands the term lists of one formula, within one budget."""
 
-    def __init__(self, vocabulary: Vocabulary, others: Iterable[str] = ()) -> None:
+    def __init__(self, vocabulary: Vocabulary, others: Iterable[str] = (), left_out: Iterable[str] = ()) -> None:
         self.vocabulary = vocabulary
         self.others = tuple(others)  # what `.` stands for
+        self.left_out = {Term.of([Variable(Name(name), name)]) for name in left_out}  # by `.`, so as good as removed
         self.notes: list[str] = []
         self._steps = 0
         self._expanded: dict[Node, list[Term]] = {}
@@ -71,14 +72,32 @@ class Expander:
         self._spend(len(self._expanded[node]), node)
         return self._expanded[node]
 
-    def update(self, terms: dict[Term, None], added: bool, changes: Iterable[Term], node: Node) -> None:
+    def update(self, terms: dict[Term, None], added: bool, changes: Collection[Term], node: Node) -> None:
         """Add the terms that `node` gave to an ordered set, or take them out."""
         if added:
             terms.update(dict.fromkeys(changes))
             check_count(len(terms), node)
-        elif not [terms.pop(term) for term in changes if term in terms]:
-            shown = node.within(PRECEDENCE["*"])
-            self.notes.append(f"- {shown} removes nothing, as no such term comes before it. To subtract, use I(...).")
+            return
+        absent = [term for term in changes if term not in terms and term not in self.left_out]
+        # A crossing, such as .:x, may make more terms than it is meant to remove.
+        if absent and (is_sum(node) or len(absent) == len(changes)):
+            cure = self._removal_advice(next(reversed(terms), INTERCEPT), node)
+            raise SpecError(f"{absent[0]} cannot be removed, as no such term comes before it. {cure}", node.span)
+        for term in changes:
+            terms.pop(term, None)
+
+    def _removal_advice(self, before: Term, node: Node) -> str:
+        """In Stata, lead1-lead9 is the columns from one to the other."""
+        removed, columns = node.within(PRECEDENCE["*"]), self.vocabulary.columns
+        if len(before.variables) != 1:
+            return "Leave it out, or to subtract, use I(...)."
+        first = before.variables[0].node
+        advice = f"To subtract, write I({first} - {removed}). Otherwise leave it out."
+        if isinstance(first, Name) and isinstance(node, Name) and self.vocabulary.knows(node.name):
+            between = columns[columns.index(first.name) : columns.index(self.vocabulary.column(node.name)) + 1]
+            if between:
+                return f"For a range of columns, write {' + '.join(Name(name).text for name in between)}. {advice}"
+        return advice
 
     def _expand(self, node: Node) -> list[Term]:
         if isinstance(node, Dot):

@@ -8,6 +8,7 @@ from functools import cached_property
 from betahat import limits
 from betahat.errors import Span, SpecError, fold_name, listing, suggest
 from betahat.language.arithmetic import whole_number
+from betahat.language.dialects import stata_advice, stata_operators
 from betahat.language.functions import ALIASES, CONSTANTS, FUNCTIONS, TRUTHS, bind, plain_name, signature_of
 from betahat.language.nodes import (
     Block,
@@ -27,13 +28,12 @@ from betahat.language.nodes import (
 CUSTOM = "custom."
 _ELSEWHERE = {  # what other tools call these
     "relevel": 'C(g, ref="west")',
-    "i": "C(g)",
+    "i": "C(g, ref=3) for i(g, ref=3), and C(g, ref=3):x for i(g, x, ref=3) where fixed effects absorb x",
     "Q": "the name in `backticks`",
-    "L": "lag(x)",
-    "l": "lag(x)",
-    "d": "diff(x)",
+    **dict.fromkeys(("L", "l"), "lag(x, k), and give time= and unit="),
+    "f": "lead(x, k), and give time= and unit=",
+    "d": "diff(x, k), and give time= and unit=",
 }
-_STATA_PREFIXES = {"i": "C({})", "c": "{}", "l": "lag({})", "f": "lead({})", "d": "diff({})"}
 _SHIFTS = ("lag", "lead", "diff")
 _LONGEST_LAG = 10**9
 _MOST_FRAMES = 6 * limits.NESTING
@@ -63,6 +63,10 @@ class Vocabulary:
     def knows(self, name: str) -> bool:
         return fold_name(name) in self._by_fold
 
+    def is_stata_name(self, name: str) -> bool:
+        """Whether it is a column only once Stata's operators are taken off, as in i.firm."""
+        return "." in name and not self.knows(name) and self.knows(stata_operators(name)[1])
+
     def _is_constant(self, node: Name) -> bool:
         return node.name in CONSTANTS and node.name not in self._by_fold.get(fold_name(node.name), ())
 
@@ -80,9 +84,8 @@ class Vocabulary:
             return found
         if name[-1:] in ("²", "³") and (base := self.find(name[:-1], span)):
             raise SpecError(f"The data have no column {name}. Write {Name(base)}^{'²³'.index(name[-1]) + 2}.", span)
-        prefix, _, rest = name.partition(".")
-        if (form := _STATA_PREFIXES.get(prefix.lower())) and (base := self.find(rest, span)):
-            raise SpecError(f"The data have no column {name}. Write {form.format(Name(base))}.", span)
+        if self.is_stata_name(name):
+            raise SpecError(f"The data have no column {name}. {stata_advice([name])}", span)
         written = [Name(column).text for column in self.columns]
         advice = suggest(name, written) or (f" The columns are {listing(written, 12)}." if written else "")
         raise SpecError(f"The data have no column {Name(name)}.{advice}", span)
@@ -127,7 +130,7 @@ class Vocabulary:
                 return node
             return Name(self.column(node.name, node.span), span=node.span)
         if isinstance(node, Subscript):
-            raise SpecError("Put a + before an instrument block. Subscripts belong in hypotheses.", node.span)
+            raise SpecError(self._subscript_advice(node), node.span)
         if isinstance(node, Block | Dot):
             raise SpecError(f"{node} can stand only among the terms on the right of ~.", node.span)
         if isinstance(node, Chain) and ".." in node.operators:
@@ -144,6 +147,13 @@ class Vocabulary:
                 given = next(iter(self.arguments(node).values()))
                 return node.with_children([self._resolve(x, differences) if x is given else x for x in node.operands])
         return node.with_children([self._resolve(child, differences) for child in node.children])
+
+    def _subscript_advice(self, node: Subscript) -> str:
+        if self.knows(node.label):
+            group = node.operands[0]
+            slopes = f"For a slope at each level, write C({group}):{node.label} before the |, and {group} after it."
+            return f"Subscripts belong in hypotheses. {slopes}"
+        return "Put a + before an instrument block. Subscripts belong in hypotheses, and weights are an option."
 
     def _function(self, call: Call) -> str:
         name = ALIASES.get(call.function, call.function)
