@@ -60,6 +60,10 @@ class DataError(Error):
     """The data cannot be read, or cannot support what was asked."""
 
 
+class ChangedDataError(DataError):
+    """The rows are no longer those that were fitted, so nothing worked out from them may be shown."""
+
+
 class IdentificationError(Error):
     """The instruments do not identify the model."""
 

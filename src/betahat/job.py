@@ -42,6 +42,7 @@ class Job:
             fit = replace(fit, plan=fit.plan.recounted(self.source.passes - before))
         study = Study(fit, self.spec.hypotheses, self.spec.name)
         _ = study.tests  # a faulty hypothesis is an error now, not when the fit is printed
+        self.source.hand_over()
         return study
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from betahat.data.table import Source, Table, frame_table
-from betahat.errors import DataError
+from betahat.errors import ChangedDataError
 from betahat.numerics.arrays import Floats
 
 T = TypeVar("T")
@@ -79,7 +79,7 @@ class DaskSource(Source):
     def _check_unchanged(self, subjects: list[str], checksums: Floats) -> None:
         for subject, checksum in zip(subjects, checksums, strict=True):
             if not math.isclose(self._checksums.setdefault(subject, checksum), checksum, rel_tol=1e-12):
-                raise DataError(
+                raise ChangedDataError(
                     f"{subject} of the Dask DataFrame has changed since an earlier pass. "
                     "Run again once its files are fully written; if it is drawn at random, .persist() it first."
                 )

@@ -8,15 +8,13 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from betahat.data.columns import Column, Stored, as_labels, convert, is_plain
+from betahat.data.columns import Column, Stored, as_labels, convert
 from betahat.data.labels import Labels
+from betahat.data.snapshot import Snapshot
 from betahat.errors import DataError, listing
 
 T = TypeVar("T")
 Fetch = Callable[[Sequence[str]], Mapping[str, Stored]]
-
-# Making a Series of each column takes a quarter of a small fit, and pandas has no public way round it.
-_array_at = getattr(pd.DataFrame, "_get_column_array", lambda frame, j: frame.iloc[:, j])
 
 
 class Source(ABC):
@@ -34,6 +32,9 @@ class Source(ABC):
     @abstractmethod
     def fold(self, names: Sequence[str], summarise: Callable[["Table"], T], merge: Callable[[T, T], T]) -> T:
         """One pass: summarise each table, and merge the summaries in order."""
+
+    def hand_over(self) -> None:  # noqa: B027
+        """A fit is finished, and from now on the caller may change or discard the data."""
 
 
 class Table(Source):
@@ -57,12 +58,15 @@ class Table(Source):
 
     def head(self, names: Sequence[str]) -> "Table":
         if absent := [name for name in names if name not in self._series]:
-            if self._fetch is None:
-                raise DataError(f"A pickled fit keeps only the columns it used, and not {listing(absent)}. Fit again.")
-            if len(set(self.names)) < len(self.names) and (twice := [n for n in absent if self.names.count(n) > 1]):
-                raise DataError(f"The data have more than one column called {listing(twice)}. Rename all but one.")
-            self._series.update(self._fetch(absent))
+            self._series.update(self._load(absent))
         return self
+
+    def _load(self, names: Sequence[str]) -> Mapping[str, Stored]:
+        if self._fetch is None:
+            raise not_kept(names)
+        if len(set(self.names)) < len(self.names) and (twice := [n for n in names if self.names.count(n) > 1]):
+            raise DataError(f"The data have more than one column called {listing(twice)}. Rename all but one.")
+        return self._fetch(names)
 
     def fold(self, names: Sequence[str], summarise: Callable[["Table"], T], merge: Callable[[T, T], T]) -> T:
         return summarise(self.head(names))
@@ -82,6 +86,10 @@ class Table(Source):
     def labels(self, name: str) -> Labels:
         column = self.column(name)
         return column if isinstance(column, Labels) else as_labels(name, self._series[name])
+
+    def is_finite(self, name: str) -> bool:
+        """Whether a column is known, without looking, to hold only finite numbers."""
+        return False
 
     def renamed(self, old_names: Mapping[str, str]) -> "Table":
         """Some of the columns, each under a new name."""
@@ -103,13 +111,13 @@ class Table(Source):
         return {**vars(self), "_fetch": None, "_locate": None, "_columns": {}}
 
 
+def not_kept(names: Sequence[str]) -> DataError:
+    return DataError(
+        f"This fit keeps only the columns it used, and not {listing(names)}, as it was pickled or its table is gone. "
+        "Fit again, and keep the table in a variable for as long as you need its other columns."
+    )
+
+
 def frame_table(frame: pd.DataFrame, label: str = "", locate: Callable[[Any], str] | None = None) -> Table:
-    names = [key if isinstance(key, str) else str(key) for key in frame.columns.tolist()]
-    places = {name: j for j, name in enumerate(names)}
-
-    def column(j: int) -> Stored:
-        """While the table holds `frame`, copy-on-write keeps others from writing to its arrays."""
-        values: Stored = _array_at(frame, j)
-        return values if is_plain(values.dtype) or isinstance(values, pd.Categorical) else frame.iloc[:, j]
-
-    return Table(names, lambda wanted: {name: column(places[name]) for name in wanted}, label, locate, frame.index)
+    snapshot = Snapshot(frame)
+    return Table(snapshot.names, snapshot.fetch, label, locate, frame.index)

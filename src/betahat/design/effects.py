@@ -87,7 +87,8 @@ def absorb(matrix: Matrix, written: tuple[Term, ...]) -> tuple[Matrix, Effects]:
     terms = tuple(sorted(written, key=lambda term: -len(sample.groups(term).levels)))
     groups = [sample.groups(term) for term in terms]
     # Neither keeps two cores busy by itself.
-    steps: list[Any] = [partial(_dummies, groups, sample.weights()), partial(_level_sums, matrix, groups)]
+    weights = None if sample.weighted_by is None else np.array(sample.weights())  # kept, so no view of the table
+    steps: list[Any] = [partial(_dummies, groups, weights), partial(_level_sums, matrix, groups)]
     dummies, sums = each(steps, call, 1 if len(matrix.spans()) == 1 else 0)
     fitted, slack = dummies.solve(sums)
     effects = Effects(terms, tuple(groups), dummies, tuple(fitted), slack, np.maximum(_explained(fitted, sums), 0))

@@ -165,6 +165,7 @@ class Rows:
     def whole(self, purpose: str) -> Matrix:
         if self.in_memory is None:
             raise DataError(not_streamable(purpose))
+        self.source.head(self.design.needs.columns)  # which checks that they have not changed
         return self.in_memory
 
     def raw(self, reshape: Callable[[Block], Floats] | None = None, also: Iterable[Node] = ()) -> "Rows":

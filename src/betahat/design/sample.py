@@ -91,12 +91,15 @@ class Sample:
 
 def screen(values: Values, needs: Needs) -> Sample:
     """Each dropped row is counted once, under the first cause that applies."""
+    doubtful = [v for v in needs.variables if not (isinstance(v.node, Name) and values.table.is_finite(v.node.name))]
     with np.errstate(all="ignore"):
         # This also fills the caches of whole columns, before any thread starts.
-        factors = [variable for variable in needs.variables if values.is_factor(variable.node)]
+        factors = [variable for variable in doubtful if values.is_factor(variable.node)]
     labelled = {variable: values.labels(variable.node).codes for variable in (*factors, *needs.groups)}
-    numeric = [variable for variable in needs.variables if variable not in factors]
+    numeric = [variable for variable in doubtful if variable not in factors]
     numeric += [needs.weights] if needs.weights else []
+    if not (numeric or labelled or needs.where or needs.weights):
+        return Sample(values, None, Counter())
     learned = values.context.learned
 
     def screen_part(rows: slice) -> tuple[Mask, Counter[str]]:

@@ -147,7 +147,7 @@ class Values:
         if node.function == "missing":
             return value.codes < 0 if isinstance(value, Labels) else np.isnan(value)
         assert node.function == "number"
-        return value.spread(_as_numbers(value, inner)) if isinstance(value, Labels) else value
+        return value.spread(_as_numbers(value, inner)) if isinstance(value, Labels) else value.copy()
 
     def _for_custom(self, node: Node) -> Any:
         value = evaluate(node, lambda leaf: self.leaf(leaf, ALL))
@@ -176,7 +176,9 @@ def is_lag(node: Node) -> bool:
 def _part(column: Column, rows: Positions) -> Any:
     if isinstance(column, Labels):
         return column[rows]
-    return (column[rows] if isinstance(rows, slice) else column.take(rows)).astype(np.float64, copy=False)
+    # `take` is quicker than indexing, but first copies the whole of a column that is not contiguous.
+    part = column[rows] if isinstance(rows, slice) or not column.flags.contiguous else column.take(rows)
+    return part.astype(np.float64, copy=False)
 
 
 def _as_numbers(labels: Labels, node: Node) -> Any:

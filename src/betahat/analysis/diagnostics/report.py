@@ -13,7 +13,7 @@ from betahat.analysis.regressors import vif
 from betahat.display import numbers
 from betahat.display.document import Element, Fields, Heading
 from betahat.display.shown import Shown
-from betahat.errors import DataError, HypothesisError, SpecError, listing
+from betahat.errors import ChangedDataError, DataError, HypothesisError, SpecError, listing
 from betahat.estimation.estimated import Estimated
 from betahat.numerics.threads import NARROW, single_threaded_blas
 
@@ -83,6 +83,8 @@ class Diagnostics(Shown, Mapping[str, Finding]):
             try:
                 with single_threaded_blas(self.subject.fit.system.width < NARROW):
                     finding = _ENTRIES[key].run(self.subject)
+            except ChangedDataError:
+                raise
             except (DataError, HypothesisError) as error:
                 finding = Finding(f"Not available. {error.message}")
             self._found[key] = replace(finding, name=_ENTRIES[key].name)

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from betahat.covariance.contract import Scores
-from betahat.errors import DataError, Error, HypothesisError
+from betahat.errors import ChangedDataError, DataError, Error, HypothesisError
 from betahat.estimation.estimated import Estimated
 from betahat.estimation.estimators import meat_of
 from betahat.inference.coefficients import Meat
@@ -84,6 +84,8 @@ class ReducedForm:
     def _f(self, combination: Floats) -> Wald:
         try:
             return self.test(combination)
+        except ChangedDataError:
+            raise
         except Error:
             return Wald(np.nan, (self.system.instruments, np.nan))
 

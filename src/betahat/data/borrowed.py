@@ -1,0 +1,185 @@
+"""A table in the caller's memory, which they may overwrite or discard once the fit is theirs.
+
+Arrow, polars and pandas can all view a NumPy array that is still writable. Copying a large table would cost more than
+fitting it, so its numbers are fingerprinted, and every later pass checks them.
+"""
+
+import math
+import sys
+import weakref
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from betahat.data.columns import Stored, convert, is_plain
+from betahat.data.labels import Labels
+from betahat.data.snapshot import FEW_CELLS
+from betahat.data.table import Fetch, Table
+from betahat.errors import ChangedDataError, listing
+from betahat.numerics import threads
+
+KEPT_BYTES = 2**22  # unused columns up to this size outlive the caller's table, as little is gained by freeing them
+_FEWEST_THREADED = 2**21  # values; fewer are hashed in the time that threads take to start
+_STRETCH = 2**18  # values, which stay in the cache between being hashed and being squared
+# A fit does not pay to read the whole of a wide table. These bound the unused part that it fingerprints.
+_WATCHED_COLUMNS, _WATCHED_CELLS = 32, 2**24
+
+
+@dataclass(frozen=True)
+class Loan:
+    owner: object  # the caller's own table, whose end ends the loan; None if that cannot be told
+    memory: Callable[[str], Sequence[NDArray[Any]]]  # what of a column could be written to, with nothing converted
+    size: Callable[[], float]  # of all the columns, in bytes
+
+
+class _View(NamedTuple):
+    values: NDArray[Any]
+    digest: int
+
+
+# By type and digest, so that many fits of one table share one copy of each column.
+_copies: "weakref.WeakValueDictionary[tuple[str, int], NDArray[Any]]" = weakref.WeakValueDictionary()
+
+
+class BorrowedTable(Table):
+    def __init__(self, names: Sequence[str], fetch: Fetch, index: "pd.Index[Any]", loan: Loan) -> None:
+        super().__init__(names, fetch, index=index.copy(deep=True))
+        self._loan: Loan | None = loan
+        self._handed_over = False
+        self._views: dict[str, _View] = {}  # the columns in use that are not copies
+        self._finite: set[str] = set()  # found while they were in the cache, which saves the fit a pass
+        self._unused: dict[str, int] = {}  # digests, in case a later call such as with_vcov names one
+        self._owner: weakref.ref[object] | None = None
+
+    def head(self, names: Sequence[str]) -> Table:
+        if self._handed_over:
+            self._check_views(names)
+        return super().head(names)
+
+    def _load(self, names: Sequence[str]) -> Mapping[str, Stored]:
+        if self._handed_over and (loan := self._loan):
+            # A change in any column may mean that the rows were reordered.
+            self._check_views(self.names)
+            _refuse(name for name, digest in self._unused.items() if _digest(loan.memory(name)) not in (digest, None))
+        columns = super()._load(names)
+        if len(self.index) * len(names) > FEW_CELLS:
+            return self._viewed(columns)
+        copies = {name: _own_copy(held) for name, held in columns.items()}
+        with np.errstate(over="ignore", invalid="ignore"):
+            self._finite.update(name for name, held in copies.items() if type(held) is np.ndarray and _is_finite(held))
+        return copies
+
+    def _viewed(self, columns: Mapping[str, Stored]) -> dict[str, Stored]:
+        views = {name: np.asarray(convert(name, held)) for name, held in columns.items() if _is_numbers(held)}
+        digests, gaps = _scan(list(views.values()), for_gaps=True)
+        self._views.update(zip(views, map(_View, views.values(), digests), strict=True))
+        self._finite.update(name for place, name in enumerate(views) if place not in gaps)
+        return {name: views[name] if name in views else _own_copy(held) for name, held in columns.items()}
+
+    def labels(self, name: str) -> Labels:
+        labels = super().labels(name)
+        # Small whole numbers are their own codes, and codes are kept.
+        shared = name in self._views and np.may_share_memory(labels.codes, self._series[name])
+        return replace(labels, codes=labels.codes.copy()) if shared else labels
+
+    def is_finite(self, name: str) -> bool:
+        return name in self._finite
+
+    def hand_over(self) -> None:
+        if self._handed_over or (loan := self._loan) is None:
+            return
+        self._handed_over, self._loan = True, replace(loan, owner=None)
+        unused = (name for name in self.names if name not in self._series)
+        for name in islice(unused, min(_WATCHED_COLUMNS, _WATCHED_CELLS // max(1, len(self.index)))):
+            if (digest := _digest(loan.memory(name))) is not None:
+                self._unused[name] = digest
+        if loan.owner is not None and (self._views or len(self._series) < len(self.names)):
+            let_go = weakref.WeakMethod(self._let_go)
+            self._owner = weakref.ref(loan.owner, lambda _: (method := let_go()) and method())
+
+    def _let_go(self) -> None:
+        """The caller has discarded the table. Keep only the columns in use, unless the rest are too small to matter."""
+        if self._loan is None or sys.is_finalizing():
+            return
+        used = sum(held.nbytes for held in self._series.values())
+        # A view keeps alive the whole block of columns that it is part of.
+        blocks = {id(view.base): getattr(view.base, "nbytes", 0) for view, _ in self._views.values()}
+        if max(self._loan.size(), sum(blocks.values())) - used <= max(KEPT_BYTES, used / 2):
+            return
+        self._fetch = self._loan = None
+        for name in self._views.keys() - self._changed(self.names):  # any that has changed stays, to be refused
+            view, digest = self._views.pop(name)
+            key = view.dtype.str, digest
+            if (copy := _copies.get(key)) is None:
+                copy = _copies[key] = view.copy()
+            self._series[name] = self._columns[name] = copy
+
+    def _changed(self, names: Sequence[str]) -> list[str]:
+        views = {name: view for name in names if (view := self._views.get(name))}
+        now, _ = _scan([view.values for view in views.values()])
+        return [name for name, digest in zip(views, now, strict=True) if digest != views[name].digest]
+
+    def _check_views(self, names: Sequence[str]) -> None:
+        if self._views:
+            _refuse(self._changed(names))
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._check_views(self.names)
+        return {**super().__getstate__(), "_loan": None, "_owner": None, "_views": {}, "_unused": {}}
+
+
+def _is_numbers(held: Stored) -> bool:
+    """Whether an array of numbers holds all of the column. Integers with gaps would be rounded."""
+    return is_plain(held.dtype) or held.dtype.kind == "f"
+
+
+def _own_copy(held: Stored) -> Stored:
+    if isinstance(held, pd.Series) and isinstance(held.dtype, pd.ArrowDtype):
+        # pandas takes Arrow's memory for immutable, and would not copy it.
+        return pd.Series(held.array.take(np.arange(len(held))), held.index, copy=False)
+    return held.copy()
+
+
+def _refuse(changed: Iterable[str]) -> None:
+    if names := list(changed):
+        raise ChangedDataError(
+            f"The data have changed since this fit was made: the memory that holds {listing(names)} was written to. "
+            "Fit again, or give the fit its own copy of the data."
+        )
+
+
+def _scan(columns: Sequence[NDArray[Any]], for_gaps: bool = False) -> tuple[list[int], set[int]]:
+    """Each column's digest and, if asked, the places of those that may hold a value that is not finite."""
+    from xxhash import xxh3_64_intdigest
+
+    gaps: set[int] = set()
+
+    def digest(stretch: tuple[int, slice]) -> int:
+        place, rows = stretch
+        values: Any = np.ascontiguousarray(columns[place][rows])
+        hashed = xxh3_64_intdigest(values)
+        if for_gaps and place not in gaps and not _is_finite(values):
+            gaps.add(place)
+        return hashed
+
+    stretches = [(j, rows) for j, column in enumerate(columns) for rows in threads.spans(len(column), _STRETCH)]
+    with threads.single_threaded_blas(for_gaps):
+        hashes = threads.each(stretches, digest, 0 if sum(map(len, columns)) > _FEWEST_THREADED else 1)
+    digests = [0] * len(columns)
+    for (place, _), hashed in zip(stretches, hashes, strict=True):
+        digests[place] = hash((digests[place], hashed))
+    return digests, gaps
+
+
+def _is_finite(values: NDArray[Any]) -> bool:
+    """Call it with NumPy's warnings off. The sum of squares is the quickest sign, though it may overflow."""
+    return values.dtype.kind != "f" or math.isfinite(values.dot(values))
+
+
+def _digest(pieces: Sequence[NDArray[Any]]) -> int | None:
+    return hash(tuple(_scan(pieces)[0])) if pieces else None
