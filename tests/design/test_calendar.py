@@ -15,21 +15,21 @@ def dates(frequency, start="2019-11-01", **more):
 CLOCKS = {
     "integers": (np.arange(-5, 9).astype("int8"), "steps of 1"),
     "whole floats": (np.arange(1990.0, 2004), "steps of 1"),
-    "periods": (pd.period_range("2019Q3", periods=14, freq="Q"), "periods of Q-DEC"),
+    "periods": (pd.period_range("2019Q3", periods=14, freq="Q"), "quarters"),
     "year ends": (dates("YE", "1965"), "years"),
     "fiscal quarters": (dates("QS-FEB"), "quarters"),
     "last trading days": (dates("BME"), "months"),
     "weeks": (dates("W"), "weeks"),
     "days": (dates("D", "2020-02-25"), "days"),
     "ISO text": (dates("MS").strftime("%Y-%m-%d"), "months"),
-    "quarters as text": (pd.period_range("2019Q3", periods=14, freq="Q").astype(str), "periods of Q-DEC"),
-    "months as 201911": (dates("MS").strftime("%Y%m").astype(int), "periods of M"),
+    "quarters as text": (pd.period_range("2019Q3", periods=14, freq="Q").astype(str), "quarters"),
+    "months as 201911": (dates("MS").strftime("%Y%m").astype(int), "months"),
     "month ends as 20191130": (dates("ME").strftime("%Y%m%d").astype(float), "months"),
     "large counts": (np.arange(200_005, 200_019), "steps of 1"),
     "date objects": (dates("MS").date, "months"),
     "days over a change of clocks": (dates("D", "2021-03-22", tz="Europe/London"), "days"),
-    "hours into summer time": (dates("h", "2021-03-27 23:00", tz="Europe/London"), "steps of 3,600 seconds"),
-    "hours out of summer time": (dates("h", "2021-10-31", tz="Europe/London"), "steps of 3,600 seconds"),
+    "hours into summer time": (dates("h", "2021-03-27 23:00", tz="Europe/London"), "hours"),
+    "hours out of summer time": (dates("h", "2021-10-31", tz="Europe/London"), "hours"),
     "milliseconds": (dates("250ms"), "steps of 0.25 seconds"),
 }
 
@@ -57,9 +57,9 @@ def test_lags_follow_the_calendar_within_units_in_any_row_order(clock):
     assert fit.plan.frequency == frequency
 
 
-def test_time_in_steps_of_five_is_told_how_to_lag():
-    with pytest.raises(bh.DataError, match="year / 5"):
-        bh.fit("y ~ lag(x)", shuffled_panel(), time="5 * step", unit="id")
+@pytest.mark.parametrize("time", ["5 * step", "5 * step / 5", "step / 2"])
+def test_time_may_be_counted_in_any_unit(time):
+    close(*(bh.fit("y ~ lag(x)", shuffled_panel(), time=own, unit="id").params for own in (time, "step")))
 
 
 def test_ranges_factors_and_nested_lags():
@@ -93,16 +93,14 @@ def test_a_row_with_no_time_or_unit_is_no_ones_neighbour():
     [
         ("step", None, "repeated.*name its unit"),
         ("step", "g", "repeated.*one row for each unit"),
-        ("step / 2", "id", "whole numbers"),
         ("g", "id", "holds the text"),
-        ("zoned", "id", "one kind of date"),
         ("flag", "id", "repeated"),
-        ("2 * step", "id", "is not available"),
+        ("step ^ 2", "id", "no regular step"),
         ("lag(step)", "id", "cannot use lag"),
     ],
 )
 def test_a_time_that_gives_no_order_is_refused(time, unit, cause):
-    d = shuffled_panel().assign(zoned=lambda d: "2020-01-01T00:00+0" + (d.step % 3).astype(str) + ":00")
+    d = shuffled_panel()
     with pytest.raises(bh.Error, match=cause):
         bh.fit("y ~ lag(x)", d.assign(flag=d.step > 3), time=time, unit=unit)
 

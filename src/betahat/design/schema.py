@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from betahat.data.labels import NotNumbers, level_text
+from betahat.data.labels import Labels, NotNumbers, level_text
 from betahat.data.table import Source, Table
-from betahat.design.calendar import infer_frequency
 from betahat.design.factors import Survey, survey
+from betahat.design.frequency import infer_frequency
 from betahat.design.layout import Shapes, lay_out
 from betahat.design.learning import Learner
 from betahat.design.rows import Design, Matrix, Rows, table_sample
 from betahat.design.sample import Needs, columns_of, without_singletons
+from betahat.design.times import counted_as
 from betahat.design.transforms import LEARNED
 from betahat.design.values import Context, Values
 from betahat.errors import DataError, counted, listing
@@ -36,14 +37,26 @@ def calls_in(needs: Needs) -> tuple[Call, ...]:
 def learn(needs: Needs, context: Context, source: Source) -> Context:
     """As in R, transforms learn from every row, before any is dropped."""
     if context.time is not None and context.frequency is None and isinstance(source, Table):
-        times = Values(source, context).labels(context.time).used()
-        context = replace(context, frequency=infer_frequency(times, context.time))
+        values = Values(source, context)
+        times, units = values.labels(context.time).used(), values.labels(context.unit) if context.unit else None
+        context = replace(context, frequency=infer_frequency(times, units, context.time))
     for call in calls_in(needs):
         if call.function in LEARNED and call not in context.learned:
             argument = call.operands[0]
             learner = Learner(argument, partial(_fold_finite, source, context, argument), isinstance(source, Table))
             context = replace(context, learned={**context.learned, call: LEARNED[call.function](learner, **call.named)})
     return context
+
+
+def date_notes(needs: Needs, context: Context, source: Source) -> list[str]:
+    """A slope on number(date) is per day or per period, which its name does not show."""
+    notes = []
+    for call in (call for call in calls_in(needs) if call.function == "number"):
+        with np.errstate(all="ignore"):
+            value = Values(source.head(needs.columns), context).get(call.operands[0], slice(0))
+        if isinstance(value, Labels) and value.are_dates:
+            notes.append(f"{call} counts {counted_as(value.levels)}.")
+    return notes
 
 
 def _fold_finite(
@@ -100,6 +113,4 @@ def require_rows(found: Survey) -> None:
         causes = [f"{counted(count, 'row')} because {cause}" for cause, count in found.dropped.items()]
         if not causes:
             raise DataError("The data have no rows.")
-        lagged = any(cause.endswith("is not available") for cause in found.dropped)
-        advice = ' A lag is one step of time, so for data five years apart give time="year / 5".' * lagged
-        raise DataError(f"No rows are left to fit. Dropped: {listing(causes)}.{advice}")
+        raise DataError(f"No rows are left to fit. Dropped: {listing(causes)}.")

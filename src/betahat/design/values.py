@@ -12,7 +12,9 @@ import pandas as pd
 from betahat.data.columns import Column, convert
 from betahat.data.labels import NUMBER_LIKE, Labels, factorize
 from betahat.data.table import Table
-from betahat.design.calendar import Calendar, Frequency, periods_of, time_levels
+from betahat.design.calendar import Calendar
+from betahat.design.frequency import Frequency
+from betahat.design.times import time_levels
 from betahat.design.transforms import LEARNED, Basis
 from betahat.errors import DataError, SpecError
 from betahat.language.arithmetic import constant, evaluate, numeric
@@ -22,6 +24,7 @@ from betahat.language.vocabulary import CUSTOM
 from betahat.numerics.arrays import Floats, Integers, Positions
 
 ALL = slice(None)
+PERIOD = "period of"  # a function that no formula can name
 _DATE_PARTS = ("year", "quarter", "month")
 
 # The calls that take one column and then fixed settings.
@@ -99,20 +102,28 @@ class Values:
         return self._labels[node]
 
     @cached_property
+    def dated(self) -> Calendar:
+        """Every row's unit and period, which other rows may share."""
+        time, unit, frequency = self.context.time, self.context.unit, self.context.frequency
+        units = np.zeros(len(self), dtype=np.intp) if unit is None else self.labels(unit).codes
+        if time is None or frequency is None:
+            return Calendar.by_row_order(units)
+        times = self.labels(time).used()
+        return Calendar.by_ticks(units, times.codes, frequency.ticks(times, time), frequency.step)
+
+    @property
     def periods(self) -> Integers:
-        time, frequency = self.context.time, self.context.frequency
-        assert time is not None and frequency is not None
-        return periods_of(self.labels(time), time, frequency)
+        return self.dated.periods
 
     @cached_property
     def calendar(self) -> Calendar:
-        time, unit = self.context.time, self.context.unit
-        units = np.zeros(len(self), dtype=np.intp) if unit is None else self.labels(unit).codes
-        if time is None:
-            return Calendar.by_row_order(units)
-        calendar = Calendar(units, self.periods)
-        calendar.check_unique(self.table, self.labels(time), has_unit=unit is not None)
-        return calendar
+        if (time := self.context.time) is not None:
+            self.dated.check_unique(self.table, self.labels(time), has_unit=self.context.unit is not None)
+        return self.dated
+
+    def require_step(self) -> None:
+        if self.context.time is not None and self.context.frequency is not None and self.dated.length > 1:
+            self.context.frequency.require_step(self.context.time)
 
     def _refuse_several(self, node: Node) -> None:
         if getattr(self.context.learned.get(node), "width", None):
@@ -133,6 +144,8 @@ class Values:
             raise SpecError("An offset is added to the other terms, as in y ~ x + offset(w).", node.span)
         if node.function == "C":
             return replace(self.labels(inner), declared=True)
+        if node.function == PERIOD:
+            return self.dated.by_period(self.labels(inner))
         if node.function in _DATE_PARTS:
             dates = self.labels(inner)
             if not hasattr(levels := time_levels(dates, inner), node.function):
@@ -140,7 +153,9 @@ class Values:
             return dates.spread(getattr(levels, node.function))
         value = self.labels(inner) if self.is_factor(inner) else self.numbers(inner)
         if node.function == "lag":
-            earlier = self.calendar.earlier(int(constant(node.operands[1])))
+            earlier = self.calendar.earlier(periods := int(constant(node.operands[1])))
+            if periods:
+                self.require_step()
             if isinstance(value, Labels):
                 return replace(value, codes=np.append(value.codes, -1)[earlier])
             return np.asarray(np.append(value, np.nan)[earlier])

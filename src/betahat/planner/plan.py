@@ -27,6 +27,7 @@ class Plan(Shown):
     frequency: str
     nobs: int | None  # None for a stream that has not been read yet
     dropped: Counter[str]
+    remarks: tuple[str, ...] = ()  # on how the data were read
     checks: tuple[str, ...] = ()  # what estimation went on to confirm
 
     @property
@@ -91,7 +92,7 @@ class Plan(Shown):
         # In an order that does not depend on which block of rows came first.
         causes = sorted(self.dropped.items(), key=lambda item: (-item[1], item[0]))
         dropped = [f"Dropped {counted(count, 'row')} because {cause}." for cause, count in causes]
-        return [*dropped, *self.model.formula.notes, *self.layout.notes, *self.model.notes]
+        return [*dropped, *self.model.formula.notes, *self.layout.notes, *self.model.notes, *self.remarks]
 
     def settings(self) -> list[tuple[str, str]]:
         """The options that shape the sample."""

@@ -9,7 +9,7 @@ from betahat.data.stream import FileSource
 from betahat.data.table import Source, Table
 from betahat.design.layout import Layout
 from betahat.design.rows import Rows, not_streamable
-from betahat.design.schema import calls_in, prepare
+from betahat.design.schema import calls_in, date_notes, prepare
 from betahat.design.values import Context, is_custom
 from betahat.errors import DataError, IdentificationError, counted, listing
 from betahat.planner.model import Model
@@ -41,7 +41,8 @@ def make_plan(
             "for the covariance": int(robust),
         }
     nobs, dropped = (survey.nobs, survey.dropped) if survey else (None, Counter[str]())
-    return Plan(model, layout, origin, reads, frequency.name if frequency else "", nobs, dropped), rows
+    remarks = tuple(date_notes(model.needs, rows.design.context, source))
+    return Plan(model, layout, origin, reads, frequency.name if frequency else "", nobs, dropped, remarks), rows
 
 
 def _needs_memory(model: Model) -> str:

@@ -1,0 +1,150 @@
+"""Reads a column as times: text as dates, and numbers such as 199003 as the periods or dates that they may be."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from betahat.data.labels import Labels
+from betahat.errors import DataError
+from betahat.language.nodes import Node
+from betahat.numerics.arrays import Integers
+
+Times: TypeAlias = "pd.Index[Any]"  # distinct numbers, periods or dates
+Code: TypeAlias = "Callable[[Times], Times | None]"  # None for numbers that are not written in this code
+
+DAYS_IN_YEAR = 365.25
+_FIRST_YEAR, _LAST_YEAR = 1800, 2200
+_PERIOD_NAMES = {"Y": "years", "Q": "quarters", "M": "months", "W": "weeks", "D": "days", "h": "hours"}
+_DATE_FORMATS = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+# Unix time from 1973 to 2286 has these sizes in each unit, and the sizes do not overlap.
+_UNIX_SIZES: dict[Literal["s", "ms", "us", "ns"], float] = {"s": 1e8, "ms": 1e11, "us": 1e14, "ns": 1e17}
+_DAY_NUMBERS = (5_000, 60_000)  # today's dates, as Excel, Stata and R count them
+_FEWEST_DAY_NUMBERS = 40  # fewer cannot show the weekends that tell them from a counter
+_SINGLE_PRECISION = 0.02  # what float32 leaves uncertain of 100 * 1990.01
+
+
+def time_levels(time: Labels, node: Node) -> Times:
+    """The distinct times, as numbers, periods or dates."""
+    levels = time.levels
+    if time.are_dates or are_numbers(levels):
+        return levels
+    with suppress(TypeError, ValueError):
+        return pd.to_datetime(levels, format="ISO8601")
+    from betahat.files.dates import read_dates
+    from betahat.files.style import CellError
+
+    texts = [str(level) for level in levels]
+    cure = "Convert it to numbers, periods or dates."
+    try:
+        found = read_dates(texts, None)
+    except CellError as error:
+        raise DataError(f"{node} holds the text {error.value!r}, which is no clear date. {cure}", node.span) from None
+    if found is None:
+        raise DataError(f"{node} holds the text {texts[0]!r}. {cure}", node.span)
+    return found[0]
+
+
+def counted_as(dates: Times) -> str:
+    """What `number` counts, for dates or periods."""
+    if not isinstance(dates, pd.PeriodIndex):
+        return "days since 1970-01-01"
+    unit = _PERIOD_NAMES.get(period_code(dates), f"periods of {dates.freqstr}")
+    return f"{unit} since {pd.Period(ordinal=0, freq=dates.freqstr)}"
+
+
+def period_code(periods: pd.PeriodIndex) -> str:
+    """Q for Q-DEC, and M for 3M."""
+    return periods.freqstr.lstrip("0123456789").partition("-")[0]
+
+
+def are_numbers(times: Times) -> bool:
+    return pd.api.types.is_numeric_dtype(times)
+
+
+def are_whole(numbers: Times) -> bool:
+    values = numbers.to_numpy()
+    return values.dtype.kind != "f" or bool(((values == np.floor(values)) & (np.abs(values) < 2**62)).all())
+
+
+def codes_for(numbers: Times) -> Iterator[Code]:
+    """The ways in which these increasing numbers may count time, the likeliest first."""
+    low, high = float(numbers[0]), float(numbers[-1])
+    yield month_or_date
+    for unit, size in _UNIX_SIZES.items():
+        if size <= max(-low, high) < 100 * size:
+            yield partial(_unix_time, unit)
+    if not are_whole(numbers) and _FIRST_YEAR <= low <= high < _LAST_YEAR:
+        yield _decimal_year
+    yield as_written
+    yield from (_quarter, _half, _week)
+    if _DAY_NUMBERS[0] <= low <= high < _DAY_NUMBERS[1] and len(numbers) >= _FEWEST_DAY_NUMBERS:
+        yield _day_number
+
+
+def as_written(times: Times) -> Times:
+    return times
+
+
+def month_or_date(numbers: Times) -> "Times | None":
+    """202012 or 2020.12 is a month, 20201231 a day, and 202012312359 a minute."""
+    if (months := _year_and_part(numbers, 100, 12)) is not None:
+        return pd.PeriodIndex.from_ordinals(months, freq="M")
+    first = str(int(numbers[0]))
+    if len(first) not in _DATE_FORMATS or not _FIRST_YEAR <= int(first[:4]) < _LAST_YEAR or not are_whole(numbers):
+        return None
+    try:
+        pd.to_datetime(first, format=_DATE_FORMATS[len(first)])  # spares most Unix times being written out as text
+        return pd.to_datetime(numbers.astype(np.int64).astype(str), format=_DATE_FORMATS[len(first)])
+    except ValueError:
+        return None
+
+
+def _quarter(numbers: Times) -> "Times | None":
+    quarters = _year_and_part(numbers, 10, 4)
+    return None if quarters is None else pd.PeriodIndex.from_ordinals(quarters, freq="Q")
+
+
+def _half(numbers: Times) -> "Times | None":
+    halves = _year_and_part(numbers, 10, 2)
+    return None if halves is None else pd.PeriodIndex.from_ordinals(2 * halves, freq="Q")
+
+
+def _week(numbers: Times) -> "Times | None":
+    """Conventions differ on which years have a 53rd week, so those have one that show it."""
+    if (weeks := _year_and_part(numbers, 100, 53)) is None:
+        return None
+    years = weeks // 53
+    long_years = np.unique(years[weeks % 53 == 52])
+    return pd.PeriodIndex.from_ordinals(weeks - years + np.searchsorted(long_years, years), freq="W")
+
+
+def _year_and_part(numbers: Times, base: int, per_year: int) -> Integers | None:
+    """Periods since 1970, from numbers that join a year to a part of it counted from 1: 19904 or 1990.4 in base 10."""
+    scale = base if numbers[0] < _LAST_YEAR else 1
+    if not _FIRST_YEAR * base <= scale * float(numbers[0]) <= scale * float(numbers[-1]) < _LAST_YEAR * base:
+        return None
+    codes = numbers.to_numpy(dtype=np.float64) * scale
+    years, parts = np.divmod(np.rint(codes).astype(np.int64), base)
+    if np.abs(codes - np.rint(codes)).max() > _SINGLE_PRECISION or parts.min() < 1 or parts.max() > per_year:
+        return None
+    return np.asarray(per_year * (years - 1970) + parts - 1)
+
+
+def _unix_time(unit: Literal["s", "ms", "us", "ns"], numbers: Times) -> "Times | None":
+    if are_whole(numbers):
+        return pd.DatetimeIndex(numbers.to_numpy(dtype=np.int64).view(f"M8[{unit}]"))
+    with suppress(ValueError, OverflowError):
+        return pd.to_datetime(numbers, unit=unit)
+    return None
+
+
+def _day_number(numbers: Times) -> "Times | None":
+    return _unix_time("s", numbers.astype(np.float64) * 86_400)
+
+
+def _decimal_year(numbers: Times) -> "Times | None":
+    return _day_number(pd.Index(np.rint((numbers.to_numpy(dtype=np.float64) - 1970) * DAYS_IN_YEAR)))
