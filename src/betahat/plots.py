@@ -12,6 +12,7 @@ from betahat.reporting.plots import curve as _curve
 from betahat.reporting.plots import partial as _partial
 from betahat.reporting.plots import residuals as _residuals
 from betahat.reporting.plots import weak_iv as _weak_iv
+from betahat.reporting.plots.canvas import DRAWING
 from betahat.result import Fit
 
 __all__ = [
@@ -35,7 +36,8 @@ R = TypeVar("R")
 def _of_many(draw: Callable[Concatenate[Mapping[str, Study], P], R]) -> Callable[Concatenate[Fits, P], R]:
     @wraps(draw)
     def plot(fits: Fits, /, *args: P.args, **options: P.kwargs) -> R:
-        return draw(named_studies(fits), *args, **options)
+        with DRAWING:
+            return draw(named_studies(fits), *args, **options)
 
     return plot
 
@@ -45,7 +47,8 @@ def _of_one(draw: Callable[Concatenate[Study, P], R]) -> Callable[Concatenate[Fi
     def plot(fit: Fit, /, *args: P.args, **options: P.kwargs) -> R:
         if not isinstance(fit, Fit):
             raise DataError(f"{draw.__name__} plots one result of bh.fit, but got a {type(fit).__name__}.")
-        return draw(fit._study, *args, **options)
+        with DRAWING:
+            return draw(fit._study, *args, **options)
 
     return plot
 

@@ -89,3 +89,26 @@ def test_colour_on_a_terminal(betahat, monkeypatch, no_colour, term, coloured):
     assert ["\x1b[" in stream.getvalue() for stream in (sys.stdout, sys.stderr)] == [coloured] * 2
     assert "\x1b" not in Path("r.txt").read_text()
     assert len(sys.stderr.getvalue().splitlines()) == 2  # wrapped
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a limit on the size of files")
+@pytest.mark.parametrize("flags", [[], ["-u"]])
+@pytest.mark.parametrize("arguments", [["--help"], ["fit", "wage ~ educ", "mroz"]])
+def test_output_cut_short_by_a_limit_on_size(tmp_path, flags, arguments):
+    with (tmp_path / "out").open("w") as stream:
+        done = process(*arguments, flags=["-B", *flags], stdout=stream, preexec_fn=limit_files)
+    assert (done.returncode, done.stderr) == (1, b"Error: Cannot write the result: File too large.\n")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a limit on the size of files")
+def test_a_file_that_cannot_be_written_whole_is_left_as_it_was(tmp_path):
+    (path := tmp_path / "out.txt").write_text("before")
+    done = process("fit", "wage ~ educ", "mroz", "-o", str(path), flags=["-B", "-u"], preexec_fn=limit_files)
+    assert done.returncode == 1 and b"File too large" in done.stderr
+    assert path.read_text() == "before" and list(tmp_path.iterdir()) == [path]
+
+
+def limit_files():
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))

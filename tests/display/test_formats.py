@@ -104,17 +104,35 @@ def test_latex_escapes():
     assert r"x & $-1.5{\times}10^{-7}$\rlap{$^{**}$} \\" in latex.to_latex([Grid(["", "a"], [["x", "-1.5e-07**"]])])
 
 
+def compiled(body, folder, engine="pdflatex"):
+    """The log of a run under the documented preamble."""
+    source = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
+    (folder / "t.tex").write_text(source, encoding="utf-8")
+    command = [engine, "-interaction=nonstopmode", "-halt-on-error", "-draftmode", "t.tex"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
+    assert done.returncode == 0, done.stdout[-2000:]
+    return (folder / "t.log").read_text(errors="replace")
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles_and_a_wide_table_fits_the_page(tmp_path):
     wide = Grid(["", *"abcdef"], [["Years of schooling", *["-0.123***"] * 6]], centred=True)
     parts = [latex.to_latex(DOCUMENT), r"\typeout{WIDE}", latex.to_latex_table(wide, NAMES, "50% & more", "tab:a")]
-    body = "\n\n".join(parts)
-    source = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
-    (tmp_path / "t.tex").write_text(source, encoding="utf-8")
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-draftmode", "t.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace", check=False)
-    assert done.returncode == 0, done.stdout[-2000:]
-    assert "Overfull \\hbox" not in done.stdout.split("WIDE")[1]
+    assert "Overfull \\hbox" not in compiled("\n\n".join(parts), tmp_path).split("WIDE")[1]
+
+
+@pytest.mark.parametrize("engine", ["pdflatex", "lualatex"])
+def test_latex_compiles_with_any_latin_name(tmp_path, engine):
+    if not shutil.which(engine):
+        pytest.skip(f"needs {engine}")
+    names = ["Dąbrowa Łódź Częstochowa", "Þórshöfn Ísafjörður", "Đà Nẵng Hải Dương", "Gəncə „Ħamrun“ ₹", "Αθήνα Ọ̀yọ́"]
+    table = latex.to_latex_table(Grid(names[:2], [[name, "1"] for name in names]), names, " ".join(names), "tab:a")
+    blocks = (range(0xA1, 0x2B0), range(0x1E00, 0x1F00), range(0x2010, 0x2028), range(0x20A0, 0x20C0))
+    letters = [Heading(" ".join(names)), Fields([(name, name) for name in names])]
+    letters += [Fields([("all", " ".join(map(chr, block)))]) for block in blocks]
+    for _ in range(2):  # the second time, LaTeX reads the caption back
+        log = compiled("\n".join([r"\listoftables", table, latex.to_latex(letters)]), tmp_path, engine)
+    assert engine == "lualatex" or "Missing character" not in log
 
 
 def test_text_fits_80_columns_and_loses_nothing():

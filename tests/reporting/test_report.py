@@ -1,5 +1,7 @@
 import base64
 import re
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -164,3 +166,18 @@ def test_results_display_as_html_in_a_notebook():
         page = Page(result._repr_html_())
         assert shown in page.text
         assert "script" not in [tag for tag, _ in page.tags]
+
+
+def test_reports_and_plots_at_once_leave_matplotlib_as_it_was(tmp_path, unrendered):
+    fit = bh.fit("y ~ x", panel())
+
+    def work(task):
+        if task % 2:
+            return fit.report(tmp_path / f"{task}.html")
+        return [fit.plot("qq", ax=Figure().subplots()).xaxis.label.get_text() for _ in range(3)]
+
+    with matplotlib.rc_context({"font.size": 17}):
+        before = dict(matplotlib.rcParams), list(warnings.filters)
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(work, range(8)))
+        assert (dict(matplotlib.rcParams), warnings.filters) == before

@@ -18,7 +18,20 @@ _ARGUMENTS = {
 _SPEC_AND_DATA = (click.Argument(["spec"]), click.Argument(["data"], required=False))
 
 
-class _Command(click.Command):
+def _help(context: click.Context, _: click.Parameter, asked: bool) -> None:
+    if asked:
+        say(f"{context.get_help()}\n", for_people=True)
+        context.exit()
+
+
+class _Helped(click.Command):
+    def get_help_option(self, ctx: click.Context) -> click.Option | None:
+        if option := super().get_help_option(ctx):
+            option.callback = _help  # Click's own would not report a failure to write
+        return option
+
+
+class _Command(_Helped):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Arguments"):
             names = [str(each.name) for each in self.params if isinstance(each, click.Argument)]
@@ -26,7 +39,7 @@ class _Command(click.Command):
         super().format_options(ctx, formatter)
 
 
-class _Commands(click.Group):
+class _Commands(_Helped, click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # the most used first, as they are written
 

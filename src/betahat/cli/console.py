@@ -22,6 +22,8 @@ def say(text: str, *, for_people: bool) -> None:
         if isinstance(stream, io.TextIOWrapper):
             encoding = stream.encoding if for_people or stream.isatty() else "utf-8"
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
+            if isinstance(stream.buffer, io.FileIO):  # unbuffered, Python takes a short write for a whole one
+                stream = open(stream.fileno(), "w", encoding=encoding, errors=stream.errors, closefd=False)  # noqa: SIM115
         stream.write(text)
         stream.flush()
     except OSError as error:

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from betahat.display.document import Element, Fields, Grid, Heading
+from betahat.display.latex_letters import portable
 from betahat.display.numbers import UNDEFINED, figure
 from betahat.errors import SpecError, printable
 
@@ -28,6 +29,8 @@ _MATHS |= {"∆": r"\Delta", "′": "'", "ς": r"\varsigma", "ο": "o", "λ": r"
 _GREEK = {letter: unicodedata.name(letter).split()[-1] for letter in "αβγδεζηθικμνξπρστυφχψωΓΔΘΞΠΣΥΦΨΩ"}
 _MATHS |= {letter: "\\" + (name.title() if letter.isupper() else name.lower()) for letter, name in _GREEK.items()}
 _MATHS |= dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧ", (rf"\mathrm{{{latin}}}" for latin in "ABEZHIKMNOPTX"), strict=True))
+_MATHS |= {toned: rf"\acute{{{_MATHS[bare]}}}" for toned, bare in zip("άέήίόύώΆΈΉΊΌΎΏ", "αεηιουωΑΕΗΙΟΥΩ", strict=True)}
+_MATHS |= {"ϊ": r"\ddot{\iota}", "ϋ": r"\ddot{\upsilon}", "ΐ": r"\acute{\ddot{\iota}}", "ΰ": r"\acute{\ddot{\upsilon}}"}
 _ESCAPES = str.maketrans(
     {
         **{mark: "\\" + mark for mark in "&%$#_{}"},
@@ -65,7 +68,7 @@ def to_latex_table(grid: Grid, notes: Sequence[str], caption: str | None, label:
 def plain(text: str) -> str:
     """Text that stays text, with no ligature made of its hyphens."""
     text = unicodedata.normalize("NFC", re.sub(r"\s", " ", printable(text)))
-    return re.sub(r"-(?=-)", "-{}", text.translate(_ESCAPES))
+    return portable(re.sub(r"-(?=-)", "-{}", text.translate(_ESCAPES)))
 
 
 def _element(element: Element) -> str:

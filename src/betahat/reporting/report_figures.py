@@ -13,7 +13,7 @@ from betahat.analysis.study import Study
 from betahat.display.html import plain
 from betahat.errors import Error, counted, listing, printable
 from betahat.reporting.plots import cloud, coefficients, residuals, section
-from betahat.reporting.plots.canvas import axes_or_new, library
+from betahat.reporting.plots.canvas import DRAWING, axes_or_new, library
 from betahat.reporting.plots.curve import curve
 from betahat.reporting.plots.partial import added_variable, first_stage, slopes_by_interest
 from betahat.reporting.plots.weak_iv import anderson_rubin
@@ -34,7 +34,7 @@ Drawings = Mapping[str, Callable[["Axes"], object]]
 @contextmanager
 def _house_style() -> Iterator[None]:
     """The page looks the same whatever style the caller uses, and leaves that style as it was."""
-    with library("style").context(["default", _STYLE]), warnings.catch_warnings():
+    with DRAWING, library("style").context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         yield
 

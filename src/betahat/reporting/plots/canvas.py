@@ -1,5 +1,6 @@
 """Where plots are drawn, and how they are lettered."""
 
+import threading
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
@@ -14,6 +15,8 @@ GREY, RED = "#6b7280", "#c2410c"
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 1.5}
 # Names come from the data, so neither mathtext nor TeX may read them.
 TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+# Held while drawing. matplotlib's settings are global, and a report changes them until each of its images is done.
+DRAWING = threading.RLock()
 
 
 def library(module: str = "") -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 from betahat.analysis.study import Study
 from betahat.errors import SpecError
 from betahat.reporting.plots import coefficients, curve, partial, residuals, weak_iv
+from betahat.reporting.plots.canvas import DRAWING
 from betahat.reporting.plots.options import check_names
 
 _OF_MANY: dict[str, Callable[..., Any]] = {
@@ -30,6 +31,11 @@ _OF_ONE: dict[str, Callable[..., Any]] = {
 
 def plot(study: Study, kind: str, name: str | None, options: Mapping[str, Any]) -> Any:
     check_names([kind], [*_OF_MANY, *_OF_ONE], "kind of plot")
+    with DRAWING:
+        return _draw(study, kind, name, options)
+
+
+def _draw(study: Study, kind: str, name: str | None, options: Mapping[str, Any]) -> Any:
     if kind in _OF_MANY:
         return _OF_MANY[kind]({"": study}, **{"keep": name, **options})
     parameters = list(inspect.signature(_OF_ONE[kind]).parameters.values())[1:]
