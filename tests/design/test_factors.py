@@ -51,7 +51,7 @@ def test_ordered_categories_compare_in_their_own_order():
     d = graded().assign(other=lambda d: d.grade.array[::-1])
     assert bh.fit("y ~ x", d, where="grade > 'low'").nobs == (d.grade > "low").sum()
     assert bh.fit("y ~ x", d, where="grade > other").nobs == (d.grade > d.other).sum()
-    assert bh.fit("y ~ x", d, where="grade != 'Low'").nobs == len(d)
+    assert bh.fit("y ~ x", d, where="grade != 'none'").nobs == len(d)
     with pytest.raises(bh.DataError, match="'Low' is not one of the ordered categories"):
         bh.fit("y ~ x", d, where="grade > 'Low'")
     with pytest.raises(bh.DataError, match="share one order"):

@@ -164,3 +164,32 @@ def test_a_truncated_file_is_refused(tmp_path, name, cause, stream):
     path.write_bytes(path.read_bytes()[:-50])
     with pytest.raises(bh.DataError, match=cause):
         bh.fit("y ~ x", path, stream=stream)
+
+
+def staggered():
+    d = panel().assign(start=lambda d: (d.id % 3 + 3).where(d.id < 6))
+    return d.assign(on=d.t >= d.start)
+
+
+def test_a_control_group_with_no_start_stays_in_the_sample():
+    d, on = staggered(), "!missing(start) & t >= start"
+    fit, expected = bh.fit(f"y ~ x*I({on})", d), bh.fit("y ~ x*on", d)
+    close(fit.params, expected.params)
+    close(fit.predict(d), expected.fitted)
+    close(fit.slope("x", "average").estimate, expected.slope("x", "average").estimate)
+    close(fit.slope("x", {"start": 4, "t": 5}).estimate, expected.slope("x", {"on": 1}).estimate)
+    close(fit.slope("x").estimate, expected.slope("x", {"on": (d.t.mean() >= d.start).mean()}).estimate)
+    close(bh.fit("y ~ x", d).chow(on).F, bh.fit("y ~ x", d).chow("on").F)
+    close(bh.fit("y ~ x", d, weights=f"1 + ({on})").params, bh.fit("y ~ x", d, weights="1 + on").params)
+
+
+@pytest.mark.parametrize("term", ["I((missing(start) | start > 0) & w > 0)", "ifelse(id < 6, start, w)"])
+def test_a_row_is_dropped_for_the_input_that_mattered(term):
+    d = staggered()
+    d.loc[90:, "w"] = np.nan
+    assert bh.fit(f"y ~ {term}", d).notes == ["Dropped 6 rows because w is missing."]
+
+
+def test_a_new_row_may_lack_text_that_does_not_matter():
+    fit = bh.fit('y ~ I(t > 3 & g == "a")', panel())
+    close(fit.predict({"t": [0], "g": [None]}), fit.params.iloc[:1])

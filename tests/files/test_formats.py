@@ -109,7 +109,7 @@ def test_stata_labels_periods_and_extended_missing_values(tmp_path, read, values
 def test_parquet_types(tmp_path, values):
     columns = {
         "small": (pa.array([1, 2], pa.int8()), "int64", [1, 2]),
-        "single": (pa.array([0.5, None], pa.float32()), "float64", [0.5, None]),
+        "single": (pa.array([0.5, None], pa.float32()), "float32", [0.5, None]),
         "flag": (pa.array([True, None]), "boolean", [True, None]),
         "id": (pa.array([2**53 + 1, None]), "str", [str(2**53 + 1), None]),
         "hash": (pa.array([2**64 - 1, 1], pa.uint64()), "str", [str(2**64 - 1), "1"]),

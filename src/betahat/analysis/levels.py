@@ -44,10 +44,9 @@ def require_logged(fit: Estimated, purpose: str) -> Logged:
 
 
 def smearing(fit: Estimated, scale: float) -> float:
-    """Duan's factor: the mean of the exponentiated residuals."""
-    weights = fit.residual_weights
-    total: float = fit.rows.fold(lambda block: float(np.exp(scale * block.unweighted(weights)).sum()), float.__add__)
-    return total / fit.reduction.nobs
+    """Duan's factor: the mean of the exponentiated residuals, weighted as the fit is."""
+    residual = fit.residual_weights
+    return float(fit.rows.mean(lambda block: np.exp(scale * block.unweighted(residual)))[0])
 
 
 def rsquared_levels(fit: Estimated) -> float:

@@ -1,7 +1,7 @@
 """A model's columns and their derivatives in one variable, at a chosen point or in every row."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
@@ -11,15 +11,15 @@ import pandas as pd
 
 from betahat.data.labels import Labels, factorize
 from betahat.data.table import Table
+from betahat.design.custom import is_custom, looks_at_other_rows
 from betahat.design.layout import Part, multiply
+from betahat.design.mentions import check_levels
 from betahat.design.rows import Block, Design, recode
-from betahat.design.values import Context, Values, call_custom, is_custom
-from betahat.errors import DataError
+from betahat.design.values import ALL, Context, Values, column_part
 from betahat.estimation.estimated import Estimated
-from betahat.language.arithmetic import evaluate
 from betahat.language.dual import Dual, derivative
-from betahat.language.nodes import Call, Name, Node, is_call
-from betahat.language.vocabulary import data_operands
+from betahat.language.nodes import Call, Chain, Name, Node, String, is_call, walk
+from betahat.language.vocabulary import Variable, data_operands
 from betahat.numerics.arrays import Floats, Positions
 
 # A value, then its first and second derivatives, each with one column for each point.
@@ -38,6 +38,27 @@ def atoms(node: Node, context: Context) -> list[Node]:
     return list(dict.fromkeys(atom for operand in data_operands(node) for atom in atoms(operand, context)))
 
 
+def whole_column_calls(fit: Estimated, node: Node) -> list[Call]:
+    """The calls of the user's functions that look at other rows, as a rank does. They have no value at a new point."""
+    context = fit.rows.design.context
+    if not context.functions:
+        return []
+    reached = walk(node, lambda inner: atoms(inner, context) not in ([], [inner]))
+    return [call for call in reached if is_custom(call) and not fit.rows.first_values().is_row_wise(call)]
+
+
+def refuse_whole_column_calls(fit: Estimated, node: Node, moved: Collection[Node]) -> None:
+    for call in whole_column_calls(fit, node):
+        if any(atom in moved for atom in atoms(call, fit.rows.design.context)):
+            raise looks_at_other_rows(call, "at a new point")
+
+
+def check_point(fit: Estimated, point: Point) -> None:
+    """Refuses a misspelt level, which a comparison in the model would only find to be false."""
+    named = [Chain((atom, String(value)), ("==",)) for atom, value in point.items() if isinstance(value, str)]
+    check_levels(named, fit.rows.design.context, fit.rows.source)
+
+
 class _Moved(Values):
     """Values with some atoms set to a point, and one carrying derivatives. The others keep their rows' values."""
 
@@ -51,7 +72,10 @@ class _Moved(Values):
     def get(self, node: Node, rows: Positions) -> Any:
         if not isinstance(node, Name) and not is_call(node, *_HELD):
             return super().get(node, rows)
-        if node not in self.point:
+        value: Any
+        if node not in self.point and is_call(node, "missing") and node.operands[0] in self.point:
+            value = np.zeros(self.count)
+        elif node not in self.point:
             value = self.base.get(node, rows)
         elif isinstance(self.point[node], str):
             value = Labels(np.zeros(self.count, dtype=np.intp), pd.Index([self.point[node]], dtype=object))
@@ -62,10 +86,11 @@ class _Moved(Values):
     def leaf(self, node: Node, rows: Positions) -> Any:
         if is_call(node, *_HELD):
             return self.get(node, rows)
-        if isinstance(node, Call) and is_custom(node):
-            return call_custom(
-                node, self.context, [evaluate(x, lambda leaf: self.leaf(leaf, rows)) for x in node.operands]
-            )
+        if is_custom(node):
+            if self.base.table.names and not self.base.is_row_wise(node):
+                return self.base.leaf(node, rows)
+            result = self.custom(node, rows).result
+            return result if isinstance(result, Dual) else column_part(result, ALL)
         return super().leaf(node, rows)
 
     def jet(self, node: Node, rows: Positions) -> Jet:
@@ -92,7 +117,7 @@ def _part_jet(part: Part, design: Design, point: Point, chosen: Point, moving: N
     inner, values = node.children[0] if is_call(node, "C") else node, block.sample.values
     if any(atom in chosen for atom in atoms(inner, design.context)):
         value = _Moved(values, chosen, None, block.matrix.shape[1]).get(inner, block.rows)
-        labels = value if isinstance(value, Labels) else factorize(value)
+        labels = value if isinstance(value, Labels) else factorize(value).at_precision(values.precision(inner))
     else:
         labels = values.labels(node)[block.rows]
     columns = part.coding.columns(
@@ -129,6 +154,15 @@ class Surface:
     moving: Node
     chosen: Point
 
+    def __post_init__(self) -> None:
+        for variable in _right_side(self.fit):
+            refuse_whole_column_calls(self.fit, variable.node, {self.moving, *self.chosen})
+
+    def is_direct(self, node: Node) -> bool:
+        """Whether an expression has a value at the means. Otherwise it is averaged over the rows."""
+        own = atoms(node, self.fit.rows.design.context)
+        return all(atom in self.means for atom in own) and not whole_column_calls(self.fit, node)
+
     @cached_property
     def _offsets(self) -> list[Part]:
         return [Part(offset, (None,)) for offset in self.fit.plan.model.formula.offsets]
@@ -151,11 +185,9 @@ class Surface:
             return jets.reshape(3, len(part.labels), 1)
 
         def jet_of(part: Part) -> Jet:
-            own = atoms(part.variable.node, design.context)
-            if part.coding is None and all(atom in self.means for atom in own):
+            if part.coding is None and self.is_direct(part.variable.node):
                 return _part_jet(part, design, {**self.means, moving: values}, chosen, moving, None)
-            # Text has no mean, so whatever is made from it is averaged over the rows.
-            if moving in own:
+            if moving in atoms(part.variable.node, design.context):
                 return list(np.concatenate([averaged(part, value) for value in values], axis=2))
             if (key := (part.variable, part.labels)) not in self._averages:
                 self._averages[key] = averaged(part, 0.0)
@@ -183,21 +215,21 @@ class Surface:
         return of_block
 
 
+def _right_side(fit: Estimated) -> list[Variable]:
+    formula = fit.plan.model.formula
+    return [*(variable for term in formula.regressors for variable in term.variables), *formula.offsets]
+
+
 def model_atoms(fit: Estimated) -> list[Node]:
-    formula, context = fit.plan.model.formula, fit.rows.design.context
-    variables = [*(variable for term in formula.regressors for variable in term.variables), *formula.offsets]
+    formula, context, variables = fit.plan.model.formula, fit.rows.design.context, _right_side(fit)
     if fit.outcome == fit.system.width - 1 or formula.outcome in fit.rows.design.needs.variables:
         variables.append(formula.outcome)
     return list(dict.fromkeys(atom for variable in variables for atom in atoms(variable.node, context)))
 
 
 def numeric_means(fit: Estimated) -> dict[Node, Any]:
-    values = Values(fit.rows.source.head(fit.rows.design.needs.columns), fit.rows.design.context)
-    values = fit.rows.in_memory.sample.values if fit.rows.in_memory else values
-    nodes = [atom for atom in model_atoms(fit) if not values.is_factor(atom)]
+    """Text has none, and nor has a number that some rows lack; so missing(x) too keeps each row's own value."""
+    values = fit.rows.first_values()
+    nodes = [atom for atom in model_atoms(fit) if not values.is_factor(atom) and not is_call(atom, "missing")]
     means = fit.rows.mean(lambda block: np.array([block.sample.values.numbers(node, block.rows) for node in nodes]))
-    if not np.isfinite(means).all():
-        raise DataError(
-            f"{nodes[int(np.argmin(np.isfinite(means)))]} has no mean, being missing in some rows of the sample."
-        )
-    return dict(zip(nodes, means.tolist(), strict=True))
+    return {node: mean for node, mean in zip(nodes, means.tolist(), strict=True) if math.isfinite(mean)}

@@ -9,7 +9,7 @@ import numpy as np
 
 from betahat.analysis.levels import require_logged
 from betahat.analysis.observations import observed
-from betahat.analysis.points import Point, Surface, atoms, jet_at, model_atoms
+from betahat.analysis.points import Point, Surface, atoms, check_point, jet_at, model_atoms, refuse_whole_column_calls
 from betahat.design.learning import Learner
 from betahat.design.rows import Block
 from betahat.design.values import Context
@@ -84,7 +84,8 @@ def _request(fit: Estimated, call: Call) -> tuple[Surface, bool]:
         if isinstance(value, str) and atom not in factors and atom in surface.numeric:
             raise SpecError(f"{atom} is a number, so it cannot be set to {value!r}. Drop the quotes.", call.span)
     if not isinstance(surface.means.get(moving), float):
-        raise HypothesisError(f"{given} is not a number, so it has no slope.", given.span)
+        raise HypothesisError(f"{given} is not a number in every row of the sample, so it has no slope.", given.span)
+    check_point(fit, chosen)
     return surface, words == ["average"]
 
 
@@ -128,6 +129,7 @@ def elasticity(fit: Estimated, call: Call) -> Form:
     y = next((atom for atom in atoms(left, context) if atom != moving and atom in surface.means), None)
     if y is None:
         raise HypothesisError(f"The left side, {left}, has no variable to take an elasticity of.", call.span)
+    refuse_whole_column_calls(fit, left, {moving, y})
     absorbed, mean_columns = fit.reduction.effects is not None, fit.reduction.absorbed_means
     # With fixed effects, the fitted value is reckoned from the means, through which it passes.
     base = np.append(mean_columns[:-1], 0)[:, None]

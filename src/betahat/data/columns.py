@@ -7,6 +7,7 @@ import pandas as pd
 
 from betahat.data.labels import Labels, factorize, level_text
 from betahat.errors import DataError
+from betahat.language.precision import bits_of
 
 Column = np.ndarray[Any, Any] | Labels
 Stored: TypeAlias = "pd.Series[Any] | pd.Categorical | np.ndarray[Any, Any]"  # an array holds plain numbers
@@ -35,7 +36,7 @@ def convert(name: str, series: Stored) -> Column:
         raise DataError(f"Column {name} holds {_UNUSABLE[kind]}. Convert it to real numbers first.")
     if kind in _NUMBERS or (dtype == np.object_ and series.isna().all()):
         try:
-            return series.to_numpy(dtype=np.float64, na_value=np.nan)
+            return series.to_numpy(dtype=f"float{bits_of(dtype)}", na_value=np.nan)
         except OverflowError:
             raise DataError(f"Column {name} holds a number too large for floating point. Change its units.") from None
     if isinstance(dtype, pd.ArrowDtype):
@@ -75,7 +76,7 @@ def _tidy(labels: Labels) -> Labels:
     if isinstance(levels, pd.DatetimeIndex | pd.PeriodIndex | pd.IntervalIndex) or not len(levels):
         return labels
     if is_plain(levels.dtype):
-        return labels
+        return labels.at_precision(bits_of(levels.dtype))
     objects = np.asarray(levels, dtype=object)
     values, kind = objects.tolist(), pd.api.types.infer_dtype(objects)
     if kind in ("date", "datetime", "datetime64", "period"):
@@ -84,21 +85,12 @@ def _tidy(labels: Labels) -> Labels:
             if kind == "period"
             else pd.to_datetime(values, utc=len({getattr(v, "tzinfo", None) for v in values}) > 1)
         )
-        return _merged(labels, dates)
+        return labels.relabelled(dates)
     if kind in _NUMBERS:
-        return Labels(labels.codes, pd.Index(values), labels.declared, labels.ordered)
+        return Labels(labels.codes, pd.Index(values), labels.declared, labels.ordered).at_precision(
+            bits_of(levels.dtype)
+        )
     texts = values if kind == "string" else [level_text(value) for value in values]
     if kind == "string" and all(map(str.strip, texts)):
         return Labels(labels.codes, pd.Index(objects, dtype=object, copy=False), labels.declared, labels.ordered)
-    return _merged(labels, pd.Index([text if text.strip() else None for text in texts], dtype=object))
-
-
-def _merged(labels: Labels, levels: "pd.Index[Any]") -> Labels:
-    """With each level replaced by another, some of which may be equal or missing."""
-    merged, distinct = levels.factorize()
-    return Labels(
-        np.append(merged, -1).take(labels.codes),
-        pd.Index(distinct, dtype=levels.dtype),
-        labels.declared,
-        labels.ordered,
-    )
+    return labels.relabelled(pd.Index([text if text.strip() else None for text in texts], dtype=object))

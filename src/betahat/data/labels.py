@@ -11,6 +11,7 @@ import pandas as pd
 from betahat.errors import DataError, Error, SpecError, listing
 from betahat.language.arithmetic import COMPARISONS, Opaque
 from betahat.language.nodes import Node
+from betahat.language.precision import DOUBLE, as_typed, bits_of
 from betahat.numerics.arrays import Floats, Integers, Positions
 from betahat.numerics.groups import compact
 
@@ -54,6 +55,19 @@ class Labels(Opaque):
     def used(self) -> "Labels":
         codes, old = compact(self.codes, len(self.levels))
         return self if codes is self.codes else replace(self, codes=codes, levels=self.levels.take(old))
+
+    def relabelled(self, levels: "pd.Index[Any]") -> "Labels":
+        """With each level replaced by another, some of which may be equal or missing."""
+        merged, distinct = levels.factorize()
+        return replace(
+            self, codes=np.append(merged, -1).take(self.codes), levels=pd.Index(distinct, dtype=levels.dtype)
+        )
+
+    def at_precision(self, bits: int) -> "Labels":
+        """With levels that are floats of this size as the numbers that were typed."""
+        if bits == DOUBLE or self.levels.dtype.kind != "f":
+            return self
+        return self.relabelled(pd.Index(as_typed(self.levels.to_numpy(), bits)))
 
     def compare(self, operator: str, other: Any, node: Node) -> Floats:
         comparison, ranks = COMPARISONS[operator], operator not in ("==", "!=")
@@ -144,7 +158,8 @@ def factorize(values: Any) -> Labels:
                 gapless = len(old) == high - low + 1
                 return Labels(codes, pd.RangeIndex(int(low), int(high) + 1) if gapless else pd.Index(old + int(low)))
     if isinstance(values, np.ndarray) and values.dtype.kind == "f":
-        values = np.where(np.isfinite(values), values.astype(np.float64), np.nan)
+        codes, levels = pd.factorize(np.where(np.isfinite(values), values.astype(np.float64), np.nan))
+        return Labels(codes, pd.Index(levels)).at_precision(bits_of(values.dtype))
     codes, levels = pd.factorize(values)
     return Labels(codes, pd.Index(levels, tupleize_cols=False))
 

@@ -12,6 +12,7 @@ from betahat.data.columns import Column, Stored, as_labels, convert
 from betahat.data.labels import Labels
 from betahat.data.snapshot import Snapshot
 from betahat.errors import DataError, listing
+from betahat.language.precision import bits_of
 
 T = TypeVar("T")
 Fetch = Callable[[Sequence[str]], Mapping[str, Stored]]
@@ -86,6 +87,11 @@ class Table(Source):
     def labels(self, name: str) -> Labels:
         column = self.column(name)
         return column if isinstance(column, Labels) else as_labels(name, self._series[name])
+
+    def precision(self, name: str) -> int:
+        """The bits of a column's floats, or of its categories."""
+        dtype = (self._series if name in self._series else self.head([name])._series)[name].dtype
+        return bits_of(dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype)
 
     def is_finite(self, name: str) -> bool:
         """Whether a column is known, without looking, to hold only finite numbers."""

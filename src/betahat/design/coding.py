@@ -4,6 +4,7 @@ It sees only placeholders, never user text or data. Numbers alone leave nothing 
 """
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -15,6 +16,7 @@ from betahat.data.labels import level_text
 from betahat.errors import DataError, SpecError, listing, suggest
 from betahat.language.arithmetic import constant
 from betahat.language.nodes import Call, Name, Node, String, is_call
+from betahat.language.precision import as_typed
 from betahat.language.terms import Term
 from betahat.language.vocabulary import Variable
 from betahat.numerics.arrays import Floats, Integers
@@ -101,7 +103,9 @@ def arrange(variable: Variable, levels: tuple[Any, ...]) -> tuple[Any, ...]:
     if listed is None:
         return levels
     by_text = {level_text(level): level for level in levels}
-    wanted = dict.fromkeys(map(_level_name, listed.operands if is_call(listed, "c") else (listed,)))
+    wanted = dict.fromkeys(
+        _level_name(node, by_text) for node in (listed.operands if is_call(listed, "c") else (listed,))
+    )
     if left_out := [text for text in by_text if text not in wanted]:
         raise DataError(
             f"The levels leave out {listing(left_out)}. List them, or drop those rows with where=.", listed.span
@@ -116,7 +120,7 @@ def code(variable: Variable, levels: tuple[Any, ...], reduced: bool) -> Coding:
     kind, reference = _contrast(variable.node)
     base = len(texts) - 1 if kind == "sas" else 0
     if reference is not None:
-        if (name := _level_name(reference)) not in texts:
+        if (name := _level_name(reference, texts)) not in texts:
             advice = suggest(name, texts) or f" Its levels are {listing(texts)}."
             raise DataError(f"The sample has no level {name} to be the reference.{advice}", reference.span)
         base = texts.index(name)
@@ -158,7 +162,13 @@ def _contrast(node: Node) -> tuple[str, Node | None]:
     return kind, reference
 
 
-def _level_name(node: Node) -> str:
+def _level_name(node: Node, known: Collection[str]) -> str:
     if isinstance(node, String):
         return node.value
-    return node.name if isinstance(node, Name) else level_text(constant(node))
+    if isinstance(node, Name):
+        return node.name
+    number = constant(node)
+    # A fraction may be written with more digits than a float32 column holds, as 1/3 is.
+    if level_text(number) not in known and number % 1 and (single := level_text(as_typed(number, 32))) in known:
+        return single
+    return level_text(number)

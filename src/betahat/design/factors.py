@@ -1,16 +1,16 @@
 """Finds the levels of each factor in the sample, and refuses text that only looks like a factor."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
-from unicodedata import normalize
 
 import numpy as np
 
 from betahat import limits
 from betahat.data.labels import NUMBER_LIKE, Labels
 from betahat.design.sample import Sample
+from betahat.design.spelling import refuse_respelt, two_spellings
 from betahat.errors import DataError
 from betahat.language.terms import Term
 from betahat.language.vocabulary import Variable
@@ -18,7 +18,6 @@ from betahat.language.vocabulary import Variable
 T = TypeVar("T")
 
 _NEARLY_ALL = 0.8
-_LONGEST_CODE = 2
 
 
 class _Digits(NamedTuple):
@@ -77,18 +76,6 @@ class Survey:
             cure = f"Write number({node}) for numbers, with any words as missing, or C({node}) for categories."
             raise DataError(f"{variable.label} {found}. {cure}", node.span)
 
-    def refuse_respelt(self, variable: Variable) -> None:
-        """North typed once as north must not become a dummy of its own. Short codes, such as Aa and aa, may differ."""
-        spellings: dict[str, Any] = {}
-        for level in self.sorted_levels(variable):
-            word = " ".join(normalize("NFKC", str(level)).casefold().removesuffix(".").split())
-            if len(word) > _LONGEST_CODE and (other := spellings.setdefault(word, level)) != level:
-                raise DataError(
-                    f"{variable.label} holds both {other!r} and {level!r}. If they are one category, spell them "
-                    f"alike; if they are two, write C({variable.node}).",
-                    variable.node.span,
-                )
-
     def sorted_levels(self, variable: Variable) -> tuple[Any, ...]:
         """Text by code point and numbers by value, unless the data declare the categories to be ordered."""
         if variable in self.declared_order:
@@ -115,6 +102,16 @@ def survey(sample: Sample, factors: tuple[Variable, ...]) -> Survey:
             if found := _digits(used, sample):
                 digits[variable] = found
     return Survey(len(sample), sample.dropped, levels, order, digits).within_limit()
+
+
+def refuse_split_groups(sample: Sample, groups: Iterable[Variable]) -> None:
+    """No output shows the levels of a cluster, an effect or a unit, so a second spelling would never be seen."""
+    context = sample.values.context
+    for variable in groups:
+        labels = sample.values.labels(variable.node)
+        if not labels.declared and variable.node != context.time and two_spellings(labels.levels):
+            # Lags reach rows outside the sample.
+            refuse_respelt(variable, (labels if variable.node == context.unit else labels[sample.rows()].used()).levels)
 
 
 def _digits(labels: Labels, sample: Sample) -> _Digits | None:

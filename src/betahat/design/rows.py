@@ -15,6 +15,7 @@ from betahat.design.sample import Needs, Sample, columns_of, screen
 from betahat.design.values import Context, Values
 from betahat.errors import DataError, listing, suggest
 from betahat.language.nodes import Node
+from betahat.language.precision import DOUBLE, as_typed
 from betahat.language.vocabulary import Variable
 from betahat.numerics import threads
 from betahat.numerics.arrays import Floats, Integers, Positions
@@ -77,7 +78,8 @@ class Matrix:
         for variable in self.design.needs.variables if levels else ():
             if variable in levels:
                 labels = values.labels(variable.node)[self.sample.rows()]
-                self._codes[variable] = recode(labels.codes, labels.levels, levels[variable], variable.label)
+                bits = values.precision(variable.node)
+                self._codes[variable] = recode(labels.codes, labels.levels, levels[variable], variable.label, bits)
 
     def part(self, part: Part, positions: Positions, rows: Positions) -> Any:
         if part.coding is not None:
@@ -162,6 +164,12 @@ class Rows:
 
         return pd.concat(self.each_table(frame, threads.extend))
 
+    def first_values(self) -> Values:
+        """Of the whole table, or of enough of a stream to tell each column's type."""
+        if self.in_memory is not None:
+            return self.in_memory.sample.values
+        return Values(self.source.head(self.design.needs.columns), self.design.context)
+
     def whole(self, purpose: str) -> Matrix:
         if self.in_memory is None:
             raise DataError(not_streamable(purpose))
@@ -190,21 +198,28 @@ def _summarise_table(design: Design, summarise: Callable[[Matrix], T], table: Ta
     return summarise(Matrix(design, table_sample(design.needs, design.context, table)))
 
 
-def recode(codes: Integers, levels: "pd.Index[Any]", known: Any, name: str) -> Integers:
-    """Codes into `levels`, as codes into the `known` levels of the fit."""
+def recode(codes: Integers, levels: "pd.Index[Any]", known: Any, name: str, bits: int = DOUBLE) -> Integers:
+    """Codes into `levels`, whose precision is `bits`, as codes into the `known` levels of the fit."""
+    recoded = places_among(levels, known, bits).take(codes)
+    if recoded.min(initial=0) < 0:
+        unseen = [level_text(level) for level in levels.take(np.unique(codes[recoded < 0]))]
+        advice = suggest(unseen[0], map(level_text, known[:1000])) or " Leave those rows out."
+        raise DataError(f"The fit has not seen {listing(unseen)} as a level of {name}, so it has no estimate.{advice}")
+    return recoded
+
+
+def places_among(levels: "pd.Index[Any]", known: Any, bits: int = DOUBLE) -> Integers:
+    """Each level's place among the `known` ones, or -1."""
     if isinstance(known, pd.Index):
         places = known.get_indexer(levels)
     else:
         place = {level: i for i, level in enumerate(known)}
         places = np.array([place.get(level, -1) for level in levels.tolist()], dtype=np.intp)
-    if places.min(initial=0) >= 0:
-        return places.take(codes)
-    # The same level may be a number in one table and text in another.
-    place = {level_text(level): i for i, level in enumerate(known)}
-    places[places < 0] = [place.get(level_text(level), -1) for level in levels[places < 0]]
-    recoded = places.take(codes)
-    if recoded.min(initial=0) < 0:
-        unseen = [level_text(level) for level in levels.take(np.unique(codes[recoded < 0]))]
-        advice = suggest(unseen[0], list(place)[:1000]) or " Leave those rows out."
-        raise DataError(f"The fit has not seen {listing(unseen)} as a level of {name}, so it has no estimate.{advice}")
-    return recoded
+    if places.min(initial=0) < 0:
+        # The same level may be a number in one table and text in another, or have fewer digits in one.
+        place = {}
+        for i, level in enumerate(known):
+            text = level_text(as_typed(level, bits) if isinstance(level, float) else level)
+            place[text] = -1 if text in place else i
+        places[places < 0] = [place.get(level_text(level), -1) for level in levels[places < 0]]
+    return places

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,9 +12,9 @@ from betahat.data.labels import Labels, crossed
 from betahat.design.transforms import Basis
 from betahat.design.values import ALL, Values, is_lag
 from betahat.errors import DataError
-from betahat.language.nodes import Name, Node
+from betahat.language.nodes import Name, Node, is_call
 from betahat.language.terms import Term
-from betahat.language.vocabulary import Variable, inputs
+from betahat.language.vocabulary import Variable, data_operands, inputs
 from betahat.numerics.arrays import Floats, Integers, Mask, Positions
 from betahat.numerics.threads import each, single_threaded_blas, spans
 
@@ -54,6 +54,7 @@ class Sample:
     dropped: Counter[str]
     weighted_by: Node | None = None
     factors: tuple[Variable, ...] = ()  # those of the variables that are labels
+    singletons: Integers | None = None  # the rows of the table that were dropped for that reason, if any were
     _groups: dict[Term, Labels] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -111,8 +112,8 @@ def screen(values: Values, needs: Needs) -> Sample:
                 np.logical_xor(keep, bad, out=keep)
 
         def drop_missing(variable: Variable, bad: Mask) -> None:
-            for source in inputs(variable.node, through_lags=False):
-                drop(bad & _is_missing(values, source, rows), _missing(source))
+            for source, lacking in _missing_inputs(values, variable.node, rows, bad):
+                drop(lacking, _missing(source))
             drop(bad, f"{variable.label} is infinite or undefined")
 
         if needs.where:
@@ -148,6 +149,25 @@ def screen(values: Values, needs: Needs) -> Sample:
     return Sample(values, kept, dropped, needs.weights.node if needs.weights else None, tuple(factors))
 
 
+def _missing_inputs(values: Values, node: Node, rows: slice, bad: Mask) -> Iterator[tuple[Node, Mask]]:
+    """Each input, with the `bad` rows that it leaves without a value. In missing(a) | b > 0, only b can do that."""
+    stack = [(node, bad)]
+    while stack:
+        current, lacking = stack.pop()
+        if isinstance(current, Name) or is_lag(current):
+            yield current, lacking & _is_missing(values, current, rows)
+            continue
+        operands = [(operand, lacking) for operand in data_operands(current) if columns_of(operand)]
+        if is_call(current, "ifelse"):
+            test = values.numbers(current.operands[0], rows)
+            operands = list(
+                zip(current.operands, (lacking, lacking & (np.abs(test) > 0), lacking & (test == 0)), strict=True)
+            )
+        for operand, own in reversed(operands):
+            if (own := own & _is_missing(values, operand, rows)).any():
+                stack.append((operand, own))
+
+
 def _is_missing(values: Values, node: Node, rows: slice) -> Mask:
     value = values.get(node, rows)
     return value.codes < 0 if isinstance(value, Labels) else np.isnan(value)
@@ -176,4 +196,5 @@ def without_singletons(sample: Sample, effects: tuple[Term, ...]) -> Sample:
             np.subtract.at(count, levels := group.codes[rows], 1)
             np.subtract.at(total, levels, rows)
             lonely.append(levels[count[levels] == 1])
-    return sample.without(alone, "they are singletons, alone in a fixed effect")
+    rest = sample.without(alone, "they are singletons, alone in a fixed effect")
+    return replace(rest, singletons=np.arange(len(sample.values))[sample.rows(np.flatnonzero(alone))])

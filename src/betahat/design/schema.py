@@ -9,18 +9,22 @@ import numpy as np
 
 from betahat.data.labels import Labels, NotNumbers, level_text
 from betahat.data.table import Source, Table
-from betahat.design.factors import Survey, survey
+from betahat.design.factors import Survey, refuse_split_groups, survey
 from betahat.design.frequency import infer_frequency
+from betahat.design.instrument_lists import refuse_measurements
 from betahat.design.layout import Shapes, lay_out
 from betahat.design.learning import Learner
+from betahat.design.mentions import check_levels
 from betahat.design.rows import Design, Matrix, Rows, table_sample
 from betahat.design.sample import Needs, columns_of, without_singletons
+from betahat.design.spelling import refuse_respelt
 from betahat.design.times import counted_as
 from betahat.design.transforms import LEARNED
 from betahat.design.values import Context, Values
 from betahat.errors import DataError, counted, listing
 from betahat.language.formula import Formula
 from betahat.language.nodes import Call, Name, Node
+from betahat.language.precision import DOUBLE
 from betahat.language.vocabulary import data_operands
 from betahat.numerics.arrays import Floats
 
@@ -70,9 +74,11 @@ def _fold_finite(
     return source.fold(columns_of(node) or source.names[:1], of_table, merge)
 
 
-def prepare(formula: Formula, needs: Needs, context: Context, source: Source) -> tuple[Rows, Survey | None]:
-    """The rows of a model, and the survey of its sample. A stream is surveyed only if it has levels to find."""
+def prepare(formula: Formula, needs: Needs, context: Context, source: Source) -> tuple[Rows, Survey | None, list[str]]:
+    """The rows of a model, the survey of its sample, and notes. A stream is surveyed only if it has levels to find."""
     head = source.head(needs.columns)
+    if precisions := {name: bits for name in needs.columns if (bits := head.precision(name)) < DOUBLE}:
+        context = replace(context, precisions=precisions)
     try:
         context = learn(needs, context, source)
         sample = table_sample(needs, context, head)
@@ -81,9 +87,12 @@ def prepare(formula: Formula, needs: Needs, context: Context, source: Source) ->
                 sample.values.numbers(variable.node, slice(0))
     except NotNumbers as error:
         raise _with_row(error, head) from None
-    factors, found = sample.factors, None
+    factors, found, notes = sample.factors, None, check_levels(needs.nodes, context, source, sample.values)
     if head is source:
-        sample = without_singletons(sample, formula.effects) if formula.effects else sample
+        refuse_split_groups(sample, needs.groups)
+        if formula.effects:
+            whole, sample = sample, without_singletons(sample, formula.effects)
+            refuse_measurements(formula, whole, sample)
         found = survey(sample, factors)
     elif factors:
         found = source.fold(needs.columns, lambda t: survey(table_sample(needs, context, t), factors), Survey.merge)
@@ -92,14 +101,14 @@ def prepare(formula: Formula, needs: Needs, context: Context, source: Source) ->
         found.refuse_disguised()
         for variable in factors if source.path else ():
             if not sample.values.labels(variable.node).declared:
-                found.refuse_respelt(variable)
+                refuse_respelt(variable, found.levels[variable])
     levels = {variable: found.sorted_levels(variable) for variable in factors if found}
     widths = {v: getattr(context.learned.get(v.node), "width", None) for v in formula.variables if context.learned}
     shapes: Shapes = (*levels.items(), *((variable, width) for variable, width in widths.items() if width))
     layout = lay_out(formula, shapes, " ".join(level_text(own[0]) for own in levels.values()))
     offsets = tuple(offset.node for offset in formula.offsets)
     design = Design(needs, context, layout, layout.pieces, formula.outcome.node, offsets)
-    return Rows(source, design, Matrix(design, sample) if head is source else None), found
+    return Rows(source, design, Matrix(design, sample) if head is source else None), found, notes
 
 
 def _with_row(error: NotNumbers, table: Table) -> DataError:

@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from betahat.data.columns import Column, convert
+from betahat.data.columns import Column
 from betahat.data.labels import NUMBER_LIKE, Labels, factorize
 from betahat.data.table import Table
 from betahat.design.calendar import Calendar
+from betahat.design.custom import CustomCall, as_argument, is_custom, looks_at_other_rows
 from betahat.design.frequency import Frequency
 from betahat.design.times import time_levels
 from betahat.design.transforms import LEARNED, Basis
 from betahat.errors import DataError, SpecError
 from betahat.language.arithmetic import constant, evaluate, numeric
-from betahat.language.dual import through
+from betahat.language.dual import Dual, through
 from betahat.language.nodes import Call, Name, Node, String, is_call
-from betahat.language.vocabulary import CUSTOM
+from betahat.language.precision import DOUBLE, precision_of
 from betahat.numerics.arrays import Floats, Integers, Positions
 
 ALL = slice(None)
@@ -45,13 +46,16 @@ class Context:
     unit: Node | None = None
     frequency: Frequency | None = None
     learned: Mapping[Node, Basis | float] = field(default_factory=dict)
+    precisions: Mapping[str, int] = field(default_factory=dict)  # of the fit's columns that are less than doubles
 
 
 class Values:
     """Arithmetic is done a block of rows at a time. Whatever needs a whole column is done once, and kept."""
 
-    def __init__(self, table: Table, context: Context) -> None:
-        self.table, self.context = table, context
+    def __init__(self, table: Table, context: Context, fitted: "Values | None" = None) -> None:
+        """`fitted` are the values of the fit, if these rows are new."""
+        self.table, self.context, self.fitted = table, context, fitted
+        self._row_wise: dict[Node, bool] = {}
         self._whole: dict[Node, Column] = {}
         self._labels: dict[Node, Labels] = {}
 
@@ -61,10 +65,10 @@ class Values:
     def get(self, node: Node, rows: Positions) -> Any:
         """Float64 values, or labels. A basis gives one row for each of its columns."""
         if isinstance(node, Name):
-            return _part(self.table.column(node.name), rows)
+            return column_part(self.table.column(node.name), rows)
         if isinstance(basis := self.context.learned.get(node), Basis):
             return through(basis, self.numbers(node.children[0], rows))
-        value = evaluate(node, lambda leaf: self.leaf(leaf, rows))
+        value = self._evaluate(node, rows)
         if isinstance(value, Labels) or np.ndim(numeric(value, node)):
             return value
         return np.full(len(range(len(self))[rows] if isinstance(rows, slice) else rows), value, dtype=np.float64)
@@ -85,7 +89,27 @@ class Values:
             assert isinstance(node, Call)
             with np.errstate(all="ignore"):
                 self._whole[node] = self._compute(node)
-        return _part(self._whole[node], rows)
+        return column_part(self._whole[node], rows)
+
+    def custom(self, node: Call, rows: Positions) -> CustomCall:
+        arguments = [x.value if isinstance(x, String) else as_argument(self._evaluate(x, rows)) for x in node.operands]
+        return CustomCall(node, self.context.functions, arguments, len(self))
+
+    def is_row_wise(self, node: Call) -> bool:
+        """Whether a function of the user's gives a row its value without looking at the others."""
+        if node not in self._row_wise:
+            with np.errstate(all="ignore"):
+                self._row_wise[node] = self.custom(node, ALL).is_row_wise()
+        return self._row_wise[node]
+
+    def precision(self, node: Node) -> int:
+        """New rows are compared at the fit's precision, unless their own is lower."""
+
+        def of_column(name: str) -> int:
+            own = self.table.precision(name) if name in self.table.names else DOUBLE
+            return min(own, self.context.precisions.get(name, DOUBLE))
+
+        return precision_of(node, of_column)
 
     def is_factor(self, node: Node) -> bool:
         return isinstance(self.get(node, slice(0)), Labels)
@@ -94,11 +118,16 @@ class Values:
         """The whole column as labels, even if it is numbers."""
         if node not in self._labels:
             if isinstance(node, Name):
-                self._labels[node] = self.table.labels(node.name)
+                labels, bits = self.table.labels(node.name), self.context.precisions.get(node.name, DOUBLE)
+                if bits < DOUBLE and bits < self.table.precision(node.name):
+                    labels = labels.at_precision(bits)
+                self._labels[node] = labels
             else:
                 with np.errstate(all="ignore"):
                     value = self.get(node, ALL) if self.is_factor(node) else self.numbers(node)
-                self._labels[node] = value if isinstance(value, Labels) else factorize(value)
+                self._labels[node] = (
+                    value if isinstance(value, Labels) else factorize(value).at_precision(self.precision(node))
+                )
         return self._labels[node]
 
     @cached_property
@@ -125,20 +154,20 @@ class Values:
         if self.context.time is not None and self.context.frequency is not None and self.dated.length > 1:
             self.context.frequency.require_step(self.context.time)
 
+    def _evaluate(self, node: Node, rows: Positions) -> Any:
+        return evaluate(node, lambda leaf: self.leaf(leaf, rows), self.precision)
+
     def _refuse_several(self, node: Node) -> None:
         if getattr(self.context.learned.get(node), "width", None):
             raise SpecError(f"{node} makes several columns, so it can stand only as a term.", node.span)
 
     def _compute(self, node: Call) -> Column:
-        if node.function.startswith(CUSTOM):
-            arguments = [x.value if isinstance(x, String) else self._for_custom(x) for x in node.operands]
-            result = call_custom(node, self.context, arguments)
-            if np.shape(result) != (len(self),):
-                name = node.function.removeprefix(CUSTOM)
-                raise DataError(
-                    f"{name} must return one value for each row, but gave shape {np.shape(result)}.", node.span
-                )
-            return convert(node.text, pd.Series(result, copy=True))
+        if is_custom(node):
+            call = self.custom(node, ALL)
+            if self.fitted is not None and len(self) and not self.fitted.custom(node, ALL).extends_to(call):
+                raise looks_at_other_rows(node, "in new rows")
+            assert not isinstance(call.result, Dual)
+            return call.result
         inner = node.operands[0]
         if node.function == "offset":
             raise SpecError("An offset is added to the other terms, as in y ~ x + offset(w).", node.span)
@@ -164,31 +193,12 @@ class Values:
         assert node.function == "number"
         return value.spread(_as_numbers(value, inner)) if isinstance(value, Labels) else value.copy()
 
-    def _for_custom(self, node: Node) -> Any:
-        value = evaluate(node, lambda leaf: self.leaf(leaf, ALL))
-        if isinstance(value, Labels):
-            return np.append(value.levels.to_numpy(dtype=object), [None]).take(value.codes)
-        # A copy, since the function may write to its argument.
-        return np.array(value) if np.ndim(value) else int(value) if float(value).is_integer() else value
-
-
-def call_custom(node: Call, context: Context, arguments: list[Any]) -> Any:
-    name, count = node.function.removeprefix(CUSTOM), len(node.positional)
-    try:
-        return context.functions[name](*arguments[:count], **dict(zip(node.keywords, arguments[count:], strict=True)))
-    except Exception as error:
-        raise DataError(f"Your function {name} failed with {type(error).__name__}: {error}", node.span) from error
-
-
-def is_custom(node: Node) -> bool:
-    return isinstance(node, Call) and node.function.startswith(CUSTOM)
-
 
 def is_lag(node: Node) -> bool:
     return is_call(node, "lag")
 
 
-def _part(column: Column, rows: Positions) -> Any:
+def column_part(column: Column, rows: Positions) -> Any:
     if isinstance(column, Labels):
         return column[rows]
     # `take` is quicker than indexing, but first copies the whole of a column that is not contiguous.

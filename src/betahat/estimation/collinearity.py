@@ -1,5 +1,6 @@
 """Drops collinear columns, says why, and checks the rank condition."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from betahat.design.layout import Layout
 from betahat.errors import DataError, IdentificationError, counted, listing
 from betahat.estimation.priority import priority, reference_columns
 from betahat.estimation.reduction import Reduction
-from betahat.language.terms import Term
+from betahat.language.terms import INTERCEPT, Term
 from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.system import System, unidentified, without_collinear
 from betahat.numerics.triangular import norms, solve, triangle
@@ -68,29 +69,28 @@ def _explain(aliases: dict[int, Floats], reduction: Reduction, layout: Layout) -
     full, lengths = reduction.system, norms(reduction.system.factor)
     references = {j for piece in layout.pieces for j in reference_columns(piece)}
     notes: list[str] = []
-    extra_levels: dict[Term, list[int]] = {}
-    affected: dict[Term, set[Term]] = {}
+    extra_levels: dict[Term, dict[int, list[Term]]] = {}  # each with the terms that it is collinear with
     for j, alias in aliases.items():
         column, is_instrument = layout.columns[j], full.exogenous <= j < full.projected
         name = f"the instrument {column.name}" if is_instrument else column.name
         partners = [k for k in np.flatnonzero(np.abs(alias) * lengths > _SHARE * lengths[j]).tolist() if k != j]
+        terms = list(dict.fromkeys(layout.columns[k].term for k in partners))
+        is_level = column.term in terms and any(variable in layout.levels for variable in column.term.variables)
         if full.sizes[j] == 0:
             cause = "it is zero in every row"
         elif lengths[j] <= full.noise[j]:
             cause = "the fixed effects absorb it"
-        elif layout.names(partners) == ["Intercept"]:
+        elif terms == [INTERCEPT]:
             cause = "it is constant"
+        elif is_level:
+            others = ["the other levels", *(term for term in terms if term != column.term)]
+            cause = f"it is collinear with {listing([*others, 'the fixed effects'] if reduction.effects else others)}"
+            if j in references:
+                name += ", the reference level,"
+            else:
+                extra_levels.setdefault(column.term, {})[j] = terms
         else:
             cause = f"it is collinear with {listing(layout.names(partners))}"
-            terms = {layout.columns[k].term for k in partners}
-            if column.term in terms and layout.levels.keys() & column.term.variables:
-                if reduction.effects:
-                    cause += ", given the fixed effects"
-                if j in references:
-                    name += ", the reference level,"
-                elif not is_instrument:
-                    extra_levels.setdefault(column.term, []).append(j)
-                    affected.setdefault(column.term, set()).update(terms)
         notes.append(f"Dropped {name} because {cause}.")
     if len(notes) > _MOST_NOTES + 2:
         rest = layout.names(list(aliases)[_MOST_NOTES:])
@@ -98,7 +98,7 @@ def _explain(aliases: dict[int, Floats], reduction: Reduction, layout: Layout) -
     for term, lost in extra_levels.items():
         notes.append(
             f"One reference level is not enough for {term}, so {listing(layout.names(lost))} had to be zero as well. "
-            f"Another choice would change the coefficients of {listing(sorted(map(str, affected[term])))}."
+            f"Another choice would change the coefficients of {listing(list(dict.fromkeys(chain(*lost.values()))))}."
         )
     return notes
 

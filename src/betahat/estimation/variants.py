@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import qr
 
 from betahat.covariance.choice import choose_covariance
+from betahat.design.factors import refuse_split_groups
 from betahat.errors import HypothesisError
 from betahat.estimation.estimated import Estimated, Restriction, conclude
 from betahat.inference.coefficients import Restrictions
@@ -59,6 +60,10 @@ def restricted(fit: Estimated, hypothesis: Hypothesis) -> Estimated:
 
 def with_covariance(fit: Estimated, text: str) -> Estimated:
     model = replace(fit.plan.model, covariance=choose_covariance(text, fit.plan.model.vocabulary))
+    if matrix := fit.rows.in_memory:
+        refuse_split_groups(
+            matrix.sample, (variable for term in model.covariance.groups for variable in term.variables)
+        )
     return conclude(replace(fit.plan, model=model), fit.reduction, fit.identified, fit.written, fit.restriction)
 
 

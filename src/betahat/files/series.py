@@ -54,9 +54,11 @@ def _integers(column: pa.ChunkedArray, missing: Sequence[str], gaps: bool) -> pd
 
 
 def _floats(column: pa.ChunkedArray, missing: Sequence[str]) -> pd.Series:
-    values = np.require(column.cast(pa.float64()).to_numpy(), requirements="W")
+    """A float32 stays one, so that it is compared at its own precision."""
+    floats = column if pa.types.is_floating(column.type) else column.cast(pa.float64())
+    values = np.require(floats.to_numpy(), requirements="W")
     for code in _codes(missing):
-        values[values == (np.float32(code) if column.type == pa.float32() else code)] = np.nan
+        values[values == code] = np.nan
     return pd.Series(values, copy=False)
 
 

@@ -14,6 +14,7 @@ from betahat.errors import Error, SpecError
 from betahat.language.dual import choose, primal
 from betahat.language.functions import CONSTANTS, FUNCTIONS, bind, plain_name, signature_of
 from betahat.language.nodes import Call, Chain, Name, Node, Number, Prefix, String, is_call
+from betahat.language.precision import DOUBLE, as_typed, rounded
 
 COMPARISONS: dict[str, np.ufunc] = {
     "==": np.equal,
@@ -25,6 +26,7 @@ COMPARISONS: dict[str, np.ufunc] = {
 }
 
 Leaf = Callable[[Node], Any]
+Precision = Callable[[Node], int]
 
 
 class Opaque:
@@ -81,9 +83,10 @@ def numeric(value: Any, node: Node) -> Any:
     return value
 
 
-def evaluate(node: Node, leaf: Leaf) -> Any:
+def evaluate(node: Node, leaf: Leaf, precision: Precision = lambda _: DOUBLE) -> Any:
     """The value of `node`. `leaf` supplies names, and the calls that are not plain functions.
 
+    `precision` gives the bits that an operand was stored in, at which it is compared.
     Callers silence NumPy's floating-point warnings and deal with the NaN or infinity.
     """
     if isinstance(node, Name):
@@ -91,41 +94,51 @@ def evaluate(node: Node, leaf: Leaf) -> Any:
     if isinstance(node, Number | String):
         return node.value
     if isinstance(node, Prefix):
-        value = numeric(evaluate(node.operands[0], leaf), node.operands[0])
+        value = numeric(evaluate(node.operands[0], leaf, precision), node.operands[0])
         if node.operator == "!":
             return _truth(primal(value) == 0, primal(value))
         return np.negative(value) if node.operator == "-" else value
     if isinstance(node, Chain) and node.operators[0] in (*_OPERATORS, "%in%"):
         first = node.operands[0]
-        value = evaluate(first, leaf)
+        value = evaluate(first, leaf, precision)
         for operator, operand in zip(node.operators, node.operands[1:], strict=True):
             if operator == "%in%":
-                value = reduce(np.maximum, (_compare("==", value, member, node) for member in constants(operand)))
+                bits = precision(first) if operand is node.operands[1] else DOUBLE
+                value = reduce(np.maximum, (_compare("==", value, member, bits, node) for member in constants(operand)))
             else:
-                value = _OPERATORS[operator](numeric(value, first), numeric(evaluate(operand, leaf), operand))
+                value = _OPERATORS[operator](
+                    numeric(value, first), numeric(evaluate(operand, leaf, precision), operand)
+                )
         return value
     if isinstance(node, Chain) and node.operators[0] in COMPARISONS:
         # a < b < c reads as on a blackboard.
-        sides = [evaluate(operand, leaf) for operand in node.operands]
-        truths = [_compare(operator, sides[i], sides[i + 1], node) for i, operator in enumerate(node.operators)]
+        sides = [evaluate(operand, leaf, precision) for operand in node.operands]
+        widths = list(map(precision, node.operands))
+        truths = [
+            _compare(op, sides[i], sides[i + 1], min(widths[i : i + 2]), node) for i, op in enumerate(node.operators)
+        ]
         return reduce(_and, truths)
     if isinstance(node, Call) and (function := FUNCTIONS.get(plain_name(node.function))):
         arguments = bind(node, signature_of(function)).values()
-        return function(*[numeric(evaluate(argument, leaf), argument) for argument in arguments])
+        return function(*[numeric(evaluate(argument, leaf, precision), argument) for argument in arguments])
     if isinstance(node, Call) and node.function != "c":
         return leaf(node)
     cure = "To multiply, write *; for a range, 1 <= x <= 5." if isinstance(node, Chain) else "Give one value."
     raise SpecError(f"{node} has no meaning in arithmetic. {cure}", node.span)
 
 
-def _compare(operator: str, a: Any, b: Any, node: Node) -> Any:
+def _compare(operator: str, a: Any, b: Any, bits: int, node: Node) -> Any:
     if isinstance(a, Opaque):
-        return a.compare(operator, b, node)
+        return a.compare(operator, as_typed(b, bits) if isinstance(b, float) else b, node)
     if isinstance(b, Opaque):
-        return b.compare(_MIRRORED.get(operator, operator), a, node)
+        return _compare(_MIRRORED.get(operator, operator), b, a, bits, node)
     if isinstance(a, str) or isinstance(b, str):
+        # A column with nothing in it, as in one new row, is taken for numbers though it may stand for text.
+        if isinstance(blank := b if isinstance(a, str) else a, np.ndarray) and np.isnan(blank).all():
+            return blank
         raise SpecError("This compares numbers with text. Drop the quotes, or put a name in `backticks`.", node.span)
-    return _truth(COMPARISONS[operator](primal(a), primal(b)), primal(a), primal(b))
+    a, b = rounded(primal(a), bits), rounded(primal(b), bits)
+    return _truth(COMPARISONS[operator](a, b), a, b)
 
 
 def _no_columns(node: Node) -> float:

@@ -7,10 +7,12 @@ from typing import Any
 from betahat.covariance.classical import Classical
 from betahat.data.stream import FileSource
 from betahat.data.table import Source, Table
+from betahat.design.custom import is_custom
+from betahat.design.instrument_lists import refuse_repeated_regressors
 from betahat.design.layout import Layout
 from betahat.design.rows import Rows, not_streamable
 from betahat.design.schema import calls_in, date_notes, prepare
-from betahat.design.values import Context, is_custom
+from betahat.design.values import Context
 from betahat.errors import DataError, IdentificationError, counted, listing
 from betahat.planner.model import Model
 from betahat.planner.plan import Plan
@@ -20,11 +22,12 @@ def make_plan(
     model: Model, source: Source, functions: Mapping[str, Callable[..., Any]], stream: bool | None
 ) -> tuple[Plan, Rows]:
     source, why = _settle(model, source, stream)
+    refuse_repeated_regressors(model.formula, source if isinstance(source, Table) else None)
     used = {call.function.partition(".")[2] for call in calls_in(model.needs) if is_custom(call)}
     time, unit = (variable.node if variable else None for variable in (model.time, model.unit))
     context = Context({name: functions[name] for name in used}, time, unit)
     before = source.passes
-    rows, survey = prepare(model.formula, model.needs, context, source)
+    rows, survey, absent = prepare(model.formula, model.needs, context, source)
     layout, frequency = rows.design.layout, rows.design.context.frequency
     _check_order(layout)
     if isinstance(source, Table):
@@ -41,7 +44,7 @@ def make_plan(
             "for the covariance": int(robust),
         }
     nobs, dropped = (survey.nobs, survey.dropped) if survey else (None, Counter[str]())
-    remarks = tuple(date_notes(model.needs, rows.design.context, source))
+    remarks = (*absent, *date_notes(model.needs, rows.design.context, source))
     return Plan(model, layout, origin, reads, frequency.name if frequency else "", nobs, dropped, remarks), rows
 
 
@@ -69,6 +72,7 @@ def _settle(model: Model, source: Source, stream: bool | None) -> tuple[Source, 
         if stream is None and obstacle and source.fits_in_memory(columns):
             return source.table, f", for {obstacle}"
     if obstacle:
+        refuse_repeated_regressors(model.formula, None)  # the likelier cause
         raise DataError(not_streamable(obstacle))
     return source, ""
 

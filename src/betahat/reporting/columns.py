@@ -16,6 +16,7 @@ from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.display.shown import Shown
 from betahat.errors import DataError, counted, listing
+from betahat.language.precision import as_typed, bits_of
 
 _MOMENTS = {"mean": "mean", "std_dev": "std. dev.", "min": "min", "median": "median", "max": "max"}
 _COMMONEST = 3
@@ -110,7 +111,8 @@ def _profile(name: str, series: "pd.Series[Any]", source: Source) -> Profile:
     if len(finite):
         with np.errstate(all="ignore"):
             spread = finite.std(ddof=1) if len(finite) > 1 else None
-            moments = (finite.mean(), spread, finite.min(), np.median(finite), finite.max())
+            ranks = as_typed([finite.min(), np.median(finite), finite.max()], bits_of(column.dtype))
+            moments = (finite.mean(), spread, *ranks)
         facts = dict(zip(_MOMENTS, map(numbers.json_number, moments), strict=True))
     infinite = len(values) - missing - len(finite)
     note = f"{name} has {counted(infinite, 'infinite value')}, left out of its summary." if infinite else None

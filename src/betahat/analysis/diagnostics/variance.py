@@ -46,7 +46,7 @@ def _chosen(fit: Estimated, terms: str) -> tuple[Matrix, int]:
     needs = replace(model.needs, variables=model.needs.variables + formula.variables)
     # The outcome is not read, but must be a column of the data, which that of a first stage need not be.
     outcome = next(variable for variable in needs.variables if variable.node == fit.rows.design.outcome)
-    rows, _ = prepare(replace(formula, outcome=outcome), needs, fit.rows.design.context, fit.rows.source)
+    rows, *_ = prepare(replace(formula, outcome=outcome), needs, fit.rows.design.context, fit.rows.source)
     own = rows.whole("choosing the variables of a test")
     everything = np.arange(len(sample.values))
     if lacking := len(np.setdiff1d(everything[sample.rows()], everything[own.sample.rows()], assume_unique=True)):

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from betahat.analysis.points import Point, Surface, atoms, jet_at
+from betahat.analysis.points import Point, Surface, atoms, check_point, jet_at, whole_column_calls
 from betahat.covariance.classical import Classical
 from betahat.data.labels import level_text
-from betahat.design.values import Values, is_custom
 from betahat.errors import DataError, SpecError, listing, suggest
 from betahat.estimation.estimated import Estimated
 from betahat.inference.coefficients import t_critical
-from betahat.language.nodes import Name, Node, is_call, walk
+from betahat.language.nodes import Name, Node, is_call
 from betahat.language.parser import parse_expression
 from betahat.language.vocabulary import Variable
 from betahat.numerics.arrays import Floats
@@ -86,6 +85,7 @@ class Section:
         for atom, value in self.chosen.items():
             if isinstance(value, str) and atom in self._numeric:
                 raise SpecError(f"{label_of(atom)} is a number, but at= gives it the text {value!r}. Give a number.")
+        check_point(self.fit, self.chosen)
 
     @cached_property
     def factor(self) -> Variable | None:
@@ -98,28 +98,23 @@ class Section:
 
     @cached_property
     def _numeric(self) -> set[Node]:
-        values = self._head
+        values = self.fit.rows.first_values()
         return {atom for atom in variables(self.fit) if not values.is_factor(atom)}
-
-    @cached_property
-    def _head(self) -> Values:
-        rows = self.fit.rows
-        if rows.in_memory is not None:
-            return rows.in_memory.sample.values
-        return Values(rows.source.head(rows.design.needs.columns), rows.design.context)
 
     @property
     def is_numeric(self) -> bool:
         return self.moving in self._numeric
 
-    def _is_arithmetic(self, variable: Variable) -> bool:
-        design = self.fit.rows.design
-        return variable not in design.layout.levels and self._numeric.issuperset(atoms(variable.node, design.context))
-
-    @property
+    @cached_property
     def is_direct(self) -> bool:
         """Whether a point needs only arithmetic. If the variable is mixed up with labels, each takes a pass."""
-        return all(map(self._is_arithmetic, variables(self.fit)[self.moving]))
+        design, surface = self.fit.rows.design, Surface(self.fit, _NOTHING, {**self.chosen, self.moving: 0.0})
+        return all(
+            variable not in design.layout.levels
+            and self._numeric.issuperset(atoms(variable.node, design.context))
+            and surface.is_direct(variable.node)
+            for variable in variables(self.fit)[self.moving]
+        )
 
     def _still(self, chosen: Point, count: int = 1) -> Floats:
         return np.asarray(Surface(self.fit, _NOTHING, chosen).at_means(np.zeros(count))[0])
@@ -160,7 +155,9 @@ class Section:
         """Whether the weight of a new row follows from the moving variable."""
         weights = self.fit.plan.model.needs.weights
         return weights is None or (
-            self.is_direct and atoms(weights.node, self.fit.rows.design.context) == [self.moving]
+            self.is_direct
+            and atoms(weights.node, self.fit.rows.design.context) == [self.moving]
+            and not whole_column_calls(self.fit, weights.node)
         )
 
     def _weights(self, values: Any) -> Any:
@@ -173,7 +170,6 @@ class Section:
         return np.where(own > 0, own, np.nan)
 
     def bands(self, values: Any, level: float) -> Bands:
-        self._check_functions()
         fit, coefficients, columns = self.fit, self.fit.coefficients, self.columns(values)
         usable = np.isfinite(columns[0])
         if not usable.any():
@@ -190,23 +186,6 @@ class Section:
         if fit.reduction.effects:
             errors = np.hypot(errors, fit.sigma / np.sqrt(fit.reduction.total_weight))
         return Bands(centre, critical * errors, critical * np.hypot(errors, fit.sigma / np.sqrt(self._weights(values))))
-
-    def _check_functions(self) -> None:
-        """A caller's function that looks at the whole column, as a rank does, means something else on a grid."""
-        values, context, rows = self._head, self.fit.rows.design.context, slice(0, 3)
-        for atom, users in variables(self.fit).items():
-            for variable in (user for user in users if any(map(is_custom, walk(user.node)))):
-                if self._is_arithmetic(variable):
-                    point = {inner: values.numbers(inner, rows) for inner in atoms(variable.node, context)}
-                    alone = jet_at(variable.node, context, point, None)[0]
-                    is_safe = np.allclose(alone, values.get(variable.node, rows), atol=0, equal_nan=True)
-                else:
-                    is_safe = values.is_factor(variable.node) and atom != self.moving and atom not in self.chosen
-                if not is_safe:
-                    raise DataError(
-                        f"{variable.label} may depend on the other rows, so it has no value at a new point. "
-                        "Make it a column of the data, and fit again."
-                    )
 
     def _check_determined(self, columns: Floats) -> None:
         fit = self.fit
