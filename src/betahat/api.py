@@ -30,6 +30,7 @@ class Reading(TypedDict, total=False):
     header: int | None
     dates: str | None
     missing: str | None
+    totals: str | None
 
 
 def fit(

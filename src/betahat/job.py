@@ -10,6 +10,7 @@ import pandas as pd
 
 from betahat.analysis.study import Study
 from betahat.data.opening import open_source
+from betahat.data.stream import FileSource
 from betahat.data.table import Source, frame_table
 from betahat.design.rows import Rows
 from betahat.errors import DataError, Span, SpecError, suggest
@@ -21,7 +22,7 @@ from betahat.planner.plan import Plan
 from betahat.planner.planning import make_plan
 
 Functions = Mapping[str, Callable[..., Any]]
-READ_OPTIONS = ("sheet", "sep", "decimal", "encoding", "header", "dates", "missing")
+READ_OPTIONS = ("sheet", "sep", "decimal", "encoding", "header", "dates", "missing", "totals")
 
 
 @dataclass(frozen=True)
@@ -109,5 +110,6 @@ def make_job(spec: Spec, settings: Mapping[str, Any], source: Source, functions:
         raise SpecError('functions maps names to functions, as in functions={"double": lambda x: 2 * x}.')
     if not isinstance(stream := settings.get("stream"), bool | None):
         raise SpecError(f"stream is True or False, not {stream!r}.")
-    model = resolve(spec.formula, Options(**chosen), source.names, frozenset(functions))
+    advice = source.file.name_advice if isinstance(source, FileSource) else ""
+    model = resolve(spec.formula, Options(**chosen), source.names, frozenset(functions), advice)
     return Job(spec, source, model, functions, stream)

@@ -101,3 +101,14 @@ def test_the_first_accent_may_be_cut_by_a_block(save, letters):
 
 def test_truth_values_stay_so_in_batches(save):
     assert joined(open_file(save("y,b\n" + "1,TRUE\n2,FALSE\n" * 100))).b.dtype == "boolean"
+
+
+def test_gaps_in_one_column_may_fill_a_batch(save, values):
+    file = open_file(save("y\n" + "1\n" * 100 + "\n" * 300 + "2\n" * 100 + "\n" * 300))
+    assert values(joined(file).y) == values(file.read(["y"]).y) == [1] * 100 + [None] * 300 + [2] * 100
+
+
+def test_times_keep_their_clock_when_the_offset_changes_late(save):
+    stamps = pd.date_range("2021-10-28", periods=150, freq="h", tz="Europe/Berlin")
+    file = open_file(save("n,at\n" + "".join(f"1,{stamp}\n" for stamp in stamps)))
+    assert list(joined(file)["at"]) == list(stamps.tz_localize(None))

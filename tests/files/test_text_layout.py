@@ -9,6 +9,7 @@ import zipfile
 import pyarrow as pa
 import pytest
 
+import betahat as bh
 from betahat.errors import DataError
 from betahat.files import ReadOptions, open_file
 
@@ -212,3 +213,52 @@ def test_one_column_of_two_words(save, read, values):
 def test_totals_among_row_names_or_above_other_summaries(save, read, content):
     with pytest.raises(DataError, match=r"line 4: .* labelled"):
         read(save(content))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("word", ["Århus", "España", "€ zone", "Þór", "l’été"])
+@pytest.mark.parametrize("rows", [1, 70_000])
+def test_one_western_accent_anywhere(save, read, encoding, word, rows):
+    assert read(save(("y,f\n" + "1,a\n" * rows + f"2,{word}").encode(encoding))).f.iloc[-1] == word
+
+
+def test_pounds_in_windows_1252(save, read, values):
+    assert values(read(save("y,price\n1,£19\n2,£5\n".encode("cp1252"))).price) == [19, 5]
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("доход", "cp1251"), ("płaca", "cp1250"), ("所得", "shift_jis")])
+def test_another_encoding_is_asked_for(save, name, encoding):
+    content = f"y,{name}\n1,2\n2,5\n4,6\n"
+    with pytest.raises(bh.Error, match="name its encoding"):
+        bh.fit(f"y ~ {name}", save(content.encode(encoding)))
+    assert bh.fit(f"y ~ {name}", save(content.encode(encoding)), encoding=encoding).nobs == 3
+    with pytest.raises(bh.Error, match="no column z") as caught:
+        bh.fit("y ~ z", save(content))
+    assert "encoding" not in caught.value.message
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("id,,y,\n1,a,2.5,b\n2,c,3.5,d\n", ["id", "y"]),
+        ("id,,y,\n1,a,,\n2,c,3.5,d\n", ["id", "y"]),
+        ("Survey,,,\n,,,\nid,,y,\n1,a,2,b\n2,c,3,d\n", ["id", "y"]),
+        ("id,y,,\n\n1,2,3,4\n2,3,4,5\n", ["id", "y"]),
+        ("id;;;y\nab;c;d;1,5\nef;g;h;2,5\n", ["id", "y"]),
+        (",y,\na,1,b\nc,2,d\n", ["y"]),
+        ("y,,\n1.5,a,b\n2.5,c,d\n", ["y"]),
+        ("Source,UN,\nland,1960,1961\na,1,2\nb,3,4\n", ["land", "1960", "1961"]),
+        ("Waves,,\nid,1,2\na,1,2\nb,3,4\n", ["id", "1", "2"]),
+    ],
+)
+def test_a_header_may_leave_columns_unnamed(save, read, content, names):
+    table = read(save(content))
+    assert (list(table), len(table)) == (names, 2)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("blank", ["", " ", '""'])
+def test_blank_rows_of_one_column_are_gaps(save, read, values, blank, end):
+    path = save(end.join(["y", "1", blank, "2", blank, blank, "3", blank, "", ""]))
+    assert values(read(path).y) == [1, None, 2, None, None, 3]
+    assert open_file(path).locate(5) == "line 7"

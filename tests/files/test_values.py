@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import betahat as bh
 from betahat.errors import DataError
 from betahat.files import open_file
 
@@ -63,7 +64,13 @@ def test_dates(column, values, cell):
     assert values(column(f"{cell}|NA|{cell}")) == [pd.Timestamp("2024-01-31"), None, pd.Timestamp("2024-01-31")]
 
 
-@pytest.mark.parametrize("cell", ["2024-01-31 13:05", "1/31/2024 1:05:00 PM", "2024-01-31T18:35:00+05:30"])
+def test_every_month_by_name(column):
+    days = pd.date_range("1999-01-03", periods=12, freq="31D")
+    for form in ("%d %B %Y", "%b. %d, %Y", "%d-%b-%y"):
+        assert list(column("|".join(days.strftime(form)))) == list(days)
+
+
+@pytest.mark.parametrize("cell", ["2024-01-31 13:05", "1/31/2024 1:05:00 PM", "2024-01-31T13:05:00+05:30"])
 def test_times(column, cell):
     assert column(cell)[0] == pd.Timestamp("2024-01-31 13:05")
 
@@ -88,6 +95,7 @@ def test_periods(column, cells, period):
         ("01/01/2024|01/02/2024", r"line 3: .*'01/02/2024', .* dates: dmy or dates: mdy"),
         ("13/01/2024|01/13/2024", "month first, but also"),
         ("2024-02-27|2024-02-28|2024-02-30", r"line 4: .*'2024-02-30', which is not a date"),
+        ("2024-02-27|2024-02-28|now", r"line 4: .*'now', which is not a date"),
     ],
 )
 def test_ambiguity_is_refused(column, cells, message):
@@ -120,3 +128,32 @@ def test_the_result_can_be_changed(save, read):
     for name in table:
         table.loc[0, name] = table.loc[1, name]
     assert list(table.iloc[0]) == list(table.iloc[1])
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "America/New_York", "Australia/Lord_Howe", "Asia/Kolkata"])
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M:%S%z", "%d %b %Y %I:%M %p %z"])
+def test_a_time_with_an_offset_keeps_its_own_clock(column, zone, form):
+    stamps = pd.date_range("2020-01-01", periods=14, freq="MS", tz=zone)
+    assert list(column("|".join(stamps.strftime(form)))) == list(stamps.tz_localize(None))
+
+
+def test_times_from_several_places_each_keep_their_clock(column):
+    found = column("2020-01-01T00:30+09:00|2020-01-01T23:30-05:00|2020-01-01T12:00Z")
+    assert list(found.dt.strftime("%d %H")) == ["01 00", "01 23", "01 12"]
+
+
+@pytest.mark.parametrize("start", ["2021-03-27", "2021-10-30"])
+@pytest.mark.parametrize("from_file", [True, False])
+def test_hours_run_on_through_a_change_of_summer_time(tmp_path, start, from_file):
+    stamps = pd.date_range(start, periods=96, freq="h", tz="Europe/Berlin")
+    y = np.random.default_rng(0).normal(size=96)
+    data = pd.DataFrame({"y": y, "at": stamps.astype(str)})
+    if from_file:
+        data.to_csv(data := tmp_path / "t.csv", index=False)
+    assert bh.fit("y ~ lag(y)", data, time="at").params.to_numpy() == pytest.approx(np.polyfit(y[:-1], y[1:], 1)[::-1])
+    assert bh.fit("y ~ 1", data, where=f"month(at) == {stamps[0].month}").nobs == sum(stamps.month == stamps[0].month)
+
+
+@pytest.mark.parametrize("cells", ["1.2.10|1.3.10", "3456-01|3457-02", "A1-22-33|B2-10-11", "2020Q5|2021Q6"])
+def test_codes_are_not_dates(column, cells):
+    assert list(column(cells)) == cells.split("|")

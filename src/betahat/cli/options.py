@@ -67,6 +67,7 @@ READING: Group = (
     option("--encoding", "NAME", "Such as utf-8 or cp1252."),
     option("--dates", "ORDER", "dmy or mdy."),
     repeatable("--missing", "LIST", 'More spellings of a missing value: "-99, refused".'),
+    option("--totals", "keep", "Take a row that looks like totals as an observation."),
 )
 TABLE: Group = (
     option("--title", "TEXT", "The table's title."),

@@ -10,7 +10,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
 
-from betahat.data.table import Source, Table, frame_table
+from betahat.data.codes import refuse_merged_codes
+from betahat.data.labels import Labels
+from betahat.data.snapshot import Snapshot
+from betahat.data.table import Fetch, Source, Table
 
 if TYPE_CHECKING:
     from betahat.files import DataFile
@@ -25,10 +28,30 @@ def _columns(file: "DataFile", names: Sequence[str]) -> dict[Any, "pd.Series[Any
     return dict(file.read(names).items())
 
 
+class _FileTable(Table):
+    """Before a column of numbers serves as levels, the file is asked how it writes them."""
+
+    def __init__(self, file: "DataFile", fetch: Fetch, checked: set[str], index: "pd.Index[Any] | None" = None) -> None:
+        super().__init__(file.names, fetch, file.label, file.locate, index, file.path)
+        self._checked = checked
+        self._file: DataFile | None = file
+
+    def labels(self, name: str) -> Labels:
+        if self._file and name not in self._checked and not isinstance(self.column(name), Labels):
+            refuse_merged_codes(name, spellings := self._file.spellings(name))
+            if spellings:  # or else a later batch may be the first to have fractions
+                self._checked.add(name)
+        return super().labels(name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_file": None}
+
+
 class FileSource(Source):
     def __init__(self, file: "DataFile") -> None:
         self.file, self.names, self.label, self.path = file, file.names, file.label, file.path
-        self.table = Table(file.names, partial(_columns, file), file.label, file.locate, path=file.path)
+        self._checked: set[str] = set()  # the columns in which no two codes are one number
+        self.table: Table = _FileTable(file, partial(_columns, file), self._checked)
         self._rows: int | None = None  # known after a pass
 
     def is_large(self, names: Sequence[str]) -> bool:
@@ -40,7 +63,7 @@ class FileSource(Source):
         return 4 * self.file.estimated_bytes(names) < memory
 
     def _table(self, batch: pd.DataFrame) -> Table:
-        return frame_table(batch, self.label, self.file.locate)
+        return _FileTable(self.file, Snapshot(batch).fetch, self._checked, batch.index)
 
     def head(self, names: Sequence[str]) -> Table:
         with closing(self._batches(names)) as batches:

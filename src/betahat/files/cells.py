@@ -1,7 +1,6 @@
 """A column of text cells, read as the numbers, dates, truth values or text that it holds."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from string import ascii_lowercase
 from unicodedata import normalize
@@ -10,11 +9,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from betahat.errors import DataError
 from betahat.files.dates import read_dates
 from betahat.files.numbers import decimal_mark, find_numbers, quick_numbers, respelled
 from betahat.files.series import blanked, to_series
-from betahat.files.style import CellError, Style
+from betahat.files.style import Style
 
 _ALWAYS_MISSING = ("", ".", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV")
 # Among text these may be real values: NA is Namibia. A dash is left out, since in accounts it means zero.
@@ -24,30 +22,24 @@ _MISSING_UNLESS_TEXT = (
 )
 
 
-def interpret(cells: pa.ChunkedArray, style: Style, in_batches: bool = False) -> tuple[pd.Series, Style]:
+def interpret(cells: pa.ChunkedArray, style: Style) -> tuple[pd.Series, Style]:
     """The column's values, and the style with what they showed added."""
     quick = None if style.text else quick_numbers(cells, style)
     if quick is None:
         cells = blanked(pc.utf8_trim_whitespace(cells), _ALWAYS_MISSING + style.missing)
         quick = None if style.text else quick_numbers(blanked(cells, _MISSING_UNLESS_TEXT), style)
     if quick is not None:
-        series, style = to_series(quick[0], style.missing, in_batches), replace(style, decimal=quick[1])
+        series, style = to_series(quick[0], style.missing, style.in_batches), replace(style, decimal=quick[1])
     else:
-        series, style = _interpret_distinct(cells, style, in_batches)
+        series, style = _interpret_distinct(cells, style)
     return series, replace(style, text=style.text or ("numeric" if series.dtype == "str" else None))
 
 
-@contextmanager
-def placing(label: str, name: str, cells: pa.ChunkedArray, locate: Callable[[int], str]) -> Iterator[None]:
-    """Turn a complaint about one of these cells into an error that says where it is."""
-    try:
-        yield
-    except CellError as error:
-        place = locate(pc.index(pc.utf8_trim_whitespace(cells), error.value).as_py())
-        raise DataError(f"{label}, {place}: column {name} holds '{error.value}', {error.problem}") from None
+def is_empty(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.or_(pc.equal(pc.binary_length(cells), 0), pc.utf8_is_space(cells)).fill_null(False)
 
 
-def _interpret_distinct(cells: pa.ChunkedArray, style: Style, in_batches: bool) -> tuple[pd.Series, Style]:
+def _interpret_distinct(cells: pa.ChunkedArray, style: Style) -> tuple[pd.Series, Style]:
     """The careful reading, which looks at each distinct value once."""
     encoded = cells.cast(pa.large_string()).combine_chunks().dictionary_encode()
     distinct, rows = encoded.dictionary, encoded.indices
@@ -58,11 +50,12 @@ def _interpret_distinct(cells: pa.ChunkedArray, style: Style, in_batches: bool) 
         if style.text == "numeric" or 2 * numbers >= filled:
             mark = decimal_mark(values, found, style)
             column = _numbers(values, respelled(values, found, mark or "."), as_text=bool(style.text))
-            return to_series(column.take(rows), style.missing, in_batches), replace(style, decimal=mark)
+            mark = mark or ("." if column.type == pa.float64() else None)
+            return to_series(column.take(rows), style.missing, style.in_batches), replace(style, decimal=mark)
         lower = pc.ascii_lower(values)
         if pc.all(pc.is_in(lower.drop_null(), pa.array(["true", "false"], lower.type))).as_py():
-            return to_series(pc.equal(lower, "true").take(rows), (), in_batches), style
-        if dates := read_dates(values.drop_null().to_pylist(), style.dates):
+            return to_series(pc.equal(lower, "true").take(rows), (), style.in_batches), style
+        if dates := read_dates(values.drop_null().to_pylist(), style.dates, zoned=not style.in_batches):
             places = pc.index_in(values, values.drop_null()).take(rows).fill_null(-1).to_numpy()
             return pd.Series(dates[0].array.take(places, allow_fill=True)), replace(style, dates=dates[1])
     return to_series(_uniform(distinct).take(rows)), replace(style, text="plain")

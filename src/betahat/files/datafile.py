@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import pandas as pd
 import pyarrow as pa
@@ -18,6 +19,7 @@ class DataFile(ABC):
 
     names: tuple[str, ...]
     streamable = False  # whether `batches` works in bounded memory
+    name_advice = ""  # for whoever asks for a name that is not there
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self.label, self.path = source.label, source.path
@@ -25,33 +27,22 @@ class DataFile(ABC):
 
     def read(self, names: Sequence[str]) -> pd.DataFrame:
         """These columns, whole."""
-        with reading(self.label):
-            self._check_unchanged()
-            try:
-                frame = self._read(self._checked(names))
-            finally:
-                self._check_unchanged()
+        with self._reading():
+            frame = self._read(self._checked(names))
         self._check_rows(len(frame))
         return frame
 
     def batches(self, names: Sequence[str]) -> Iterator[pd.DataFrame]:
         """The rows of `read`, a few at a time, each column keeping the type it has in the first batch."""
         start, types = 0, None
-        with reading(self.label):
-            self._check_unchanged()
-            try:
-                for frame in self._batches(self._checked(names)):
-                    frame.index = pd.RangeIndex(start, start + len(frame))
-                    types = frame.dtypes if types is None else types
-                    for name, dtype in zip(frame.columns, types, strict=True):
-                        if frame[name].dtype.name != dtype.name:
-                            frame[name] = self._conformed(frame[name], dtype.name)
-                    start += len(frame)
-                    yield frame
-            except Exception:
-                self._check_unchanged()  # a change explains whatever went wrong
-                raise
-            self._check_unchanged()
+        with self._reading():
+            for frame in self._batches(self._checked(names)):
+                frame.index = pd.RangeIndex(start, start + len(frame))
+                types = types or {name: frame[name].dtype.name for name in frame.columns}
+                for name in [name for name in types if frame[name].dtype.name != types[name]]:
+                    frame[name] = self._conformed(frame[name], types[name])
+                start += len(frame)
+                yield frame
         self._check_rows(start)
 
     def estimated_bytes(self, names: Sequence[str]) -> int:
@@ -63,6 +54,10 @@ class DataFile(ABC):
         """Where the row at this position, from 0, is to be found in the file."""
         return f"row {position + 1}"
 
+    def spellings(self, name: str) -> set[str]:
+        """The ways in which a column that has been read writes its numbers, if one number could have several."""
+        return set()
+
     @abstractmethod
     def _read(self, names: list[str]) -> pd.DataFrame: ...
 
@@ -70,14 +65,12 @@ class DataFile(ABC):
     def _estimated_bytes(self, names: list[str]) -> int: ...
 
     def _batches(self, names: list[str]) -> Iterator[pd.DataFrame]:
-        frame, step = self._read(names), batch_rows(len(names))
-        for start in range(0, len(frame), step):
-            yield frame.iloc[start : start + step]
+        yield self._read(names)
 
     def _checked(self, names: Sequence[str]) -> list[str]:
         for name in names:
             if (count := self.names.count(name)) == 0:
-                raise DataError(f"{self.label} has no column {name}.{suggest(name, self.names)}")
+                raise DataError(f"{self.label} has no column {name}.{suggest(name, self.names)}{self.name_advice}")
             if count > 1:
                 raise DataError(
                     f"The header of {self.label} has {counted(count, 'column')} called {name}. Rename all but one; "
@@ -85,9 +78,14 @@ class DataFile(ABC):
                 )
         return list(dict.fromkeys(names))
 
-    def _check_unchanged(self) -> None:
-        if self._source.stamp() != self._stamp:
-            raise DataError(f"{self.label} has changed since it was opened. Run again once it is fully written.")
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        with reading(self.label):
+            try:
+                yield
+            finally:
+                if self._source.stamp() != self._stamp:  # which explains whatever else went wrong
+                    raise DataError(f"{self.label} has changed since it was opened. Run again once it is written.")
 
     def _check_rows(self, count: int) -> None:
         if not count:
@@ -112,14 +110,14 @@ def batch_rows(columns: int) -> int:
     return max(1, BATCH_BYTES // (8 * max(1, columns)))
 
 
-def regrouped(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """Small tables joined into ones of about a batch's size."""
+def regrouped(tables: Iterable[pa.Table], whole: bool = False) -> Iterator[pa.Table]:
+    """Small tables joined into ones of about a batch's size, or into the `whole`."""
     held: list[pa.Table] = []
     size = 0
     for table in filter(len, tables):
         held.append(table)
         size += max(table.nbytes, 8 * table.num_rows * table.num_columns)
-        if size >= BATCH_BYTES:
+        if size >= BATCH_BYTES and not whole:
             yield pa.concat_tables(held)
             held, size = [], 0
     if held:

@@ -3,91 +3,102 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
+from functools import lru_cache, reduce
+from itertools import compress
+from zoneinfo import available_timezones
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from betahat.files.style import CellError
 
-_MONTH_NAMES = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
+_PARTS = (
+    r"(?s)^(?P<day>.*?)(?:(?:t|,? |:)(?P<time>\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?)"
+    r" ?(?:z|utc|gmt)?(?P<offset>[-+]\d\d(?::?\d\d)?)?)?$"
 )
-_MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES, 1) for length in (3, 4, 9)}
-_NAME = rf"(?P<month>{'|'.join(_MONTHS)})\.?"
-_YEAR = r"(?P<year>[12]\d{3})"
-_ANY_YEAR = r"(?P<year>[12]\d{3}|\d\d)"
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-_TIME = (
-    r"(?:(?:T|,? |:)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
-    r"(?: ?(?:Z|UTC|(?P<zone>[-+]\d\d)(?::?(?P<zone_minute>\d\d))?))?)?"
+# In order, these join a day's fields by hyphens, and give its year four digits and its month three letters.
+_RESPELLINGS = (
+    (r"^(\D*|[\d ,]+|\d+\.\d+|\d\.\d+\.\d\d|.*\b[03-9]\d{3}\b.*)$", ""),  # now, 2020.1, 1.2.10 and 3456-01 are no dates
+    (r"(\d)(st|nd|rd|th)\b", r"\1"),
+    (r"([a-z]{3})(r?uary|ch|il|ust|ober|t?ember|[eyt])?[-/.,: ]*", r"-\1-"),
+    (r"(\d)[-/: ]?([qm])(\d)", r"\1-\2\3"),
+    (r"^(q\d)(\d{4})|[-/., ]+", r"\1-\2"),
+    (r"^-|-$", ""),
+    (r"^(\d\d?-\w+)-([0-3]\d)$", r"\1-20\2"),
+    (r"^(\d\d?-\w+)-([4-9]\d)$", r"\1-19\2"),
 )
-_FORMS = (
-    rf"{_YEAR}[-/.](?P<month>\d\d?)[-/.]{_DAY}{_TIME}",
-    rf"(?!\d\.\d+\.\d\d$)(?P<first>\d\d?)[-/.](?P<next>\d\d?)[-/.]{_ANY_YEAR}{_TIME}",  # 1.2.10 is a section number
-    rf"{_DAY}[-/. ]*{_NAME}[-/, ]*{_ANY_YEAR}{_TIME}",
-    rf"{_NAME}[- ]{_DAY}[-, ]+{_YEAR}{_TIME}",
-    rf"{_YEAR}[-:/ ]?q(?P<quarter>[1-4])",
-    rf"q(?P<quarter>[1-4])[-/ ]?{_YEAR}",
-    rf"{_YEAR}(?:[-/]|[- ]?m)(?P<month>0?[1-9]|1[0-2])",
-    rf"(?P<month>0?[1-9]|1[0-2])[-/]{_YEAR}",
-    rf"{_NAME}[-/, ]*{_YEAR}",
-    rf"{_YEAR}[-/ ]?{_NAME}",
-)
-_PIVOT = 40  # two-digit years below it are in this century
-_NEARLY_ALL = 0.9
-
-Fields = dict[str, str]
+_DAYS = ("%Y-%m-%d", "%d-%b-%Y", "%b-%d-%Y")
+_DAYS_BY_ORDER = {"dmy": "%d-%m-%Y", "mdy": "%m-%d-%Y"}
+_MONTHS = ("%Y-%m", "%Y-m%m", "%m-%Y", "%b-%Y", "%Y-%b")
+_TIMES = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S%p", "%I:%M%p", "%I:%M:%S.%f%p")
+_CLOCK_RESPELLINGS = ((" ", ""), ("^$", "0:00"), ("^00?(:.*m)", r"12\1"), (r"^((1[3-9]|2\d).*)pm", r"\1"))
 
 
-def read_dates(cells: Sequence[str], order: str | None) -> tuple[pd.Index, str | None] | None:
-    """Distinct cells as datetimes or periods, and the order of day and month; None if they are something else."""
-    if not _nearly_all([_fields(cell) for cell in cells[:40]], least=0.5) or all(map(_is_year_span, cells)):
+def read_dates(cells: Sequence[str], order: str | None, zoned: bool = True) -> tuple[pd.Index, str | None] | None:
+    """Distinct cells as datetimes or periods, and the order of day and month; None if they are something else.
+
+    A time is that of its own clock. It has a zone only if `zoned` allows it and elapsed time needs it.
+    """
+    dated = [bool(re.search(r"\d{4}|\d\D+\d\d?\D+\d\d|\d\W*[A-Za-z]{3,}\W*\d\d", cell)) for cell in cells[:40]]
+    if 2 * sum(dated) < len(dated) or all(map(_is_year_span, cells)):
         return None
     with suppress(pa.ArrowInvalid):
         return pd.DatetimeIndex(pa.array(cells).cast(pa.timestamp("us")).to_numpy()), order
-    fields = [_fields(cell) for cell in cells]
-    order = order or _day_month_order(cells, fields)
-    values = [_value(found, order) for found in fields]
-    units = [value and value[0] for value in values]
-    unit = max(("us", "M", "Q"), key=units.count)
-    if not _nearly_all([each == unit for each in units], least=_NEARLY_ALL):
+    days, times, offsets = pc.extract_regex(pc.ascii_lower(pa.array(cells)), _PARTS).flatten()
+    days, hours = _respelled(days, _RESPELLINGS), _parsed(_respelled(times, _CLOCK_RESPELLINGS), _TIMES)
+    order = order or _day_month_order(cells, days)
+    clock = _parsed(days, (*_DAYS, _DAYS_BY_ORDER[order or "dmy"])) + (hours - datetime(1900, 1, 1))
+    dates = clock if 2 * len(clock.dropna()) > len(cells) else _periods(pc.binary_join_element_wise(days, times, ""))
+    if len(odd := list(compress(cells, dates.isna()))) > max(len(cells) / 10, len(cells) > 2):  # a few may be strays
         return None
-    for cell, each in zip(cells, units, strict=True):
-        if each != unit:
-            problem = f"which is not a date like the others. Correct it or, if it stands for none, set missing: {cell}"
-            raise CellError(cell, problem)
-    ticks = np.array([value[1] for value in values if value])
-    index = pd.DatetimeIndex(ticks.view("M8[us]")) if unit == "us" else pd.PeriodIndex.from_ordinals(ticks, freq=unit)
-    return index, order
+    if odd:
+        problem = f"which is not a date like the others. Correct it or, if it stands for none, set missing: {odd[0]}"
+        raise CellError(odd[0], problem)
+    return _in_zone(clock, offsets.to_pandas()) if zoned and dates is clock else dates, order
 
 
+@lru_cache(maxsize=256)
 def read_period(text: str) -> pd.Period | None:
     """The year, quarter, month or day that `text` names, if any."""
-    if re.fullmatch(_YEAR, text, re.ASCII):
-        return pd.Period(text, "Y")
-    fields = _fields(text)
-    if "hour" in fields or not (value := _value(fields, _day_month_order([text], [fields]))):
-        return None
-    unit, count = value
-    return pd.Period(ordinal=count, freq=unit).asfreq("D" if unit == "us" else unit)
+    if re.fullmatch(r"[12]\d{3}", text, re.ASCII) or _is_year_span(text):
+        return pd.Period(text)
+    found = None if re.search(r"\d:\d", text) else read_dates([text], None)
+    return found and pd.Period(found[0][0], found[0].freq or "D")  # type: ignore[attr-defined]
 
 
-def _nearly_all(flags: Sequence[object], least: float) -> bool:
-    """Whether that share is true, or all but one of a few."""
-    count = sum(map(bool, flags))
-    return count >= least * len(flags) or count == len(flags) - 1 > 1
+def _respelled(texts: pa.Array, changes: Sequence[tuple[str, str]]) -> pa.Array:
+    return reduce(lambda done, change: pc.replace_substring_regex(done, *change), changes, texts)
 
 
-def _fields(cell: str) -> Fields:
-    # Every form holds a digit; testing for one first spares plain text the cost of compiling them.
-    if re.search(r"\d\d", cell):
-        for form in _FORMS:
-            if match := re.fullmatch(form, cell, re.IGNORECASE | re.ASCII):
-                return {name: text.lower() for name, text in match.groupdict().items() if text}
-    return {}
+def _parsed(texts: pa.Array, formats: Sequence[str]) -> pd.DatetimeIndex:
+    """Each text by the first format that fits it; NaT where none does."""
+    codes, distinct = pd.Index(texts.to_pandas()).factorize()
+    found = pd.Series(pd.NaT, distinct, "M8[us]")
+    for form in formats:
+        if (left := found.isna().to_numpy()).any():
+            found[left] = pd.to_datetime(distinct[left], format=form, errors="coerce").as_unit("us")
+    return pd.DatetimeIndex(found).take(codes)
+
+
+def _periods(texts: pa.Array) -> pd.PeriodIndex:
+    """As months or as quarters, whichever more of them are. No format reads a quarter, so its last month serves."""
+    last_months = _respelled(texts, [(rf"q{quarter}\b", f"q-{3 * quarter}") for quarter in range(1, 5)])
+    readings = (_parsed(texts, _MONTHS).to_period("M"), _parsed(last_months, ("%Y-q-%m", "q-%m-%Y")).to_period("Q"))
+    return max(readings, key=lambda periods: len(periods.dropna()))
+
+
+def _in_zone(clock: pd.DatetimeIndex, offsets: pd.Series) -> pd.DatetimeIndex:
+    """Where hours run across a change of summer time, only a zone gives both their clock and the time between them."""
+    if offsets.nunique() == 1 or clock.normalize().is_unique:
+        return clock
+    epochs = pd.to_datetime("1970-01-01T00:00" + offsets, format="ISO8601", utc=True)
+    instants, step = pd.DatetimeIndex(epochs + (clock - datetime(1970, 1, 1))), 1 + len(clock) // 100
+    for zone in sorted(available_timezones()):
+        if all(instants[::by].tz_convert(zone).tz_localize(None).equals(clock[::by]) for by in (step, 1)):
+            return instants.tz_convert(zone)
+    return clock
 
 
 def _is_year_span(cell: str) -> bool:
@@ -96,41 +107,14 @@ def _is_year_span(cell: str) -> bool:
     return match is not None and int(match[1]) + 1 == int(match[2])
 
 
-def _day_month_order(cells: Sequence[str], fields: Sequence[Fields]) -> str | None:
-    pairs = [(cell, int(f["first"]), int(f["next"])) for cell, f in zip(cells, fields, strict=True) if "first" in f]
-    day_first = next((cell for cell, first, second in pairs if second <= 12 < first <= 31), None)
-    month_first = next((cell for cell, first, second in pairs if first <= 12 < second <= 31), None)
+def _day_month_order(cells: Sequence[str], days: pa.Array) -> str | None:
+    dmy, mdy = (_parsed(days, [form]) for form in _DAYS_BY_ORDER.values())
+    day_first = next(compress(cells, dmy.notna() > mdy.notna()), None)
+    month_first = next(compress(cells, mdy.notna() > dmy.notna()), None)
     if day_first and month_first:
         raise CellError(month_first, f"with the month first, but also '{day_first}'. Write all the dates one way")
     if day_first or month_first:
         return "dmy" if day_first else "mdy"
-    for cell, first, second in pairs:
-        if first != second and max(first, second) <= 12:
-            raise CellError(cell, "where the day or the month could come first. Set dates: dmy or dates: mdy")
+    if either := next(compress(cells, (dmy < mdy) | (dmy > mdy)), None):
+        raise CellError(either, "where the day or the month could come first. Set dates: dmy or dates: mdy")
     return None
-
-
-def _value(fields: Fields, order: str | None) -> tuple[str, int] | None:
-    """The unit and the count of them since 1970; None for no date, or one that the calendar lacks."""
-    if not fields:
-        return None
-    year = int(fields["year"])
-    if year < 100:
-        year += 2000 if year < _PIVOT else 1900
-    if "quarter" in fields:
-        return "Q", 4 * (year - 1970) + int(fields["quarter"]) - 1
-    day, month = ("next", "first") if order == "mdy" else ("first", "next")
-    day, month = fields.get("day") or fields.get(day, ""), fields.get("month") or fields[month]
-    number = _MONTHS.get(month) or int(month)
-    if not day:
-        return "M", 12 * (year - 1970) + number - 1
-    hour, zone = int(fields.get("hour", 0)), fields.get("zone", "+0")
-    if "half" in fields:
-        hour = hour % 12 + 12 * (fields["half"] == "pm")
-    try:
-        moment = datetime(year, number, int(day), hour, int(fields.get("minute", 0)))
-    except ValueError:
-        return None
-    moment += timedelta(seconds=float(fields.get("second", 0)))
-    moment -= timedelta(hours=int(zone), minutes=int(zone[0] + fields.get("zone_minute", "0")))
-    return "us", (moment - datetime(1970, 1, 1)) // timedelta(microseconds=1)

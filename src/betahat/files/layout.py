@@ -1,17 +1,13 @@
-"""Where the table lies among the titles, notes and totals that surround it."""
+"""Where the table lies among the titles and notes that surround it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from betahat.errors import DataError, fold_name
 from betahat.files.numbers import is_number
 
 HEAD_ROWS = 100  # how far down a header is looked for
-
-_TOTAL = re.compile(r"((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt|insgesamt|合计|合計|итого):?")
-_AVERAGE = re.compile(r"(averages?|avg\.?|means?):?")
-_OTHER_SUMMARY = re.compile(r"median|min(imum)?|max(imum)?|count|n|var(iance)?|s\.?d\.?|st(d|andard)?\.? ?(dev.*)?")
 
 Row = Sequence[str]
 
@@ -36,20 +32,28 @@ class Header(NamedTuple):
     def numbers(self) -> int:
         return sum(map(is_number, self.names))
 
+    def fits(self, row: Row) -> bool:
+        """Whether a row has a field for every name, and nothing past the header's end."""
+        return is_blank(row[len(self.cells) :]) and not any(self.cells[len(row) :])
 
-def is_blank(row: Row) -> bool:
-    return not "".join(row).strip()
+    def keeps(self, row: Iterable[str]) -> bool:
+        """A blank row is passed over, unless there is one column: then it is how a missing value looks."""
+        return not is_blank(row) or len(self.names) == 1
 
 
-def find_header(rows: Sequence[Row], wanted: Sequence[str], place: int | None = None) -> Header | None:
-    """The row at `place`; or else the one with most wanted names, the table's shape deciding between equals."""
+def is_blank(row: Iterable[str]) -> bool:
+    return not any(map(str.strip, row))
+
+
+def find_header(rows: Sequence[Row], wanted: Sequence[str], given: int | None = None) -> Header | None:
+    """The row with the `given` number, from 1; or else that with most wanted names, shape deciding between equals."""
     folded = {fold_name(name) for name in wanted}
 
     def at(place: int) -> Header:
         return Header(place, tuple(map(str.strip, rows[place])), len(folded.intersection(map(fold_name, rows[place]))))
 
-    if place is not None:
-        return at(place) if place < len(rows) and not is_blank(rows[place]) else None
+    if given:
+        return at(given - 1) if given <= len(rows) and not is_blank(rows[given - 1]) else None
     if all(map(is_blank, rows)):
         return None
     shaped = at(_by_shape(rows))
@@ -76,52 +80,31 @@ def _by_shape(rows: Sequence[Row]) -> int:
         for place in full[1:-1]:
             if not counts[place - 1] and not any(map(is_number, rows[place])) and any(map(is_number, rows[place + 1])):
                 return place
-    return full[0] - (full[0] > 0 and _names_all_but_row_labels(rows[full[0] - 1], rows[full[0]]))
+    top = full[0]
+    for above in reversed(range(top)):
+        if counts[above] and not _is_data(rows[top], rows[above]):
+            break
+        top = above if counts[above] else top
+    return top
 
 
-def _names_all_but_row_labels(row: Row, below: Row) -> bool:
-    """Whether `row` heads the data `below`, but for the first columns, as above an index from pandas or R."""
-    named = [bool(cell) for cell, value in zip(row, below, strict=False) if value]
-    return len(row) == len(below) and any(named) and named == sorted(named) and any(map(is_number, below))
+def _is_data(row: Row, above: Row) -> bool:
+    """Whether a row is data, below a header that leaves some columns unnamed. Years are likelier to be names."""
+    numbers = [cell for cell in map(str.strip, row) if is_number(cell) and not re.fullmatch(r"(1[89]|20)\d\d", cell)]
+    if len(row) != len(above) or any(above[1:]):
+        return len(row) == len(above) and bool(numbers)
+    # What is above may well be a title, so the row must not look like a label and then the likes of 1, 2, 3.
+    return 0 < len(numbers) < len(row) and (is_number(row[0]) or not all(map(str.isdigit, numbers)))
 
 
 def check_header(header: Header | None, label: str, unit: str, given: int | None) -> Header:
     """Refuse a table with no names. `unit` is "line" or "row", and `given` the option header."""
     if header is None:
-        raise DataError(
-            f"{label} has nothing on {unit} {given}, where header: points." if given else f"{label} is empty."
-        )
+        problem = f"has nothing on {unit} {given}, where header: points" if given else "is empty"
+        raise DataError(f"{label} {problem}.")
     if header.numbers == len(header.names) and not header.hits and not given:
         raise DataError(
             f"{label} has no column names: its table starts with the numbers {', '.join(header.names[:3])}. "
             f"Add a {unit} of names or, if those are the names, set header: to the number of their {unit}."
         )
     return header
-
-
-def total_label(leading_columns: Sequence[Row]) -> tuple[int, str] | None:
-    """The place, from -1, of a row of totals that has only notes or summaries below it, and the word that marks it."""
-    for place in range(-1, -1 - min(map(len, leading_columns), default=0), -1):
-        for column in leading_columns:
-            if _marks_totals(column[place], column):
-                return place, column[place].strip()
-        filled = [fold_name(column[place]) for column in leading_columns if column[place].strip()]
-        # A note fills one cell.
-        if len(filled) >= min(2, len(leading_columns)) and not any(map(_OTHER_SUMMARY.fullmatch, filled)):
-            break
-    return None
-
-
-def _marks_totals(cell: str, column: Row) -> bool:
-    """Not if it is only a category: other rows have it too, or it is Average among ratings that repeat."""
-    if _AVERAGE.fullmatch(fold_name(cell)):
-        labels = [each for each in column if each]
-        return len(set(labels)) == len(labels)
-    return bool(_TOTAL.fullmatch(fold_name(cell))) and column.count(cell) == 1
-
-
-def total_error(label: str, place: str, word: str) -> DataError:
-    return DataError(
-        f"{label}, {place}: a row at the end is labelled '{word}', and totals would count as one more observation. "
-        "Delete the row or, if it is an observation, label it otherwise."
-    )

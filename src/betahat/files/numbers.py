@@ -34,21 +34,16 @@ def is_number(cell: str) -> bool:
 
 def likely_decimal(sample: Iterable[str], between_commas: bool = False) -> dict[str, str]:
     """What cells from the rest of a file say about a column that does not settle its own decimal mark."""
-    shown = _marks_shown(map(str.strip, sample))
+    shown = _marks_shown(list(map(str.strip, sample)))
     if between_commas and shown != {"."}:
         # There 1.000 is a decimal unless there is a sign otherwise; "1,2" may be a list, so it proves nothing.
         return {} if shown == {","} else {".": "."}
     return dict.fromkeys(_OTHER, *shown) if len(shown) == 1 else {}
 
 
-def _marks_shown(cells: Iterable[str]) -> set[str]:
+def _marks_shown(cells: list[str]) -> set[str]:
     """The decimal marks without which one of these cells would not be a number."""
-    cells = list(cells)
-    return {
-        mark
-        for mark in _OTHER
-        if any(_MATCHERS[mark](c) and not _MATCHERS[_OTHER[mark]](c) for c in cells if mark in c)
-    }
+    return {m for m in _OTHER if any(_MATCHERS[m](c) and not _MATCHERS[_OTHER[m]](c) for c in cells if m in c)}
 
 
 def quick_numbers(cells: pa.ChunkedArray, style: Style) -> tuple[pa.ChunkedArray, str | None] | None:
@@ -63,8 +58,7 @@ def quick_numbers(cells: pa.ChunkedArray, style: Style) -> tuple[pa.ChunkedArray
             padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
             return None if pc.any(padded).as_py() else (whole, mark)
         head = cells.filter(pc.match_substring_regex(cells, "[.,]"))[:32].to_pylist()
-        if not head:
-            return None
+        mark = mark if head else None  # whole numbers too long for an integer would lose digits
     mark = mark or next((mark for cell in head for mark in _marks_shown([cell])), None)
     if mark == "," and not pc.any(pc.match_substring(cells, ".")).as_py():
         cells = pc.replace_substring(cells, ",", ".")
@@ -82,9 +76,7 @@ def find_numbers(cells: pa.Array) -> pa.Array:
     if pc.any(pc.match_substring_regex(cells, rf"[{_CURRENCIES}%(]|^\+|-$")).as_py():
         for pattern, replacement in _ADORNMENTS:
             cells = pc.replace_substring_regex(cells, pattern, replacement)
-    return pc.if_else(
-        pc.or_(*(pc.match_substring_regex(cells, pattern) for pattern in _PATTERNS.values())), cells, None
-    )
+    return pc.if_else(pc.match_substring_regex(cells, "|".join(_PATTERNS.values())), cells, None)
 
 
 def decimal_mark(cells: pa.Array, found: pa.Array, style: Style) -> str | None:
@@ -99,10 +91,9 @@ def decimal_mark(cells: pa.Array, found: pa.Array, style: Style) -> str | None:
     if shown:
         return shown[0]
     for mark in _OTHER:
-        doubtful = cells.filter(pc.match_substring(found, mark))
-        if len(doubtful) and not style.likely_decimal.get(mark):
-            raise CellError(doubtful[0].as_py(), f"where '{mark}' could mark decimals or thousands. {_SETTLE}")
-        if len(doubtful):
+        if doubtful := cells.filter(pc.match_substring(found, mark))[:1].to_pylist():
+            if mark not in style.likely_decimal:
+                raise CellError(doubtful[0], f"where '{mark}' could mark decimals or thousands. {_SETTLE}")
             return style.likely_decimal[mark]
     return None
 

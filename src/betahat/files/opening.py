@@ -23,17 +23,13 @@ def open_file(path: str | os.PathLike[str], options: ReadOptions = _NO_OPTIONS, 
     `wanted` holds names expected among the columns. They point to the header, the separator and the sheet; one that
     is not there does no harm.
     """
-    with reading(os.fspath(path)):
-        source = find_source(path)
-    with reading(source.label):
-        return (
-            ParquetFiles(source, options)
-            if source.content is None and source.path.is_dir()
-            else _open(source, options, wanted)
-        )
+    with reading("standard input" if path == "-" else os.fspath(path)):
+        return _open(find_source(path), options, wanted)
 
 
 def _open(source: Source, options: ReadOptions, wanted: Sequence[str]) -> DataFile:
+    if source.content is None and source.path.is_dir():
+        return ParquetFiles(source, options)
     start, suffix = source.read(16), source.path.suffix.lower()
     if not start:
         raise DataError(f"{source.label} is empty.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from betahat.errors import DataError, listing
 
 _MARK_NAMES = {"comma": ",", "point": ".", "semicolon": ";", "pipe": "|", "space": " ", "tab": "\t", "\\t": "\t"}
+_SEPARATORS = [chr(code) for code in range(1, 128) if chr(code) not in '"\r\n']
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class ReadOptions:
     header: int | None = None  # the line or row of the column names, from 1
     dates: str | None = None
     missing: str | None = None  # further spellings of a missing value, separated by commas
+    totals: str | None = None  # keep, to take a row that looks like totals as an observation
 
     def __post_init__(self) -> None:
         for name in ("sep", "decimal"):
@@ -25,12 +27,13 @@ class ReadOptions:
                 object.__setattr__(self, name, _MARK_NAMES.get(mark.lower(), mark))
         for name, valid, expected in (
             ("sheet", isinstance(self.sheet, str) or _is_count(self.sheet), "a sheet's name, or its number from 1"),
-            ("sep", _is_separator(self.sep), "one character, or comma, semicolon, tab, pipe or space"),
+            ("sep", self.sep in _SEPARATORS, "one character, or comma, semicolon, tab, pipe or space"),
             ("decimal", self.decimal in (".", ","), "point or comma"),
             ("encoding", _is_encoding(self.encoding), "the name of an encoding, such as utf-8 or cp1252"),
             ("header", _is_count(self.header), "a line or row number, counted from 1"),
             ("dates", self.dates in ("dmy", "mdy"), "dmy or mdy"),
             ("missing", isinstance(self.missing, str), "text, such as '-99, refused'"),
+            ("totals", self.totals == "keep", "keep"),
         ):
             if not valid and getattr(self, name) is not None:
                 raise DataError(f"The option {name} must be {expected}, not {getattr(self, name)!r}.")
@@ -47,10 +50,6 @@ class ReadOptions:
 
 def _is_count(value: object) -> bool:
     return type(value) is int and value >= 1
-
-
-def _is_separator(value: object) -> bool:
-    return isinstance(value, str) and len(value) == 1 and value.isascii() and value not in '"\r\n\0'
 
 
 def _is_encoding(value: object) -> bool:

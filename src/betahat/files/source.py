@@ -5,19 +5,19 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
+from zipfile import ZipFile
 
 import pyarrow as pa
 
 from betahat.errors import DataError, Error, counted, listing, suggest
 
-if TYPE_CHECKING:
-    from zipfile import ZipFile
-
 PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
+_COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY&SY", "zstd": rb"\x28\xb5\x2f\xfd"}
+NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding, as in encoding: cp1252 or encoding: shift_jis"
 
 Stamp = tuple[tuple[Path, int, int], ...]
 
@@ -31,9 +31,9 @@ class Source:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The bytes, decompressed if need be."""
-        with ExitStack() as stack:
-            raw = stack.enter_context(self.path.open("rb")) if self.content is None else io.BytesIO(self.content)
-            yield stack.enter_context(self._decompressed(raw))
+        raw = self.path.open("rb") if self.content is None else io.BytesIO(self.content)
+        with raw, self._decompressed(raw) as stream:
+            yield stream
 
     def read(self, size: int = -1) -> bytes:
         with self.open() as stream:
@@ -59,38 +59,22 @@ class Source:
     def _decompressed(self, raw: IO[bytes]) -> Any:
         start = raw.read(10)
         raw.seek(0)
-        if start.startswith(b"\x1f\x8b"):
-            import gzip
-
-            return gzip.open(raw)
-        if re.match(rb"BZh\d1AY&SY", start):
-            import bz2
-
-            return bz2.open(raw)
+        for codec, magic in _COMPRESSIONS.items():
+            if re.match(magic, start):
+                return pa.CompressedInputStream(raw, codec)
         if start.startswith(b"\xfd7zXZ"):
             import lzma
 
             return lzma.open(raw)
-        if start.startswith(b"\x28\xb5\x2f\xfd"):
-            return pa.CompressedInputStream(raw, "zstd")
         if start.startswith(b"PK\x03\x04"):
-            import zipfile
-
-            archive = zipfile.ZipFile(raw)
-            if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):  # workbooks are zip files too
-                return archive.open(self._only_member(archive))
+            names = (archive := ZipFile(raw)).namelist()
+            if not {"[Content_Types].xml", "mimetype"} & set(names):  # workbooks are zip files too
+                names = [name for name in names if not name.endswith("/") and not Path(name).name.startswith(".")]
+                if len(names) == 1:
+                    return archive.open(names[0])
+                raise DataError(f"{self.label} holds {counted(len(names), 'file')} ({listing(names)}). Unpack one.")
             raw.seek(0)
         return raw
-
-    def _only_member(self, archive: "ZipFile") -> str:
-        members = [
-            name for name in archive.namelist() if not name.endswith("/") and not Path(name).name.startswith(".")
-        ]
-        if len(members) != 1:
-            raise DataError(
-                f"{self.label} holds {counted(len(members), 'file')} ({listing(members)}). Unpack the one to read."
-            )
-        return members[0]
 
 
 def find_source(path: str | os.PathLike[str]) -> Source:
@@ -135,6 +119,9 @@ def reading(label: str) -> Iterator[None]:
         yield
     except (Error, MemoryError):
         raise
+    except UnicodeDecodeError as error:
+        near = error.object[max(0, error.start - 20) : error.end + 5]
+        raise DataError(f"{label} cannot be read near {near!r}. {NAME_THE_ENCODING}") from None
     except Exception as error:
         if isinstance(error, OSError) and error.filename:
             raise DataError(f"Cannot read {label}: {error.strerror}.") from error

@@ -1,115 +1,102 @@
-"""Splitting a block of lines into text cells: quickly by Arrow when it is regular, else row by row."""
+"""Splitting a block of lines into text cells, by Arrow's parser."""
 
-import csv
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
+from pyarrow import csv
 
-from betahat.errors import counted
-from betahat.files.dialect import Dialect, Record, fits, records
-from betahat.files.layout import is_blank
+from betahat.files.cells import is_empty
+from betahat.files.text import count_lines
 
-
-class RowError(Exception):
-    """A row that cannot be split. `line` counts from the start of its block."""
-
-    def __init__(self, line: int, problem: str, unfinished: bool = False) -> None:
-        super().__init__(line, problem, unfinished)
-        self.line, self.problem, self.unfinished = line, problem, unfinished
+_BYTES_WORTH_THREADS = 1 << 20
+_OPENED = '"(?:[^"]+|"")*+'  # a quoted value, but for its closing quote
+_Handler = Callable[[csv.InvalidRow], str]
 
 
-def split(block: bytes, dialect: Dialect, places: Sequence[int]) -> pa.Table:
-    """The cells at these places in each row that is not blank. Columns are named by their place."""
-    if not dialect.padded:
-        with suppress(pa.ArrowInvalid):
-            if (table := _split_regular(block, dialect, places)) is not None:
-                return table.select(list(map(str, places)))
-    rows = [[row.cells[place] for place in places] for row in checked_rows(block, dialect)]
-    return pa.table({str(place): pa.array([row[at] for row in rows], pa.string()) for at, place in enumerate(places)})
+@dataclass(frozen=True)
+class Dialect:
+    sep: str
+    width: int = 1  # the fields in a usual row
+    gaps: bool = True  # an empty line is a row
+    padded: bool = True  # spaces may stand before a quote, or several for one separator
+    bare_na: bool = False  # text is quoted, as R writes it, so an NA without quotes is missing even among text
 
 
-def checked_rows(block: bytes, dialect: Dialect) -> Iterator[Record]:
-    line, text = 0, block.decode()
-    if dialect.bare_na and "NA" in text:
-        # Python's reader does not say which values had quotes, so a bare NA becomes a dot, which is always missing.
-        inside = rf"[^{re.escape(dialect.sep)}\r\n]"
-        text = re.sub(rf'("[^"]*")|(?<!{inside})NA(?!{inside})', lambda match: match[1] or ".", text)
+class Record(NamedTuple):
+    first_line: int  # from 1
+    last_line: int
+    cells: list[str]
+
+
+def unpadded(block: bytes, dialect: Dialect) -> bytes:
+    """Arrow takes a quote for one only at the very start of a field."""
+    padding = rf'(?<![^{re.escape(dialect.sep)}\r\n])(?: *({_OPENED}")| +)'
+    return b"".join(filter(None, re.split(padding.encode(), block))) if dialect.padded else block
+
+
+def regular_cells(block: bytes, dialect: Dialect, places: list[int], named: int) -> pa.Table | None:
+    """The columns at these places; None unless each row has the usual width, and nothing past the `named` fields."""
+    last, surplus = dialect.width - 1, range(named, dialect.width)
     try:
-        for row in records(text, dialect.sep, strict=True):
-            line = row.last_line
-            if is_blank(row.cells):
-                continue
-            if not fits(row.cells, dialect.header):
-                raise RowError(row.first_line, _raggedness(row.cells, dialect))
-            yield row
-    except csv.Error as error:
-        problem = 'a quote opens a value but does not close at its end. Close it, and write any " inside a value as ""'
-        raise RowError(line + 1, problem, unfinished="end of data" in str(error)) from None
-
-
-def _raggedness(cells: list[str], dialect: Dialect) -> str:
-    expected = len(dialect.header.cells)
-    cause = (
-        "a value may hold the separator and need quotes" if len(cells) > expected else "it may be cut short, or a note"
-    )
-    return (
-        f"'{dialect.sep.join(cells)[:60]}' has {counted(len(cells), 'field')}, but the header {expected}; {cause}. "
-        "Correct or delete it; or, if the layout was misjudged, set sep: or header:"
-    )
-
-
-def _split_regular(block: bytes, dialect: Dialect, places: Sequence[int]) -> pa.Table | None:
-    """None where Arrow, which is lenient, might have passed over a fault."""
-    last, surplus = dialect.width - 1, range(len(dialect.header.cells), dialect.width)
-    table = _arrow_cells(block, dialect, {*places, last, *surplus})
-    if not all(pc.all(_is_empty(table[str(place)]), min_count=0).as_py() for place in surplus):
+        table = _parsed(block, dialect, {*places, last, *surplus})
+    except pa.ArrowInvalid:
         return None
-    # A quote left open swallows the lines after it. In any column but the last, that leaves a ragged row.
+    # In any column but the last, an open quote leaves a ragged row.
     spans_lines = b'"' in block and any(pc.any(pc.match_substring(table[str(last)], end)).as_py() for end in "\n\r")
-    if spans_lines and not _quotes_close(block, dialect.sep):
+    overflows = not all(pc.all(is_empty(table[str(place)]), min_count=0).as_py() for place in surplus)
+    if overflows or (spans_lines and open_quote(block, dialect.sep)):
         return None
-    if _blank_rows(table) is None:
-        return table
-    table = _arrow_cells(block, dialect, set(range(dialect.width)))
-    blank = _blank_rows(table)
-    return table if blank is None else table.filter(pc.invert(blank))
+    if not dialect.gaps and all(pc.any(is_empty(column)).as_py() for column in table.columns):
+        table = _parsed(block, dialect)
+        table = table.filter(pc.invert(reduce(pc.and_, map(is_empty, table.columns))))
+    return table.select(list(map(str, places)))
 
 
-def _quotes_close(block: bytes, sep: str) -> bool:
-    """Whether each quote that opens a value closes at its end."""
-    ends = rf"\x{ord(sep):02x}\r\n"
-    pattern = rf'^(?:(?:"(?:[^"]|"")*"|[^"{ends}][^{ends}]*)?[{ends}])*$'
-    return bool(pc.match_substring_regex(pa.scalar(block, pa.large_binary()), pattern).as_py())
+def records(block: bytes, dialect: Dialect) -> Iterator[Record]:
+    """Every row, however many fields it has. Arrow parses one width at a time, and hands back the other rows."""
+    block.decode()  # Arrow could not hand back a row that is not UTF-8
+    others: dict[int, csv.InvalidRow] = {}
+
+    def set_aside(row: csv.InvalidRow) -> str:
+        others[row.number] = row
+        return "skip"
+
+    tables = {dialect.width: _parsed(block, replace(dialect, gaps=True), (), set_aside)}
+    for width in {row.actual_columns for row in others.values()}:
+        text = "".join(row.text + "\n" for row in others.values() if row.actual_columns == width)
+        tables[width] = _parsed(text.encode(), replace(dialect, width=width), (), set_aside)
+    rows, line = {width: zip(*table.to_pydict().values(), strict=True) for width, table in tables.items()}, 0
+    for number in range(1, 1 + sum(map(len, tables.values()))):
+        row = next(rows[others[number].actual_columns if number in others else dialect.width])
+        cells = ["." if cell is None else cell for cell in row]  # a dot is always missing
+        yield Record(line + 1, line := line + 1 + count_lines(" ".join(cells).encode()), cells)
 
 
-def _arrow_cells(block: bytes, dialect: Dialect, places: set[int]) -> pa.Table:
-    names = list(map(str, sorted(places)))
-    return pyarrow.csv.read_csv(
-        pa.BufferReader(block),
-        pyarrow.csv.ReadOptions(column_names=list(map(str, range(dialect.width))), use_threads=len(block) > 1 << 20),
-        pyarrow.csv.ParseOptions(delimiter=dialect.sep, newlines_in_values=b'"' in block),
-        pyarrow.csv.ConvertOptions(
-            include_columns=names,
-            column_types=dict.fromkeys(names, pa.string()),
-            null_values=["NA"],
-            strings_can_be_null=dialect.bare_na,
-            quoted_strings_can_be_null=False,
-        ),
+def open_quote(block: bytes, sep: str) -> tuple[int, bool] | None:
+    """The line of a quote that Arrow would let swallow later lines, and whether a later block may yet close it."""
+    ends = rf"{re.escape(sep)}\r\n"
+    sound = rf'^(?:[^"]+|(?<=[^{ends}])"|{_OPENED}"(?= *[{ends}])|"[^"\r\n]*")*+'
+    if rest := re.sub(sound.encode(), b"", block):
+        return count_lines(block.removesuffix(rest)) + 1, bool(re.fullmatch(_OPENED.encode(), rest))
+    return None
+
+
+def _parsed(block: bytes, dialect: Dialect, places: Collection[int] = (), others: _Handler | None = None) -> pa.Table:
+    """Rows of another width are an error, unless `others` takes them. Only a single thread can number those."""
+    names, threads = list(map(str, range(dialect.width))), len(block) > _BYTES_WORTH_THREADS and not others
+    reading = csv.ReadOptions(column_names=names, use_threads=threads, block_size=None if threads else len(block))
+    parsing = csv.ParseOptions(delimiter=dialect.sep, ignore_empty_lines=not dialect.gaps, invalid_row_handler=others)
+    parsing.newlines_in_values = b'"' in block
+    converting = csv.ConvertOptions(
+        include_columns=list(map(str, places)),
+        column_types=dict.fromkeys(names, pa.string()),
+        null_values=["NA"],
+        strings_can_be_null=dialect.bare_na,
+        quoted_strings_can_be_null=False,
     )
-
-
-def _is_empty(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.or_(pc.equal(pc.binary_length(cells), 0), pc.utf8_is_space(cells)).fill_null(False)
-
-
-def _blank_rows(table: pa.Table) -> pa.ChunkedArray | None:
-    blank = True
-    for column in table.columns:
-        blank = pc.and_(blank, _is_empty(column))
-        if not pc.any(blank).as_py():
-            return None
-    return blank
+    return csv.read_csv(pa.BufferReader(block), reading, parsing, converting)

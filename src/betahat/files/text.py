@@ -1,15 +1,16 @@
 """A text file as blocks of whole lines in UTF-8."""
 
 import codecs
-import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, repeat, takewhile
 
 from betahat.errors import DataError
-from betahat.files.source import Source
+from betahat.files.source import NAME_THE_ENCODING, Source
 
 FIRST_BLOCK_BYTES = 256 << 10  # enough to find the header in
 BLOCK_BYTES = 8 << 20
+# Given more to choose from, chardet takes a few Western accents for Thai or Icelandic.
+_ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def text_blocks(source: Source, encoding: str | None) -> Iterator[bytes]:
@@ -30,49 +31,23 @@ def count_lines(block: bytes) -> int:
     return block.count(b"\n") + block.count(b"\r") - block.count(b"\r\n")
 
 
-def encoding_error(label: str, error: UnicodeError) -> DataError:
-    detail = (
-        f" as {error.encoding} near {error.object[max(0, error.start - 20) : error.end + 5]!r}"
-        if isinstance(error, UnicodeDecodeError)
-        else ""
-    )
-    return DataError(f"{label} cannot be read{detail}. Name its encoding, as in encoding: cp1252")
-
-
 def _chunks(source: Source) -> Iterator[bytes]:
+    """Growing by steps keeps a small file from costing a large allocation."""
     with source.open() as stream:
-        size = FIRST_BLOCK_BYTES
-        while chunk := stream.read(size):
-            yield chunk
-            # Growing by steps keeps a small file from costing a large allocation.
-            size = min(8 * size, BLOCK_BYTES)
+        yield from takewhile(bool, map(stream.read, chain([FIRST_BLOCK_BYTES, BLOCK_BYTES // 4], repeat(BLOCK_BYTES))))
 
 
 def _in_utf8(chunks: Iterator[bytes], encoding: str | None, label: str) -> Iterator[bytes]:
-    if encoding is None:
+    for chunk in chunks:
         # ASCII needs no decoding, and says nothing of the rest: the first accent may be a million lines down.
-        for chunk in chunks:
-            if not chunk.isascii() or b"\0" in chunk:
-                chunk += next(chunks, b"")  # the first accent may be the chunk's last byte, or even be cut in two
-                encoding, chunks = _detect(chunk, label), chain([chunk], chunks)
-                break
+        if not encoding and chunk.isascii() and b"\0" not in chunk:
             yield chunk
-    if encoding is None or codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
-        yield from chunks
-        return
-    try:
-        yield from map(str.encode, codecs.iterdecode(chunks, encoding))
-    except UnicodeError as error:
-        raise encoding_error(label, error) from None
+            continue
+        import chardet
 
-
-def _detect(chunk: bytes, label: str) -> str:
-    import chardet
-
-    ascii_start = re.match(rb"[\x01-\x7f]*", chunk)
-    line_start = chunk.rfind(b"\n", 0, ascii_start.end() if ascii_start else 0) + 1
-    if encoding := chardet.detect(chunk[line_start:])["encoding"]:
-        return encoding
-    raise DataError(
-        f"{label} is not text, nor a format that is read. If it is text, name its encoding, as in encoding: utf-8"
-    )
+        chunk += next(chunks, b"")  # the first accent may be cut in two
+        encoding = encoding or chardet.detect(chunk, max_bytes=len(chunk), include_encodings=_ENCODINGS)["encoding"]
+        if not encoding:
+            raise DataError(f"{label} is not text, nor a format that is read. Is it text? {NAME_THE_ENCODING}")
+        rest = chain([chunk], chunks)
+        yield from rest if encoding == "utf-8" else map(str.encode, codecs.iterdecode(rest, encoding))

@@ -9,7 +9,7 @@ from betahat.errors import Span, SpecError, listing, suggest
 from betahat.language.parser import Claim, Equation, Heading, Option, Statement, parse_statements
 
 MODEL_OPTIONS = ("vcov", "method", "weights", "where", "time", "unit")
-FILE_OPTIONS = ("data", "sheet", "sep", "decimal", "encoding", "header", "dates", "missing", "stream")
+FILE_OPTIONS = ("data", "sheet", "sep", "decimal", "encoding", "header", "dates", "missing", "totals", "stream")
 _ELSEWHERE = {  # what other tools call these
     **dict.fromkeys(("robust", "cluster", "cov_type", "vce", "se"), "Set vcov to HC1, cluster(firm) or the like."),
     **dict.fromkeys(("subset", "if"), "Choose the rows with where."),

@@ -52,6 +52,7 @@ class Vocabulary:
     columns: tuple[str, ...]
     transforms: Mapping[str, inspect.Signature]  # functions of one column, then fixed settings
     custom: frozenset[str] = frozenset()  # the caller's own functions
+    advice: str = ""  # from the data's source, on a name that is not among them
 
     @cached_property
     def _by_fold(self) -> dict[str, list[str]]:
@@ -88,7 +89,7 @@ class Vocabulary:
             raise SpecError(f"The data have no column {name}. {stata_advice([name])}", span)
         written = [Name(column).text for column in self.columns]
         advice = suggest(name, written) or (f" The columns are {listing(written, 12)}." if written else "")
-        raise SpecError(f"The data have no column {Name(name)}.{advice}", span)
+        raise SpecError(f"The data have no column {Name(name)}.{advice}{self.advice}", span)
 
     def variable(self, node: Node) -> Variable:
         if isinstance(node, Chain | Prefix):

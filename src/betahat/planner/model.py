@@ -61,8 +61,10 @@ class Model:
 
 
 @lru_cache(maxsize=256)
-def resolve(equation: Equation, options: Options, columns: tuple[str, ...], custom: frozenset[str]) -> Model:
-    vocabulary = Vocabulary(columns, SIGNATURES, custom)
+def resolve(
+    equation: Equation, options: Options, columns: tuple[str, ...], custom: frozenset[str], advice: str
+) -> Model:
+    vocabulary = Vocabulary(columns, SIGNATURES, custom, advice)
     formula = expand_formula(equation, vocabulary)
     _check_exogeneity(formula)
     covariance = choose_covariance(options.vcov, vocabulary)

@@ -1,0 +1,104 @@
+"""What text files and workbooks share: a header, and below it cells that have no type until they are interpreted."""
+
+from abc import abstractmethod
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from betahat.errors import DataError
+from betahat.files.cells import interpret, is_empty
+from betahat.files.datafile import DataFile, regrouped
+from betahat.files.layout import Header
+from betahat.files.series import assemble
+from betahat.files.style import CellError, Style
+from betahat.files.totals import WITNESSES, Tally
+
+
+class Grid(DataFile):
+    def _lay_out(self, header: Header, likely_decimal: dict[str, str], short: bool) -> None:
+        """In a `short` table, totals are also looked for in columns that nobody asks for."""
+        self._header, self.names, self._witnesses = header, header.names, header.names[:WITNESSES] if short else ()
+        self._style = Style(self._options.missing_spellings, self._options.decimal, self._options.dates, likely_decimal)
+        self._shown: dict[str, Style] = {}  # by each column that has been read
+        self._late: dict[str, tuple[Style, str]] = {}  # of each column with no value in the first batch
+
+    @abstractmethod
+    def _tables(self, places: list[int]) -> Iterator[pa.Table]:
+        """The text at these places, a piece at a time. Columns are named by their place."""
+
+    def spellings(self, name: str) -> set[str]:
+        if not (style := self._shown.get(name, self._style)).decimal:  # whole numbers have one spelling each
+            return set()
+        texts = (self._column(table, name, replace(style, text="numeric"))[0] for table in self._rows([name]))
+        return {text for column in texts for text in column.dropna().unique()}
+
+    def _read(self, names: list[str]) -> pd.DataFrame:
+        return [*self._batches(names, whole=True), pd.DataFrame()][0]
+
+    def _batches(self, names: list[str], whole: bool = False) -> Iterator[pd.DataFrame]:
+        styles, tally = dict.fromkeys(names, replace(self._style, in_batches=not whole)), Tally()
+        for table in self._rows([*names, *self._witnesses], whole):
+            frame = self._frame(table, styles, tally.rows)
+            for name in () if whole or tally.rows else frame.columns[frame.count() == 0]:
+                styles[name], dtype = self._late.get(name) or self._late.setdefault(name, self._late_type(name))
+                column = self._column(table, name, styles[name])[0]  # again, since among text NA is a value
+                frame[name] = column if column.count() else pd.Series(index=frame.index, dtype=dtype)
+            columns = {name: frame[name] for name in names}
+            for name in self._witnesses:
+                with suppress(CellError):
+                    column = frame[name] if name in names else self._column(table, name, self._style)[0]
+                    columns[name] = pd.to_numeric(column, errors="coerce") if column.dtype == "str" else column
+            tally.add(columns, [table[str(place)] for place in self._header.label_places])
+            yield frame
+        if not self._options.totals and (found := tally.totals()):
+            raise DataError(
+                f"{self.label}, {self.locate(found[0])}: this row {found[1]}, and totals would count as one more "
+                "observation. Delete the row or, if it is an observation or where: leaves it out, set totals: keep"
+            )
+
+    def _late_type(self, name: str) -> tuple[Style, str]:
+        """The style and the type that a column's first values show, however far down they are."""
+        styles, start = {name: replace(self._style, in_batches=True)}, 0
+        for table in self._rows([name]):
+            if (column := self._frame(table, styles, start)[name]).count():
+                return styles[name], column.dtype.name
+            start += len(table)
+        return styles[name], "float64"
+
+    def _frame(self, table: pa.Table, styles: dict[str, Style], start: int) -> pd.DataFrame:
+        """Interpret each column, and record in `styles` what it showed."""
+
+        def column(name: str) -> pd.Series:
+            try:
+                series, styles[name] = self._column(table, name, styles[name])
+            except CellError as error:
+                cells = pc.utf8_trim_whitespace(table[str(self._header.cells.index(name))])
+                place = self.locate(start + pc.index(cells, error.value).as_py())
+                raise DataError(
+                    f"{self.label}, {place}: column {name} holds '{error.value}', {error.problem}"
+                ) from None
+            self._shown[name] = styles[name]
+            return series
+
+        return assemble(list(styles), len(table), column)
+
+    def _column(self, table: pa.Table, name: str, style: Style) -> tuple[pd.Series, Style]:
+        return interpret(table[str(self._header.cells.index(name))], style)
+
+    def _rows(self, names: Collection[str], whole: bool = False) -> Iterator[pa.Table]:
+        """Batches of the text of these columns, and of those where a row of totals has its label."""
+        tables = self._tables(sorted({*map(self._header.cells.index, names), *self._header.label_places}))
+        return regrouped(_without_blank_end(tables) if self._header.keeps([]) else tables, whole)
+
+
+def _without_blank_end(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """The blank rows of a single column are gaps only once a value follows them."""
+    held: list[pa.Table] = []
+    for table in tables:
+        if (blank := pc.index(is_empty(table.columns[-1])[::-1], False).as_py()) >= 0:
+            yield from (*held, table[: len(table) - blank])
+        held = [*held, table] if blank < 0 else [table[len(table) - blank :]]

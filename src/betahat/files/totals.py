@@ -1,0 +1,96 @@
+"""Finding a row of totals, which would count as one more observation."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from betahat.errors import fold_name, listing
+from betahat.files.layout import HEAD_ROWS
+
+_TOTAL = re.compile(r"((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt|insgesamt|合计|合計|итого):?")
+_AVERAGE = re.compile(r"(averages?|avg\.?|means?):?")
+_OTHER_SUMMARY = re.compile(r"median|min(imum)?|max(imum)?|count|n|var(iance)?|s\.?d\.?|st(d|andard)?\.? ?(dev.*)?")
+_SUSPECTS = 5  # rows at each end, since a mean, a count and the like may lie beyond the sums
+WITNESSES = 40  # the columns of a short table that are summed, whether or not they are asked for
+_NO_ACCIDENT = 1e-4  # the chance below which a row's agreement with the sums is taken as meant
+_SAME = 2e-7  # relative; the numbers may have passed through single precision
+_POWERS_OF_TEN = np.logspace(-15, 15, 31)
+
+
+class Tally:
+    """Sees a table batch by batch, and keeps its sums, the rows at each end and their last labels."""
+
+    def __init__(self) -> None:
+        self.rows, self._sums, self._ends = 0, pd.Series(dtype=float), pd.DataFrame()
+        self._labels: list[tuple[str, ...]] = []
+
+    def add(self, columns: Mapping[str, pd.Series], labels: Sequence[pa.ChunkedArray]) -> None:
+        numbers = pd.DataFrame(columns, copy=False).select_dtypes("number")
+        numbers.index += self.rows
+        self._sums, self.rows = self._sums.add(numbers.sum(), fill_value=0), self.rows + len(labels[0])
+        self._ends = pd.concat([self._ends, numbers[:HEAD_ROWS], numbers[HEAD_ROWS:][-HEAD_ROWS:]])
+        last = (column[-HEAD_ROWS:].fill_null("").to_pylist() for column in labels)
+        self._labels = [*self._labels, *zip(*last, strict=True)][-HEAD_ROWS:]
+
+    def totals(self) -> tuple[int, str] | None:
+        """The position of a row of totals, and what shows it to be one."""
+        with np.errstate(all="ignore"):
+            return self._by_label() or self._by_arithmetic()
+
+    def _by_label(self) -> tuple[int, str] | None:
+        """A row that says what it is, with only notes or summaries below it. A word that recurs is a category."""
+        for back, row in enumerate(reversed(self._labels), 1):
+            for cell, column in zip(row, zip(*self._labels, strict=True), strict=True):
+                if (_TOTAL.fullmatch(fold_name(cell)) and column.count(cell) == 1) or (
+                    _AVERAGE.fullmatch(fold_name(cell)) and all(column.count(each) == 1 for each in column if each)
+                ):
+                    return self.rows - back, f"is labelled '{cell.strip()}'"
+            filled = [fold_name(cell) for cell in row if cell.strip()]  # a note fills one cell
+            if len(filled) >= min(2, len(row)) and not any(map(_OTHER_SUMMARY.fullmatch, filled)):
+                break
+        return None
+
+    def _by_arithmetic(self) -> tuple[int, str] | None:
+        """A row near one end that holds, in some columns, the sums of all the rows towards the other."""
+        ends = self._ends.dropna(how="all")
+        for rows in (ends, ends[::-1]):
+            values, sums = rows.to_numpy(float), self._sums[rows.columns].to_numpy()
+            for at, row in enumerate(values[:_SUSPECTS]):
+                sums = sums - np.nan_to_num(row)
+                # Other summaries, if those are what lie beyond it, are no larger than the sums.
+                near = (abs(row - sums) < abs(row) / 2) & ~(abs(values[:at]) > abs(row)).any(axis=0)
+                chances = {j: _chance(row[j], sums[j], values[at + 1 :, j], self.rows) for j in np.flatnonzero(near)}
+                agreeing = {rows.columns[int(j)]: math.log(chance) for j, chance in chances.items() if chance < 1 / 2}
+                # The more columns, and the further in the row, the more ways there are to agree by accident.
+                ways = math.comb(np.isfinite(row).sum(), len(agreeing)) * (1 + at) ** 3
+                if math.log(ways) + sum(agreeing.values()) < math.log(_NO_ACCIDENT):
+                    return rows.index[at], f"holds the sum of the others in {listing(list(agreeing))}"
+        return None
+
+
+def _chance(value: float, total: float, parts: NDArray[np.float64], count: int) -> float:
+    """Roughly the chance that an observation comes this near the `total` of `count` others, among them `parts`.
+
+    It is the miss as a share of the value, times the chance of a value so far past twice the largest part.
+    """
+    sizes, size, miss = abs(parts[abs(parts) > 0]), abs(value), abs(value - total)
+    if len(sizes) < 3 or np.isclose(sizes, size, _SAME, 0).any():
+        return 1.0
+    # The parts' errors of rounding add as a random walk, and the total may have been rounded to two digits or more.
+    unit = _unit(sizes, _POWERS_OF_TEN)
+    rounding = unit * math.sqrt(count) + min(_unit(np.array([size]), _POWERS_OF_TEN) / 2, size / 20)
+    if miss > rounding or abs(size - 2 * sizes.max()) <= 2 * miss + unit:  # each of 1, 2, 4, 8 is nearly a total
+        return 1.0
+    step = max(unit, _unit(sizes, size / np.arange(1, 1000)))  # multiples of a third, or of 250, agree more easily
+    return float((4 * miss + step) / size * min(1, 2 * sizes.max() / size) ** 4)
+
+
+def _unit(sizes: NDArray[np.float64], units: NDArray[np.floating]) -> float:
+    """The largest of the `units` that all of these are multiples of; or else next to nothing."""
+    multiples = sizes[:, None] / units
+    return float(units[np.isclose(multiples, multiples.round(), _SAME, 0).all(axis=0)].max(initial=_SAME * sizes.min()))
