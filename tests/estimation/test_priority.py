@@ -74,6 +74,11 @@ def test_a_second_lost_level_is_said_plainly(d):
     assert "not enough" in fit.notes[-1] and "[T.5] had to be zero as well" in fit.notes[-1]
 
 
+def test_an_exogenous_regressor_outranks_an_instruments_dummies(d):
+    fit = bh.fit("y ~ macro + [e ~ C(t)]", d)
+    assert not lost(fit) and fit.notes[-1].endswith("only the first stage.")
+
+
 def test_a_reference_that_keeps_its_column_is_noted(d):
     assert "keeps its reference level" in bh.fit("y ~ C(t, ref=3):treated | t", d).notes[0]
     assert not bh.fit("y ~ treated + C(t, ref=3):treated | t", d).notes

@@ -77,8 +77,6 @@ def _fold_finite(
 def prepare(formula: Formula, needs: Needs, context: Context, source: Source) -> tuple[Rows, Survey | None, list[str]]:
     """The rows of a model, the survey of its sample, and notes. A stream is surveyed only if it has levels to find."""
     head = source.head(needs.columns)
-    if precisions := {name: bits for name in needs.columns if (bits := head.precision(name)) < DOUBLE}:
-        context = replace(context, precisions=precisions)
     try:
         context = learn(needs, context, source)
         sample = table_sample(needs, context, head)
@@ -107,8 +105,17 @@ def prepare(formula: Formula, needs: Needs, context: Context, source: Source) ->
     shapes: Shapes = (*levels.items(), *((variable, width) for variable, width in widths.items() if width))
     layout = lay_out(formula, shapes, " ".join(level_text(own[0]) for own in levels.values()))
     offsets = tuple(offset.node for offset in formula.offsets)
-    design = Design(needs, context, layout, layout.pieces, formula.outcome.node, offsets)
+    design = Design(
+        needs, _with_precisions(context, needs, sample), layout, layout.pieces, formula.outcome.node, offsets
+    )
     return Rows(source, design, Matrix(design, sample) if head is source else None), found, notes
+
+
+def _with_precisions(context: Context, needs: Needs, sample: Sample) -> Context:
+    """For new rows, which may hold the same numbers as doubles. A plain regressor is neither compared nor named."""
+    nodes = [*(node for node in needs.nodes if node.children), *(v.node for v in (*sample.factors, *needs.groups))]
+    narrow = {name: bits for name in columns_of(*nodes) if (bits := sample.values.table.precision(name)) < DOUBLE}
+    return replace(context, precisions=narrow) if narrow else context
 
 
 def _with_row(error: NotNumbers, table: Table) -> DataError:

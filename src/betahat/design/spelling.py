@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -45,17 +46,15 @@ def two_spellings(levels: "Sequence[Any] | pd.Index[Any]") -> tuple[str, str] | 
     tidy = spaced.replace(f" {_END}", _END).replace(f"{_END} ", _END).replace(f".{_END}", _END)
     if (folded := tidy.casefold()) == whole or len(set(words := folded.split(_END)[1:-1])) == len(words):
         return None
-    if len(words) != len(texts):  # they hold the separator, and so are no names
+    some, cased = texts[:: len(texts) // _SAMPLED + 1], tidy.split(_END)[1:-1]
+    if sum(map(_is_scrambled, some)) > _ODD_SHARE * len(some):
+        words = cased
+    elif sum(len(text) <= _LONGEST_CODE and not text.isupper() for text in some) > _ODD_SHARE * len(some):
+        words = [word if len(word) > _LONGEST_CODE else code for word, code in zip(words, cased, strict=True)]
+    if len(words) != len(texts) or len(set(words)) == len(words):  # texts that hold the separator are no names
         return None
-    some = sorted(texts)[:: len(texts) // _SAMPLED + 1]
-    are_hashes = sum(map(_is_scrambled, some)) > _ODD_SHARE * len(some)
-    are_codes = sum(len(text) <= _LONGEST_CODE and not text.isupper() for text in some) > _ODD_SHARE * len(some)
-    first: dict[str, str] = {}
-    for text, cased, word in sorted(zip(texts, tidy.split(_END)[1:-1], words, strict=True)):
-        case_matters = are_hashes or (are_codes and len(word) <= _LONGEST_CODE)
-        if (other := first.setdefault(cased if case_matters else word, text)) != text:
-            return other, text
-    return None
+    pairs = pairwise(sorted(zip(words, texts, strict=True)))
+    return next((text, other) for (word, text), (same, other) in pairs if word == same)
 
 
 def _is_scrambled(text: str) -> bool:

@@ -96,9 +96,12 @@ def _explain(aliases: dict[int, Floats], reduction: Reduction, layout: Layout) -
         rest = layout.names(list(aliases)[_MOST_NOTES:])
         notes[_MOST_NOTES:] = [f"Dropped {len(rest):,} more for such reasons: {listing(rest, 20)}."]
     for term, lost in extra_levels.items():
+        changed = f"the coefficients of {listing(list(dict.fromkeys(chain(*lost.values()))))}"
+        if full.exogenous <= min(lost) < full.projected:
+            changed = "only the first stage"
         notes.append(
             f"One reference level is not enough for {term}, so {listing(layout.names(lost))} had to be zero as well. "
-            f"Another choice would change the coefficients of {listing(list(dict.fromkeys(chain(*lost.values()))))}."
+            f"Another choice would change {changed}."
         )
     return notes
 
