@@ -16,7 +16,7 @@ from betahat.design.layout import Shapes, lay_out
 from betahat.design.learning import Learner
 from betahat.design.mentions import check_levels
 from betahat.design.rows import Design, Matrix, Rows, table_sample
-from betahat.design.sample import Needs, columns_of, without_singletons
+from betahat.design.sample import Needs, Sample, columns_of, without_singletons
 from betahat.design.spelling import refuse_respelt
 from betahat.design.times import counted_as
 from betahat.design.transforms import LEARNED
