@@ -20,6 +20,7 @@ CURES = {
     "y ~ w | x | z + z2": "write y ~ w + [x ~ z + z2]. For two sets of fixed effects, write y ~ w | x + z + z2.",
     "y ~ w | x ~ z  # fixest": "Write y ~ w + [x ~ z].",
     "model IV: y ~ 1 | id + year | x + x2 ~ z + z2": "Write y ~ 1 + [x + x2 ~ z + z2] | id + year.",
+    "y ~ w |  # effects\n id |\n x ~ z": "Write y ~ w + [x ~ z] | id.",
     "y ~ w | 0 | (x ~ z)": "Write y ~ w + [x ~ z].",
     "y ~ w | id | (x|x2 ~ z + z2) | id": "Write y ~ w + [x + x2 ~ z + z2] | id, and set vcov to cluster(id).",
     "y ~ w | id | 0 | id + year": "Write y ~ w | id, and set vcov to cluster(id + year).",

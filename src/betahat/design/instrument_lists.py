@@ -17,7 +17,7 @@ def refuse_repeated_regressors(formula: Formula, table: Table | None) -> None:
     """A list of instruments repeats the exogenous regressors, which as effects would only be absorbed."""
     if not (shared := [term for term in formula.effects if term in formula.regressors]) or formula.endogenous:
         return
-    left, right = ([term for term in own if term not in shared] for own in (formula.regressors, formula.effects))
+    left, right = _unshared(formula)
     has_factor = any(is_call(variable.node, "C") for term in right for variable in term.variables)
     if not left or (len(right) < len(left) and not has_factor):  # it fails the order condition
         return
@@ -35,15 +35,24 @@ def refuse_repeated_regressors(formula: Formula, table: Table | None) -> None:
 
 
 def refuse_measurements(formula: Formula, sample: Sample, repeated: Sample) -> None:
-    """With no exogenous regressor to repeat, y ~ x | z shows only in z: it is a measurement, and forms no groups."""
-    if 2 * len(repeated) < len(sample) and formula.regressors and not formula.endogenous:
+    """With no exogenous regressor to repeat, y ~ x | z shows only in z: it is a measurement, and forms no groups.
+
+    `repeated` is the sample without its singletons.
+    """
+    if 2 * len(repeated) < len(sample) and all(_unshared(formula)) and not formula.endogenous:
         for term in formula.effects:
             if _is_measured(groups := sample.groups(term)) and 2 * len(groups.levels) > len(sample):
                 raise SpecError(
                     f"What follows | are fixed effects, but {term} is a measurement, which makes singletons. "
-                    f"For instruments, write {formula.as_instrumented()}. For fixed effects, write C({term}).",
+                    f"For instruments, write {formula.as_instrumented()}. If it does form groups, write C({term}).",
                     term.variables[0].node.span,
                 )
+
+
+def _unshared(formula: Formula) -> tuple[list[Term], list[Term]]:
+    """What AER takes for the endogenous regressors, and for the excluded instruments."""
+    left, right = formula.regressors, formula.effects
+    return [term for term in left if term not in right], [term for term in right if term not in left]
 
 
 def _is_interacted(terms: list[Term], others: list[Term]) -> bool:

@@ -38,21 +38,16 @@ class Formula:
 
     def as_instrumented(self) -> str:
         """The model that AER and ivreg read here: they take what follows the | for everything that is exogenous."""
-        exogenous = [_source(term) for term in self.regressors if term in self.effects]
+        exogenous = [term.typed for term in self.regressors if term in self.effects]
         exogenous += [f"offset({offset.node})" for offset in self.offsets]
-        endogenous = [_source(term) for term in self.regressors if term not in self.effects]
-        instruments = [_source(term) for term in self.effects if term not in self.regressors]
+        endogenous = [term.typed for term in self.regressors if term not in self.effects]
+        instruments = [term.typed for term in self.effects if term not in self.regressors]
         outcome, _, _ = self.text.partition(" ~ ")
         return with_instruments(outcome, exogenous, " + ".join(endogenous), " + ".join(instruments))
 
     def without_instruments(self) -> "Formula":
         note = "OLS was asked for, so the instruments are ignored and every regressor is taken as exogenous."
         return replace(self, endogenous=(), instruments=(), notes=(*self.notes, note))
-
-
-def _source(term: Term) -> str:
-    """As it can be typed, with any backticks."""
-    return ":".join(v.node.text if isinstance(v.node, Name) else v.label for v in term.variables)
 
 
 @dataclass

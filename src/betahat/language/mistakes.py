@@ -49,13 +49,15 @@ def explain(error: UnexpectedInput, whole: Span, start: str) -> SpecError:
         return SpecError(f"This {found} is never closed. Add another at the end of the name or text.", here)
     line = source[source.rfind("\n", 0, position) + 1 : position]
     rest = source[position : whole.end].partition("\n")[0]
-    advice = _translation(line, rest, start) or _advice(
-        found, line, start, complete, source[opened[-1]] if opened else ""
-    )
+    translated = _translation(line, rest)
+    if not translated and found == "~" and start == "spec":
+        opening = source.rfind("\n", 0, source.rfind("~", 0, position) + 1) + 1
+        translated = parts_advice(_HEADING_OR_COMMENT.sub("", source[opening:position] + rest).replace("\n", " "))
+    advice = translated or _advice(found, line, start, complete, source[opened[-1]] if opened else "")
     return SpecError(f"Unexpected {found[:40]}. {advice}", here)
 
 
-def _translation(line: str, rest: str, start: str) -> str | None:
+def _translation(line: str, rest: str) -> str | None:
     """For what other tools accept. The `line` was read, and the `rest` of it could not be."""
     if rest.startswith("#"):
         return f"{hash_advice(line, rest)} For a comment, put a space before the #."
@@ -63,8 +65,6 @@ def _translation(line: str, rest: str, start: str) -> str | None:
         return "For not equal, write !=."
     if re.match(r"not\s+in\b", rest):
         return 'For what is not in a list, write !(g %in% c("a", "b")).'
-    if rest.startswith("~") and start == "spec":
-        return parts_advice(_HEADING_OR_COMMENT.sub("", line + rest))
     return None
 
 

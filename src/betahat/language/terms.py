@@ -30,6 +30,11 @@ class Term:
     def __str__(self) -> str:
         return ":".join([variable.label for variable in self.variables]) or "Intercept"
 
+    @property
+    def typed(self) -> str:
+        """As it can stand in a formula, with any backticks."""
+        return ":".join(v.node.text if isinstance(v.node, Name) else v.label for v in self.variables)
+
 
 INTERCEPT = Term.of(())
 
@@ -92,7 +97,7 @@ class Expander:
         if len(before.variables) != 1:
             return "Leave it out, or to subtract, use I(...)."
         first = before.variables[0].node
-        advice = f"To subtract, write I({first} - {removed}). Otherwise leave it out."
+        advice = f"To subtract, write I({before.typed} - {removed}). Otherwise leave it out."
         if isinstance(first, Name) and isinstance(node, Name) and self.vocabulary.knows(node.name):
             between = columns[columns.index(first.name) : columns.index(self.vocabulary.column(node.name)) + 1]
             if between:
