@@ -7,6 +7,7 @@ import pytest
 
 import betahat as bh
 from data.messy import IV, MODELS, awkward, refusal, same_analysis, same_fit
+from examples import panel
 
 dask = pytest.importorskip("dask")
 dd = pytest.importorskip("dask.dataframe")
@@ -155,3 +156,11 @@ def test_what_dask_cannot_serve_is_refused(locally):
     assert "The data are a Series" in refusal("y ~ x", partitioned().y)
     with pytest.raises(bh.DataError, match="map_partitions"):
         bh.fit("y ~ x", TABLE).predict(partitioned())
+
+
+@pytest.mark.parametrize(("formula", "where"), [("y ~ x + flag", None), ("y ~ C(flag)", None), ("y ~ x", "flag")])
+def test_truth_values_with_a_gap_in_one_file(locally, tmp_path, formula, where):
+    d = panel().assign(flag=lambda d: (d.w > 0).astype(object).mask(d.index == 70, None))[["y", "x", "flag"]]
+    for start in (0, 48):
+        d[start : start + 48].to_parquet(tmp_path / f"{start}.parquet")
+    same_fit(bh.fit(formula, dd.read_parquet(tmp_path), where=where), bh.fit(formula, d, where=where))

@@ -126,6 +126,7 @@ def test_latex_compiles_with_any_latin_name(tmp_path, engine):
     if not shutil.which(engine):
         pytest.skip(f"needs {engine}")
     names = ["Dąbrowa Łódź Częstochowa", "Þórshöfn Ísafjörður", "Đà Nẵng Hải Dương", "Gəncə „Ħamrun“ ₹", "Αθήνα Ọ̀yọ́"]
+    names.append("stray marks: &\u0301 {\u0301 ⅓")
     table = latex.to_latex_table(Grid(names[:2], [[name, "1"] for name in names]), names, " ".join(names), "tab:a")
     blocks = (range(0xA1, 0x2B0), range(0x1E00, 0x1F00), range(0x2010, 0x2028), range(0x20A0, 0x20C0))
     letters = [Heading(" ".join(names)), Fields([(name, name) for name in names])]

@@ -1,7 +1,7 @@
 """A Dask DataFrame: the same summaries and merges, run where the partitions are."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from functools import partial, reduce
 from typing import Any, TypeVar
@@ -18,9 +18,13 @@ T = TypeVar("T")
 _FAN_IN = 8
 
 
-def _table(partition: pd.DataFrame) -> Table:
-    """Objects are text, as Dask takes them by default. Judged by their values, they could differ by partition."""
-    return frame_table(partition.astype({key: "str" for key, dtype in partition.dtypes.items() if dtype == np.object_}))
+def _table(partition: pd.DataFrame, declared: Mapping[Any, Any]) -> Table:
+    """Objects are typed as the whole frame `declared`. Judged by their values, they could differ by partition.
+
+    Truth values with a gap arrive as objects. Any others are text, as Dask takes them by default.
+    """
+    objects = [key for key, dtype in partition.dtypes.items() if dtype == np.object_]
+    return frame_table(partition.astype({key: "boolean" if declared[key].kind == "b" else "str" for key in objects}))
 
 
 def _checksum(column: "pd.Series[Any]") -> float:
@@ -33,9 +37,11 @@ def _checksum(column: "pd.Series[Any]") -> float:
         return float(np.maximum(values, -values / 2).sum())  # no term is negative, so none cancel
 
 
-def _summarise(summarise: Callable[[Table], T], partition: pd.DataFrame) -> tuple[T, Floats]:
+def _summarise(
+    summarise: Callable[[Table], T], declared: Mapping[Any, Any], partition: pd.DataFrame
+) -> tuple[T, Floats]:
     checksums = [len(partition), *(_checksum(column) for _, column in partition.items())]
-    return summarise(_table(partition)), np.array(checksums)
+    return summarise(_table(partition, declared)), np.array(checksums)
 
 
 def _merge(merge: Callable[[T, T], T], *parts: tuple[T, Floats]) -> tuple[T, Floats]:
@@ -61,13 +67,13 @@ class DaskSource(Source):
     def head(self, names: Sequence[str]) -> Table:
         from dask.dataframe.dispatch import make_meta
 
-        return _table(make_meta(self._select(names)))  # type: ignore[no-untyped-call]
+        return _table(make_meta(self._select(names)), dict(self.frame.dtypes))  # type: ignore[no-untyped-call]
 
     def fold(self, names: Sequence[str], summarise: Callable[[Table], T], merge: Callable[[T, T], T]) -> T:
         from dask.delayed import delayed
 
         self.passes += 1
-        mapper = delayed(partial(_summarise, summarise), pure=False)
+        mapper = delayed(partial(_summarise, summarise, dict(self._select(names).dtypes)), pure=False)
         merger = delayed(partial(_merge, merge), pure=False)
         level = [mapper(partition) for partition in self._select(names).to_delayed()]
         while len(level) > 1:

@@ -62,7 +62,8 @@ def for_counting(times: Times) -> Times:
 def elapsed(dates_or_numbers: Times) -> Floats:
     """Since the first: days, or the numbers' own unit."""
     if isinstance(dates := dates_or_numbers, pd.DatetimeIndex):
-        return np.asarray((dates.asi8 - dates.asi8[0]) * _tick_of(dates))
+        ticks = _as_stored(dates)
+        return np.asarray((ticks - ticks[0]) * _tick_of(dates))
     numbers = dates_or_numbers.to_numpy(dtype=np.float64)
     return np.asarray(numbers - numbers[0])
 
@@ -90,7 +91,7 @@ def _date_scales(dates: pd.DatetimeIndex, successions: Successions) -> Iterator[
 
 
 def _as_stored(times: Times) -> Integers:
-    return times.asi8 if isinstance(times, pd.PeriodIndex) else times.to_numpy(dtype=np.int64)
+    return times.astype(np.int64).to_numpy()
 
 
 def _on_local_clock(unit: str, dates: Times) -> Integers:

@@ -16,7 +16,7 @@ _ABOVE |= {"\u0308": '"', "\u030a": "r", "\u030b": "H", "\u030c": "v"}
 _BELOW = {"\u0323": "d", "\u0326": "textcommabelow", "\u0327": "c", "\u0331": "b"}
 _OGONEK, _HOOK, _HORN = "\u0328", "\u0309", "\u031b"
 
-_WITH_MARKS = re.compile(".[\u0300-\u036f]+|[^\0-\x7f]")
+_WITH_MARKS = re.compile("[A-Za-z][\u0300-\u036f]+|[^\0-\x7f][\u0300-\u036f]*")
 
 
 def portable(text: str) -> str:
@@ -30,7 +30,7 @@ def portable(text: str) -> str:
 
 
 def _spelt(character: str) -> str | None:
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     name = unicodedata.name(base, "")
     if base in _IN_T1:
         return rf"\UseTextSymbol{{T1}}{{\{_IN_T1[base]}}}"
@@ -40,7 +40,8 @@ def _spelt(character: str) -> str | None:
         return _accented(base, marks)
     if nearest := re.match(r"LATIN (SMALL|CAPITAL) .*?\b([A-Z]{1,2})\b", name):  # as in LETTER K WITH HOOK
         return _accented(nearest[2].lower() if nearest[1] == "SMALL" else nearest[2], marks)
-    if name.startswith("LATIN") or unicodedata.category(base)[0] in "SP":
+    is_symbol = unicodedata.category(base)[0] in "SPN" and not "\u2e80" <= base <= "\uffff"  # those are East Asian
+    if is_symbol or name.startswith(("LATIN", "COMBINING", "MODIFIER")):
         # LaTeX knows some symbols, and packages add more. Any other is shown by its number.
         return rf"\ifcsname u8:\detokenize{{{base}}}\endcsname {base}\else\texttt{{U+{ord(base):04X}}}\fi"
     return None
