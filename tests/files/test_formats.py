@@ -95,7 +95,7 @@ def test_workbook_refusals_name_the_row(book, read):
 
 def test_stata_labels_periods_and_extended_missing_values(tmp_path, read, values):
     table = pd.DataFrame({"age": np.int8([30, 99, 77]), "sex": [1, 2, 1], "q": pd.to_datetime(["2020-04-01"] * 3)})
-    labels = {"age": {99: "refused"}, "sex": {1: "male", 2: "female"}}
+    labels = {"age": {99: "99 or older"}, "sex": {1: "male", 2: "female"}}
     path = tmp_path / "t.dta"
     table.to_stata(path, write_index=False, version=118, value_labels=labels, convert_dates={"q": "tq"})
     head, tag, data = path.read_bytes().partition(b"<data>")
@@ -103,7 +103,7 @@ def test_stata_labels_periods_and_extended_missing_values(tmp_path, read, values
     found = read(path)
     assert values(found) == {"age": [30, 99, None], "sex": ["male", "female", "male"], "q": [pd.Period("2020Q2")] * 3}
     assert (found.age.dtype, found.sex.dtype) == ("float64", "category")
-    assert values(read(path, missing="refused").age) == [30, None, None]
+    assert values(read(path, missing="99 or older").age) == [30, None, None]
 
 
 def test_parquet_types(tmp_path, values):
@@ -125,8 +125,6 @@ def test_parquet_types(tmp_path, values):
     for found in (file.read(list(columns)), *file.batches(list(columns))):
         for name, (_, dtype, expected) in columns.items():
             assert (found[name].dtype, values(found[name])) == (dtype, expected)
-    with pytest.raises(DataError, match="Column list"):
-        file.read(["list"])
 
 
 def test_partitioned_folder(tmp_path, values):

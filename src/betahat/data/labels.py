@@ -41,11 +41,10 @@ class Labels(Opaque):
     def are_dates(self) -> bool:
         return isinstance(self.levels, pd.DatetimeIndex | pd.PeriodIndex)
 
-    @property
-    def labelled_numbers(self) -> list[float] | None:
-        """The number behind each level, if the levels are the value labels of a Stata file."""
+    def labelled_numbers(self, as_amounts: bool) -> list[float] | None:
+        """The number behind each level, if they are a Stata file's value labels. That for "refused" is no amount."""
         if self.declared and len(self.levels) and all(hasattr(level, "code") for level in self.levels):
-            return [level.code for level in self.levels]
+            return [level.code if level.is_answer or not as_amounts else np.nan for level in self.levels]
         return None
 
     def spread(self, by_level: Any) -> Floats:
@@ -76,7 +75,7 @@ class Labels(Opaque):
                 both = self._common_levels(other, ranks, node)
                 a, b = (side.spread(both.get_indexer(side.levels)) for side in (self, other))
                 return _unless_missing(comparison, a, b)
-            if not isinstance(other, str) and (numbers := self.labelled_numbers):
+            if not isinstance(other, str) and (numbers := self.labelled_numbers(as_amounts=ranks)):
                 return _unless_missing(comparison, self.spread(numbers), other)
             if np.ndim(other) or isinstance(other, str) == pd.api.types.is_numeric_dtype(self.levels):
                 raise TypeError

@@ -210,10 +210,10 @@ def _as_numbers(labels: Labels, node: Node) -> Any:
     """A number for each level. Words become missing values."""
     levels = labels.levels
     if isinstance(levels, pd.PeriodIndex):
-        return levels.asi8
+        return levels.astype(np.int64)
     if isinstance(levels, pd.DatetimeIndex):
         return (levels.tz_localize(None) - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
-    if labelled := labels.labelled_numbers:
+    if labelled := labels.labelled_numbers(as_amounts=True):
         return labelled
     numbers = []
     for level in levels:

@@ -3,173 +3,170 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import feather
 
 from betahat.errors import DataError
 from betahat.files.cells import interpret
 from betahat.files.datafile import DataFile, batch_rows, regrouped
 from betahat.files.options import ReadOptions
 from betahat.files.series import assemble, to_series
-from betahat.files.source import Source, reading
+from betahat.files.source import Source, Stamp, reading
 from betahat.files.style import Style
 
 _READ_BUFFER = 1 << 20  # without one, Arrow loads a row group's column whole, however large
 _TEXT_BYTES = 32  # a guess at a cell of text
-
-
-class _ArrowFile(DataFile):
-    def __init__(self, source: Source, options: ReadOptions) -> None:
-        super().__init__(source, options)
-        options.refuse(self.label, "sheet", "sep", "decimal", "encoding", "header")
-
-    def _describe(self, schema: pa.Schema, count: int) -> None:
-        # pandas stores an index that has no name under one of these.
-        fields = [field for field in schema if not field.name.startswith(("__index_level_", "__null_dask_index__"))]
-        self.names = tuple(field.name.strip() for field in fields)
-        self._fields, self._count = dict(zip(self.names, fields, strict=True)), count
-
-    def _estimated_bytes(self, names: list[str]) -> int:
-        return self._count * self._row_bytes(names)
-
-    def _row_bytes(self, names: list[str]) -> int:
-        return sum(8 if pa.types.is_primitive(self._fields[name].type) else _TEXT_BYTES for name in names)
-
-    def _frame(self, table: pa.Table, names: list[str], gappy: frozenset[str] = frozenset()) -> pd.DataFrame:
-        def column(name: str) -> pd.Series:
-            field = self._fields[name]
-            series = to_series(table[field.name], self._options.missing_spellings, field.name in gappy)
-            if series.dtype == object or series.dtype.kind == "m":
-                raise DataError(f"Column {name} of {self.label} holds {field.type}, not numbers, dates or text.")
-            return series
-
-        return assemble(names, len(table), column)
-
-
-class FeatherFile(_ArrowFile):
-    def __init__(self, source: Source, options: ReadOptions) -> None:
-        super().__init__(source, options)
-        with _arrow_input(source) as stream:
-            schema = pa.ipc.open_file(stream).schema
-            first = pa.ipc.open_file(stream, options=pa.ipc.IpcReadOptions(included_fields=[0]))
-            self._describe(schema, sum(first.get_batch(at).num_rows for at in range(first.num_record_batches)))
-        self._stored = schema.names
-
-    def _read(self, names: list[str]) -> pd.DataFrame:
-        places = sorted(self._stored.index(self._fields[name].name) for name in names)
-        with _arrow_input(self._source) as stream:
-            table = pa.ipc.open_file(stream, options=pa.ipc.IpcReadOptions(included_fields=places)).read_all()
-        return self._frame(table, names)
+_LOGS = {"Delta": "_delta_log", "Iceberg": "metadata/*.metadata.json*", "Hudi": ".hoodie"}
 
 
 class _Part(NamedTuple):
     source: Source
     rows: int
-    schema: pa.Schema
-    complete: frozenset[str]  # the columns that its statistics show to have no missing value
+    fields: list[pa.Field]
+    metadata: Any  # Parquet's; None for Feather
+    ranges: dict[str, range]  # an index that pandas stored as its ends
+    categorical: set[str]  # in pandas; Arrow restores only those that are text
 
 
-class ParquetFiles(_ArrowFile):
-    """A Parquet file, or all those in a folder. Folders named key=value give a column each."""
+class ColumnarFiles(DataFile):
+    """A Feather or Parquet file, or all the Parquet files in a folder. Folders named key=value give a column each."""
 
-    def __init__(self, source: Source, options: ReadOptions) -> None:
+    def __init__(self, source: Source, options: ReadOptions, is_feather: bool = False) -> None:
         super().__init__(source, options)
-        self.streamable = source.content is None
-        self._in_folder = self.streamable and source.path.is_dir()
-        paths = [path for path, _, _ in self._stamp] if self._in_folder else []
-        if self._in_folder and not paths:
-            raise DataError(f"{self.label} is a folder with no Parquet files in it. Name a file.")
-        inner = [path.relative_to(source.path) for path in paths]
+        options.refuse(self.label, "sheet", "sep", "decimal", "encoding", "header")
+        self.streamable = source.content is None and not is_feather
+        inner = _inner_paths(source, self._stamp) if self.streamable and source.path.is_dir() else []
         sources = [Source(str(Path(self.label, name)), source.path / name) for name in inner] or [source]
-        self._parts = list(map(_part, sources))
-        self._keys = _partition_keys(inner, options)
-        fields: dict[str, list[pa.Field]] = {}
+        parts = [_part(each, is_feather) for each in sources]
         # A writer with no rows to go by may have given a file the wrong types, or no columns.
-        self._filled = [part for part in self._parts if part.rows] or self._parts
-        for part in self._filled:
-            for field in part.schema:
-                fields.setdefault(field.name, []).append(field)
-        stored = [_common_field(each) for each in fields.values()] if inner else list(self._parts[0].schema)
-        keys = [pa.field(name, values.type) for name, values in self._keys.items() if name not in fields]
-        self._describe(pa.schema(stored + keys), sum(part.rows for part in self._parts))
+        self._parts = [part for part in parts if part.rows] or parts
+        self._keys = _partition_keys([part.source.path.relative_to(source.path) for part in self._parts], options)
+        versions: dict[str, list[pa.Field]] = {}
+        for field in chain.from_iterable(part.fields for part in self._parts):
+            versions.setdefault(field.name, []).append(field)
+        fields = list(map(_common_field, versions.values())) if inner else list(parts[0].fields)
+        fields += [pa.field(name, values.type) for name, values in self._keys.items() if name not in versions]
+        # pandas stores an index that has no name under one of these.
+        fields = [field for field in fields if not field.name.startswith(("__index_level_", "__null_dask_index__"))]
+        self.names = tuple(field.name.strip() for field in fields)
+        self._fields = dict(zip(self.names, fields, strict=True))
 
     def locate(self, position: int) -> str:
         starts = [0, *accumulate(part.rows for part in self._parts[:-1])]
         at = bisect_right(starts, position) - 1
-        return super().locate(position - starts[at]) + (
-            f" of {self._parts[at].source.label}" if self._in_folder else ""
-        )
+        row, label = super().locate(position - starts[at]), self._parts[at].source.label
+        return row if label == self.label else f"{row} of {label}"
+
+    def _estimated_bytes(self, names: list[str]) -> int:
+        return sum(part.rows for part in self._parts) * self._row_bytes(names)
+
+    def _row_bytes(self, names: list[str]) -> int:
+        return sum(8 if pa.types.is_primitive(self._fields[name].type) else _TEXT_BYTES for name in names)
 
     def _read(self, names: list[str]) -> pd.DataFrame:
-        return self._frame(pa.concat_tables(self._tables(names, rows=None)), names)
+        return self._frame(pa.concat_tables(self._tables(names, rows=None)), names, gappy=set())
 
     def _batches(self, names: list[str]) -> Iterator[pd.DataFrame]:
-        complete = frozenset.intersection(*(part.complete for part in self._filled))
-        complete |= {name for name, values in self._keys.items() if not values.null_count}
-        gappy = frozenset(field.name for field in self._fields.values()) - (
-            set() if self._options.missing else complete
-        )
+        stored = {self._fields[name].name for name in names}
+        gappy = {name for name, values in self._keys.items() if values.null_count}
+        gappy = gappy.union(*(_gappy(part.metadata, stored) for part in self._parts if part.metadata))
         for table in regrouped(self._tables(names, rows=batch_rows(self._row_bytes(names) // 2))):
-            yield self._frame(table, names, gappy)
+            yield self._frame(table, names, stored if self._options.missing else gappy)
+
+    def _frame(self, table: pa.Table, names: list[str], gappy: set[str]) -> pd.DataFrame:
+        def column(name: str) -> pd.Series:
+            stored = self._fields[name].name
+            series = to_series(table[stored], self._options.missing_spellings, stored in gappy)
+            return series.astype("category") if stored in self._parts[0].categorical else series
+
+        return assemble(names, len(table), column)
 
     def _tables(self, names: list[str], rows: int | None) -> Iterator[pa.Table]:
         """Each file's columns under the common types, whole or so many rows at a time."""
         fields = [self._fields[name] for name in names]
         orders: dict[str, tuple[Source, pa.Array]] = {}
         for at, part in enumerate(self._parts):
-            if self._count and not part.rows:
-                continue
-            stored = [field.name for field in fields if field.name in part.schema.names]
-            for field in fields:
-                if field.name not in stored and field.name not in self._keys:
-                    raise DataError(f"{part.source.label} has no column {field.name}, though other files there do.")
-            with reading(part.source.label), _parquet(part.source) as file:
-                for piece in [file.read(stored)] if rows is None else file.iter_batches(rows, columns=stored):
-                    columns = {
-                        field.name: _cast(piece[field.name], field, part.source.label)
-                        if field.name in stored
-                        else pa.repeat(self._keys[field.name][at], len(piece))
-                        for field in fields
-                    }
-                    table = pa.table(columns or {"": pa.nulls(len(piece))})
-                    _check_orders(table, part.source, orders)
-                    yield table
+            stored, done = {field.name for field in part.fields} - set(part.ranges), 0
+            for piece in self._pieces(part, [field.name for field in fields if field.name in stored], rows):
+                columns = {}
+                for field in fields:
+                    if field.name in stored:
+                        columns[field.name] = _cast(piece[field.name], field, part.source.label)
+                    elif own := part.ranges.get(field.name):
+                        columns[field.name] = own.start + own.step * np.arange(done, done + len(piece))
+                    elif field.name in self._keys:
+                        columns[field.name] = pa.repeat(self._keys[field.name][at], len(piece))
+                    else:
+                        raise DataError(f"{part.source.label} has no column {field.name}, though other files there do.")
+                table, done = pa.table(columns or {"": pa.nulls(len(piece))}), done + len(piece)
+                _check_orders(table, part.source, orders)
+                yield table
+
+    def _pieces(self, part: _Part, stored: list[str], rows: int | None) -> Iterator[pa.Table]:
+        with _opened(part.source) as stream:
+            if part.metadata is None:
+                yield feather.read_table(stream, stored) if stored else feather.read_table(stream, [0])
+            else:
+                file = _parquet(stream)
+                yield from [file.read(stored)] if rows is None else file.iter_batches(rows, columns=stored)
 
 
 @contextmanager
-def _arrow_input(source: Source) -> Iterator[pa.NativeFile]:
-    import_module("pandas.core.arrays.arrow.extension_types")  # teaches Arrow to restore pandas' periods
+def _opened(source: Source) -> Iterator[pa.NativeFile]:
+    pa.array(pd.PeriodIndex([], freq="M"))  # pandas then teaches Arrow to restore its periods
     with source.open() as stream:
         native = pa.OSFile(str(source.path)) if Source.is_plain_file(stream) else pa.BufferReader(stream.read())
-    with native:
+    with reading(source.label), native:
         yield native
 
 
-@contextmanager
-def _parquet(source: Source) -> Iterator[Any]:
+def _parquet(stream: pa.NativeFile) -> Any:
     from pyarrow.parquet import ParquetFile
 
-    with _arrow_input(source) as stream:
-        yield ParquetFile(stream, buffer_size=_READ_BUFFER, pre_buffer=False)
+    # In nanoseconds, Spark's times would wrap round after the year 2262.
+    return ParquetFile(stream, buffer_size=_READ_BUFFER, pre_buffer=False, coerce_int96_timestamp_unit="us")
 
 
-def _part(source: Source) -> _Part:
-    with reading(source.label), _parquet(source) as file:
-        metadata, schema = file.metadata, file.schema_arrow
-    # Only integers and truth values change type when one is missing.
-    complete = {field.name for field in schema if not pa.types.is_floating(field.type)}
-    places = [at for at in range(metadata.num_columns) if metadata.schema.column(at).path in complete]
-    for group in map(metadata.row_group, range(metadata.num_row_groups)):
-        for column in map(group.column, places):
-            if group.num_rows and (column.statistics is None or column.statistics.null_count != 0):
-                complete.discard(column.path_in_schema)
-    return _Part(source, metadata.num_rows, schema, frozenset(complete))
+def _part(source: Source, is_feather: bool) -> _Part:
+    with _opened(source) as stream:
+        file = pa.ipc.open_file(stream) if is_feather else _parquet(stream)
+        schema, metadata = (file.schema, None) if is_feather else (file.schema_arrow, file.metadata)
+        rows = len(feather.read_table(stream, [0])) if metadata is None else metadata.num_rows
+    notes = schema.pandas_metadata or {}
+    ends = [note for note in notes.get("index_columns", ()) if isinstance(note, dict) and note["name"] is not None]
+    ranges = {str(note["name"]): range(note["start"], note["stop"], note["step"]) for note in ends}
+    # A range of another length was noted before rows were cut.
+    ranges = {name: own for name, own in ranges.items() if len(own) == rows and name not in schema.names}
+    categorical = {str(note["name"]) for note in notes.get("columns", ()) if note["pandas_type"] == "categorical"}
+    return _Part(source, rows, [*schema, *(pa.field(name, "int64") for name in ranges)], metadata, ranges, categorical)
+
+
+def _gappy(metadata: Any, names: set[str]) -> set[str]:
+    """Those of the columns that a Parquet file's statistics do not show to be free of missing values."""
+    places = [at for at in range(metadata.num_columns) if metadata.schema.column(at).path in names]
+    chunks = [metadata.row_group(group).column(at) for group in range(metadata.num_row_groups) for at in places]
+    return {c.path_in_schema for c in chunks if c.num_values and (c.statistics is None or c.statistics.null_count != 0)}
+
+
+def _inner_paths(folder: Source, stamp: Stamp) -> list[Path]:
+    top = folder.path.resolve()
+    while "=" in top.name or top.name == "data":  # a part of a table may have been named
+        top = top.parent
+    if kinds := [kind for kind, log in _LOGS.items() if any(top.glob(log)) or any(folder.path.rglob(log))]:
+        raise DataError(
+            f"{folder.label} holds a table in the {kinds[0]} format, whose files include deleted rows. Load it with a "
+            "library for that format and pass the table, or save that as Parquet in another folder."
+        )
+    if not stamp:
+        raise DataError(f"{folder.label} is a folder with no Parquet files in it. Name a file.")
+    return [path.relative_to(folder.path) for path, _, _ in stamp]
 
 
 def _common_field(fields: list[pa.Field]) -> pa.Field:
@@ -181,14 +178,10 @@ def _common_field(fields: list[pa.Field]) -> pa.Field:
 
 
 def _cast(column: pa.Array, field: pa.Field, label: str) -> pa.Array:
-    if column.type == field.type:
-        return column
     try:
-        return column.cast(field.type)
+        return column if column.type == field.type else column.cast(field.type)
     except pa.ArrowException:
-        raise DataError(
-            f"Column {field.name} holds {column.type} in {label}, but {field.type} in other files."
-        ) from None
+        raise DataError(f"Column {field.name} holds {column.type} in {label}, but {field.type} elsewhere.") from None
 
 
 def _check_orders(table: pa.Table, source: Source, orders: dict[str, tuple[Source, pa.Array]]) -> None:

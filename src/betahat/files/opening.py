@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from betahat.errors import DataError
-from betahat.files.columnar import FeatherFile, ParquetFiles
+from betahat.files.columnar import ColumnarFiles
 from betahat.files.datafile import DataFile
 from betahat.files.delimited import DelimitedFile
 from betahat.files.options import ReadOptions
@@ -29,14 +29,14 @@ def open_file(path: str | os.PathLike[str], options: ReadOptions = _NO_OPTIONS, 
 
 def _open(source: Source, options: ReadOptions, wanted: Sequence[str]) -> DataFile:
     if source.content is None and source.path.is_dir():
-        return ParquetFiles(source, options)
+        return ColumnarFiles(source, options)
     start, suffix = source.read(16), source.path.suffix.lower()
     if not start:
         raise DataError(f"{source.label} is empty.")
     if start.startswith(b"PAR1") and not start[4:5].decode("latin-1").isprintable():  # else a column is called PAR1
-        return ParquetFiles(source, options)
+        return ColumnarFiles(source, options)
     if start.startswith((b"ARROW1\0", b"FEA1\0")):
-        return FeatherFile(source, options)
+        return ColumnarFiles(source, options, is_feather=True)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return Workbook(source, options, wanted)
     # Before Stata 13 a file starts with a version, a byte order and a 1.

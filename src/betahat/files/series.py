@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _EXACT_IN_FLOAT = 2**53
+_BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
 _ROWS_WORTH_THREADS = 50_000
 
 
@@ -21,6 +22,11 @@ def to_series(
     `gaps_elsewhere` says that another batch of it may have a missing value, so this one needs a type that allows one.
     """
     column, kind = column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column]), column.type
+    if (plain := kind.value_type if pa.types.is_dictionary(kind) else kind) in _BYTES:  # as Hive and Impala store text
+        with suppress(pa.ArrowInvalid):
+            return to_series(column.cast(plain).cast(pa.large_string()), missing)
+    if pa.types.is_time(kind):  # as a duration, or each time of day would become a level
+        return to_series(column.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns")))
     if pa.types.is_dictionary(kind):
         labels: pd.Series = column.to_pandas()
         return labels.cat.remove_categories([label for label in labels.cat.categories if str(label) in missing])

@@ -1,9 +1,11 @@
-"""Stata's .dta files."""
+"""Stata's .dta files. pandas reads the values; what they stand for is worked out here."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -13,70 +15,124 @@ from betahat.files.options import ReadOptions
 from betahat.files.series import assemble, to_series
 from betahat.files.source import Source
 
-_PERIODS = {"%tq": "Q", "%tm": "M"}
+_FIRST_UNICODE = 118  # version of the format
+_MONTHS = {"m": 1, "q": 3, "h": 6}  # in a unit of time
+_NO_ANSWER = re.compile(
+    r"[-\W\d]*(missing|refus(ed|al)|declined|unknown|skipped|inapplicable|n/a|niu|no (answer|response|data)"
+    r"|do(n.?| no)t know|not (applicable|available|answered|asked|ascertained|reported|stated|in universe))"
+    r"( (value|data|to answer))?\s*([-/:;,(].*|or .*)?",
+    re.IGNORECASE,
+)
+_SPARE_CODE = re.compile(r"-?((\d)\2+|9{2,}\d|9[78]|3276\d|2147483\d{3})")  # 88, 997, or the end of a type's range
+_BOUND = re.compile(r"[+<>]|\b(top|more|less|over|under|above|below|older|higher|plus)", re.IGNORECASE)
 
 
 class ValueLabel(str):
     """A label that carries the number it stands for, so that foreign == 1 and number(foreign) mean what Stata does."""
 
     code: float
-
-
-def _levels(codes: list[float], labels: list[str]) -> "pd.Index[Any]":
-    """Labels that are all numbers are the values themselves, which Stata's encode has replaced by ranks."""
-    if all(map(is_number, labels)):
-        return pd.Index(labels, dtype="str")
-    levels = list(map(ValueLabel, labels))
-    for level, code in zip(levels, codes, strict=True):
-        level.code = float(code)
-    return pd.Index(levels, dtype=object)
+    is_answer: bool  # or else the code, such as 9 for "refused", is neither more nor less than another
 
 
 class StataFile(DataFile):
     def __init__(self, source: Source, options: ReadOptions) -> None:
         super().__init__(source, options)
-        options.refuse(self.label, "sheet", "sep", "decimal", "encoding", "header")
+        options.refuse(self.label, "sheet", "sep", "decimal", "header")
         with self._reader() as reader:
-            self.names = tuple(reader.variable_labels())
-            # pandas has no public way to ask for these three.
-            self._count: int = reader._nobs
-            self._formats = dict(zip(self.names, reader._fmtlist, strict=True))
-            self._label_sets = dict(zip(self.names, reader._lbllist, strict=True))
+            stored = list(reader.variable_labels())
+        self._version, formats, label_sets = _descriptors(source, len(stored))
+        if self._version >= _FIRST_UNICODE:
+            options.refuse(self.label, "encoding")
+        self.names = tuple(map(self._text, stored))
+        self._variables = dict(zip(self.names, zip(stored, formats, label_sets, strict=True), strict=True))
 
     @contextmanager
     def _reader(self) -> Iterator[Any]:
         with (
             self._source.open_seekable() as stream,
-            pd.read_stata(stream, iterator=True, convert_categoricals=False) as reader,
+            pd.read_stata(stream, iterator=True, convert_categoricals=False, convert_dates=False) as reader,
         ):
             yield reader
 
+    def _text(self, text: str) -> str:
+        """pandas takes an older file for Latin-1, but Stata wrote it in the computer's own encoding."""
+        if self._version >= _FIRST_UNICODE or text.isascii():
+            return text
+        return text.encode("latin-1").decode(self._options.encoding or "cp1252", "backslashreplace")
+
     def _estimated_bytes(self, names: list[str]) -> int:
-        return 8 * self._count * len(names)
+        return 8 * len(self._read([])) * len(names)
 
     def _read(self, names: list[str]) -> pd.DataFrame:
         with self._reader() as reader:
-            frame = reader.read(columns=names or None)
-            labels = reader.value_labels()
-        return assemble(
-            names, len(frame), lambda name: self._column(name, frame[name], labels.get(self._label_sets[name], {}))
-        )
+            frame = reader.read(columns=[self._variables[name][0] for name in names] or None)
+            label_sets = reader.value_labels()
 
-    def _column(self, name: str, stored: pd.Series, labels: Mapping[int, str]) -> pd.Series:
-        unit = self._formats[name].replace("%-", "%")[:3]
-        if stored.dtype.kind == "M" and unit in _PERIODS:
-            return pd.Series(pd.DatetimeIndex(stored).to_period(_PERIODS[unit]))
-        if stored.dtype.kind == "M" and unit == "%ty":
-            stored = stored.dt.year
-        missing = self._options.missing_spellings
-        column = to_series(pa.array(stored), ("", *missing))  # Stata's missing text is empty text
-        if not labels:
-            return column
-        # Labels on only some values (99 = "refused") annotate a quantity; on all, and all different, they are levels.
-        codes = sorted(column.dropna().unique())
-        levels = [labels[code] for code in codes if code in labels]
-        if len(set(levels)) < len(codes):
-            return column.mask(column.isin([code for code, label in labels.items() if label in missing]))
-        codes = [code for code in codes if labels[code] not in missing]
-        places = pd.Index(codes).get_indexer(pd.Index(column))
-        return pd.Series(pd.Categorical.from_codes(places, _levels(codes, [labels[code] for code in codes])))
+        def column(name: str) -> pd.Series:
+            stored, form, label_set = self._variables[name]
+            values, missing = frame[stored], self._options.missing_spellings
+            if values.dtype.kind not in "fi":  # Stata's missing text is empty text
+                return to_series(pa.array(values.map(self._text), pa.string()), ("", *missing))
+            if time := re.match(r"%-?(?:t([cdwmqh])|d)", form):
+                return _dates(values.to_numpy(np.float64), time[1] or "d")
+            labels = {code: self._text(label) for code, label in label_sets.get(label_set, {}).items()}
+            numbers = to_series(pa.array(values), missing)
+            return _labelled(numbers, labels, missing) if any(map(str.strip, labels.values())) else numbers
+
+        return assemble(names, len(frame), column)
+
+
+def _descriptors(source: Source, count: int) -> tuple[int, list[str], list[str]]:
+    """The version, and each variable's format and set of labels, which pandas does not tell. See `help dta`."""
+    head = source.read(1000 + 400 * count)
+    version = int(head[28:31]) if head.startswith(b"<stata_dta>") else head[0]
+    name_bytes = 129 if version >= 118 else 33 if version > 108 else 9
+    format_bytes = 57 if version >= 118 else 49 if version > 113 else 12 if version > 104 else 7
+    if version >= 117:
+        formats, sets = (head.index(tag) + len(tag) for tag in (b"<formats>", b"<value_label_names>"))
+    else:  # after the header come each variable's type, name and place in the sort order
+        formats = {102: 40, 103: 42, 104: 42, 105: 60}.get(version, 109) + count * (1 + name_bytes + 2) + 2
+        sets = formats + count * format_bytes
+
+    def texts(start: int, width: int) -> list[str]:
+        cells = np.frombuffer(head, f"S{width}", count, start)
+        return [cell.partition(b"\0")[0].decode("utf-8" if version >= 118 else "latin-1", "replace") for cell in cells]
+
+    return version, texts(formats, format_bytes), texts(sets, name_bytes)
+
+
+def _dates(counts: np.ndarray, unit: str) -> pd.Series:
+    """Stata counts from 1960. Each of its years has 52 weeks, the last of them longer."""
+    if unit in _MONTHS:
+        dates = np.datetime64("1960") + (np.floor(counts) * _MONTHS[unit]).astype("m8[M]")
+    elif unit == "w":
+        dates = np.datetime64("1960") + (counts // 52).astype("m8[Y]") + (np.floor(counts) % 52 * 7).astype("m8[D]")
+    else:
+        dates = np.datetime64("1960") + np.floor(counts).astype("m8[D]" if unit == "d" else "m8[ms]")
+    series = pd.Series(dates.astype("M8[us]"))
+    return series.dt.to_period(unit.upper()) if unit in "mq" else series
+
+
+def _labelled(column: pd.Series, labels: Mapping[int, str], missing: tuple[str, ...]) -> pd.Series:
+    """Labels on only some values (99 = "refused") annotate a quantity; on all, and all different, they are levels."""
+    codes = sorted(column.dropna().unique().tolist())
+    texts = {code: labels[code] if labels[code].strip() else f"{code:.0f}" for code in codes if code in labels}
+    plain = [code for code in codes if code not in texts]
+    answers = {code: _is_answer(code, texts, plain) for code, text in texts.items() if text not in missing}
+    if len(set(texts.values())) < len(codes):
+        return column.mask(column.isin([code for code in texts if not answers.get(code)]))
+    levels = pd.Index([ValueLabel(texts[code]) for code in answers], dtype=object)
+    for level, (code, is_answer) in zip(levels, answers.items(), strict=True):
+        level.code, level.is_answer = float(code), is_answer
+    if all(map(is_number, levels)):  # they are the values themselves, which Stata's encode has replaced by ranks
+        levels = levels.map(str)
+    return pd.Series(pd.Categorical.from_codes(pd.Index(list(answers)).get_indexer(pd.Index(column)), levels))
+
+
+def _is_answer(code: float, labels: Mapping[float, str], plain: list[float]) -> bool:
+    """Not if its label says so or, in any language, if it is a spare code off the scale of the `plain` values."""
+    is_outside = not plain[0] <= code <= plain[-1] if plain else code < 0
+    is_negative = bool(plain) and code < 0 <= plain[0] and -code not in labels  # unlike a scale from -1 to 1
+    if is_negative or (is_outside and _SPARE_CODE.fullmatch(f"{code:.0f}")):
+        return bool(_BOUND.search(labels[code]))
+    return not _NO_ANSWER.fullmatch(labels[code])
