@@ -50,7 +50,8 @@ def fit(
     """Estimate a model such as "log(y) ~ x1 + [x2 ~ z1 + z2]", and run any H0: lines that follow it.
 
     data: a pandas, polars, Arrow or Dask table, a dict of columns, a path, or a bundled data set's name.
-    vcov: "classical" (the default), "HC0" to "HC3", "cluster(a)", "cluster(a, b)", "CR2(a)", "HAC(4)" or "DK(4)".
+    vcov: "classical" (the default), "HC0" to "HC3", "cluster(a)", "cluster(a, b)", "CR2(a)", "CR3(a)",
+        "HAC(4)" or "DK(4)".
     method: "ols", "2sls", "liml", "fuller" or "gmm". Left out, the planner picks OLS or 2SLS.
     weights, where, time, unit: expressions over the columns, such as "1/x" or "age > 25".
     functions: your own functions for use in the formula, by name.

@@ -42,6 +42,11 @@ def test_satterthwaite_degrees_of_freedom():
     close(bh.fit(f"{OUTPUT} | state + yr", states(), vcov="CR2(state)").test("b1").df[1], 21.230408331031)
 
 
+def test_cr3_is_sandwichs_clustered_hc3():
+    fit = bh.fit("log(gsp) ~ log(pc) + log(emp)", states(), vcov="CR3(state)")
+    close(fit.std_errors, [0.2221477339634, 0.0593454884245, 0.0612665535383])
+
+
 def test_joint_cr2_test_against_dense_matrices():
     d = panel(units=7, periods=5)
     X, groups = design(d.x, d.w, d.p), [np.flatnonzero(d.id == g) for g in range(7)]

@@ -6,6 +6,7 @@ from scipy.sparse.linalg import spsolve
 
 import betahat as bh
 from betahat.numerics import absorb
+from betahat.numerics.effect_hat import EffectHat
 from betahat.numerics.groups import group_sums
 from examples import close, residuals
 
@@ -44,7 +45,7 @@ def test_equals_dense_dummies(kind):
     dense = np.hstack([pd.get_dummies(c).to_numpy(float) for c in codes]) * root
     assert dummies.rank == np.linalg.matrix_rank(dense)
     close(left * root, residuals(x * root, dense), 0, 1e-9)
-    close(dummies.leverage(dummies.codes) * weights, np.diag(dense @ np.linalg.pinv(dense, 1e-10)), 1e-8)
+    close(EffectHat(dummies).diagonal, np.diag(dense @ np.linalg.pinv(dense, 1e-10)), 1e-8)
 
 
 @pytest.mark.parametrize("kind", ["age, period, cohort", "pairs"])

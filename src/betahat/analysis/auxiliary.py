@@ -11,7 +11,7 @@ from betahat.errors import HypothesisError
 from betahat.estimation.estimated import Estimated
 from betahat.estimation.estimators import least_squares, meat_of, scores_of
 from betahat.estimation.reduction import Reduction, reduce_rows
-from betahat.inference.wald import Wald, wald
+from betahat.inference.wald import Wald, guarded_wald
 from betahat.language.nodes import Node
 from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.system import System, unidentified, without_collinear
@@ -54,4 +54,5 @@ def test_added(augmented: Augmented, covariance: Covariance) -> Wald:
     if not len(added):
         raise HypothesisError("The columns that this test adds are all collinear with the model's own.")
     fit = least_squares(reduction, system)
-    return wald(meat_of(scores_of(reduction, system, fit), covariance), fit.bread[added], fit.params[added])
+    meat = meat_of(scores_of(reduction, system, fit), covariance)
+    return guarded_wald(meat, fit.bread[added], fit.params[added])

@@ -1,28 +1,75 @@
 """The wild cluster bootstrap with the null imposed, by the fast algorithm of Roodman, MacKinnon, Nielsen and Webb.
 
-Each cluster is summarised once. A draw then costs a few small products, whatever the number of rows.
+A draw multiplies the null's residuals ẽ in cluster h by v_h and refits. For a contrast with direction x in the data,
+the estimate then moves by Σ_g v_g x_g'ẽ_g, and cluster g's score becomes v_g x_g'ẽ_g − Σ_h v_h x_g'H_gh ẽ_h.
+Each cluster is summarised once, so a draw costs a few small products, whatever the number of rows.
 """
 
+from collections.abc import Callable
+from functools import partial
 from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 
-from betahat.covariance.cluster import Cluster, cluster_sums
-from betahat.covariance.contract import products
-from betahat.design.rows import Block
+from betahat.covariance.adjusted import crossing_effects
+from betahat.covariance.cluster import Cluster
+from betahat.covariance.contract import Scores, products
+from betahat.covariance.sums import cluster_sums
 from betahat.errors import HypothesisError, SpecError
 from betahat.estimation.estimated import Estimated
 from betahat.estimation.estimators import meat_of, scores_of
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.results import Test, test_result
-from betahat.inference.wald import standardise, wald
+from betahat.inference.wald import guarded_wald, standardise
+from betahat.language.terms import Term
+from betahat.numerics import loadings
 from betahat.numerics.arrays import Floats
 from betahat.numerics.threads import spans
 
 _VALUES = {"rademacher": np.array([-1.0, 1.0]), "webb": np.sqrt([1.5, 1, 0.5, 0.5, 1, 1.5]) * [-1, -1, -1, 1, 1, 1]}
+# The bootstrap copes with few clusters if they count about equally. With one that holds half the rows it rejects 20%.
+_EVEN = 0.5  # the effective share of the clusters
+_TIE = 1e-9  # the relative difference within which a draw is as extreme as the data
+_BATCH_CELLS = 2**18
+_MOST_PAIRED = 2_000  # clusters for which a matrix of all pairs is formed
+
+
+class _Summaries(NamedTuple):
+    scores: Floats  # x_g'ẽ_g, for each contrast and cluster
+    refits: list[Callable[[Floats], Floats]]  # for each contrast: from draws of v, Σ_h v_h x_g'H_gh ẽ_h
+    cells: int  # that one draw takes
+
+    def statistics(self, draws: Floats) -> Floats:
+        """t for one contrast and otherwise Wald's statistic, both up to a constant factor."""
+        refitted = self.scores * draws[:, None] - np.stack([refit(draws) for refit in self.refits], axis=1)
+        shift = draws @ self.scores.T
+        if len(self.scores) == 1:
+            return np.asarray(shift[:, 0] / np.sqrt(np.square(refitted[:, 0]).sum(axis=1)))
+        spread = np.linalg.pinv(refitted @ refitted.mT, hermitian=True)
+        return np.asarray(np.einsum("bi,bij,bj->b", shift, spread, shift))
 
 
 def wild_test(fit: Estimated, hypothesis: Hypothesis, seed: int | None, draws: int, weights: str) -> Test:
+    covariance = _clusters_of(fit, hypothesis)
+    _check_settings(seed, draws, weights)
+    scores = scores_of(fit.reduction, fit.system, fit.solution)
+    meat, raw = meat_of(scores, covariance), hypothesis.restrictions.R @ fit.coefficients.bread
+    observed = guarded_wald(meat, raw, hypothesis.discrepancy)
+    if (safeguard := observed.safeguard) and not safeguard.single and safeguard.effective > _EVEN * (meat.df + 1):
+        observed = observed._replace(safeguard=None)
+    contrasts, gap = standardise(raw, hypothesis.discrepancy)
+    summaries = _summarise(scores, covariance.ways[0], contrasts, gap)
+    pvalue, how = _pvalue(summaries, hypothesis.alternative, _VALUES[weights.lower()], draws, seed)
+    method = f"wild cluster bootstrap, null imposed, {weights.capitalize()} weights, {how}; {meat.label}"
+    if len(gap) > 1:
+        return test_result(hypothesis, method, observed, pvalue)
+    t, error = float(np.copysign(observed.F**0.5, gap[0])), float(np.linalg.norm(raw @ meat.root))
+    estimate = float(hypothesis.rows[0].estimate)
+    return test_result(hypothesis, method, observed, pvalue, t=t, estimate=estimate, std_error=error)
+
+
+def _clusters_of(fit: Estimated, hypothesis: Hypothesis) -> Cluster:
     covariance = fit.plan.model.covariance.plain()
     if fit.is_iv:
         raise HypothesisError('The wild bootstrap is for OLS fits. For IV, use method="ar".')
@@ -34,58 +81,52 @@ def wild_test(fit: Estimated, hypothesis: Hypothesis, seed: int | None, draws: i
         raise HypothesisError(
             "The wild bootstrap imposes the null, so that must be linear. Restate it, or use the Wald test."
         )
+    return covariance
+
+
+def _check_settings(seed: int | None, draws: int, weights: str) -> None:
     if str(weights).lower() not in _VALUES or not isinstance(draws, Integral) or not 1 <= draws <= 10**8:
         raise SpecError('weights is "rademacher" or "webb", and draws is a whole number from 1 to 100,000,000.')
     if seed is not None and (not isinstance(seed, Integral) or seed < 0):
         raise SpecError("seed is a whole number from 0, or None for fresh draws.")
-    scores = scores_of(fit.reduction, fit.system, fit.solution)
-    meat = meat_of(scores, covariance)
-    raw = hypothesis.restrictions.R @ fit.coefficients.bread
-    observed = wald(meat, raw, hypothesis.discrepancy)
-    contrasts, gap = standardise(raw, hypothesis.discrepancy)
-    basis, q, effects = scores.weights.basis, len(gap), fit.reduction.effects
+
+
+def _summarise(scores: Scores, way: Term, contrasts: Floats, gap: Floats) -> _Summaries:
+    basis, crossing = scores.weights.basis, crossing_effects(scores, way)
     # The residuals under the null, and then each contrast's direction in the data.
     series = np.vstack([scores.weights.residuals + gap @ contrasts @ basis, contrasts @ basis])
-    across = effects.across(fit.rows.whole("fixed effects").sample.groups(covariance.ways[0])) if effects else None
+    (sums,) = cluster_sums(scores.rows, [way], lambda block: products(series @ block.matrix, basis @ block.matrix))
+    count = sums.shape[1]
+    parts = [[loadings.Part(own.T)] for own in sums.reshape(len(series), -1, count)]
+    if crossing is not None:
+        matrix = scores.rows.whole("fixed effects")
+        for own, values in zip(parts, matrix.gather(lambda block: series @ block.matrix), strict=True):
+            own += crossing.hat.loadings(values, matrix.sample.groups(way).codes, count, crossing.first_nested)
+    null, *directions = parts
+    own_scores, width = contrasts @ sums[: len(basis)], loadings.width(null)
+    if count > min(width, _MOST_PAIRED):
+        refits = [partial(loadings.combined, u=null, v=x) for x in directions]
+        return _Summaries(own_scores, list(refits), max(own_scores.size, width))
+    pairs = [loadings.between_clusters(null, x) for x in directions]
+    return _Summaries(own_scores, [own.__rmatmul__ for own in pairs], own_scores.size)
 
-    def summaries(block: Block) -> Floats:
-        fitted = basis @ block.matrix
-        return products(
-            series @ block.matrix, fitted if across is None else np.vstack([fitted, across[:, block.positions]])
-        )
 
-    (sums,) = cluster_sums(fit.rows, covariance.ways, summaries)
-    null_scores, *overlaps = sums.reshape(q + 1, -1, count := sums.shape[1])
-    own, overlap = contrasts @ null_scores[: len(basis)], np.array(overlaps)
-
-    def statistics(signs: Floats) -> Floats:
-        refitted = own * signs[:, None] - np.tensordot(signs @ null_scores.T, overlap, (1, 1))
-        shift = signs @ own.T
-        if q == 1:
-            return np.asarray(shift[:, 0] / np.sqrt(np.square(refitted[:, 0]).sum(axis=1)))
-        spread = np.linalg.pinv(refitted @ refitted.transpose(0, 2, 1), hermitian=True)
-        return np.asarray(np.einsum("bi,bij,bj->b", shift, spread, shift))
-
-    values, random = _VALUES[weights.lower()], np.random.default_rng(seed)
+def _pvalue(summaries: _Summaries, alternative: str, values: Floats, draws: int, seed: int | None) -> tuple[float, str]:
+    """The share of draws that are as extreme as the data, and which draws were made."""
+    count, random = summaries.scores.shape[1], np.random.default_rng(seed)
     exhaustive = count < 64 and len(values) ** count <= draws
-    total, actual = len(values) ** count if exhaustive else draws, float(statistics(np.ones((1, count)))[0])
-    turn = {"<": np.negative, ">": np.positive, "!=": np.absolute}[hypothesis.alternative]
+    total, actual = len(values) ** count if exhaustive else draws, float(summaries.statistics(np.ones((1, count)))[0])
+    turn = {"<": np.negative, ">": np.positive, "!=": np.absolute}[alternative]
     extreme = 0
-    for batch in spans(total, max(1, 2**18 // (count * q))):
+    for batch in spans(total, max(1, _BATCH_CELLS // summaries.cells)):
         if exhaustive:
             picks = np.arange(batch.start, batch.stop)[:, None] // len(values) ** np.arange(count) % len(values)
         else:
             picks = random.integers(len(values), size=(batch.stop - batch.start, count))
         with np.errstate(all="ignore"):
             # Ties count: the draw that leaves the data as they are is as extreme as the data.
-            extreme += np.count_nonzero(turn(statistics(values[picks])) >= turn(actual) - 1e-9 * abs(actual))
-    pvalue = extreme / total if exhaustive else (extreme + 1) / (total + 1)
-    how = f"all {total:,} draws" if exhaustive else f"{total:,} draws, seed {seed}"
-    method = f"wild cluster bootstrap, null imposed, {weights.capitalize()} weights, {how}; {meat.label}"
-    if q > 1:
-        return test_result(hypothesis, method, observed, float(pvalue))
-    t = float(np.copysign(observed.F**0.5, gap[0]))
-    error = float(np.linalg.norm(raw @ meat.root))
-    return test_result(
-        hypothesis, method, observed, float(pvalue), t=t, estimate=float(hypothesis.rows[0].estimate), std_error=error
-    )
+            statistics = turn(summaries.statistics(values[picks]))
+            extreme += int(np.count_nonzero(statistics >= turn(actual) - _TIE * abs(actual)))
+    if exhaustive:
+        return extreme / total, f"all {total:,} draws"
+    return (extreme + 1) / (total + 1), f"{total:,} draws, seed {seed}"

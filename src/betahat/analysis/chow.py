@@ -6,14 +6,15 @@ import numpy as np
 
 from betahat.analysis.auxiliary import augment, test_added
 from betahat.covariance.classical import Classical
-from betahat.covariance.cluster import cluster_sums
 from betahat.covariance.hac import DriscollKraay
+from betahat.covariance.sums import cluster_sums
 from betahat.design.rows import Block, Rows
 from betahat.design.sample import Needs
 from betahat.design.schema import learn
 from betahat.design.values import Values
 from betahat.errors import DataError, HypothesisError
 from betahat.estimation.estimated import Estimated
+from betahat.inference.coefficients import Restrictions
 from betahat.inference.results import Test
 from betahat.language.nodes import Node
 from betahat.language.terms import Term
@@ -58,16 +59,8 @@ def chow(fit: Estimated, text: str) -> Test:
         notes.append(f"The model with the break is fitted by 2SLS, not by {fit.plan.estimator}.")
     hypothesis = f"the coefficients are the same whether or not {condition.label}"
     method = f"Chow; covariance {fit.plan.model.covariance}"
-    return Test(
-        hypothesis,
-        "",
-        method,
-        np.eye(k)[augmented.added],
-        np.zeros(q),
-        *statistic,
-        statistic.pvalue,
-        notes=tuple(notes),
-    )
+    matrices = Restrictions(np.eye(k)[augmented.added], np.zeros(q))
+    return Test.of(hypothesis, method, matrices, statistic, notes=tuple(notes))
 
 
 def _require_exogenous(fit: Estimated, condition: Node) -> None:

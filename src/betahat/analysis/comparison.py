@@ -17,8 +17,9 @@ from betahat.display.shown import Shown
 from betahat.errors import DataError
 from betahat.estimation.estimated import Estimated
 from betahat.estimation.reduction import reduce_rows
+from betahat.inference.coefficients import Restrictions
 from betahat.inference.results import Test
-from betahat.inference.wald import Wald, wald
+from betahat.inference.wald import Wald, guarded_wald
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import norms
 
@@ -132,11 +133,11 @@ def _nested_test(small: Estimated, large: Estimated, hypothesis: str) -> Test | 
         if large.is_iv or not isinstance(large.plan.model.covariance, Classical):
             return None
         statistic = Wald((small.solution.rss - solution.rss) / q / large.sigma**2, (q, large.df_resid))
-        return Test(hypothesis, "", "F, from the two RSS", np.zeros((0, k)), np.zeros(0), *statistic, statistic.pvalue)
+        return Test.of(hypothesis, "F, from the two RSS", Restrictions(np.zeros((0, k)), np.zeros(0)), statistic)
     # In the larger model's orthonormal coordinates, the restrictions are what the smaller one's columns miss.
     factor, spanned = system.factor[:k, :k], system.factor[:k, k:-2]
     missed = np.linalg.qr(spanned, mode="complete")[0][:, k - q :].T
     matrix, values = missed @ factor, missed @ system.factor[:k, -2]
     bread = solution.classical if isinstance(large.plan.model.covariance, Classical) else solution.bread
-    statistic = wald(large.meat, matrix @ bread, matrix @ solution.params - values)
-    return Test(hypothesis, "", f"Wald; covariance {large.meat.label}", matrix, values, *statistic, statistic.pvalue)
+    statistic = guarded_wald(large.meat, matrix @ bread, matrix @ solution.params - values)
+    return Test.of(hypothesis, f"Wald; covariance {large.meat.label}", Restrictions(matrix, values), statistic)

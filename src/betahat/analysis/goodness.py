@@ -12,7 +12,7 @@ from betahat.errors import HypothesisError
 from betahat.estimation.estimated import Estimated
 from betahat.inference.compiler import claims_of, compile_hypothesis
 from betahat.inference.forms import Scope
-from betahat.inference.wald import Wald, wald
+from betahat.inference.wald import Wald, guarded_wald
 from betahat.numerics.threads import add
 
 
@@ -112,8 +112,9 @@ class Goodness:
             if self.fit.restriction:
                 claims = claims_of([f"b[{j + 1}]" for j in slopes])
                 hypothesis = compile_hypothesis(claims, Scope(self.fit.names, coefficients))
-                return wald(coefficients.meat, hypothesis.restrictions.R @ coefficients.bread, hypothesis.discrepancy)
-            return wald(coefficients.meat, coefficients.bread[slopes], coefficients.params[slopes])
+                contrasts = hypothesis.restrictions.R @ coefficients.bread
+                return guarded_wald(coefficients.meat, contrasts, hypothesis.discrepancy)
+            return guarded_wald(coefficients.meat, coefficients.bread[slopes], coefficients.params[slopes])
         except HypothesisError as error:
             return error.message.partition(". ")[0].removesuffix(".") + "."
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from betahat.covariance.hc import FULL_LEVERAGE
 from betahat.design.rows import Block
 from betahat.errors import DataError
 from betahat.estimation.estimated import Estimated
 from betahat.language.terms import Term
 from betahat.numerics.arrays import Floats
+from betahat.numerics.hat_blocks import FULL_LEVERAGE
 from betahat.numerics.triangular import dots
 
 
@@ -59,7 +59,7 @@ def influence(fit: Estimated) -> pd.DataFrame:
         raise DataError("Influence is undefined, because no residual variation is left once a row is deleted.")
     system, solution, df, parameters = fit.system, fit.solution, fit.df_resid, fit.parameters
     p, effects = system.projected, fit.reduction.effects
-    absorbed = effects.leverage if effects else None
+    absorbed = effects.hat.diagonal if effects else None
     regressors = np.zeros((len(system.factor), len(solution.params)))
     regressors[system.regressors] = solution.bread
     coordinates, left = system.factor @ regressors, system.factor @ solution.residual

@@ -53,7 +53,7 @@ def predict_interval(fit: Estimated, new: Any, kind: str, level: float, back_tra
 
     centre, error, critical = matrix.gather(of_block)
     if effects:
-        error = np.hypot(error, fit.sigma * np.sqrt(effects.dummies.leverage([codes for codes, _ in matrix.absorbed])))
+        error = np.hypot(error, fit.sigma * np.sqrt(effects.hat.leverage([codes for codes, _ in matrix.absorbed])))
     if kind == "prediction":
         error = np.sqrt(error**2 + _noise(fit, matrix))
     point, ends = (

@@ -1,10 +1,10 @@
 """A fit together with what has been worked out about it so far. Reports start from this."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from betahat.analysis.bootstrap import wild_test
@@ -16,7 +16,7 @@ from betahat.analysis.iv.strength import ReducedForm
 from betahat.analysis.slopes import scope_of
 from betahat.errors import HypothesisError, SpecError, listing
 from betahat.estimation.estimated import Estimated
-from betahat.inference.coefficients import check_level, t_critical
+from betahat.inference.coefficients import check_level
 from betahat.inference.compiler import Hypothesis, compile_hypothesis
 from betahat.inference.results import Test, wald_test
 from betahat.language.parser import Claim, parse_expression
@@ -46,7 +46,14 @@ class Study:
 
     @property
     def notes(self) -> list[str]:
-        return list(self.fit.notes)
+        untested: dict[str, list[str]] = {}
+        for j, safeguard in self.fit.coefficients.safeguards.items():
+            if math.isnan(safeguard.pvalue):
+                untested.setdefault(safeguard.obstacle, []).append(self.fit.names.labels[j])
+        return [
+            *self.fit.notes,
+            *(f"There is no test of {listing(names)}: {obstacle}." for obstacle, names in untested.items()),
+        ]
 
     def compile(self, claims: Sequence[Claim]) -> Hypothesis:
         return compile_hypothesis(claims, scope_of(self.fit))
@@ -87,10 +94,11 @@ class Study:
             raise SpecError(f"There is no method {method!r} for a weak-instrument set. The choices are ar and clr.")
         return (ar_set if method == "ar" else clr_set)(self.reduced_form, self.endogenous(name), check_level(level))
 
-    def tidy(self, level: float = 0.95) -> pd.DataFrame:
+    def tidy(self, level: float = 0.95, *, deciding: bool = False) -> pd.DataFrame:
+        """With `deciding`, a coefficient that needs a safeguard has that test's p-value and interval."""
         own = self.fit.coefficients
-        margin = t_critical(own.dfs, level) * np.asarray(own.std_errors)
-        columns = {"estimate": own.params, "std_error": own.std_errors, "t": own.tstats, "pvalue": own.pvalues}
+        pvalues, margin = own.inference(level, deciding=deciding)
+        columns = {"estimate": own.params, "std_error": own.std_errors, "t": own.tstats, "pvalue": pvalues}
         return pd.DataFrame(
             {**columns, "lower": own.params - margin, "upper": own.params + margin}, self.fit.names.labels
         )

@@ -50,7 +50,9 @@ OUTPUT: Group = (
 )
 MODEL: Group = (
     option(
-        "--vcov", "KIND", "classical (default), robust, HC0 to HC3, cluster(a), cluster(a, b), CR2(a), HAC(4), DK(4)."
+        "--vcov",
+        "KIND",
+        "classical (default), robust, HC0 to HC3, cluster(a), cluster(a, b), CR2(a), CR3(a), HAC(4), DK(4).",
     ),
     option("--method", "NAME", "ols, 2sls, liml, fuller or gmm. Left out, it is chosen for you."),
     option("--weights", "EXPR", 'Analytic weights, such as pop or "1/x".'),

@@ -3,15 +3,15 @@
 from betahat.covariance.classical import Classical
 from betahat.covariance.cluster import Cluster
 from betahat.covariance.contract import Covariance
-from betahat.covariance.cr2 import CR2
 from betahat.covariance.hac import HAC, DriscollKraay
 from betahat.covariance.hc import HC
+from betahat.covariance.leveraged import LeveragedCluster
 from betahat.errors import Span, SpecError, suggest
 from betahat.language.nodes import Call
 from betahat.language.parser import parse_expression
 from betahat.language.vocabulary import Vocabulary
 
-FAMILIES: tuple[type[Covariance], ...] = (Classical, HC, Cluster, CR2, HAC, DriscollKraay)
+FAMILIES: tuple[type[Covariance], ...] = (Classical, HC, Cluster, LeveragedCluster, HAC, DriscollKraay)
 
 
 def choose_covariance(text: str | Span, vocabulary: Vocabulary) -> Covariance:
@@ -22,5 +22,5 @@ def choose_covariance(text: str | Span, vocabulary: Vocabulary) -> Covariance:
             if name.lower() == word.lower():
                 return family.parse(name, node.children if isinstance(node, Call) else (), vocabulary, node)
     near = suggest(word, [name for family in FAMILIES for name in family.names])
-    choices = "The choices are classical, HC0 to HC3, cluster(a), cluster(a, b), CR2(a), HAC, HAC(4) and DK(4)."
+    choices = "The choices are classical, HC0 to HC3, cluster(a), cluster(a, b), CR2(a), CR3(a), HAC, HAC(4) and DK(4)."
     raise SpecError(f"There is no covariance {word}.{near} {choices}", node.span)

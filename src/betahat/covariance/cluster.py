@@ -1,23 +1,21 @@
 """Cluster-robust covariance, in one way or several (Cameron, Gelbach and Miller)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from betahat.covariance.contract import Covariance, Product, Scores
-from betahat.design.rows import Block, Matrix, Rows
+from betahat.covariance.grouping import Concentration, Grouping
+from betahat.covariance.jackknife import Jackknife
+from betahat.covariance.sums import cluster_sums
 from betahat.errors import DataError, SpecError, listing
 from betahat.inference.coefficients import Meat
 from betahat.language.nodes import Node
 from betahat.language.terms import Expander, Term
 from betahat.language.vocabulary import Vocabulary
 from betahat.numerics.arrays import Floats
-from betahat.numerics.groups import group_sums
-from betahat.numerics.threads import add_each
 
 _MOST_WAYS = 6
 
@@ -42,7 +40,7 @@ class Cluster(Covariance):
         # Inclusion and exclusion: rows that share two kinds of cluster would otherwise count twice.
         subsets = [subset for size in range(len(self.ways)) for subset in combinations(self.ways, size + 1)]
         crossings = [Term.of(v for way in subset for v in way.variables) for subset in subsets]
-        sums = cluster_sums(scores.rows, crossings, scores.weights.of)
+        sums, leverages = _sums(scores, crossings)
 
         def summed(product: Product) -> Floats:
             pairs = zip(subsets, sums, strict=True)
@@ -53,7 +51,19 @@ class Cluster(Covariance):
         ways = [f"{way} ({count:,} clusters)" for way, count in zip(self.ways, counts, strict=True)]
         label = f"clustered by {listing(ways)}"
         correction = small_sample(scores, fewest, self.ways)
-        return scores.meat(summed, correction, fewest - 1, label, shortage=f"there are only {fewest:,} clusters")
+        each = zip(self.ways, counts, leverages, strict=False)
+        jackknife = Jackknife(scores, tuple(Grouping("cluster", way, count, leverage=own) for way, count, own in each))
+        shortage = f"there are only {fewest:,} clusters"
+        return scores.meat(summed, correction, fewest - 1, label, shortage=shortage, safeguards=jackknife)
+
+
+def _sums(scores: Scores, terms: Sequence[Term]) -> tuple[list[Floats], Sequence[Concentration | None]]:
+    """The scores by cluster. A stream gives the clusters' leverage too, which mostly spares its tests another pass."""
+    weights = scores.weights
+    if scores.rows.in_memory:
+        return cluster_sums(scores.rows, terms, weights.of), [None] * len(terms)
+    sums = cluster_sums(scores.rows, terms, lambda block: np.vstack([weights.of(block), weights.leverage(block)]))
+    return [own[:-1] for own in sums], [Concentration.of(own[-1:]) for own in sums]
 
 
 def parse_ways(
@@ -84,31 +94,3 @@ def small_sample(scores: Scores, clusters: int, ways: Sequence[Term]) -> float:
     ):
         parameters -= effects.rank(nested) - 1
     return clusters / (clusters - 1) * (scores.nobs - 1) / (scores.nobs - parameters)
-
-
-class _Sums(NamedTuple):
-    levels: "pd.Index[Any]"
-    sums: Floats
-
-    def merge(self, other: "_Sums") -> "_Sums":
-        codes, levels = self.levels.append(other.levels).factorize()
-        return _Sums(pd.Index(levels), group_sums(codes, len(levels), np.hstack([self.sums, other.sums])))
-
-
-def cluster_sums(rows: Rows, terms: Sequence[Term], function: Callable[[Block], Floats]) -> list[Floats]:
-    """For each way of grouping, the sums of `function` by group. Tables merge by label, so no pass is spent on ids."""
-
-    def of_table(matrix: Matrix) -> list[_Sums]:
-        groups = [matrix.sample.groups(term) for term in terms]
-
-        def of_block(block: Block) -> list[Floats]:
-            each = function(block)
-            return [group_sums(group.codes[block.positions], len(group.levels), each) for group in groups]
-
-        sums = matrix.fold(of_block, add_each, at_least=sum(len(group.levels) for group in groups))
-        return [_Sums(group.levels, own) for group, own in zip(groups, sums, strict=True)]
-
-    def merge(first: list[_Sums], second: list[_Sums]) -> list[_Sums]:
-        return list(map(_Sums.merge, first, second))
-
-    return [own.sums for own in rows.each_table(of_table, merge, (v.node for term in terms for v in term.variables))]

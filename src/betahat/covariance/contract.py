@@ -18,7 +18,7 @@ from betahat.language.vocabulary import Vocabulary
 from betahat.numerics.arrays import EPSILON, Floats
 from betahat.numerics.cross_products import crossed
 from betahat.numerics.system import System
-from betahat.numerics.triangular import definite_root
+from betahat.numerics.triangular import definite_root, dots
 
 Product = Callable[[Floats], Floats]  # of each row of scores with each row
 
@@ -64,9 +64,20 @@ class Scores:
             self.system.lift(self.basis).T, self.system.lift(self.residuals).T, self.wanted or slice(None)
         )
 
-    def meat(self, summed: Callable[[Product], Floats], correction: float, df: float, label: str, **more: Any) -> Meat:
-        """`summed` adds up a product of the scores. Any negative directions are set to zero, and that is noted."""
-        matrix, rounding = summed(crossed) * correction, self._rounding(df + 1)
+    def meat(
+        self,
+        summed: Callable[[Product], Floats],
+        correction: float,
+        df: float,
+        label: str,
+        total: Floats | None = None,
+        **more: Any,
+    ) -> Meat:
+        """`summed` adds up a product of the scores, and `total` is their sum of cross-products if that is known.
+
+        Any negative directions are set to zero, and that is noted.
+        """
+        matrix, rounding = (summed(crossed) if total is None else total) * correction, self._rounding(df + 1)
         least = max(_FAINT * float(matrix.trace()), NEGLIGIBLE * self.typical**2, rounding)
         if (root := definite_root(matrix, least)) is not None:
             return Meat(root, self.typical, df, label, correction=correction, **more)
@@ -97,6 +108,11 @@ class ScoreWeights:
     def of(self, block: Block) -> Floats:
         """One row for each score, one column for each row of the block."""
         return products(self.residuals @ block.matrix, self.basis[self.wanted] @ block.matrix)
+
+    def leverage(self, block: Block) -> Floats:
+        """The regressors' leverage in each row of the block, as a matrix of one row."""
+        basis = self.basis @ block.matrix
+        return dots(basis, basis)[None]
 
 
 def products(residuals: Floats, basis: Floats) -> Floats:

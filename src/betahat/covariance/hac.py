@@ -1,14 +1,16 @@
 """Covariances for errors that are correlated over time: Newey-West, and Driscoll-Kraay for panels."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
-from betahat.covariance.cluster import cluster_sums, small_sample
-from betahat.covariance.contract import Covariance, Product, Scores
+from betahat.covariance.cluster import small_sample
+from betahat.covariance.contract import Covariance, Scores
+from betahat.covariance.grouping import Grouping
+from betahat.covariance.jackknife import Jackknife
+from betahat.covariance.sums import bartlett, cluster_sums
 from betahat.design.timeline import timeline
 from betahat.errors import DataError, SpecError, counted
 from betahat.inference.coefficients import Meat
@@ -16,10 +18,7 @@ from betahat.language.arithmetic import whole_number
 from betahat.language.nodes import Node
 from betahat.language.terms import Term
 from betahat.language.vocabulary import Variable, Vocabulary
-from betahat.numerics import threads
 from betahat.numerics.arrays import Floats, Integers, Positions
-
-_STRETCH = 8192  # periods to a block
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,8 @@ class HAC(Covariance):
 
         label = f"HAC (Newey-West), Bartlett kernel with {counted(lags, 'lag')}"
         summed = partial(bartlett, in_order, clock, lags)
-        return scores.meat(summed, scores.nobs / scores.df_resid, scores.df_resid, label)
+        jackknife = Jackknife(scores, (Grouping("row", None, scores.nobs, _placed(clock, order), lags),))
+        return scores.meat(summed, scores.nobs / scores.df_resid, scores.df_resid, label, safeguards=jackknife)
 
 
 @dataclass(frozen=True)
@@ -80,26 +80,14 @@ class DriscollKraay(HAC):
             count - 1,
             f"Driscoll-Kraay over {count:,} periods, Bartlett kernel with {counted(lags, 'lag')}",
             shortage=f"there are only {count:,} periods",
+            safeguards=Jackknife(scores, (Grouping("period", term, count, _placed(clock, order), lags),)),
         )
 
 
-def bartlett(scores: Callable[[slice], Floats], clock: Integers, lags: int, product: Product) -> Floats:
-    """The Bartlett-weighted sum of products of scores that lie at the increasing times `clock`.
-
-    Two rows share as many windows of lags + 1 periods as their weight says. So this is the sum of squares
-    of window totals, whose cost does not grow with the lags.
-    """
-    width = lags + 1
-
-    def windows(ends: slice) -> Floats:
-        first = int(clock[0]) + ends.start - lags
-        start, stop = np.searchsorted(clock, [first, clock[0] + ends.stop]).tolist()
-        each, length = scores(slice(start, stop)), ends.stop - ends.start + lags
-        running = np.zeros((len(each), length + 1))
-        running[:, slice(1, None) if stop - start == length else clock[start:stop] - first + 1] = each
-        np.cumsum(running, axis=1, out=running)
-        totals = running[:, width:] - running[:, :-width]
-        return product(totals)
-
-    stretches = threads.spans(int(clock[-1] - clock[0]) + width, max(_STRETCH, 4 * width))
-    return np.asarray(threads.fold(stretches, windows, threads.add) / width)
+def _placed(clock: Integers, order: Integers | None) -> Integers:
+    """Each row's or period's own time, from the times in increasing order."""
+    if order is None:
+        return clock
+    times = np.empty_like(clock)
+    times[order] = clock
+    return times

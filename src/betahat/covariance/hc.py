@@ -1,20 +1,22 @@
 """Heteroskedasticity-consistent covariances, HC0 to HC3."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from betahat.covariance.contract import Covariance, Product, Scores, no_arguments, products
+from betahat.covariance.grouping import Concentration, Grouping
+from betahat.covariance.jackknife import Jackknife
 from betahat.design.rows import Block
 from betahat.errors import DataError, listing
 from betahat.inference.coefficients import Meat
 from betahat.language.nodes import Node
 from betahat.language.vocabulary import Vocabulary
 from betahat.numerics.arrays import Floats
+from betahat.numerics.cross_products import crossed
+from betahat.numerics.hat_blocks import FULL_LEVERAGE
 from betahat.numerics.threads import add
 from betahat.numerics.triangular import dots
-
-FULL_LEVERAGE = 1 - 1e-10
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class HC(Covariance):
 
     def meat(self, scores: Scores) -> Meat:
         weights, kind = scores.weights, self.kind
-        absorbed = scores.effects.leverage if scores.effects and kind > 1 else None
+        absorbed = scores.effects.hat.diagonal if scores.effects and kind > 1 else None
 
         def each(block: Block) -> Floats:
             if kind < 2:
@@ -49,13 +51,21 @@ class HC(Covariance):
             )
 
         def summed(product: Product) -> Floats:
-            total: Floats = scores.rows.fold(lambda block: product(each(block)), add)
-            return total
+            summary: Floats = scores.rows.fold(lambda block: product(each(block)), add)
+            return summary
 
+        grouping, total = Grouping("row", None, scores.nobs), None
+        if not scores.rows.in_memory:  # the same pass gives the leverage, which mostly spares a stream's tests another
+            total, leverage = scores.rows.fold(
+                lambda block: (crossed(each(block)), Concentration.of(weights.leverage(block))),
+                lambda first, second: (first[0] + second[0], first[1].merge(second[1])),
+            )
+            grouping = replace(grouping, leverage=leverage)
         correction = scores.nobs / scores.df_resid if kind == 1 else 1.0
         label = f"{self}, robust to heteroskedasticity"
         shortage = "some rows are fitted exactly, or nearly so"
-        return scores.meat(summed, correction, scores.df_resid, label, shortage=shortage)
+        jackknife = Jackknife(scores, (grouping,))
+        return scores.meat(summed, correction, scores.df_resid, label, total, shortage=shortage, safeguards=jackknife)
 
 
 def _refuse_full(leverage: Floats, block: Block, kind: int) -> None:

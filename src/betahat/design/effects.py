@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from operator import call
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from betahat.data.labels import Labels, factorize
+from betahat.data.labels import Labels
 from betahat.design.rows import Block, Matrix
 from betahat.errors import DataError
 from betahat.language.terms import Term
@@ -19,6 +19,7 @@ from betahat.numerics.triangular import dots
 
 if TYPE_CHECKING:
     from betahat.numerics.absorb import Dummies
+    from betahat.numerics.effect_hat import EffectHat
 
 _MOST_ROUNDS, _SETTLED = 8, 1e-9
 
@@ -34,12 +35,19 @@ class Effects:
     slack: Floats
     explained: Floats  # each column's sum of squares that the effects account for
     _subsets: dict[tuple[int, ...], "Dummies"] = field(default_factory=dict, init=False)
+    _hats: dict[tuple[int, ...], "EffectHat"] = field(default_factory=dict, init=False)
 
-    @cached_property
-    def leverage(self) -> Floats:
-        """What the effects add to each row's leverage."""
-        weights = self.dummies.weights
-        return self.dummies.leverage(self.dummies.codes) * (1 if weights is None else weights)
+    @property
+    def hat(self) -> "EffectHat":
+        return self.hat_of(tuple(range(len(self.groups))))
+
+    def hat_of(self, sets: tuple[int, ...]) -> "EffectHat":
+        """The hat matrix of some of the sets. Too many levels for it are refused here, before it takes any memory."""
+        from betahat.numerics.effect_hat import EffectHat
+
+        if sets not in self._hats:
+            self._hats[sets] = EffectHat(self._dummies(sets))
+        return self._hats[sets]
 
     def nested_in(self, *clusters: Labels) -> tuple[int, ...]:
         return tuple(
@@ -53,24 +61,11 @@ class Effects:
         )
 
     def rank(self, sets: tuple[int, ...]) -> int:
-        if len(sets) == len(self.groups):
-            return self.dummies.rank
         return len(self.groups[sets[0]].levels) if len(sets) == 1 else self._dummies(sets).rank
 
-    def across(self, clusters: Labels) -> Floats:
-        """An orthonormal basis, as rows, for the part of the effects that reaches across clusters."""
-        nested, weights = self.nested_in(clusters), self.dummies.weights
-        root = np.ones(len(clusters.codes)) if weights is None else np.sqrt(weights)
-        if len(nested) == len(self.groups):
-            return np.zeros((0, len(root)))
-        others = [j for j in range(len(self.groups)) if j not in nested[:1]]
-        # With nothing nested, the constant stands in as the first set.
-        first = self.groups[nested[0]] if nested else factorize(np.zeros(len(root), dtype=np.intp))
-        dummies = _dummies([first, *(self.groups[j] for j in others)], weights)
-        basis = dummies.basis(dummies.codes).T * root
-        return basis if nested else np.vstack([root / np.linalg.norm(root), basis])
-
     def _dummies(self, sets: tuple[int, ...]) -> "Dummies":
+        if len(sets) == len(self.groups):
+            return self.dummies
         if sets not in self._subsets:
             self._subsets[sets] = _dummies([self.groups[j] for j in sets], self.dummies.weights)
         return self._subsets[sets]

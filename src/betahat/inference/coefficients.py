@@ -1,6 +1,6 @@
 """All that inference needs from a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -10,11 +10,22 @@ import numpy as np
 from scipy import special
 
 from betahat.errors import SpecError
+from betahat.inference.safeguard import Safeguard
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import norms
 
 # A variance this far below the typical one is rounding error: the covariance has no information in that direction.
 NEGLIGIBLE = 1e-13
+
+
+class Departure(NamedTuple):
+    """How far the estimates are from a hypothesis. The error of `discrepancy` is `contrasts` times the scores."""
+
+    contrasts: Floats
+    discrepancy: Floats
+
+    def one_by_one(self) -> Iterator["Departure"]:
+        return (Departure(self.contrasts[j : j + 1], self.discrepancy[j : j + 1]) for j in range(len(self.contrasts)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +42,11 @@ class Meat:
     correction: float = 1.0  # the small-sample factor within the covariance
     # Where degrees of freedom depend on the test: from its orthonormal contrasts, a factor for F and the denominator.
     adjust: Callable[[Floats], tuple[float, float]] | None = None
+    # For a robust covariance: the test that decides each hypothesis, if it rests on too little for the usual one.
+    safeguards: Callable[["Meat", Sequence[Departure]], list[Safeguard | None]] | None = None
+
+    def safeguard(self, departure: Departure) -> Safeguard | None:
+        return self.safeguards(self, [departure])[0] if self.safeguards else None
 
     def reference(self, contrasts: Floats) -> tuple[float, float]:
         return self.adjust(contrasts) if self.adjust else (1.0, self.df)
@@ -94,9 +110,27 @@ class Coefficients:
     def tstats(self) -> Floats:
         return np.asarray(self.params / np.where(self.std_errors > 0, self.std_errors, np.nan))
 
+    @cached_property
+    def safeguards(self) -> dict[int, Safeguard]:
+        """By place, for the coefficients that need one."""
+        if self.meat.safeguards is None:
+            return {}
+        places = np.flatnonzero(self.std_errors > 0)
+        found = self.meat.safeguards(self.meat, list(Departure(self.bread[places], self.params[places]).one_by_one()))
+        return {place: own for place, own in zip(places.tolist(), found, strict=True) if own}
+
+    def inference(self, level: float = 0.95, *, deciding: bool = False) -> tuple[Floats, Floats]:
+        """The p-values and the margins of error: the conventional ones, or those that verdicts follow."""
+        dfs, errors = np.full(len(self.params), self.dfs, dtype=np.float64), self.std_errors.copy()
+        for j, safeguard in self.safeguards.items():
+            if deciding or safeguard.single:
+                dfs[j], errors[j] = safeguard.df[1], safeguard.std_error
+        tstats = self.params / np.where(errors > 0, errors, np.nan)
+        return 2 * special.stdtr(dfs, -np.abs(tstats)), t_critical(dfs, level) * errors
+
     @property
     def pvalues(self) -> Floats:
-        return np.asarray(2 * special.stdtr(self.dfs, -np.abs(self.tstats)))
+        return self.inference()[0]
 
     @property
     def vcov(self) -> Floats:

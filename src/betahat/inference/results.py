@@ -1,6 +1,7 @@
 """The result of a test, and of an estimate."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,12 @@ from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.display.shown import Shown
 from betahat.errors import HypothesisError
-from betahat.inference.coefficients import Coefficients, t_critical
+from betahat.inference.coefficients import Coefficients, Departure, Restrictions, t_critical
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.elimination import scale_rows
 from betahat.inference.linear import Form
-from betahat.inference.wald import Wald, wald
+from betahat.inference.safeguard import Safeguard, conventional, deciding
+from betahat.inference.wald import Wald, guarded_wald
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import norms
 
@@ -41,15 +43,30 @@ class Test(Shown):
     std_error: float | None = None
     notes: tuple[str, ...] = ()
     statistic_name: str = "F"
+    safeguard: Safeguard | None = None  # the test that decides, where this rests on too little for the usual one
+
+    @classmethod
+    def of(cls, hypothesis: str, method: str, matrices: Restrictions, statistic: Wald, **more: Any) -> "Test":
+        """Two-sided and with the statistic's own p-value, unless `more` says otherwise."""
+        fields = {"alternative": "", "pvalue": statistic.pvalue, "safeguard": statistic.safeguard, **more}
+        return cls(hypothesis, method=method, R=matrices.R, r=matrices.r, F=statistic.F, df=statistic.df, **fields)
 
     @property
     def chi2(self) -> float:
         return self.df[0] * self.F
 
     @property
+    def rejects(self) -> bool:
+        """The verdict at 5%. It holds its level, also where the conventional `pvalue` does not."""
+        return bool(deciding(self.pvalue, self.safeguard) < SIGNIFICANCE)
+
+    @property
     def conclusion(self) -> str:
-        verdict = "Reject" if self.pvalue < SIGNIFICANCE else "Do not reject"
-        return f"{verdict} H0 at the {numbers.percent(SIGNIFICANCE)} level ({numbers.p_equals(self.pvalue)})."
+        pvalue = deciding(self.pvalue, self.safeguard)
+        if self.safeguard and math.isnan(pvalue):
+            return f"No verdict on H0: {self.safeguard.obstacle}."
+        verdict, source = "Reject" if self.rejects else "Do not reject", ", by the safeguard" if self.safeguard else ""
+        return f"{verdict} H0 at the {numbers.percent(SIGNIFICANCE)} level ({numbers.p_equals(pvalue)}{source})."
 
     def document(self) -> list[Element]:
         fields = [("H1", self.alternative)] if self.alternative else []
@@ -67,6 +84,7 @@ class Test(Shown):
             cells = [[f"{weight + 0.0:.6g}" for weight in row] for row in self.R]
             rows = [f"[{' '.join(row)}] b = {value + 0.0:.6g}" for row, value in zip(cells, self.r, strict=True)]
             fields += [("" if i else "R b = r", row) for i, row in enumerate(rows)]
+        fields += safeguard_fields(self.safeguard, self.pvalue)
         fields += [("Note", note) for note in self.notes]
         return [Heading(f"H0: {self.hypothesis}"), Fields([*fields, ("Result", self.conclusion)])]
 
@@ -80,26 +98,43 @@ class Test(Shown):
             "df": [self.df[0], numbers.json_number(self.df[1])],
             "R": self.R.tolist(),
             "r": self.r.tolist(),
+            "rejects": self.rejects,
             "conclusion": self.conclusion,
+            "safeguard": self.safeguard and self.safeguard.to_dict(),
             "notes": list(self.notes),
         }
+
+
+def safeguard_fields(safeguard: Safeguard | None, pvalue: float) -> list[tuple[str, str]]:
+    """The lines that stand beside a conventional test with this p-value."""
+    if safeguard is None:
+        return []
+    if safeguard.single:
+        fields = [("Rests on", f"{safeguard.support}, so there is no conventional p-value")]
+    else:
+        fields = [("Rests on", f"{safeguard.support}, too few for the conventional {numbers.p_equals(pvalue)}")]
+    return fields if math.isnan(safeguard.pvalue) else [*fields, ("Safeguard", safeguard.text)]
 
 
 def test_result(hypothesis: Hypothesis, method: str, statistic: Wald, pvalue: float, **more: Any) -> Test:
     """A `std_error` is given for the row of `hypothesis.restrictions`, and reported for the row as written."""
     one_sided = hypothesis.alternative != "!="
     alternative = hypothesis.rows[0].stated(hypothesis.alternative) if one_sided else ""
-    matrices = hypothesis.written
+    matrices, safeguard = hypothesis.written, statistic.safeguard
     if "std_error" in more:
         more["std_error"] *= hypothesis.scale
+    if safeguard:
+        safeguard = replace(safeguard, std_error=safeguard.std_error * hypothesis.scale)
+        more["safeguard"] = safeguard.one_sided(hypothesis.alternative) if one_sided else safeguard
     for matrix in matrices:
         matrix.flags.writeable = False
-    return Test(hypothesis.null, alternative, method, *matrices, *statistic, pvalue, notes=hypothesis.notes, **more)
+    more |= {"alternative": alternative, "pvalue": conventional(pvalue, safeguard), "notes": hypothesis.notes}
+    return Test.of(hypothesis.null, method, matrices, statistic, **more)
 
 
 def wald_test(hypothesis: Hypothesis, coefficients: Coefficients) -> Test:
     contrasts, discrepancy = hypothesis.restrictions.R @ coefficients.bread, hypothesis.discrepancy
-    statistic = wald(coefficients.meat, contrasts, discrepancy)
+    statistic = guarded_wald(coefficients.meat, contrasts, discrepancy)
     method = f"Wald{'' if hypothesis.linear else ', by the delta method'}; covariance {coefficients.meat.label}"
     if len(discrepancy) > 1:
         return test_result(hypothesis, method, statistic, statistic.pvalue)
@@ -119,6 +154,7 @@ class Estimate(Shown):
     estimate: float
     std_error: float
     df: float
+    safeguard: Safeguard | None = None  # the test of its being zero, where it rests on too little for the usual one
 
     @property
     def t(self) -> float:
@@ -126,15 +162,16 @@ class Estimate(Shown):
 
     @property
     def pvalue(self) -> float:
-        return float(2 * special.stdtr(self.df, -abs(self.t)))
+        return conventional(float(2 * special.stdtr(self.df, -abs(self.t))), self.safeguard)
 
     def conf_int(self, level: float = 0.95) -> tuple[float, float]:
-        margin = float(t_critical(self.df, level)) * self.std_error
+        margin = conventional(float(t_critical(self.df, level)) * self.std_error, self.safeguard)
         return self.estimate - margin, self.estimate + margin
 
     def document(self) -> list[Element]:
         cells = inference_cells(self.estimate, self.std_error, self.t, self.pvalue, *self.conf_int())
-        return [Grid(["", *INFERENCE_HEADER], [[self.name, *cells]])]
+        table = Grid(["", *INFERENCE_HEADER], [[self.name, *cells]])
+        return [table, Fields(safeguard_fields(self.safeguard, self.pvalue))] if self.safeguard else [table]
 
 
 INFERENCE_HEADER = ("estimate", "std. error", "t", "p", "95% low", "95% high")
@@ -157,4 +194,8 @@ def estimate_of(form: Form, coefficients: Coefficients) -> Estimate:
     # What a restricted fit imposes cancels to rounding, and has no error at all.
     contrast[np.abs(contrast) < 1e-13 * (np.abs(gradient) @ np.abs(coefficients.bread))] = 0
     df = float(np.ravel(coefficients.df_of(contrast))[0])
-    return Estimate(form.text, float(form.estimate[0]), scale * float(coefficients.errors_of(contrast)[0]), df)
+    error = scale * float(coefficients.errors_of(contrast)[0])
+    safeguard = coefficients.meat.safeguard(Departure(contrast, form.estimate / scale)) if error > 0 else None
+    if safeguard:
+        safeguard = replace(safeguard, std_error=scale * safeguard.std_error)
+    return Estimate(form.text, float(form.estimate[0]), error, df, safeguard)

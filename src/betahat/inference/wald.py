@@ -7,7 +7,8 @@ from scipy import special
 from scipy.linalg import bandwidth
 
 from betahat.errors import HypothesisError, counted
-from betahat.inference.coefficients import NEGLIGIBLE, Meat
+from betahat.inference.coefficients import NEGLIGIBLE, Departure, Meat
+from betahat.inference.safeguard import Safeguard, conventional
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import solve, thin_qr
 
@@ -17,10 +18,11 @@ _MANY = 100  # restrictions; with fewer, a QR takes no time
 class Wald(NamedTuple):
     F: float
     df: tuple[int, float]
+    safeguard: Safeguard | None = None
 
     @property
     def pvalue(self) -> float:
-        return float(special.fdtrc(*self.df, self.F))
+        return conventional(float(special.fdtrc(*self.df, self.F)), self.safeguard)
 
 
 def standardise(contrasts: Floats, discrepancy: Floats) -> tuple[Floats, Floats]:
@@ -42,6 +44,11 @@ def wald(meat: Meat, contrasts: Floats, discrepancy: Floats) -> Wald:
         raise HypothesisError(f"Nothing can be tested, because {meat.undefined}.")
     contrasts, discrepancy = standardise(contrasts, discrepancy)
     return f_test(meat, contrasts, quadratic_form(meat, np.dot(contrasts, meat.root), discrepancy))
+
+
+def guarded_wald(meat: Meat, contrasts: Floats, discrepancy: Floats) -> Wald:
+    """As `wald`, for a test that ends in a verdict."""
+    return wald(meat, contrasts, discrepancy)._replace(safeguard=meat.safeguard(Departure(contrasts, discrepancy)))
 
 
 @np.errstate(over="ignore")

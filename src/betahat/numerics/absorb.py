@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
 from scipy.sparse import csgraph
 from scipy.sparse.linalg import splu
 
@@ -19,7 +18,7 @@ from betahat.errors import DataError
 from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.iterative import Operator, conjugate_gradients
 from betahat.numerics.threads import each, single_threaded_blas, spans, thread_count
-from betahat.numerics.triangular import inverse, norms
+from betahat.numerics.triangular import norms
 
 _TOLERANCE = 1e-11
 _ROUNDING = 2e-14  # of a long sum, relative to its size
@@ -27,7 +26,6 @@ _QUICK_STEPS = 25
 _PATIENT_STEPS = 2_000
 _CHEAP_FACTOR = 2e9  # operations
 _UNEVEN = 1e6  # the ratio of weights past which a light link can pass for none
-DENSE_LEVELS = 4_000  # the most levels for which the remaining system is inverted
 NOT_CONVERGED = (
     "Absorbing the fixed effects did not converge, so there is no result. Absorb fewer effects, "
     "keep to the largest connected group, or trim extreme weights."
@@ -50,12 +48,7 @@ class Dummies:
 
     def _link(self, i: int, j: int) -> Any:
         """The weight that each level of set i shares with each level of set j."""
-        shape, codes = (self.counts[i], self.counts[j]), (self.codes[i], self.codes[j])
-        if shape[0] * shape[1] <= len(codes[0]):
-            cells = np.bincount(codes[0] * np.intp(shape[1]) + codes[1], self.weights, shape[0] * shape[1])
-            return sparse.csr_array(cells.reshape(shape), dtype=np.float64)
-        weights = np.ones(len(codes[0])) if self.weights is None else self.weights
-        return sparse.csr_array((weights, tuple(c.astype(np.int32) for c in codes)), shape=shape)
+        return cross_table(self.codes[i], self.codes[j], (self.counts[i], self.counts[j]), self.weights)
 
     @cached_property
     def _anchors(self) -> Integers:
@@ -84,7 +77,7 @@ class Dummies:
         return lambda residual: residual / scale + members @ (sums @ residual / totals)
 
     @cached_property
-    def _diagonal(self) -> Floats:
+    def free_totals(self) -> Floats:
         return np.concatenate(self.totals[1:])[self.free]
 
     @cached_property
@@ -93,7 +86,7 @@ class Dummies:
         return sparse.hstack([self.links[0, j] for j in range(1, len(self.codes))], format="csr")[:, self.free]
 
     @cached_property
-    def _means(self) -> Any:
+    def means(self) -> Any:
         """The mean of each free dummy within each level of the first set."""
         means = self._coupling.copy()
         means.data /= np.repeat(self.totals[0], np.diff(means.indptr))
@@ -112,11 +105,11 @@ class Dummies:
         return sparse.csr_array(sparse.block_array(blocks, format="csr"))[self.free][:, self.free]
 
     @cached_property
-    def _schur(self) -> Any:
+    def schur(self) -> Any:
         """The cross-products of the free dummies once the first set is partialled out."""
         if self._coupling.nnz > 0.1 * np.prod(self._coupling.shape):
-            return sparse.csr_array(self._gram.toarray() - self._coupling.toarray().T @ self._means.toarray())
-        return (self._gram - self._coupling.T @ self._means).tocsr()
+            return sparse.csr_array(self._gram.toarray() - self._coupling.toarray().T @ self.means.toarray())
+        return (self._gram - self._coupling.T @ self.means).tocsr()
 
     def solve(self, sums: Sequence[Floats], lengths: Floats | None = None) -> tuple[list[Floats], Floats]:
         """The effects of each set, given the weighted sums of some columns by level (levels down, columns across).
@@ -127,11 +120,11 @@ class Dummies:
         first, width = sums[0] / self.totals[0][:, None], sums[0].shape[1]
         rest, slack = np.zeros((self.starts[-1], width)), np.zeros(width)
         if len(self.free):
-            raw, root = np.concatenate(sums[1:])[self.free], np.sqrt(self._diagonal)[:, None]
+            raw, root = np.concatenate(sums[1:])[self.free], np.sqrt(self.free_totals)[:, None]
             # Rounding in the sums has a part along any redundancy, which no solution can remove.
             floor = _ROUNDING * (norms(raw / root) if lengths is None else lengths) * self._may_be_singular
             rest[self.free] = solved = self._solve_and_probe(raw - self._coupling.T @ first, floor)
-            first -= self._means @ solved
+            first -= self.means @ solved
             slack = 1e2 * _TOLERANCE * norms(solved * root) + 10 * floor
         return [first, *(rest[a:b] for a, b in zip(self.starts[:-1], self.starts[1:], strict=True))], slack
 
@@ -141,7 +134,7 @@ class Dummies:
         return len(self.codes) > 2
 
     def _solve_rest(self, right: Floats, floor: Floats) -> Floats:
-        diagonal, gram, coupling, means = self._diagonal[:, None], self._gram, self._coupling.T, self._means
+        diagonal, gram, coupling, means = self.free_totals[:, None], self._gram, self._coupling.T, self.means
         solution, goal = np.zeros_like(right), np.maximum(_TOLERANCE * norms(right / np.sqrt(diagonal)), floor)
 
         def converges(apply: Operator, precondition: Operator, steps: int, threads: int = 1) -> bool:
@@ -153,13 +146,13 @@ class Dummies:
                 return all(each(spans(right.shape[1], -(-right.shape[1] // threads)), part))
 
         # Forming the remaining system is dear exactly when the levels are well mixed, and then it is not needed.
-        mixed = float(np.square(np.diff(self._means.indptr), dtype=float).sum()) > 4 * len(self.codes[0])
-        if mixed and len(self.free) > 200 and "_schur" not in vars(self):
-            threads = thread_count() if self._means.nnz > 50_000 else 1
+        mixed = float(np.square(np.diff(self.means.indptr), dtype=float).sum()) > 4 * len(self.codes[0])
+        if mixed and len(self.free) > 200 and "schur" not in vars(self):
+            threads = thread_count() if self.means.nnz > 50_000 else 1
             if converges(lambda x: gram @ x - coupling @ (means @ x), self._jacobi(diagonal), _QUICK_STEPS, threads):
                 return solution
-        schur = self._schur
-        scale = np.maximum(schur.diagonal(), 1e-8 * self._diagonal)[:, None]
+        schur = self.schur
+        scale = np.maximum(schur.diagonal(), 1e-8 * self.free_totals)[:, None]
         if not self._factors_cheaply and converges(
             schur.__matmul__, self._jacobi(scale), _PATIENT_STEPS, thread_count()
         ):
@@ -175,8 +168,8 @@ class Dummies:
         if size**3 / 3 < _CHEAP_FACTOR / 20:
             return True
         # A few levels that meet everything, such as years, add little when they are ordered last.
-        ordinary = np.flatnonzero(np.diff(self._schur.indptr) < 10 * np.sqrt(size))
-        graph = (self._schur[ordinary][:, ordinary] + sparse.eye_array(len(ordinary))).tocsr()
+        ordinary = np.flatnonzero(np.diff(self.schur.indptr) < 10 * np.sqrt(size))
+        graph = (self.schur[ordinary][:, ordinary] + sparse.eye_array(len(ordinary))).tocsr()
         if not len(ordinary):
             return False
         place = np.argsort(csgraph.reverse_cuthill_mckee(graph, symmetric_mode=True))
@@ -186,14 +179,14 @@ class Dummies:
     @cached_property
     def _factor(self) -> Any:
         ridge = 1e-8 if self._may_be_singular else 1e-14
-        ridged = (self._schur + sparse.diags_array(ridge * self._diagonal)).tocsc()
+        ridged = (self.schur + sparse.diags_array(ridge * self.free_totals)).tocsc()
         order: Any = "MMD_AT_PLUS_A" if len(self.codes) == 2 else "COLAMD"
         return splu(ridged, permc_spec=order, diag_pivot_thresh=0, options={"SymmetricMode": True})
 
     def _nearly_solve(self, right: Floats) -> Floats:
         solved: Floats = self._factor.solve(right)
         # The ridged factor magnifies rounding along a redundancy. Multiplying by the system takes it out again.
-        return self._factor.solve(self._schur @ solved) if self._may_be_singular else solved
+        return self._factor.solve(self.schur @ solved) if self._may_be_singular else solved
 
     def _solve_and_probe(self, right: Floats, floor: Floats) -> Floats:
         """Solves for `right`, and finds the null space on the way, since a few more columns cost little.
@@ -203,12 +196,12 @@ class Dummies:
         """
         if not self._may_be_singular or self._null_space is not None:
             return self._solve_rest(right, floor)
-        random, root = np.random.default_rng(0), np.sqrt(self._diagonal)[:, None]
+        random, root = np.random.default_rng(0), np.sqrt(self.free_totals)[:, None]
         probes, solutions = 3, []
         while self._null_space is None:
             vectors = random.standard_normal((len(root), probes)) / root
             raw = self._gram @ vectors
-            image = raw - self._coupling.T @ (self._means @ vectors)
+            image = raw - self._coupling.T @ (self.means @ vectors)
             solved = self._solve_rest(np.hstack([image, right]), np.append(_ROUNDING * norms(raw / root), floor))
             directions, values, _ = np.linalg.svd((vectors - solved[:, :probes]) * root, full_matrices=False)
             if (nullity := int(np.count_nonzero(values > 1e-3))) <= probes - 3:
@@ -238,7 +231,7 @@ class Dummies:
         columns = np.column_stack([start + c for start, c in zip(self.starts[:-1], codes[1:], strict=True)])
         pointers = np.arange(count + 1) * columns.shape[1]
         dummies = sparse.csr_array((np.ones(columns.size), columns.ravel(), pointers), shape=(count, self.starts[-1]))
-        return dummies[:, self.free] - self._means[codes[0]]
+        return dummies[:, self.free] - self.means[codes[0]]
 
     def is_estimable(self, codes: Sequence[Integers]) -> Any:
         """For rows with these levels, whether the data determine the sum of their effects."""
@@ -249,29 +242,14 @@ class Dummies:
             estimable &= (np.abs(self._net(codes) @ self.null_space) < 1e-5 * np.abs(self.null_space).max()).all(axis=1)
         return estimable
 
-    @cached_property
-    def _whitener(self) -> Floats:
-        if len(self.free) > DENSE_LEVELS:
-            raise DataError(
-                f"This needs the leverage of the fixed effects, which is limited to {DENSE_LEVELS:,} levels beside "
-                f"the largest (or clustered) effect; these have {len(self.free):,}. Use vcov HC1 or cluster(...)."
-            )
-        root = np.sqrt(self._diagonal)
-        factor, pivots, rank, _ = lapack.dpstrf(self._schur.toarray() / root / root[:, None], tol=1e-10)
-        rank *= bool(rank and factor[0, 0] > 1e-5)  # LAPACK accepts the first pivot unchecked
-        whitener = np.zeros((len(root), rank))
-        whitener[pivots[:rank] - 1] = inverse(np.triu(factor[:rank, :rank]))
-        return np.asarray(whitener / root[:, None])
 
-    def basis(self, codes: Sequence[Integers]) -> Floats:
-        """Rows of a basis for what the later sets add to the first. Times root weights, it is orthonormal."""
-        return np.asarray(self._net(codes) @ self._whitener) if len(self.free) else np.zeros((len(codes[0]), 0))
-
-    def leverage(self, codes: Sequence[Integers]) -> Floats:
-        """d'(D'WD)^-d for rows d with these levels."""
-        pieces = spans(len(codes[0]), max(256, 2**20 // max(1, len(self.free))))
-        rest = [norms(self.basis([c[piece] for c in codes]).T) ** 2 for piece in pieces]
-        return np.asarray(1 / self.totals[0][codes[0]] + np.concatenate(rest))
+def cross_table(down: Integers, across: Integers, shape: tuple[int, int], values: Floats | None) -> Any:
+    """The sum of `values`, or the number of rows, in each cell of two sets of codes, as a sparse matrix."""
+    if shape[0] * shape[1] <= len(down):
+        cells = np.bincount(down * np.intp(shape[1]) + across, values, shape[0] * shape[1])
+        return sparse.csr_array(cells.reshape(shape), dtype=np.float64)
+    entries = np.ones(len(down)) if values is None else values
+    return sparse.csr_array((entries, (down.astype(np.int32), across.astype(np.int32))), shape=shape)
 
 
 def _components(link: Any) -> tuple[Integers, Integers]:

@@ -14,7 +14,7 @@ from betahat.display.html import plain, to_html
 from betahat.errors import DataError, counted, printable
 from betahat.files.output import write_whole
 from betahat.inference.results import Test
-from betahat.reporting import equation, report_figures, summary
+from betahat.reporting import equation, report_figures, safeguards, summary
 from betahat.reporting.inputs import data_files
 from betahat.reporting.table import make_table
 from betahat.version import VERSION
@@ -103,7 +103,7 @@ def _estimates(study: Study, no_plots: str) -> str:
     lines += summary.fit_statistics(study).items
     lines += [("Note", note) for note in (*study.notes, *study.goodness.reasons) if note not in said]
     parts = [
-        to_html([summary.coefficient_table(study), Fields(lines)]),
+        to_html([summary.coefficient_table(study), Fields(lines), *safeguards.section(study)]),
         "" if no_plots else report_figures.coefficient_figure({"": study}),
         # These describe the unrestricted model, so a restricted fit has them only among the diagnostics.
         to_html(summary.instruments(study)) if study.fit.is_iv else "",

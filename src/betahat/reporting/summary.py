@@ -12,6 +12,7 @@ from betahat.errors import Error, counted
 from betahat.inference.results import INFERENCE_HEADER, inference_cells
 from betahat.inference.wald import Wald
 from betahat.planner.plan import Plan
+from betahat.reporting import safeguards
 
 
 def summary(study: Study) -> list[Element]:
@@ -20,6 +21,7 @@ def summary(study: Study) -> list[Element]:
         *heading(study),
         coefficient_table(study),
         fit_statistics(study),
+        *safeguards.section(study),
         *instruments(study),
         *notes(study),
         *tests,
@@ -70,8 +72,10 @@ def fit_statistics(study: Study) -> Fields:
     if fit.df_resid > 0:
         lines.append(("Sigma", f"{numbers.number(fit.sigma)}, the standard error of the regression"))
     if isinstance(test := goodness.overall, Wald):
-        figures = f"F({numbers.degrees(test.df)}) = {numbers.number(test.F, 4)}, {numbers.p_equals(test.pvalue)}"
-        lines.append(("All slopes 0", figures))
+        figures = f"F({numbers.degrees(test.df)}) = {numbers.number(test.F, 4)}"
+        if not math.isnan(test.pvalue):
+            figures += f", {numbers.p_equals(test.pvalue)}"
+        lines += [("All slopes 0", figures), *safeguards.overall_lines(test.safeguard)]
     return Fields(lines)
 
 
@@ -146,7 +150,9 @@ def as_dict(study: Study) -> dict[str, Any]:
             "F": numbers.json_number(overall.F),
             "df": [overall.df[0], numbers.json_number(overall.df[1])],
             "pvalue": numbers.json_number(overall.pvalue),
+            "safeguard": overall.safeguard and overall.safeguard.to_dict(),
         },
+        "safeguards": {name: own.to_dict() for name, own in safeguards.by_name(study).items()},
         "tests": [test.to_dict() for test in study.tests],
         "notes": [*study.notes, *goodness.reasons],
     }

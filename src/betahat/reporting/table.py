@@ -147,7 +147,7 @@ def make_table(studies: Mapping[str, Study], **options: Unpack[TableOptions]) ->
     notes = [
         *_key(beneath, levels),
         *test_notes,
-        *table_rows.model_notes(studies, style),
+        *table_rows.model_notes(studies, style, columns),
         *_texts("notes", options.get("notes")),
     ]
     return Table(_stacked(["", *studies], sections), tuple(notes), options.get("title"), tuple(data_files(models)))
@@ -171,7 +171,7 @@ def _estimates(
 ) -> dict[Hashable, tuple[str, str]]:
     """For each coefficient, its cell and the one below."""
     cells = {}
-    for column, figures in zip(study.fit.names.columns, study.tidy().to_numpy().tolist(), strict=True):
+    for column, figures in zip(study.fit.names.columns, study.tidy(deciding=True).to_numpy().tolist(), strict=True):
         estimate, error, t, p, low, high = figures
         below = {
             "se": f"({numbers.decimals(error, digits)})",

@@ -9,7 +9,10 @@ from betahat.display import numbers
 from betahat.errors import Error, HypothesisError, SpecError, listing, suggest
 from betahat.inference.compiler import claims_of
 from betahat.inference.results import Test
+from betahat.inference.safeguard import deciding
 from betahat.inference.wald import Wald
+from betahat.language.terms import Column
+from betahat.reporting import safeguards, table_terms
 from betahat.reporting.summary import strength_key
 
 Cells = dict[str, str]  # one model's cells, by the label of their row
@@ -130,6 +133,8 @@ def hypothesis_rows(
         rows += [[label, *(pair[0] for pair in cells)], ["", *(pair[1] for pair in cells)]]
     sided = any(test.alternative for tests in models.values() for test in tests.values())
     key = f"Hypotheses show F{', or t if one-sided' * sided}, with the p-value in brackets."
+    if any(test.safeguard for tests in models.values() for test in tests.values()):
+        key += " Where one rests on too little for the conventional p-value, it is the safeguard's."
     return rows, [key] * bool(rows) + notes
 
 
@@ -160,13 +165,14 @@ def _test_cells(test: Test | None) -> tuple[str, str]:
     if test is None:
         return "", ""
     value = test.t if test.alternative and test.t is not None else test.F
-    return numbers.statistic(value), f"[{numbers.pvalue(test.pvalue)}]"
+    return numbers.statistic(value), f"[{numbers.pvalue(deciding(test.pvalue, test.safeguard))}]"
 
 
-def model_notes(studies: Mapping[str, Study], style: Style) -> list[str]:
+def model_notes(studies: Mapping[str, Study], style: Style, columns: Sequence[Column]) -> list[str]:
     """What is too long for a cell, each said once for all the models that share it."""
     sharing: dict[str, list[str]] = {}
     files = {name: study.fit.rows.source.label for name, study in studies.items()}
+    labels = {table_terms.identity(column): table_terms.label_of(column, style.labels) for column in columns}
     for name, study in studies.items():
         plan, restriction = study.fit.plan, study.fit.restriction
         roles = (listing([*map(style.name, terms)]) for terms in (plan.endogenous, plan.instruments))
@@ -176,6 +182,8 @@ def model_notes(studies: Mapping[str, Study], style: Style) -> list[str]:
         facts += [f"subject to {restriction.text}"] if restriction else []
         facts += ["no intercept, so R-squared is uncentred"] * (not study.goodness.centred)
         facts += [f"no standard errors, because {study.fit.meat.undefined}"] * bool(study.fit.meat.undefined)
+        own = {column.name: table_terms.identity(column) for column in study.fit.names.columns}
+        facts += safeguards.table_facts(study, {name: labels[key] for name, key in own.items() if key in labels})
         for fact in facts:
             sharing.setdefault(fact, []).append(name)
     return [f"{listing(names, len(names))}: {fact}." for fact, names in sharing.items()]

@@ -65,7 +65,13 @@ def chi2_finding(statistic: float, df: int, fine: str, problem: str, advice: str
 
 
 def f_finding(test: Wald, fine: str, problem: str, advice: str) -> Finding:
-    return judged("F", test.F, test.df, test.pvalue, fine, problem, advice)
+    """The statistic is always the conventional one. The p-value is the safeguard's, where the test has one."""
+    if (safeguard := test.safeguard) is None:
+        return judged("F", test.F, test.df, test.pvalue, fine, problem, advice)
+    if math.isnan(safeguard.pvalue):
+        return Finding(f"No verdict: {safeguard.obstacle}.", test.F, test.df, symbol="F")
+    source = f" The test rests on {safeguard.support}, so p is from the {safeguard.method}."
+    return judged("F", test.F, test.df, safeguard.pvalue, fine + source, problem + source, advice)
 
 
 @dataclass(frozen=True, eq=False)

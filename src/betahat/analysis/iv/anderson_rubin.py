@@ -13,8 +13,10 @@ from betahat.display import numbers
 from betahat.display.document import Element, Paragraph
 from betahat.display.shown import Shown
 from betahat.errors import HypothesisError, listing
+from betahat.inference.coefficients import Departure
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.results import Test, test_result
+from betahat.inference.safeguard import Safeguard
 from betahat.inference.wald import Wald
 from betahat.numerics.arrays import Floats
 from betahat.numerics.kclass import smallest_root
@@ -92,10 +94,16 @@ def statistic(form: ReducedForm, combinations: Floats) -> Wald:
     return Wald(root * form.df / (system.instruments - free), (system.instruments - free, form.df))
 
 
+def safeguard(form: ReducedForm, error: Floats) -> Safeguard | None:
+    """Of the test that the instruments explain nothing of this combination. Its scale is not the coefficient's."""
+    found = form.meat(error[:, None]).safeguard(Departure(np.eye(form.system.instruments), form.explained @ error))
+    return found and replace(found, method=f"Anderson-Rubin {found.method}", t=np.nan, std_error=np.nan)
+
+
 def ar_test(form: ReducedForm, hypothesis: Hypothesis) -> Test:
     combinations = endogenous_null(form, hypothesis)
     check_usable(form, combinations.shape[1] - 1)
-    result = statistic(form, combinations)
+    result = statistic(form, combinations)._replace(safeguard=safeguard(form, combinations[:, -1]))
     return test_result(hypothesis, f"Anderson-Rubin; covariance {form.fit.meat.label}", result, result.pvalue)
 
 

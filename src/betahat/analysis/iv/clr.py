@@ -72,7 +72,8 @@ def clr_test(form: ReducedForm, hypothesis: Hypothesis) -> Test:
         )
     ratio, pvalue = _statistics(form, line, np.arctan([(value - line.centre) / line.scale]))
     method = f"{_NAME}; covariance {form.fit.meat.label}"
-    return test_result(hypothesis, method, Wald(float(ratio[0]), (1, np.inf)), float(pvalue[0]), statistic_name="LR")
+    statistic = Wald(float(ratio[0]), (1, np.inf), ar.safeguard(form, np.array([-value, 1.0])))
+    return test_result(hypothesis, method, statistic, float(pvalue[0]), statistic_name="LR")
 
 
 def clr_set(form: ReducedForm, endogenous: int, level: float) -> ar.ConfidenceSet:

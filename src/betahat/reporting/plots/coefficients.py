@@ -64,7 +64,7 @@ def intervals(studies: Mapping[str, Study], **choice: Unpack[Choice]) -> Interva
         raise DataError("No coefficient is left to plot. Name some with keep=, or drop fewer.")
     figures = np.full((len(studies), len(columns), 3), np.nan)
     for own, study in zip(figures, studies.values(), strict=True):
-        table = study.tidy(level)[["estimate", "lower", "upper"]].to_numpy()
+        table = study.tidy(level, deciding=True)[["estimate", "lower", "upper"]].to_numpy()
         rows = dict(zip(map(table_terms.identity, study.fit.names.columns), table, strict=True))
         own[:] = [rows.get(table_terms.identity(column), own[0] * np.nan) for column in columns]
     names = [short(table_terms.label_of(column, labels)) for column in columns]

@@ -1,0 +1,189 @@
+"""Cluster scores with the residuals inflated for leverage: s_g = Q_g'(I − H_g)^−p e_g.
+
+p = ½ is Bell and McCaffrey's (2002) CR2. p = 1 is CR3, the jackknife: for least squares, s_g is then the change in the
+coefficients from leaving cluster g out. Everything is held in the eigenvectors of each H_g, where the power is plain.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from betahat.covariance.contract import Scores
+from betahat.covariance.grouping import Grouping
+from betahat.design.rows import Block, Matrix
+from betahat.language.terms import Term
+from betahat.numerics import hat_blocks, threads
+from betahat.numerics.arrays import Floats, Integers, Mask
+from betahat.numerics.hat_blocks import Stack, inflation
+from betahat.numerics.iterative import Operator
+from betahat.numerics.loadings import Loadings, Part
+
+if TYPE_CHECKING:
+    from betahat.numerics.effect_hat import EffectHat
+
+_CLUSTERS_TO_A_STACK = 32  # with effects; the work for each grows with their number
+_FITTED = 1 - 1e-4  # a leverage that leaves a cluster no residual to speak of
+
+
+class Crossing(NamedTuple):
+    """Absorbed effects of which some reach across the clusters. Those nested in them alone would change nothing."""
+
+    hat: "EffectHat"
+    first_nested: bool
+
+
+class Spectrum(NamedTuple):
+    """A stack of clusters. The second axis of each array runs over the eigenvectors of H_g."""
+
+    clusters: Integers
+    leverages: Floats
+    basis: Floats
+    residuals: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class AdjustedScores:
+    """Contrasts are rows of weights on the wanted part of the basis."""
+
+    grouping: Grouping
+    power: float
+    spectra: list[Spectrum]
+    wanted: slice
+    crossing: Crossing | None
+    codes: Integers  # each row's cluster
+    inflated: Floats | None  # (I − H_g)^−p Q_g for each row, where effects cross the clusters
+
+    @cached_property
+    def clusters(self) -> Integers:
+        """The codes of those that are held, stack after stack."""
+        return np.concatenate([spectrum.clusters for spectrum in self.spectra])
+
+    @property
+    def columns(self) -> int:
+        """The width of the loadings."""
+        width = int(self.spectra[0].basis.shape[2])
+        if self.crossing is None:
+            return width
+        dummies = self.crossing.hat.dummies
+        return width + len(dummies.free) + (0 if self.crossing.first_nested else dummies.counts[0])
+
+    def only(self, kept: Mask) -> "AdjustedScores":
+        """Some of the clusters, marked in the order of `clusters`."""
+        marks = np.split(kept, np.cumsum([len(own.clusters) for own in self.spectra])[:-1])
+        pairs = zip(self.spectra, marks, strict=True)
+        return replace(self, spectra=[Spectrum._make(x[mark] for x in own) for own, mark in pairs if mark.any()])
+
+    def sums(self, power: float) -> Floats:
+        """One column for each cluster, with the scores of each residual after those of the one before."""
+        scores = [
+            (own.residuals * inflation(own.leverages, power)[..., None]).mT @ own.basis[..., self.wanted]
+            for own in self.spectra
+        ]
+        return np.concatenate(scores)[np.argsort(self.clusters)].reshape(self.grouping.count, -1).T
+
+    def directions(self, contrasts: Floats) -> list[Floats]:
+        """(I − H_g)^−p Q_g C', for each stack."""
+        return [
+            inflation(own.leverages, self.power)[..., None] * (own.basis[..., self.wanted] @ contrasts.T)
+            for own in self.spectra
+        ]
+
+    def unseen(self, contrasts: Floats) -> float:
+        """The largest share that any direction has in what single clusters fit exactly. No residual shows its error."""
+        fitted = self._fitted_exactly @ contrasts.T
+        return float(np.linalg.eigvalsh(fitted.T @ fitted)[-1])
+
+    @cached_property
+    def _fitted_exactly(self) -> Floats:
+        return np.concatenate([own.basis[own.leverages > _FITTED][:, self.wanted] for own in self.spectra])
+
+    def loadings(self, contrasts: Floats) -> list[Loadings]:
+        """Those of each contrast's adjusted direction, in the order of `clusters`."""
+        pairs = zip(self.spectra, self.directions(contrasts), strict=True)
+        regressors = np.concatenate([directions.mT @ own.basis for own, directions in pairs])
+        loadings: list[Loadings] = []
+        for j, contrast in enumerate(contrasts):
+            parts = [Part(regressors[:, j])]
+            if self.crossing is not None and self.inflated is not None:
+                hat, first_nested = self.crossing
+                effects = hat.loadings(self.inflated @ contrast, self.codes, self.grouping.count, first_nested)
+                parts += [Part(part.sums[self.clusters], part.metric) for part in effects]
+            loadings.append(parts)
+        return loadings
+
+
+def crossing_effects(scores: Scores, way: Term | None, sets: tuple[int, ...] | None = None) -> Crossing | None:
+    """Of all the absorbed effects, or of some `sets` that include the first."""
+    if (effects := scores.effects) is None:
+        return None
+    sets = sets or tuple(range(len(effects.groups)))
+    sample = scores.rows.whole("fixed effects").sample
+    nested = effects.nested_in(sample.groups(way)) if way else ()
+    return None if set(sets) <= set(nested) else Crossing(effects.hat_of(sets), 0 in nested)
+
+
+def adjust(
+    scores: Scores, grouping: Grouping, power: float, crossing: Crossing | None, steps: int | None = None
+) -> AdjustedScores:
+    """With a limit on the Lanczos `steps` the power may be approximate, but all else is exact for what was applied."""
+    rows, codes = _cluster_rows(scores, grouping, shorten=crossing is None)
+    width, wanted = len(scores.weights.basis), scores.weights.wanted
+    inflated = None if crossing is None else np.empty_like(rows[:, :width][:, wanted], order="C")
+    alone = None if crossing is None or grouping.term is not None else crossing.hat.diagonal
+
+    def effects_in(stack: Stack) -> Operator | None:
+        if alone is not None:
+            return partial(np.multiply, alone[stack.members, None])
+        return None if crossing is None else crossing.hat.within(stack.members, stack.present)
+
+    def spectrum(stack: Stack) -> Spectrum:
+        own = stack.take(rows)
+        leverages, vectors = hat_blocks.diagonalised(own[..., :width], effects_in(stack), steps)
+        turned = vectors.mT @ own
+        if inflated is not None:
+            scaled = inflation(leverages, power)[..., None] * turned[..., :width][..., wanted]
+            inflated[stack.members[stack.present > 0]] = (vectors @ scaled)[stack.present > 0]
+        return Spectrum(stack.clusters, leverages, turned[..., :width], turned[..., width:])
+
+    most = _CLUSTERS_TO_A_STACK if crossing is not None and alone is None else len(codes)
+    spectra = threads.each(list(hat_blocks.stacks(codes, rows.shape[1], most)), spectrum)
+    return AdjustedScores(grouping, power, spectra, wanted, crossing, codes, inflated)
+
+
+class _ClusterRows(NamedTuple):
+    levels: "pd.Index[Any] | None"  # None if each row stands alone
+    rows: Floats
+    codes: Integers
+
+    def merge(self, other: "_ClusterRows") -> "_ClusterRows":
+        rows = np.concatenate([self.rows, other.rows])
+        if self.levels is None or other.levels is None:
+            return _ClusterRows(None, rows, np.arange(len(rows)))
+        levels, places = self.levels, np.arange(len(self.levels))
+        if other.levels is not levels:  # from another table
+            places, distinct = levels.append(other.levels).factorize()
+            levels, places = pd.Index(distinct), places[len(levels) :]
+        return _ClusterRows(levels, *hat_blocks.shortened(rows, np.append(self.codes, places[other.codes])))
+
+
+def _cluster_rows(scores: Scores, grouping: Grouping, *, shorten: bool) -> tuple[Floats, Integers]:
+    """The rows of [Q, e] and their clusters. Where only cross-products matter, a few rows stand for a long cluster."""
+    weights, term, count = np.vstack([scores.weights.basis, scores.weights.residuals]), grouping.term, grouping.count
+
+    def of_table(matrix: Matrix) -> _ClusterRows:
+        groups = None if term is None else matrix.sample.groups(term)
+        if groups is None or not shorten:
+            rows = np.ascontiguousarray(matrix.gather(lambda block: weights @ block.matrix).T)
+            return _ClusterRows(None, rows, np.arange(len(rows)) if groups is None else groups.codes)
+
+        def of_block(block: Block) -> _ClusterRows:
+            rows, codes = block.matrix.T @ weights.T, groups.codes[block.positions]
+            return _ClusterRows(groups.levels, *hat_blocks.shortened(rows, codes))
+
+        return matrix.fold(of_block, _ClusterRows.merge, at_least=8 * count * len(weights))
+
+    found = scores.rows.each_table(of_table, _ClusterRows.merge, [v.node for v in term.variables] if term else ())
+    return found.rows, found.codes

@@ -1,0 +1,72 @@
+"""The groups of rows whose errors a robust covariance takes as independent, and how evenly they share a direction."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from betahat.covariance.sums import bartlett, cluster_sums
+from betahat.design.rows import Block, Rows
+from betahat.language.terms import Term
+from betahat.numerics.arrays import Floats, Integers
+
+_MAY_BE_FITTED = 0.9  # the regressors' total leverage in a group, from which the effects may bring it to 1
+
+
+class Concentration(NamedTuple):
+    """Of the shares t_g that the groups have of some directions. Each field has one value for each direction."""
+
+    squares: Floats  # Σ t_g²
+    overlap: Floats  # Σ K_gh t_g t_h, under the covariance's kernel K
+    largest: Floats
+    exposed: Floats  # the total share of the groups that may be fitted exactly
+
+    @classmethod
+    def of(cls, shares: Floats) -> "Concentration":
+        """The last row of `shares` must be each group's total leverage."""
+        squares = np.vecdot(shares, shares)
+        return cls(squares, squares, shares.max(axis=1, initial=0), shares @ (shares[-1] > _MAY_BE_FITTED))
+
+    def merge(self, other: "Concentration") -> "Concentration":
+        squares = self.squares + other.squares
+        return Concentration(squares, squares, np.maximum(self.largest, other.largest), self.exposed + other.exposed)
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    unit: str  # cluster, period or row
+    term: Term | None  # None if each row stands alone
+    count: int
+    clock: Integers | None = None  # each group's place in time, where groups up to `lags` apart are correlated
+    lags: int = 0
+    leverage: Concentration | None = None  # of the total leverage, if the covariance's own pass found it
+
+    def concentration(self, rows: Rows, shares_of: Callable[[Block], Floats]) -> Concentration:
+        """One pass. `shares_of` gives each row's share of each direction, and last its leverage."""
+        if self.term is not None:
+            (shares,) = cluster_sums(rows, [self.term], shares_of)
+        elif self.clock is not None:
+            shares = rows.whole("HAC errors").gather(shares_of)
+        else:
+            return rows.fold(lambda block: Concentration.of(shares_of(block)), Concentration.merge)
+        found = Concentration.of(shares)
+        if self.clock is None:
+            return found
+        order = np.argsort(self.clock, kind="stable")
+        overlap = bartlett(lambda some: shares[:, order[some]], self.clock[order], self.lags, lambda x: np.vecdot(x, x))
+        return found._replace(overlap=overlap)
+
+    def kernel(self, groups: Integers) -> Floats | None:
+        """Bartlett's weights between some of the groups. None stands for the identity."""
+        if self.clock is None or not self.lags:
+            return None
+        times = self.clock[groups]
+        return np.asarray(np.maximum(1 - np.abs(times[:, None] - times) / (self.lags + 1), 0))
+
+    def covariance(self, sums: Floats) -> Floats:
+        """Σ K_gh s_g s_h', from one column of sums for each group."""
+        if self.clock is None:
+            return np.asarray(sums @ sums.T)
+        order = np.argsort(self.clock, kind="stable")
+        return bartlett(lambda some: sums[:, order[some]], self.clock[order], self.lags, lambda x: x @ x.T)

@@ -1,0 +1,61 @@
+"""Cluster covariances that allow for leverage, with Satterthwaite's degrees of freedom: CR2, and the jackknife CR3."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from betahat.covariance.adjusted import AdjustedScores, adjust, crossing_effects
+from betahat.covariance.cluster import Cluster, parse_ways, require_clusters
+from betahat.covariance.contract import Covariance, Scores
+from betahat.covariance.grouping import Grouping
+from betahat.covariance.jackknife import Jackknife
+from betahat.covariance.satterthwaite import hotelling, wishart
+from betahat.inference.coefficients import Meat
+from betahat.language.nodes import Node
+from betahat.language.terms import Term
+from betahat.language.vocabulary import Vocabulary
+from betahat.numerics.arrays import Floats
+
+_POWERS = {"CR2": 0.5, "CR3": 1.0}
+_LARGEST_ORDER = 6_000  # of a square matrix in the degrees of freedom, which then takes 290 MB
+
+
+@dataclass(frozen=True)
+class LeveragedCluster(Covariance):
+    name: str
+    way: Term
+    names = tuple(_POWERS)
+    streams = False
+
+    @classmethod
+    def parse(cls, name: str, arguments: tuple[Node, ...], vocabulary: Vocabulary, node: Node) -> Covariance:
+        return cls(name, *parse_ways(name, arguments, vocabulary, node, most=1))
+
+    def __str__(self) -> str:
+        return f"{self.name}({self.way})"
+
+    @property
+    def groups(self) -> tuple[Term, ...]:
+        return (self.way,)
+
+    def plain(self) -> Covariance:
+        return Cluster((self.way,))
+
+    def meat(self, scores: Scores) -> Meat:
+        count = require_clusters(len(scores.rows.whole(self.name).sample.groups(self.way).levels), self.way)
+        grouping, power = Grouping("cluster", self.way, count), _POWERS[self.name]
+        adjusted = adjust(scores, grouping, power, crossing_effects(scores, self.way))
+        sums = adjusted.sums(power)
+        return scores.meat(
+            lambda product: product(sums),
+            1.0,
+            count - 1,
+            f"{self.name}, clustered by {self.way} ({count:,} clusters), with Satterthwaite degrees of freedom",
+            shortage=f"there are only {count:,} clusters",
+            adjust=partial(_reference, adjusted),
+            safeguards=Jackknife(scores, (grouping,), copes_with_few=self.name == "CR3"),
+        )
+
+
+def _reference(scores: AdjustedScores, contrasts: Floats) -> tuple[float, float]:
+    found = wishart(scores, contrasts, _LARGEST_ORDER)
+    return (1.0, scores.grouping.count - 1) if found is None else hotelling(found.df, len(contrasts))

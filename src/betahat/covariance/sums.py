@@ -1,0 +1,66 @@
+"""Sums over the rows of each cluster, and over nearby periods."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from betahat.covariance.contract import Product
+from betahat.design.rows import Block, Matrix, Rows
+from betahat.language.terms import Term
+from betahat.numerics import threads
+from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.groups import group_sums
+
+_STRETCH = 8192  # periods to a block
+
+
+class _Sums(NamedTuple):
+    levels: "pd.Index[Any]"
+    sums: Floats
+
+    def merge(self, other: "_Sums") -> "_Sums":
+        codes, levels = self.levels.append(other.levels).factorize()
+        return _Sums(pd.Index(levels), group_sums(codes, len(levels), np.hstack([self.sums, other.sums])))
+
+
+def cluster_sums(rows: Rows, terms: Sequence[Term], function: Callable[[Block], Floats]) -> list[Floats]:
+    """For each way of grouping, the sums of `function` by group. Tables merge by label, so no pass is spent on ids."""
+
+    def of_table(matrix: Matrix) -> list[_Sums]:
+        groups = [matrix.sample.groups(term) for term in terms]
+
+        def of_block(block: Block) -> list[Floats]:
+            each = function(block)
+            return [group_sums(group.codes[block.positions], len(group.levels), each) for group in groups]
+
+        sums = matrix.fold(of_block, threads.add_each, at_least=sum(len(group.levels) for group in groups))
+        return [_Sums(group.levels, own) for group, own in zip(groups, sums, strict=True)]
+
+    def merge(first: list[_Sums], second: list[_Sums]) -> list[_Sums]:
+        return list(map(_Sums.merge, first, second))
+
+    return [own.sums for own in rows.each_table(of_table, merge, (v.node for term in terms for v in term.variables))]
+
+
+def bartlett(scores: Callable[[slice], Floats], clock: Integers, lags: int, product: Product) -> Floats:
+    """The Bartlett-weighted sum of products of scores that lie at the increasing times `clock`.
+
+    Two rows share as many windows of lags + 1 periods as their weight says. So this is the sum of squares
+    of window totals, whose cost does not grow with the lags.
+    """
+    width = lags + 1
+
+    def windows(ends: slice) -> Floats:
+        first = int(clock[0]) + ends.start - lags
+        start, stop = np.searchsorted(clock, [first, clock[0] + ends.stop]).tolist()
+        each, length = scores(slice(start, stop)), ends.stop - ends.start + lags
+        running = np.zeros((len(each), length + 1))
+        running[:, slice(1, None) if stop - start == length else clock[start:stop] - first + 1] = each
+        np.cumsum(running, axis=1, out=running)
+        totals = running[:, width:] - running[:, :-width]
+        return product(totals)
+
+    stretches = threads.spans(int(clock[-1] - clock[0]) + width, max(_STRETCH, 4 * width))
+    return np.asarray(threads.fold(stretches, windows, threads.add) / width)

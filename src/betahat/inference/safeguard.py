@@ -1,0 +1,80 @@
+"""The test that gives the verdict where a hypothesis rests on too few clusters, periods or rows for the usual one."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from scipy import special
+
+from betahat.display import numbers
+
+
+@dataclass(frozen=True)
+class Safeguard:
+    """`t` and `std_error` are NaN unless there is one restriction, and `pvalue` too if nothing can be tested."""
+
+    unit: str  # cluster, period or row
+    by: str  # the column that forms them, if any
+    effective: float  # how many of them the hypothesis rests on
+    single: bool = False  # some part of it rests on one alone, so the conventional p-value means nothing
+    method: str = ""
+    F: float = math.nan
+    df: tuple[int, float] = (1, math.nan)
+    pvalue: float = math.nan
+    t: float = math.nan
+    std_error: float = math.nan
+
+    @property
+    def units(self) -> str:
+        return f"{self.unit}s of {self.by}" if self.by else f"{self.unit}s"
+
+    @property
+    def support(self) -> str:
+        """What the hypothesis rests on."""
+        if self.single:
+            one = f"one {self.unit} of {self.by}" if self.by else f"one {self.unit}"
+            return one if math.isnan(self.pvalue) else f"{one} in part"
+        return f"about {self.count} {self.units}"
+
+    @property
+    def count(self) -> str:
+        return f"{self.effective:.1f}" if self.effective < 10 else f"{self.effective:,.0f}"
+
+    @property
+    def text(self) -> str:
+        """The statistic and its p-value."""
+        if math.isnan(self.t):
+            statistic = f"F({numbers.degrees(self.df)}) = {numbers.number(self.F, 4)}"
+        else:
+            statistic = f"t({numbers.degrees(self.df[1])}) = {numbers.number(self.t, 4)}"
+        return f"{self.method}: {statistic}, {numbers.p_equals(self.pvalue)}"
+
+    @property
+    def obstacle(self) -> str:
+        """Why there is no p-value."""
+        if self.single:
+            return f"it rests on {self.support}, whose own error cannot be told from what is tested"
+        return f"it rests on {self.support}, which leave no variation to judge it by"
+
+    def one_sided(self, alternative: str) -> "Safeguard":
+        tail = self.t if alternative == "<" else -self.t
+        return replace(self, pvalue=float(special.stdtr(self.df[1], tail)))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "rests_on": self.support,
+            "effective": 1.0 if self.single else numbers.json_number(self.effective),
+            "method": self.method or None,
+            "df": [self.df[0], numbers.json_number(self.df[1])],
+            **{name: numbers.json_number(getattr(self, name)) for name in ("F", "t", "std_error", "pvalue")},
+        }
+
+
+def conventional(value: float, safeguard: Safeguard | None) -> float:
+    """A conventional p-value or margin of error, which is withheld where it would rest on one cluster."""
+    return math.nan if safeguard and safeguard.single else value
+
+
+def deciding(pvalue: float, safeguard: Safeguard | None) -> float:
+    """The p-value that verdicts follow."""
+    return safeguard.pvalue if safeguard else pvalue

@@ -1,0 +1,54 @@
+"""What summaries and tables say of coefficients that rest on too few clusters, periods or rows."""
+
+import math
+
+from betahat.analysis.study import Study
+from betahat.display.document import Element, Grid, Heading, Paragraph
+from betahat.errors import listing
+from betahat.inference.results import inference_cells
+from betahat.inference.safeguard import Safeguard
+
+
+def by_name(study: Study) -> dict[str, Safeguard]:
+    return {study.fit.names.labels[j]: own for j, own in study.fit.coefficients.safeguards.items()}
+
+
+def section(study: Study) -> list[Element]:
+    """The tests that replace those of the coefficient table."""
+    tested = {name: own for name, own in by_name(study).items() if not math.isnan(own.pvalue)}
+    if not tested:
+        return []
+    table, rows = dict(zip(study.fit.names.labels, study.tidy(deciding=True).to_numpy().tolist(), strict=True)), []
+    for name, own in tested.items():
+        estimate, _, _, pvalue, low, high = table[name]
+        _, error, _, *rest = inference_cells(estimate, own.std_error, own.t, pvalue, low, high)
+        rows.append([name, own.count, error, f"{own.df[1]:.1f}", *rest])
+    methods = listing(list(dict.fromkeys(own.method for own in tested.values())))
+    units = " or ".join(dict.fromkeys(own.units for own in tested.values()))
+    return [
+        Heading(f"Safeguard: {methods}"),
+        Paragraph(f"These rest on too few {units} for the tests above. Judge them by this table."),
+        Grid(["", "rests on", "std. error", "df", "p", "95% low", "95% high"], rows),
+    ]
+
+
+def overall_lines(safeguard: Safeguard | None) -> list[tuple[str, str]]:
+    """Below the test of all slopes."""
+    if safeguard is None:
+        return []
+    if math.isnan(safeguard.pvalue):
+        return [("", f"No verdict: {safeguard.obstacle}.")]
+    return [("", f"It rests on {safeguard.support}, so go by the {safeguard.text}")]
+
+
+def table_facts(study: Study, shown: dict[str, str]) -> list[str]:
+    """For the notes of a table that shows these coefficients, each under its label."""
+    subjects: dict[tuple[str, str], list[str]] = {}
+    for name, own in by_name(study).items():
+        if math.isnan(own.pvalue):
+            fact = "there is no test of", own.support
+        else:
+            fact = f"the {own.method} gives the stars, p-values and intervals of", f"few {own.units}"
+        if name in shown:
+            subjects.setdefault(fact, []).append(shown[name])
+    return [f"{lead} {listing(names)}, resting on {support}" for (lead, support), names in subjects.items()]
