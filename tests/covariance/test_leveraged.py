@@ -88,3 +88,7 @@ def test_too_many_levels_are_refused_before_they_take_memory():
 
     assert peak_megabytes(refused) < 70
     assert fit.test("x").safeguard.pvalue > 0.01
+
+
+def test_a_model_of_effects_alone():
+    assert bh.fit("y ~ 1 | many", tangled(), vcov="CR2(g)").std_errors.empty

@@ -60,6 +60,8 @@ def shortened(rows: Floats, codes: Integers) -> tuple[Floats, Integers]:
 def diagonalised(basis: Floats, effects: Operator | None, steps: int | None) -> tuple[Floats, Floats]:
     """The eigenvalues and eigenvectors of each H_g, on a space that holds every function of H_g times Q_g."""
     count, size, width = basis.shape
+    if not width:
+        return np.zeros((count, 0)), basis
     if effects is not None and size > 2 * width:
         return _krylov(basis, effects, steps or size)
     block = basis @ basis.mT
