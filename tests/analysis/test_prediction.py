@@ -71,3 +71,22 @@ def test_bad_requests():
 def test_back_transforms_undo_any_shift(left, shift):
     fit = bh.fit(f"{left} ~ x", d := panel())
     close(fit.predict(d, "median"), np.exp(fit.fitted) - shift)
+
+
+@pytest.mark.parametrize("effects", ["id", "id + t", "id:late"])
+def test_a_singleton_predicts_nan_and_blocks_nothing(effects):
+    d = panel().assign(late=lambda d: d.t > 3)
+    d.loc[95, ["id", "t", "g"]] = 99, 99, "only here"
+    d.loc[94, "t"] = 99  # alone in its period once row 95 is gone
+    fit = bh.fit(f"y ~ x + g | {effects}", d)
+    for predicted in (fit.predict(d), fit.predict_interval(d).upper * 0 + fit.predict(d)):
+        close(predicted.dropna(), fit.fitted)
+    assert fit.predict_interval(d.tail(1)).isna().all(axis=None)
+    with pytest.raises(bh.DataError, match="not seen 100"):
+        fit.predict(d.replace({"id": {0: 100}}))
+
+
+def test_smearing_with_whole_weights_is_that_of_repeated_rows():
+    d = panel().assign(count=lambda d: d.t + 1)
+    repeated = bh.fit("log(y) ~ x", d.loc[d.index.repeat(d["count"])])
+    close(bh.fit("log(y) ~ x", d, weights="count").predict(d, "smearing"), repeated.predict(d, "smearing"))

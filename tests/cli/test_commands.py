@@ -269,6 +269,13 @@ def test_predict_on_bundled_data(betahat):
     close(found.groupby("firm").prediction.mean(), found.groupby("firm").invest.mean())
 
 
+def test_predict_leaves_a_singleton_blank(betahat):
+    panel().assign(id=lambda d: d.id.mask(d.index == 0, 99)).to_csv("s.csv", index=False)
+    found = pd.read_csv(io.StringIO(betahat("predict 'y ~ x | id' s.csv --interval prediction").out))
+    assert found.loc[0, ["prediction", "upper"]].isna().all()
+    close(found.prediction[1:], bh.fit("y ~ x | id", panel()[1:]).fitted)
+
+
 def test_predict_settles_its_own_file(betahat):
     Path("n.csv").write_text("x,day,prediction\n1,01/02/2024,0\n2,03/02/2024,0\n")
     line = "predict 'y ~ x' d.csv --new n.csv"

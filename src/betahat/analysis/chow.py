@@ -8,6 +8,7 @@ from betahat.analysis.auxiliary import augment, test_added
 from betahat.covariance.classical import Classical
 from betahat.covariance.hac import DriscollKraay
 from betahat.covariance.sums import cluster_sums
+from betahat.design.mentions import check_levels
 from betahat.design.rows import Block, Rows
 from betahat.design.sample import Needs
 from betahat.design.schema import learn
@@ -29,6 +30,7 @@ def chow(fit: Estimated, text: str) -> Test:
     system, absorbed, node = fit.system, fit.reduction.effects is not None, condition.node
     _require_exogenous(fit, node)
     context = learn(Needs((condition,)), fit.rows.design.context, fit.rows.source)
+    absent = check_levels([node], context, fit.rows.source)
 
     def sides(block: Block) -> Floats:
         values = known or Values(block.sample.values.table, context)
@@ -47,12 +49,15 @@ def chow(fit: Estimated, text: str) -> Test:
     augmented = augment(fit, interactions, (system.exogenous + absorbed, system.instruments, system.endogenous), [node])
     if not len(augmented.added):
         raise HypothesisError(
-            "This condition does not split the sample in a way that the model lacks. Choose another.", node.span
+            " ".join(
+                ["This condition does not split the sample in a way that the model lacks.", *absent, "Choose another."]
+            ),
+            node.span,
         )
     _require_variation(fit, fit.rows.raw(also=[node]), sides, len(augmented.added))
     statistic = test_added(augmented, fit.plan.model.covariance)
     q, k = statistic.df[0], len(augmented.system.regressors)
-    notes = ["R is over the coefficients and their changes at the break."]
+    notes = ["R is over the coefficients and their changes at the break.", *absent]
     if q < len(system.regressors):
         notes.append(f"Only {q} of the {len(system.regressors)} coefficients can differ, given the rows on each side.")
     if fit.plan.estimator not in ("OLS", "2SLS"):

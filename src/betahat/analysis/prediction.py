@@ -11,12 +11,14 @@ from betahat.covariance.classical import Classical
 from betahat.data.opening import open_table
 from betahat.data.table import Table
 from betahat.design.effects import Effects
-from betahat.design.rows import Block, Matrix, recode, table_sample
-from betahat.design.sample import Needs, Sample
+from betahat.design.rows import Block, Matrix, places_among, recode
+from betahat.design.sample import Needs, Sample, screen
 from betahat.design.schema import calls_in
+from betahat.design.values import Values
 from betahat.errors import DataError, SpecError, listing
 from betahat.estimation.estimated import Estimated
 from betahat.inference.coefficients import t_critical
+from betahat.language.terms import Term
 from betahat.language.vocabulary import Vocabulary
 from betahat.numerics.arrays import Floats, Integers
 
@@ -123,12 +125,31 @@ def _new_matrix(fit: Estimated, new: Any, *, weighted: bool) -> Matrix:
     if any(call.function == "lag" for call in calls_in(needs)):
         extras += [model.time, model.unit]
     needs = replace(needs, also=tuple(variable.node for variable in extras if variable))
-    sample = table_sample(needs, design.context, _renamed(open_table(new, needs.columns), needs.columns))
+    table = _renamed(open_table(new, needs.columns), needs.columns).head(needs.columns)
+    fitted = fit.rows.whole("your own functions").sample.values if design.context.functions else None
+    sample = screen(Values(table, design.context, fitted), needs)
+    if effects:
+        sample = _without_singletons(fit, effects, sample)
     offsets = tuple(offset.node for offset in model.formula.offsets)
     design = replace(design, needs=needs, pieces=pieces, outcome=None, offsets=offsets)
     return Matrix(
         design, sample, list(zip(_effect_codes(effects, sample), effects.fitted, strict=True)) if effects else ()
     )
+
+
+def _without_singletons(fit: Estimated, effects: Effects, sample: Sample) -> Sample:
+    """Less the rows with a level that only the fit's singletons had. It has no estimate, but it is no mistake."""
+    if (matrix := fit.rows.in_memory) is None or matrix.sample.singletons is None:
+        return sample
+    singletons = replace(matrix.sample, kept=matrix.sample.singletons)
+    estimated: dict[Term, Any] = {Term.of([factor]): matrix.design.layout.levels[factor] for factor in sample.factors}
+    estimated |= {term: group.levels for term, group in zip(effects.terms, effects.groups, strict=True)}
+    lost = np.zeros(len(sample), dtype=bool)
+    for term, levels in estimated.items():
+        own = sample.groups(term)
+        if (unknown := places_among(own.levels, levels) < 0).any():
+            lost |= (unknown & (places_among(own.levels, singletons.groups(term).levels) >= 0))[own.codes]
+    return sample.without(lost, "singletons")
 
 
 def _renamed(table: Table, names: tuple[str, ...]) -> Table:
@@ -144,7 +165,7 @@ def _renamed(table: Table, names: tuple[str, ...]) -> Table:
 def _effect_codes(effects: Effects, sample: Sample) -> list[Integers]:
     given = [sample.groups(term) for term in effects.terms]
     codes = [
-        recode(own.codes, own.levels, group.levels, str(term))
+        recode(own.codes, own.levels, group.levels, str(term), sample.values.precision(term.variables[0].node))
         for own, group, term in zip(given, effects.groups, effects.terms, strict=True)
     ]
     if not (estimable := effects.dummies.is_estimable(codes)).all():

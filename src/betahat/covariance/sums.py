@@ -8,6 +8,7 @@ import pandas as pd
 
 from betahat.covariance.contract import Product
 from betahat.design.rows import Block, Matrix, Rows
+from betahat.design.spelling import refuse_respelt
 from betahat.language.terms import Term
 from betahat.numerics import threads
 from betahat.numerics.arrays import Floats, Integers
@@ -19,10 +20,13 @@ _STRETCH = 8192  # periods to a block
 class _Sums(NamedTuple):
     levels: "pd.Index[Any]"
     sums: Floats
+    declared: tuple[bool, ...]  # whether each variable of the term is categorical
 
     def merge(self, other: "_Sums") -> "_Sums":
         codes, levels = self.levels.append(other.levels).factorize()
-        return _Sums(pd.Index(levels), group_sums(codes, len(levels), np.hstack([self.sums, other.sums])))
+        return _Sums(
+            pd.Index(levels), group_sums(codes, len(levels), np.hstack([self.sums, other.sums])), self.declared
+        )
 
 
 def cluster_sums(rows: Rows, terms: Sequence[Term], function: Callable[[Block], Floats]) -> list[Floats]:
@@ -36,12 +40,26 @@ def cluster_sums(rows: Rows, terms: Sequence[Term], function: Callable[[Block], 
             return [group_sums(group.codes[block.positions], len(group.levels), each) for group in groups]
 
         sums = matrix.fold(of_block, threads.add_each, at_least=sum(len(group.levels) for group in groups))
-        return [_Sums(group.levels, own) for group, own in zip(groups, sums, strict=True)]
+        declared = [tuple(matrix.sample.values.labels(v.node).declared for v in term.variables) for term in terms]
+        return list(map(_Sums, (group.levels for group in groups), sums, declared))
 
     def merge(first: list[_Sums], second: list[_Sums]) -> list[_Sums]:
         return list(map(_Sums.merge, first, second))
 
-    return [own.sums for own in rows.each_table(of_table, merge, (v.node for term in terms for v in term.variables))]
+    totals = rows.each_table(of_table, merge, (v.node for term in terms for v in term.variables))
+    if rows.in_memory is None:
+        _refuse_split_clusters(terms, totals)
+    return [own.sums for own in totals]
+
+
+def _refuse_split_clusters(terms: Sequence[Term], totals: Sequence[_Sums]) -> None:
+    """Only here do a stream's ids come together, and show whether a name is spelt two ways."""
+    checked = set()
+    for term, (levels, _, declared) in zip(terms, totals, strict=True):
+        for j, variable in enumerate(term.variables):
+            if not declared[j] and variable not in checked:
+                refuse_respelt(variable, levels if len(declared) == 1 else list({level[j] for level in levels}))
+            checked.add(variable)
 
 
 def bartlett(scores: Callable[[slice], Floats], clock: Integers, lags: int, product: Product) -> Floats:
