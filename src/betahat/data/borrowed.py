@@ -8,7 +8,7 @@ import math
 import sys
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -30,8 +30,7 @@ _STRETCH = 2**18  # values, which stay in the cache between being hashed and bei
 _WATCHED_COLUMNS, _WATCHED_CELLS = 32, 2**24
 
 
-@dataclass(frozen=True)
-class Loan:
+class Loan(NamedTuple):
     owner: object  # the caller's own table, whose end ends the loan; None if that cannot be told
     memory: Callable[[str], Sequence[NDArray[Any]]]  # what of a column could be written to, with nothing converted
     size: Callable[[], float]  # of all the columns, in bytes
@@ -48,7 +47,7 @@ _copies: "weakref.WeakValueDictionary[tuple[str, int], NDArray[Any]]" = weakref.
 
 class BorrowedTable(Table):
     def __init__(self, names: Sequence[str], fetch: Fetch, index: "pd.Index[Any]", loan: Loan) -> None:
-        super().__init__(names, fetch, index=index.copy(deep=True))
+        super().__init__(names, fetch, index=index if isinstance(index, pd.RangeIndex) else index.copy(deep=True))
         self._loan: Loan | None = loan
         self._handed_over = False
         self._views: dict[str, _View] = {}  # the columns in use that are not copies
@@ -93,12 +92,14 @@ class BorrowedTable(Table):
     def hand_over(self) -> None:
         if self._handed_over or (loan := self._loan) is None:
             return
-        self._handed_over, self._loan = True, replace(loan, owner=None)
+        self._handed_over, self._loan = True, loan._replace(owner=None)
+        if len(self._series) == len(self.names) and not self._views:
+            return
         unused = (name for name in self.names if name not in self._series)
         for name in islice(unused, min(_WATCHED_COLUMNS, _WATCHED_CELLS // max(1, len(self.index)))):
             if (digest := _digest(loan.memory(name))) is not None:
                 self._unused[name] = digest
-        if loan.owner is not None and (self._views or len(self._series) < len(self.names)):
+        if loan.owner is not None:
             let_go = weakref.WeakMethod(self._let_go)
             self._owner = weakref.ref(loan.owner, lambda _: (method := let_go()) and method())
 

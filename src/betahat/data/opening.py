@@ -69,7 +69,7 @@ def _from_pandas(frame: pd.DataFrame) -> BorrowedTable:
         whole.insert(whole.shape[1], frame.index.names[j], frame.index.get_level_values(j), allow_duplicates=True)
     snapshot = Snapshot(whole)
     loan = Loan(frame, lambda name: _series_memory(snapshot.series(name)), snapshot.size)
-    return BorrowedTable(snapshot.names, snapshot.fetch, frame.index, loan)
+    return BorrowedTable(snapshot.names, snapshot.fetch, snapshot.index, loan)
 
 
 def _from_dict(columns: Mapping[Any, Any]) -> BorrowedTable:

@@ -22,25 +22,30 @@ class Snapshot:
         self._frame = frame.copy(deep=False)
         self._frame.columns = pd.RangeIndex(len(self.names))  # pandas is quickest with these labels
 
+    @property
+    def index(self) -> "pd.Index[Any]":
+        return self._frame.index
+
     def series(self, name: str) -> "pd.Series[Any]":
         return self._frame[self._places[name]]
 
     def fetch(self, names: Sequence[str]) -> dict[str, Stored]:
-        floats = self._few_floats(names)
-        return {name: floats[name] if name in floats else _bare(self.series(name)) for name in names}
+        places = [self._places[name] for name in names]
+        is_few = len(places) >= _FEWEST_TOGETHER and len(self._frame) * len(self.names) <= FEW_CELLS
+        floats = self._floats() if is_few else {}
+        return {
+            name: floats[j] if j in floats else _bare(self._frame[j]) for name, j in zip(names, places, strict=True)
+        }
 
-    def _few_floats(self, names: Sequence[str]) -> dict[str, Floats]:
-        """The float64 columns at one go, if they are short: a Series for each would take a quarter of a small fit."""
-        frame = self._frame
-        if len(names) < _FEWEST_TOGETHER or len(frame) * len(names) > FEW_CELLS:
-            return {}
-        dtypes = frame.dtypes.tolist()
-        places = {name: self._places[name] for name in names}
-        places = {name: j for name, j in places.items() if isinstance(dtypes[j], np.dtypes.Float64DType)}
-        if len(frame) * len(dtypes) <= FEW_CELLS and all(is_plain(own) and own.kind != "b" for own in dtypes):
-            matrix = frame.to_numpy().T
-            return {name: matrix[j] for name, j in places.items()}
-        return dict(zip(places, frame.take(list(places.values()), axis=1).to_numpy().T, strict=True))
+    def _floats(self) -> dict[int, Floats]:
+        """The float64 columns at one go, by place. A Series for each would take a quarter of a small fit."""
+        dtypes = self._frame.dtypes.tolist()
+        places = [j for j, dtype in enumerate(dtypes) if type(dtype) is np.dtypes.Float64DType]
+        if all(type(dtype) in (np.dtypes.Float64DType, np.dtypes.Int64DType) for dtype in dtypes):
+            matrix = self._frame.to_numpy().T[places]
+        else:
+            matrix = self._frame.take(places, axis=1).to_numpy().T
+        return dict(zip(places, matrix, strict=True))
 
     def size(self) -> int:
         """In bytes, roughly."""

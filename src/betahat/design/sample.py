@@ -97,10 +97,11 @@ def screen(values: Values, needs: Needs) -> Sample:
         # This also fills the caches of whole columns, before any thread starts.
         factors = [variable for variable in doubtful if values.is_factor(variable.node)]
     labelled = {variable: values.labels(variable.node).codes for variable in (*factors, *needs.groups)}
+    labelled = {variable: codes for variable, codes in labelled.items() if codes.min(initial=0) < 0}
     numeric = [variable for variable in doubtful if variable not in factors]
     numeric += [needs.weights] if needs.weights else []
     if not (numeric or labelled or needs.where or needs.weights):
-        return Sample(values, None, Counter())
+        return Sample(values, None, Counter(), factors=tuple(factors))
     learned = values.context.learned
 
     def screen_part(rows: slice) -> tuple[Mask, Counter[str]]:
@@ -131,8 +132,7 @@ def screen(values: Values, needs: Needs) -> Sample:
             if not math.isfinite(x.dot(x)):
                 drop_missing(variable, ~np.isfinite(x))
         for variable, codes in labelled.items():
-            if codes[rows].min(initial=0) < 0:
-                drop_missing(variable, codes[rows] < 0)
+            drop_missing(variable, codes[rows] < 0)
         if needs.weights:
             weights = values.numbers(needs.weights.node, rows)
             if len(negative := np.flatnonzero((weights < 0) & keep)):
