@@ -1,6 +1,6 @@
 """The columns of a pandas frame, by the text of their labels."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -30,22 +30,16 @@ class Snapshot:
         return self._frame[self._places[name]]
 
     def fetch(self, names: Sequence[str]) -> dict[str, Stored]:
-        places = [self._places[name] for name in names]
+        places = {name: self._places[name] for name in names}
         is_few = len(places) >= _FEWEST_TOGETHER and len(self._frame) * len(self.names) <= FEW_CELLS
         floats = self._floats() if is_few else {}
-        return {
-            name: floats[j] if j in floats else _bare(self._frame[j]) for name, j in zip(names, places, strict=True)
-        }
+        return {name: floats[j] if j in floats else _bare(self._frame[j]) for name, j in places.items()}
 
-    def _floats(self) -> dict[int, Floats]:
+    def _floats(self) -> dict[Hashable, Floats]:
         """The float64 columns at one go, by place. A Series for each would take a quarter of a small fit."""
-        dtypes = self._frame.dtypes.tolist()
-        places = [j for j, dtype in enumerate(dtypes) if type(dtype) is np.dtypes.Float64DType]
-        if all(type(dtype) in (np.dtypes.Float64DType, np.dtypes.Int64DType) for dtype in dtypes):
-            matrix = self._frame.to_numpy().T[places]
-        else:
-            matrix = self._frame.take(places, axis=1).to_numpy().T
-        return dict(zip(places, matrix, strict=True))
+        floats = self._frame.select_dtypes(np.dtype(np.float64))
+        matrix = floats.to_numpy().T  # of objects, should pandas count a nullable column among them
+        return dict(zip(floats.columns.tolist(), matrix, strict=True)) if matrix.dtype == np.float64 else {}
 
     def size(self) -> int:
         """In bytes, roughly."""
