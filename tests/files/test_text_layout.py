@@ -247,6 +247,10 @@ def test_another_encoding_is_asked_for(save, name, encoding):
         ("id;;;y\nab;c;d;1,5\nef;g;h;2,5\n", ["id", "y"]),
         (",y,\na,1,b\nc,2,d\n", ["y"]),
         ("y,,\n1.5,a,b\n2.5,c,d\n", ["y"]),
+        ("day,,f,\n2020-01-01,a,u,b\n2020-01-02,a,v,b\n", ["day", "f"]),
+        ("year,,f,\n2020,a,u,b\n2021,a,v,b\n", ["year", "f"]),
+        ("Source,UN,,\n,,,\nage,5,10,15\na,1,2,3\nb,3,4,5\n", ["age", "5", "10", "15"]),
+        ("Cases,,\nland,1/22/20,1/23/20\na,1,2\nb,3,4\n", ["land", "1/22/20", "1/23/20"]),
         ("Source,UN,\nland,1960,1961\na,1,2\nb,3,4\n", ["land", "1960", "1961"]),
         ("Waves,,\nid,1,2\na,1,2\nb,3,4\n", ["id", "1", "2"]),
     ],
@@ -262,3 +266,8 @@ def test_blank_rows_of_one_column_are_gaps(save, read, values, blank, end):
     path = save(end.join(["y", "1", blank, "2", blank, blank, "3", blank, "", ""]))
     assert values(read(path).y) == [1, None, 2, None, None, 3]
     assert open_file(path).locate(5) == "line 7"
+
+
+def test_a_gap_in_one_column_does_not_start_a_new_table(save, read, values):
+    assert values(read(save("y\n1\n\nNA\n3\n4\n"))) == {"y": [1, None, None, 3, 4]}
+    assert values(read(save(",y\n0,1\n1,2\n2,\n"))) == {"y": [1, 2, None]}

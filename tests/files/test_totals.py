@@ -58,6 +58,11 @@ def test_sums_above_other_summaries_and_notes(rows, fit):
         fit([rows, sums(rows, place="Land"), mean, *[{"place": "A note"}] * 6])
 
 
+def test_sums_below_another_summary(rows, fit):
+    with pytest.raises(DataError, match=r" 43: .*total"):
+        fit([rows, {"place": "Mittel", "y": rows.y.mean(), "x": rows.x.mean()}, sums(rows, place="Land")])
+
+
 def test_sums_in_columns_that_the_model_does_not_use(rows, fit):
     with pytest.raises(DataError, match="in y and x"):
         fit([rows, sums(rows, rate=0.5)], "rate ~ 1")
@@ -93,6 +98,7 @@ def test_totals_can_be_kept_in_a_spec_file_and_on_the_command_line(save, capsys)
         0.5 ** np.arange(12),
         [5000.25, 0, 0, 5000.25, 0, 0],
         [0] * 9,
+        [np.inf, -np.inf, 1e308, 1e308, 1, 2],
         np.array([1, 2, 4, 7]) / 3,
         np.sin(np.arange(17) * np.pi / 6),
     ],

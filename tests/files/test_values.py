@@ -157,3 +157,11 @@ def test_hours_run_on_through_a_change_of_summer_time(tmp_path, start, from_file
 @pytest.mark.parametrize("cells", ["1.2.10|1.3.10", "3456-01|3457-02", "A1-22-33|B2-10-11", "2020Q5|2021Q6"])
 def test_codes_are_not_dates(column, cells):
     assert list(column(cells)) == cells.split("|")
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(("where", "count"), [("at >= day", 36), ('at >= "2021-03-28 02:30"', 34)])
+def test_times_are_compared_by_their_clock(save, stream, where, count):
+    stamps = pd.date_range("2021-03-27", periods=60, freq="h", tz="Europe/Berlin")
+    path = save("y,at,day\n" + "".join(f"{n % 7},{stamp},2021-03-28\n" for n, stamp in enumerate(stamps)))
+    assert bh.fit("y ~ 1", path, where=where, stream=stream).nobs == count

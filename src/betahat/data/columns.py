@@ -80,12 +80,7 @@ def _tidy(labels: Labels) -> Labels:
     objects = np.asarray(levels, dtype=object)
     values, kind = objects.tolist(), pd.api.types.infer_dtype(objects)
     if kind in ("date", "datetime", "datetime64", "period"):
-        dates = (
-            pd.Index(values)
-            if kind == "period"
-            else pd.to_datetime(values, utc=len({getattr(v, "tzinfo", None) for v in values}) > 1)
-        )
-        return labels.relabelled(dates)
+        return labels.relabelled(pd.Index(values) if kind == "period" else _datetimes(values))
     if kind in _NUMBERS:
         return Labels(labels.codes, pd.Index(values), labels.declared, labels.ordered).at_precision(
             bits_of(levels.dtype)
@@ -94,3 +89,13 @@ def _tidy(labels: Labels) -> Labels:
     if kind == "string" and all(map(str.strip, texts)):
         return Labels(labels.codes, pd.Index(objects, dtype=object, copy=False), labels.declared, labels.ordered)
     return labels.relabelled(pd.Index([text if text.strip() else None for text in texts], dtype=object))
+
+
+def _datetimes(values: list[Any]) -> "pd.Index[Any]":
+    """Those whose offsets differ each keep their own clock, as they do in a file."""
+    if len({getattr(value, "tzinfo", None) for value in values}) == 1:
+        return pd.DatetimeIndex(pd.to_datetime(values))
+    from betahat.files.dates import read_dates
+
+    found = read_dates([pd.Timestamp(value).isoformat() for value in values], None)
+    return found[0] if found else pd.DatetimeIndex(pd.to_datetime(values, utc=True))

@@ -72,8 +72,9 @@ class Labels(Opaque):
         comparison, ranks = COMPARISONS[operator], operator not in ("==", "!=")
         try:
             if isinstance(other, Labels):
-                both = self._common_levels(other, ranks, node)
-                a, b = (side.spread(both.get_indexer(side.levels)) for side in (self, other))
+                sides = _on_one_clock(self, other)
+                both = sides[0]._common_levels(sides[1], ranks, node)
+                a, b = (side.spread(both.get_indexer(side.levels)) for side in sides)
                 return _unless_missing(comparison, a, b)
             if not isinstance(other, str) and (numbers := self.labelled_numbers(as_amounts=ranks)):
                 return _unless_missing(comparison, self.spread(numbers), other)
@@ -128,6 +129,14 @@ def _unless_missing(comparison: Any, a: Any, b: Any) -> Floats:
     return np.asarray(np.where(np.isnan(a + b), np.nan, comparison(a, b)))
 
 
+def _on_one_clock(*sides: Labels) -> list[Labels]:
+    """Times with a zone are compared with those that have none by what their clock shows."""
+    times = [side.levels for side in sides if isinstance(side.levels, pd.DatetimeIndex)]
+    if len({each.tz is None for each in times}) < 2:
+        return list(sides)
+    return [side.relabelled(each.tz_localize(None)) for side, each in zip(sides, times, strict=True)]
+
+
 def _sides_of(dates: Any, text: str, node: Node) -> Any:
     """-1, 0 or 1 for each date before, within or after the time that `text` names. "2020" is the whole year."""
     from betahat.files.dates import read_period
@@ -138,7 +147,8 @@ def _sides_of(dates: Any, text: str, node: Node) -> Any:
     except CellError:
         raise SpecError(f'In "{text}" the day or the month could come first. Write "2020-01-31".', node.span) from None
     if period is None:
-        datetime.fromisoformat(text)  # pandas would make a date of nearly anything
+        zone = datetime.fromisoformat(text).tzinfo  # pandas would make a date of nearly anything
+        dates = dates.tz_localize(None) if isinstance(dates, pd.DatetimeIndex) and zone is None else dates
         return (dates > text).astype(int) - (dates < text)
     if isinstance(dates, pd.DatetimeIndex):
         dates = dates.tz_localize(None).to_period(period.freqstr)

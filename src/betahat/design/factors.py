@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from betahat import limits
+from betahat.data.durations import in_hours
 from betahat.data.labels import NUMBER_LIKE, Labels
 from betahat.design.sample import Sample
 from betahat.design.spelling import refuse_respelt, two_spellings
@@ -21,7 +22,7 @@ _NEARLY_ALL = 0.8
 
 
 class _Digits(NamedTuple):
-    """What looks like numbers in a text column."""
+    """What looks like numbers or durations in a text column."""
 
     levels: frozenset[str]
     rows: int
@@ -67,6 +68,9 @@ class Survey:
             node, levels = variable.node, self.levels[variable]
             if max(len(digits.levels) / len(levels), digits.rows / self.nobs) < _NEARLY_ALL:
                 continue
+            if (clock := next((level for level in levels if in_hours(level) is not None), None)) is not None:
+                cure = f"Write number({node}) for hours, with 1:30 as 1.5, or C({node}) for a dummy each."
+                raise DataError(f"{variable.label} holds times or durations, such as {clock!r}. {cure}", node.span)
             if digits.rows == self.nobs:
                 found = f"holds numbers stored as text, such as {levels[0]!r}"
             elif digits.stray:
@@ -115,7 +119,8 @@ def refuse_split_groups(sample: Sample, groups: Iterable[Variable]) -> None:
 
 
 def _digits(labels: Labels, sample: Sample) -> _Digits | None:
-    numeric = np.array([bool(NUMBER_LIKE.fullmatch(str(level))) for level in labels.levels.tolist()], dtype=bool)
+    texts = map(str, labels.levels.tolist())
+    numeric = np.array([bool(NUMBER_LIKE.fullmatch(text)) or in_hours(text) is not None for text in texts], dtype=bool)
     if not numeric.any():
         return None
     by_row = numeric[labels.codes]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from betahat.data.durations import in_hours
 from betahat.data.labels import Labels, NotNumbers, level_text
 from betahat.data.table import Source, Table
 from betahat.design.factors import Survey, refuse_split_groups, survey
@@ -60,6 +61,8 @@ def date_notes(needs: Needs, context: Context, source: Source) -> list[str]:
             value = Values(source.head(needs.columns), context).get(call.operands[0], slice(0))
         if isinstance(value, Labels) and value.are_dates:
             notes.append(f"{call} counts {counted_as(value.levels)}.")
+        elif isinstance(value, Labels) and any(map(in_hours, value.levels[:100])):
+            notes.append(f"{call} counts hours.")
     return notes
 
 

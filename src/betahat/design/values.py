@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from betahat.data.columns import Column
+from betahat.data.durations import in_hours
 from betahat.data.labels import NUMBER_LIKE, Labels, factorize
 from betahat.data.table import Table
 from betahat.design.calendar import Calendar
@@ -207,7 +208,7 @@ def column_part(column: Column, rows: Positions) -> Any:
 
 
 def _as_numbers(labels: Labels, node: Node) -> Any:
-    """A number for each level. Words become missing values."""
+    """A number for each level. Times and durations become hours, and words missing values."""
     levels = labels.levels
     if isinstance(levels, pd.PeriodIndex):
         return levels.astype(np.int64)
@@ -215,8 +216,8 @@ def _as_numbers(labels: Labels, node: Node) -> Any:
         return (levels.tz_localize(None) - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
     if labelled := labels.labelled_numbers(as_amounts=True):
         return labelled
-    numbers = []
-    for level in levels:
+    numbers, clocks = [], {}
+    for at, level in enumerate(levels):
         try:
             numbers.append(float(level))
         except (TypeError, ValueError):
@@ -224,4 +225,9 @@ def _as_numbers(labels: Labels, node: Node) -> Any:
                 message = f"{node} holds {level!r}, which is not a plain number. Remove its symbols and separators."
                 raise DataError(message, node.span) from None
             numbers.append(np.nan)
-    return numbers
+            if (hours := in_hours(level)) is not None:
+                clocks[at] = hours
+    if clocks and (plain := np.flatnonzero(np.nan_to_num(numbers))).size:
+        found = f"{node} holds both {levels[min(clocks)]!r} and {levels[plain[0]]!r}"
+        raise DataError(f"{found}, which has no unit. Write the whole column one way.", node.span)
+    return [clocks.get(at, number) for at, number in enumerate(numbers)]

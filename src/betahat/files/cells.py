@@ -1,7 +1,9 @@
 """A column of text cells, read as the numbers, dates, truth values or text that it holds."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 from string import ascii_lowercase
 from unicodedata import normalize
 
@@ -35,8 +37,9 @@ def interpret(cells: pa.ChunkedArray, style: Style) -> tuple[pd.Series, Style]:
     return series, replace(style, text=style.text or ("numeric" if series.dtype == "str" else None))
 
 
-def is_empty(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.or_(pc.equal(pc.binary_length(cells), 0), pc.utf8_is_space(cells)).fill_null(False)
+def blank_rows(columns: Iterable[pa.ChunkedArray]) -> pa.ChunkedArray:
+    empty = (pc.or_(pc.equal(pc.binary_length(cells), 0), pc.utf8_is_space(cells)) for cells in columns)
+    return reduce(pc.and_, empty).fill_null(False)
 
 
 def _interpret_distinct(cells: pa.ChunkedArray, style: Style) -> tuple[pd.Series, Style]:

@@ -63,9 +63,8 @@ class DelimitedFile(Grid):
         """Each run of blocks that holds whole rows: the count of those before it, its bytes, and these cells."""
         before, held = 0, b""
         for count, block in enumerate(chain(self._body(), [b""]), 1):
-            if not (held := held + block):
+            if not (text := unpadded(held := held + block, self._dialect)):
                 return
-            text = unpadded(held, self._dialect)
             table = regular_cells(text, self._dialect, places, len(self._header.cells))
             if table is None and (quote := open_quote(text, self._dialect.sep)):
                 if quote[1] and block and len(held) < _LONGEST_VALUE:

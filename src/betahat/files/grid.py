@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from betahat.errors import DataError
-from betahat.files.cells import interpret, is_empty
+from betahat.files.cells import blank_rows, interpret
 from betahat.files.datafile import DataFile, regrouped
 from betahat.files.layout import Header
 from betahat.files.series import assemble
@@ -54,7 +54,7 @@ class Grid(DataFile):
                     columns[name] = pd.to_numeric(column, errors="coerce") if column.dtype == "str" else column
             tally.add(columns, [table[str(place)] for place in self._header.label_places])
             yield frame
-        if not self._options.totals and (found := tally.totals()):
+        if not self._options.totals and (found := tally.by_label() or tally.by_arithmetic()):
             raise DataError(
                 f"{self.label}, {self.locate(found[0])}: this row {found[1]}, and totals would count as one more "
                 "observation. Delete the row or, if it is an observation or where: leaves it out, set totals: keep"
@@ -99,6 +99,6 @@ def _without_blank_end(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
     """The blank rows of a single column are gaps only once a value follows them."""
     held: list[pa.Table] = []
     for table in tables:
-        if (blank := pc.index(is_empty(table.columns[-1])[::-1], False).as_py()) >= 0:
+        if (blank := pc.index(blank_rows(table.columns)[::-1], False).as_py()) >= 0:
             yield from (*held, table[: len(table) - blank])
         held = [*held, table] if blank < 0 else [table[len(table) - blank :]]

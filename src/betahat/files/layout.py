@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from betahat.errors import DataError, fold_name
@@ -60,10 +61,8 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str], given: int | None = 
     if shaped.hits == len(folded):
         return shaped
     # A row as rich in numbers as those below it is data, even if one of its words is a wanted name.
-    rivals = (at(place) for place in range(len(rows)))
-    return max(
-        [shaped, *(row for row in rivals if row.hits > 1 or (row.hits and not row.numbers))], key=lambda row: row.hits
-    )
+    rivals = [row for row in map(at, range(len(rows))) if row.hits > 1 or (row.hits and not row.numbers)]
+    return max([shaped, *rivals], key=lambda row: row.hits)
 
 
 def _by_shape(rows: Sequence[Row]) -> int:
@@ -72,29 +71,24 @@ def _by_shape(rows: Sequence[Row]) -> int:
     filled = [count for count in counts if count]
     lower_half = sorted(filled[len(filled) // 2 :])  # clear of any titles
     usual = lower_half[(len(lower_half) - 1) // 2]
-    full = [
-        place for place, count in enumerate(counts) if count and count + (usual > 2 and not rows[place][0]) >= usual
-    ]
-    if usual <= 2:
-        # Lines of "key, value" are as full as a table this narrow, but an empty row sets them apart.
-        for place in full[1:-1]:
-            if not counts[place - 1] and not any(map(is_number, rows[place])) and any(map(is_number, rows[place + 1])):
-                return place
-    top = full[0]
-    for above in reversed(range(top)):
-        if counts[above] and not _is_data(rows[top], rows[above]):
-            break
-        top = above if counts[above] else top
-    return top
+    full = [at for at, count in enumerate(counts) if count and count + (usual > 2 and not rows[at][0]) >= usual]
+    # Lines of "key, value" are as full as a table this narrow, but an empty row sets them apart.
+    for place in takewhile(lambda at: not is_number(rows[at][0]), full[:-1] if usual <= 2 else ()):
+        numeric, numeric_below = (any(map(is_number, row)) for row in rows[place : place + 2])
+        if place > full[0] and not counts[place - 1] and numeric_below and not numeric:
+            return place
+    upwards = [place for place in range(full[0], -1, -1) if counts[place]]
+    return next((at for at, above in pairwise(upwards) if not _is_data(rows[at], rows[above])), upwards[-1])
 
 
 def _is_data(row: Row, above: Row) -> bool:
-    """Whether a row is data, below a header that leaves some columns unnamed. Years are likelier to be names."""
-    numbers = [cell for cell in map(str.strip, row) if is_number(cell) and not re.fullmatch(r"(1[89]|20)\d\d", cell)]
-    if len(row) != len(above) or any(above[1:]):
-        return len(row) == len(above) and bool(numbers)
-    # What is above may well be a title, so the row must not look like a label and then the likes of 1, 2, 3.
-    return 0 < len(numbers) < len(row) and (is_number(row[0]) or not all(map(str.isdigit, numbers)))
+    """Whether a row is data, below a header that leaves some columns unnamed, and not a header below a title."""
+    figures = [cell for cell in row if re.fullmatch(r"[\W\d]*\d[\W\d]*", cell)]  # numbers, amounts and dates
+    # Figures may name columns too: years, or the likes of 1, 2, 3 after a label. A title never fills the last column.
+    years = all(re.fullmatch(r"(1[89]|20)\d\d", cell.strip()) for cell in figures)
+    rising = sorted((c for c in row[1:][-len(figures) :] if not re.search("[.,]", c)), key=lambda c: (len(c), c))
+    naming = (years or figures == rising) and len(figures) > any(above[1:]) and not above[-1]
+    return len(row) == len(above) and bool(figures) and not naming
 
 
 def check_header(header: Header | None, label: str, unit: str, given: int | None) -> Header:

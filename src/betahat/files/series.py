@@ -1,5 +1,6 @@
 """Arrow columns as the few pandas types that the rest of betahat takes."""
 
+import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -70,11 +71,7 @@ def _floats(column: pa.ChunkedArray, missing: Sequence[str]) -> pd.Series:
 
 def _codes(missing: Sequence[str]) -> list[float]:
     """The spellings of a missing value that are numbers, so that -99 also blanks -99.0."""
-    codes = []
-    for spelling in missing:
-        with suppress(ValueError):
-            codes.append(float(spelling))
-    return codes
+    return [float(text) for text in missing if re.fullmatch(r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf)", text)]
 
 
 def blanked(cells: pa.ChunkedArray, spellings: Sequence[object]) -> pa.ChunkedArray:

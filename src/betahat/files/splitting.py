@@ -3,14 +3,13 @@
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from betahat.files.cells import is_empty
+from betahat.files.cells import blank_rows
 from betahat.files.text import count_lines
 
 _BYTES_WORTH_THREADS = 1 << 20
@@ -48,12 +47,12 @@ def regular_cells(block: bytes, dialect: Dialect, places: list[int], named: int)
         return None
     # In any column but the last, an open quote leaves a ragged row.
     spans_lines = b'"' in block and any(pc.any(pc.match_substring(table[str(last)], end)).as_py() for end in "\n\r")
-    overflows = not all(pc.all(is_empty(table[str(place)]), min_count=0).as_py() for place in surplus)
+    overflows = not all(pc.all(blank_rows([table[str(place)]]), min_count=0).as_py() for place in surplus)
     if overflows or (spans_lines and open_quote(block, dialect.sep)):
         return None
-    if not dialect.gaps and all(pc.any(is_empty(column)).as_py() for column in table.columns):
+    if not dialect.gaps and all(pc.any(blank_rows([column])).as_py() for column in table.columns):
         table = _parsed(block, dialect)
-        table = table.filter(pc.invert(reduce(pc.and_, map(is_empty, table.columns))))
+        table = table.filter(pc.invert(blank_rows(table.columns)))
     return table.select(list(map(str, places)))
 
 

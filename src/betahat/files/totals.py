@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from itertools import combinations_with_replacement
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from betahat.files.layout import HEAD_ROWS
 _TOTAL = re.compile(r"((grand|overall) )?(totals?|totale|totaal|sum|summe|gesamt|insgesamt|合计|合計|итого):?")
 _AVERAGE = re.compile(r"(averages?|avg\.?|means?):?")
 _OTHER_SUMMARY = re.compile(r"median|min(imum)?|max(imum)?|count|n|var(iance)?|s\.?d\.?|st(d|andard)?\.? ?(dev.*)?")
-_SUSPECTS = 5  # rows at each end, since a mean, a count and the like may lie beyond the sums
+_SUSPECTS = 5  # rows at each end, since a mean, a count and the like may stand beside the sums
 WITNESSES = 40  # the columns of a short table that are summed, whether or not they are asked for
 _NO_ACCIDENT = 1e-4  # the chance below which a row's agreement with the sums is taken as meant
 _SAME = 2e-7  # relative; the numbers may have passed through single precision
@@ -29,6 +30,7 @@ class Tally:
         self.rows, self._sums, self._ends = 0, pd.Series(dtype=float), pd.DataFrame()
         self._labels: list[tuple[str, ...]] = []
 
+    @np.errstate(all="ignore")
     def add(self, columns: Mapping[str, pd.Series], labels: Sequence[pa.ChunkedArray]) -> None:
         numbers = pd.DataFrame(columns, copy=False).select_dtypes("number")
         numbers.index += self.rows
@@ -37,14 +39,10 @@ class Tally:
         last = (column[-HEAD_ROWS:].fill_null("").to_pylist() for column in labels)
         self._labels = [*self._labels, *zip(*last, strict=True)][-HEAD_ROWS:]
 
-    def totals(self) -> tuple[int, str] | None:
-        """The position of a row of totals, and what shows it to be one."""
-        with np.errstate(all="ignore"):
-            return self._by_label() or self._by_arithmetic()
-
-    def _by_label(self) -> tuple[int, str] | None:
-        """A row that says what it is, with only notes or summaries below it. A word that recurs is a category."""
+    def by_label(self) -> tuple[int, str] | None:
+        """The position of a row that says it is totals, and the evidence. Only notes or summaries lie below it."""
         for back, row in enumerate(reversed(self._labels), 1):
+            # A word that recurs is a category, and so is Average among ratings that do.
             for cell, column in zip(row, zip(*self._labels, strict=True), strict=True):
                 if (_TOTAL.fullmatch(fold_name(cell)) and column.count(cell) == 1) or (
                     _AVERAGE.fullmatch(fold_name(cell)) and all(column.count(each) == 1 for each in column if each)
@@ -55,19 +53,20 @@ class Tally:
                 break
         return None
 
-    def _by_arithmetic(self) -> tuple[int, str] | None:
-        """A row near one end that holds, in some columns, the sums of all the rows towards the other."""
+    @np.errstate(all="ignore")
+    def by_arithmetic(self) -> tuple[int, str] | None:
+        """The same of a row near one end that holds, in some columns, the sums of the rows towards the other."""
         ends = self._ends.dropna(how="all")
         for rows in (ends, ends[::-1]):
             values, sums = rows.to_numpy(float), self._sums[rows.columns].to_numpy()
-            for at, row in enumerate(values[:_SUSPECTS]):
-                sums = sums - np.nan_to_num(row)
-                # Other summaries, if those are what lie beyond it, are no larger than the sums.
-                near = (abs(row - sums) < abs(row) / 2) & ~(abs(values[:at]) > abs(row)).any(axis=0)
-                chances = {j: _chance(row[j], sums[j], values[at + 1 :, j], self.rows) for j in np.flatnonzero(near)}
+            for at, last in combinations_with_replacement(range(min(_SUSPECTS, len(rows))), 2):
+                row, parts, rest = values[at], values[last + 1 :], sums - np.nansum(values[: last + 1], axis=0)
+                # Any others up to the `last` are taken for summaries, which are no larger than the sums.
+                near = (abs(row - rest) < abs(row) / 2) & ~(abs(values[: last + 1]) > abs(row)).any(axis=0)
+                chances = {j: _chance(row[j], rest[j], parts[:, j], self.rows) for j in np.flatnonzero(near)}
                 agreeing = {rows.columns[int(j)]: math.log(chance) for j, chance in chances.items() if chance < 1 / 2}
-                # The more columns, and the further in the row, the more ways there are to agree by accident.
-                ways = math.comb(np.isfinite(row).sum(), len(agreeing)) * (1 + at) ** 3
+                # The more columns, and the more rows set aside, the more ways there are to agree by accident.
+                ways = math.comb(np.isfinite(row).sum(), len(agreeing)) * 10**at * 1000 ** (last - at)
                 if math.log(ways) + sum(agreeing.values()) < math.log(_NO_ACCIDENT):
                     return rows.index[at], f"holds the sum of the others in {listing(list(agreeing))}"
         return None
