@@ -5,7 +5,7 @@ import pytest
 from scipy import integrate
 
 import betahat as bh
-from betahat.analysis.diagnostics import serial
+from betahat.analysis.diagnostics import durbin_watson
 from examples import WAGE_OLS, close, design, panel, residuals, workers
 
 
@@ -45,7 +45,7 @@ def test_durbin_watson_with_gaps_against_dense_eigenvalues(units, periods, monke
         lambda u: np.sin(np.arctan(roots * u).sum() / 2) / u / np.prod(np.hypot(1, roots * u) ** 0.5), 0, np.inf
     )
     close(finding().pvalue, 0.5 - tail[0] / np.pi, 1e-6)
-    monkeypatch.setattr(serial, "_EXACT_ROWS", 0)
+    monkeypatch.setattr(durbin_watson, "_EXACT_ROWS", 0)
     close(finding().pvalue, 0.5 - tail[0] / np.pi, 0, 0.1 / len(d) + 0.01 * (len(d) < 10))
 
 
@@ -65,7 +65,7 @@ def test_each_fault_is_found_and_comes_with_advice():
         "jarque_bera": d.u**3,
     }
     for key, error in errors.items():
-        report = bh.fit("y ~ x", d.assign(y=d.x + error)).diagnose()
+        report = bh.fit("y ~ x", d.assign(y=d.x + error), time="t").diagnose()
         assert report[key].pvalue < 0.001 and " ".join(report[key].advice.split()[:3]) in str(report)
     assert "Cannot be tested" in str(report) and max(map(len, str(report).splitlines())) <= 80
 
@@ -97,14 +97,6 @@ def test_the_verdict_on_overidentification_allows_for_many_effects():
     finding = next(own for fit in fits if 4 < (own := fit.diagnose()["overidentification"]).statistic < 7)
     assert "No sign that the instruments conflict" in finding.verdict
     assert not finding.advice
-
-
-def test_small_groups_do_not_pass_for_heteroskedasticity():
-    d = panel().query("id % 2 == 0 or t < 2")
-    fit = bh.fit("y ~ x + w | id", d, weights="wt")
-    squares = d.wt * fit.residuals**2 / (1 - d.wt / d.groupby("id").wt.transform("sum"))
-    explained = 1 - residuals(squares, design(d.x, d.w)).var() / squares.to_numpy().var()
-    close(fit.diagnose()["breusch_pagan"].statistic, len(d) * explained)
 
 
 def test_nickell_bias_does_not_pass_for_serial_correlation():

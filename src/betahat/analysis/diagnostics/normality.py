@@ -1,35 +1,66 @@
 """Normal errors: Jarque-Bera."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from betahat.analysis.diagnostics.finding import Finding, Subject, chi2_finding
+from betahat.analysis.diagnostics.squares import FITTED_EXACTLY, kept_variance
 from betahat.analysis.levels import logged
+from betahat.analysis.observations import observed
 from betahat.design.rows import Block
+from betahat.estimation.estimated import Estimated
 from betahat.numerics.arrays import Floats
 from betahat.numerics.threads import add
+
+_MANY_ROWS = 100
+_SKEWED = 0.3  # a log mends only a long right tail
 
 
 def jarque_bera(subject: Subject) -> Finding:
     subject.require_residuals()
-    fit, nobs = subject.fit, subject.fit.reduction.nobs
-    weights = fit.residual_weights / fit.sigma
-    mean = fit.rows.fold(lambda block: (weights @ block.matrix).sum(), add) / nobs
+    fit, effects = subject.fit, subject.fit.reduction.effects
+    weights, kept = fit.residual_weights / fit.sigma, kept_variance(effects) if effects else None
+
+    def residuals(block: Block) -> Floats:
+        """Small groups have small residuals, and a mixture of spreads would pass for heavy tails."""
+        own: Floats = weights @ block.matrix
+        if kept is None:
+            return own
+        free = kept[block.positions] > FITTED_EXACTLY
+        return np.asarray(own[free] / np.sqrt(kept[block.positions][free]))
+
+    total, nobs = fit.rows.fold(lambda block: np.array([(own := residuals(block)).sum(), len(own)]), add)
 
     def powers(block: Block) -> Floats:
-        centred = weights @ block.matrix - mean
+        centred = residuals(block) - total / nobs
         squares = centred * centred
         return np.array([squares.sum(), squares @ centred, squares @ squares])
 
     second, third, fourth = fit.rows.fold(powers, add) / nobs
     skewness, kurtosis = third / second**1.5, fourth / second**2
     shape = f"(skewness {skewness:.2f}, kurtosis {kurtosis:.2f})"
-    cure = "" if logged(fit.plan.model.formula.outcome.node) else ", or log the outcome"
-    many = fit.df_resid >= 100
-    harm = "With this many rows only prediction intervals suffer." if many else "With so few rows, p-values are rough."
-    return chi2_finding(
+    finding = chi2_finding(
         nobs / 6 * (skewness**2 + (kurtosis - 3) ** 2 / 4),
         2,
-        f"The residuals look normal {shape}.",
+        f"No sign that the errors are not normal {shape}.",
         f"The residuals are not normal {shape}.",
-        f"Check for outliers{cure}. {harm}",
+        advice="",
+    )
+    return replace(finding, advice=_advice(fit, skewness, kurtosis)) if finding.rejects else finding
+
+
+def _advice(fit: Estimated, skewness: float, kurtosis: float) -> str:
+    many = fit.df_resid >= _MANY_ROWS
+    harm = "With this many rows, prediction intervals suffer most." if many else "With so few rows, p-values are rough."
+    if skewness > _SKEWED and _can_be_logged(fit):
+        return f"Check for outliers, or log the outcome. {harm}"
+    return f"Check for outliers. {harm}" if kurtosis > 3 else harm
+
+
+def _can_be_logged(fit: Estimated) -> bool:
+    """Whether the outcome is positive, and no log already."""
+    outcome = observed(fit)
+    return (
+        not logged(fit.plan.model.formula.outcome.node) and fit.rows.fold(lambda b: outcome(b).min(initial=1), min) > 0
     )

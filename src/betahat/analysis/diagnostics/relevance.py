@@ -1,50 +1,98 @@
 """For IV: are the instruments strong enough?"""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
 from betahat.analysis.diagnostics.finding import Finding, Subject
 from betahat.analysis.iv.stock_yogo import critical_values
 from betahat.analysis.iv.strength import RULE_OF_THUMB
 from betahat.covariance.classical import Classical
-
-_ADVICE = "Do not trust t tests here. Use fit.weak_iv_set(name), and look for stronger instruments."
-
-
-def _strength(statistic: float, threshold: float, yardstick: str, critical: Mapping[str, float]) -> Finding:
-    if statistic > threshold:
-        return Finding(f"Strong: above {yardstick}.", statistic, symbol="F", critical_values=critical)
-    verdict = f"Weak: below {yardstick}."
-    return Finding(verdict, statistic, symbol="F", advice=_ADVICE, critical_values=critical, rejects=True)
+from betahat.errors import HypothesisError
 
 
-def _against_stock_yogo(subject: Subject, statistic: float, caveat: str) -> Finding:
-    system, estimator = (
-        subject.reduced_form.system,
-        "LIML" if subject.fit.plan.estimator in ("LIML", "Fuller") else "2SLS",
-    )
-    table = critical_values(system.endogenous, system.instruments, estimator)
-    criterion = next((key for key in ("10% size", "10% bias") if key in table), None)
-    threshold = table[criterion] if criterion else RULE_OF_THUMB
-    yardstick = (
-        f"Stock and Yogo's {threshold:g} for {criterion} of {estimator}" if criterion else "the rule of thumb of 10"
-    )
-    return _strength(statistic, threshold, yardstick + caveat, table)
+class _Strength(NamedTuple):
+    statistic: float
+    threshold: float
+    yardstick: str
+    critical_values: Mapping[str, float]
+
+    @property
+    def is_weak(self) -> bool:
+        return not self.statistic > self.threshold
+
+
+def _is_robust(subject: Subject) -> bool:
+    return not isinstance(subject.fit.plan.model.covariance, Classical)
+
+
+def _against_stock_yogo(subject: Subject, statistic: float, if_robust: str) -> _Strength:
+    system = subject.reduced_form.system
+    estimator = "LIML" if subject.fit.plan.estimator in ("LIML", "Fuller") else "2SLS"
+    table, caveat = critical_values(system.endogenous, system.instruments, estimator), ""
+    if _is_robust(subject):
+        caveat = f", {if_robust}"
+    for criterion in ("10% size", "10% bias"):
+        if criterion in table:
+            yardstick = f"Stock and Yogo's {table[criterion]:g} for {criterion} of {estimator}{caveat}"
+            return _Strength(statistic, table[criterion], yardstick, table)
+    return _Strength(statistic, RULE_OF_THUMB, f"the rule of thumb of {RULE_OF_THUMB}{caveat}", table)
+
+
+def _cragg_donald(subject: Subject) -> _Strength:
+    return _against_stock_yogo(subject, subject.reduced_form.cragg_donald(), "which assumes classical errors")
+
+
+def _kleibergen_paap(subject: Subject) -> _Strength:
+    return _against_stock_yogo(subject, subject.reduced_form.kleibergen_paap(), "a rough guide under robust errors")
+
+
+def _effective_f(subject: Subject) -> _Strength:
+    statistic, critical = subject.reduced_form.effective_f()
+    yardstick = f"Montiel Olea and Pflueger's {critical:.1f} for 10% bias"
+    return _Strength(statistic, critical, yardstick, {"10% bias": critical})
+
+
+_TESTS: dict[str, tuple[str, Callable[[Subject], _Strength]]] = {
+    "cragg_donald": ("Cragg-Donald", _cragg_donald),
+    "kleibergen_paap": ("Kleibergen-Paap", _kleibergen_paap),
+    "effective_f": ("the effective F", _effective_f),
+}
+
+
+def deciding_key(subject: Subject) -> str:
+    """The diagnostic that decides whether this fit's instruments are weak."""
+    if not _is_robust(subject):
+        return "cragg_donald"
+    return "effective_f" if subject.reduced_form.system.endogenous == 1 else "kleibergen_paap"
+
+
+def _judged(subject: Subject, key: str) -> Finding:
+    """A test that the deciding one contradicts gives no verdict of its own."""
+    own, (name, decide) = _TESTS[key][1](subject), _TESTS[deciding_key(subject)]
+    try:
+        agrees = key == deciding_key(subject) or decide(subject).is_weak == own.is_weak
+    except HypothesisError:
+        agrees = True
+    finding = Finding("", own.statistic, symbol="F", critical_values=own.critical_values)
+    if not agrees:
+        side = "Below" if own.is_weak else "Above"
+        return replace(finding, verdict=f"{side} {own.yardstick}. For this fit, go by {name}.")
+    if not own.is_weak:
+        return replace(finding, verdict=f"Strong: above {own.yardstick}.")
+    joint = _is_robust(subject) and subject.reduced_form.system.endogenous > 1
+    cure = 'Test the endogenous coefficients together with method="ar"' if joint else "Use fit.weak_iv_set(name)"
+    advice = f"Do not trust t tests here. {cure}, and look for stronger instruments."
+    return replace(finding, verdict=f"Weak: below {own.yardstick}.", advice=advice, rejects=True)
 
 
 def cragg_donald(subject: Subject) -> Finding:
-    robust = not isinstance(subject.fit.plan.model.covariance, Classical)
-    caveat = ", but this assumes classical errors; see Kleibergen-Paap" * robust
-    return _against_stock_yogo(subject, subject.reduced_form.cragg_donald(), caveat)
+    return _judged(subject, "cragg_donald")
 
 
 def kleibergen_paap(subject: Subject) -> Finding:
-    robust = not isinstance(subject.fit.plan.model.covariance, Classical)
-    return _against_stock_yogo(
-        subject, subject.reduced_form.kleibergen_paap(), ", a rough guide under robust errors" * robust
-    )
+    return _judged(subject, "kleibergen_paap")
 
 
 def effective_f(subject: Subject) -> Finding:
-    statistic, critical = subject.reduced_form.effective_f()
-    yardstick = f"Montiel Olea and Pflueger's {critical:.1f} for 10% bias"
-    return _strength(statistic, critical, yardstick, {"10% bias": critical})
+    return _judged(subject, "effective_f")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from betahat.analysis.diagnostics import exogeneity, form, normality, relevance, serial, variance
+from betahat.analysis.diagnostics import exogeneity, form, normality, relevance, remedies, serial, variance
 from betahat.analysis.diagnostics.finding import Diagnostic, Finding, Subject
 from betahat.analysis.regressors import vif
 from betahat.display import numbers
@@ -87,14 +87,24 @@ class Diagnostics(Shown, Mapping[str, Finding]):
                 raise
             except (DataError, HypothesisError) as error:
                 finding = Finding(f"Not available. {error.message}")
-            self._found[key] = replace(finding, name=_ENTRIES[key].name)
+            self._found[key] = replace(self._beside_others(key, finding), name=_ENTRIES[key].name)
         return self._found[key]
+
+    def _beside_others(self, key: str, finding: Finding) -> Finding:
+        """Words that depend on what other tests find."""
+        if _ENTRIES[key].assumption == _VARIANCE and finding.rejects:
+            correlated = any(other.rejects for other in self._about(_SERIAL))
+            return replace(finding, advice=remedies.for_heteroskedasticity(self.subject.fit, correlated=correlated))
+        return finding
+
+    def _about(self, assumption: str) -> list[Finding]:
+        return [self[key] for key in self._keys if _ENTRIES[key].assumption == assumption]
 
     def document(self) -> list[Element]:
         fit = self.subject.fit
         document: list[Element] = []
         for assumption in (_FORM, _EXOGENEITY, _STRENGTH, _VARIANCE, _SERIAL, _VARIATION, _NORMALITY):
-            findings = [self[key] for key in self._keys if _ENTRIES[key].assumption == assumption]
+            findings = self._about(assumption)
             lines = [(finding.name, finding.text) for finding in findings] + _REMARKS.get(assumption, lambda _: [])(fit)
             lines += [("What to do", advice) for advice in dict.fromkeys(f.advice for f in findings if f.advice)]
             document += [Heading(assumption), Fields(lines)] if lines else []
@@ -106,7 +116,7 @@ class Diagnostics(Shown, Mapping[str, Finding]):
 
 def _untestable(fit: Estimated) -> list[tuple[str, str]]:
     if fit.is_iv:
-        text = "That the instruments affect the outcome only through the regressors. The data can only show agreement."
+        text = "That the instruments affect the outcome only through the regressors. The data can show only a conflict."
         return [
             ("Cannot be tested", text),
             *([("Note", "Instrument tests are of the unrestricted model.")] * bool(fit.restriction)),
@@ -123,13 +133,11 @@ def _collinearity(fit: Estimated) -> list[tuple[str, str]]:
     lines = [("Dropped", note) for note in fit.identified.notes]
     if len(inflation):
         high = list(inflation.index[np.asarray(inflation > 10)])
-        verdict = (
-            f"Above 10 for {listing(high)}: they are hard to tell apart." if high else "Collinearity costs little."
-        )
+        verdict = f"Above 10 for {listing(high)}: they are hard to tell apart." if high else "None is above 10."
         lines.append(("Largest VIF", f"{numbers.number(inflation.max(), 3)}, for {inflation.idxmax()}. {verdict}"))
         if high:
             lines.append(
-                ("What to do", "Test them jointly. Nothing is biased, and with powers or interactions it is harmless.")
+                ("What to do", "Test them jointly. It biases nothing, and among powers or interactions it is harmless.")
             )
     return lines
 

@@ -1,13 +1,13 @@
 """Constant variance: the Breusch-Pagan test in Koenker's form, and White's."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from betahat.analysis.diagnostics.finding import Finding, Subject, chi2_finding
 from betahat.analysis.diagnostics.form import standardised_fit
-from betahat.covariance.classical import Classical
+from betahat.analysis.diagnostics.squares import Columns, Ties, kept_variance, score_test
+from betahat.design.effects import Effects
 from betahat.design.rows import Block, Matrix
 from betahat.design.schema import prepare
 from betahat.errors import DataError, HypothesisError, Span, SpecError, counted
@@ -17,12 +17,15 @@ from betahat.language.formula import expand_formula
 from betahat.language.nodes import Name
 from betahat.language.parser import Equation, parse_expression
 from betahat.numerics.arrays import Floats
-from betahat.numerics.system import reduced, without_collinear
+from betahat.numerics.system import System, reduced, without_collinear
 
 _MOST_WHITE_TERMS = 300
+_ROUNDING = 1e-20  # in the variance of squares whose mean is 1
+_MOST_SHIFT = 0.6  # standard deviations of the statistic, at which a 5% test rejects about 15% of true nulls
+_NO_VARIABLE = "There is no variable for the variance to depend on."
 
 
-def drivers(subject: Subject) -> Callable[[Block], Floats]:
+def drivers(subject: Subject) -> Columns:
     """From a block of the fit, what the variance may depend on: the exogenous columns, unless the caller chose."""
     fit = subject.fit
     if subject.variables is not None:
@@ -54,43 +57,65 @@ def _chosen(fit: Estimated, terms: str) -> tuple[Matrix, int]:
     return Matrix(own.design, replace(sample, values=own.sample.values)), int(formula.has_intercept)
 
 
-def _kept_variance(fit: Estimated) -> Floats | None:
-    """The share of each row's error variance that the effects leave: exact for one effect, and close for several.
+def _regression(fit: Estimated, stacked: Columns) -> System:
+    """Of the last of some columns on the others, the first of which is the constant."""
+    system, _ = without_collinear(reduced(factor_of(fit.rows, stacked).matrix))
+    if system.exogenous == 1:
+        raise HypothesisError(_NO_VARIABLE)
+    if (
+        system.exogenous >= fit.reduction.nobs
+        or np.square(system.factor[1:, -1]).sum() < _ROUNDING * fit.reduction.nobs
+    ):
+        raise HypothesisError("The squared residuals are fitted exactly, so there is nothing to test them against.")
+    return system
 
-    A small group's residuals are small, which would otherwise pass for heteroskedasticity.
-    """
-    if (effects := fit.reduction.effects) is None:
-        return None
-    dummies = effects.dummies
-    weights = 1.0 if dummies.weights is None else dummies.weights
-    shares = [1 - weights / totals[codes] for codes, totals in zip(dummies.codes, dummies.totals, strict=True)]
-    return np.asarray(np.maximum(np.prod(shares, axis=0), 1e-12))
 
-
-def _explains_variance(fit: Estimated, columns: Callable[[Block], Floats], form: str = "") -> Finding:
-    """n R-squared, from regressing the squared residuals on a constant and `columns`."""
-    weights, kept = fit.residual_weights / fit.sigma, _kept_variance(fit)
+def _koenker(fit: Estimated, columns: Columns) -> tuple[float, int]:
+    """n R-squared, from regressing the squared residuals on a constant and `columns`, and its degrees of freedom."""
+    weights = fit.residual_weights / fit.sigma
 
     def stacked(block: Block) -> Floats:
-        squares = (weights @ block.matrix) ** 2 / (1 if kept is None else kept[block.positions])
+        squares = (weights @ block.matrix) ** 2
         return np.vstack([np.ones(len(squares)), columns(block), squares])
 
-    system, _ = without_collinear(reduced(factor_of(fit.rows, stacked).matrix))
-    df, centred = system.exogenous - 1, system.factor[1:, -1] ** 2
+    system = _regression(fit, stacked)
+    centred = system.factor[1:, -1] ** 2
+    return float(fit.reduction.nobs * centred[:-1].sum() / centred.sum()), system.exogenous - 1
+
+
+def _within_effects(fit: Estimated, effects: Effects, columns: Columns) -> tuple[float, int]:
+    matrix, kept, weights = fit.rows.whole("fixed effects"), kept_variance(effects), fit.residual_weights / fit.sigma
+    squares = matrix.gather(lambda block: weights @ block.matrix) ** 2
+    squares *= kept.sum() / squares.sum()
+
+    def stacked(block: Block) -> Floats:
+        own = squares[block.positions]
+        return np.vstack([np.ones(len(own)), columns(block), own])
+
+    system = _regression(fit, lambda block: stacked(block) * np.sqrt(kept[block.positions]))
+    basis = system.lift(system.basis).T[1:]
+    statistic, df = score_test(matrix, Ties(effects.dummies, kept), squares, lambda b: basis @ stacked(b), len(basis))
     if not df:
-        raise HypothesisError("There is no variable for the variance to depend on.")
-    if df >= fit.reduction.nobs - 1 or centred.sum() < 1e-20 * fit.reduction.nobs:
-        raise HypothesisError("The squared residuals are fitted exactly, so there is nothing to test them against.")
-    robust = not isinstance(fit.plan.model.covariance, Classical)
-    return chi2_finding(
-        fit.reduction.nobs * centred[:-1].sum() / centred.sum(),
-        df,
-        f"No sign of heteroskedasticity{form}.",
-        f"The variance is not constant{form}.",
-        "Nothing: the fit's covariance allows for it."
-        if robust
-        else "Use vcov HC1 (HC3 in small samples), or weights.",
-    )
+        raise HypothesisError(_NO_VARIABLE)
+    return statistic, df
+
+
+def _crowded_factor(fit: Estimated) -> str | None:
+    """A factor whose dummies tie the squares as effects do. Its G levels add about G²/(n - G) to the statistic."""
+    for variable, levels in fit.plan.layout.levels.items():
+        if len(levels) ** 2 / max(fit.reduction.nobs - len(levels), 1) > _MOST_SHIFT * np.sqrt(2 * len(levels)):
+            return variable.label
+    return None
+
+
+def _explains_variance(fit: Estimated, columns: Columns, form: str = "") -> Finding:
+    effects = fit.reduction.effects
+    statistic, df = _within_effects(fit, effects, columns) if effects else _koenker(fit, columns)
+    if factor := _crowded_factor(fit):
+        verdict = f"It has no p-value with so few rows to each level of {factor}. Absorb that, after |, for a test."
+        return Finding(verdict, statistic, df, symbol="chi2")
+    fine, problem = f"No sign of heteroskedasticity{form}.", f"The variance is not constant{form}."
+    return chi2_finding(statistic, df, fine, problem, advice="")  # the report adds it, once it has seen the rest
 
 
 def breusch_pagan(subject: Subject) -> Finding:

@@ -1,0 +1,144 @@
+"""The squared residuals that fixed effects leave, and a test of whether some columns explain them.
+
+Take errors of one variance σ² and fourth cumulant κ, residuals e = M u, and A for the squares of M's entries. Then
+E e_i² = σ² M_ii, and the squares have the covariance 2σ⁴ A + κ A². So a small group's squares are small and alike: two
+rows alone in a group have the very same one. n R-squared takes them to be independent, and rejects far too often.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from betahat.design.effects import Effects
+from betahat.design.rows import Block, Matrix
+from betahat.errors import DataError
+from betahat.numerics.arrays import Floats
+from betahat.numerics.threads import add
+
+if TYPE_CHECKING:
+    from betahat.numerics.absorb import Dummies
+
+Columns = Callable[[Block], Floats]
+
+FITTED_EXACTLY = 1e-8  # a row that keeps less of its variance than this has only rounding for a residual
+_PROBES = 32  # their noise is then small beside that of the squares themselves
+_NO_VARIANCE = 1e-6  # of the score of a unit column, which is about 2 unless the effects cancel it
+_LEAST_CUMULANT = -2.0  # that any distribution of variance 1 can have
+
+
+def kept_variance(effects: Effects) -> Floats:
+    """M_ii: the share of each row's error variance that the effects leave."""
+    try:
+        leverage = effects.leverage
+    except DataError:  # there are too many levels to work it out exactly
+        leverage = _probed_leverage(effects.dummies)
+    return np.clip(1 - leverage, 0, 1)
+
+
+def _probed_leverage(dummies: "Dummies") -> Floats:
+    """The first set's part is exact. The others' is the mean square of what they add to a fit of random signs."""
+    first, weights, random = dummies.codes[0], _weights(dummies), np.random.default_rng(0)
+    sums = [np.empty((count, _PROBES)) for count in dummies.counts]
+    for j in range(_PROBES):
+        signs = np.sqrt(weights) * random.choice([-1.0, 1.0], len(first))
+        for own, codes in zip(sums, dummies.codes, strict=True):
+            own[:, j] = np.bincount(codes, signs, len(own))
+    fitted, _ = dummies.solve(sums)
+    fitted[0] -= sums[0] / dummies.totals[0][:, None]
+    added = sum(
+        sum(own[codes, j] for own, codes in zip(fitted, dummies.codes, strict=True)) ** 2 for j in range(_PROBES)
+    )
+    return np.asarray(weights * (1 / dummies.totals[0][first] + added / _PROBES))
+
+
+def _weights(dummies: "Dummies") -> Floats:
+    return np.ones(len(dummies.codes[0])) if dummies.weights is None else dummies.weights
+
+
+@dataclass(frozen=True, eq=False)
+class Ties:
+    """The matrix A, never built. For one effect it is exact: M_ij² = p_i p_j, for shares p of a group's weight.
+
+    For several, each set ties its own rows in that way, and the ties are scaled until A's entries add up to the trace
+    of M, as M = M² demands. That counts every tie as one within a group, which errs towards not rejecting.
+    """
+
+    dummies: "Dummies"
+    kept: Floats
+
+    @cached_property
+    def _factors(self) -> list[Floats]:
+        """For each set, the t for which M_ij² = t_i t_j within a group."""
+        dummies, kept = self.dummies, self.kept
+        shares = [
+            _weights(dummies) / totals[codes] for codes, totals in zip(dummies.codes, dummies.totals, strict=True)
+        ]
+        factors = [kept * share / np.maximum(1 - share, FITTED_EXACTLY) for share in shares]
+        scale = np.sqrt(kept @ (1 - kept) / self._between_rows(factors, 1))
+        return [own * scale for own in factors]
+
+    def _between_rows(self, factors: list[Floats], power: int) -> float:
+        sets = zip(factors, self.dummies.codes, strict=True)
+        return float(sum(np.square(np.bincount(c, t**power)).sum() - (t ** (2 * power)).sum() for t, c in sets))
+
+    def power_sum(self, power: int) -> float:
+        """The sum of A's entries, each raised to a power."""
+        return float((self.kept ** (2 * power)).sum()) + self._between_rows(self._factors, power)
+
+    def times(self, matrix: Matrix, columns: Columns, count: int) -> Callable[[Block, Floats], Floats]:
+        """From a block and its `count` columns, its rows of A times those columns."""
+        sets = [
+            (factor, codes, np.zeros((count, levels)))
+            for factor, codes, levels in zip(self._factors, self.dummies.codes, self.dummies.counts, strict=True)
+        ]
+        for rows in matrix.spans():
+            values = columns(matrix.block(rows))
+            for factor, codes, sums in sets:
+                for total, column in zip(sums, values * factor[rows], strict=True):
+                    np.add.at(total, codes[rows], column)
+        diagonal = self.kept**2 - sum(factor**2 for factor in self._factors)
+
+        def product(block: Block, values: Floats) -> Floats:
+            rows = block.positions
+            within = sum(factor[rows] * sums.take(codes[rows], axis=1) for factor, codes, sums in sets)
+            return np.asarray(diagonal[rows] * values + within)
+
+        return product
+
+
+def score_test(matrix: Matrix, ties: Ties, squares: Floats, columns: Columns, count: int) -> tuple[float, int]:
+    """The statistic s'V⁻s for the score s = Z'e², whose covariance is V = Z'(2A + κA²)Z, and the rank of V.
+
+    The squares are scaled to σ = 1. The `count` columns Z are orthonormal and of mean 0, with M_ii for weights.
+    """
+    kept, tie = ties.kept, ties.times(matrix, columns, count)
+    cumulant = max(_LEAST_CUMULANT, float(squares @ squares - 3 * kept @ kept) / ties.power_sum(2))
+
+    def covariance_and_score(block: Block) -> Floats:
+        tied = tie(block, z := columns(block))
+        return np.vstack([(2 * z + cumulant * tied) @ tied.T, z @ squares[block.positions]])
+
+    sums = matrix.fold(covariance_and_score, add)
+    variances, directions = np.linalg.eigh(sums[:-1])
+    whiten = (directions / np.sqrt(np.maximum(variances, _NO_VARIANCE))).T[variances > _NO_VARIANCE]
+    if not (df := len(whiten)):
+        return 0.0, 0
+    pulls = matrix.gather(lambda block: np.square(whiten @ tie(block, columns(block))).sum(axis=0))
+    statistic = np.square(whiten @ sums[-1]).sum()
+    return float(df + (statistic - df) / np.sqrt(_variance_ratio(ties, squares, pulls, df))), df
+
+
+def _variance_ratio(ties: Ties, squares: Floats, pulls: Floats, df: int) -> float:
+    """The statistic's variance over chi-squared's. Heavy tails raise it, where a few rows have much of the pull.
+
+    A quadratic form in independent terms has the variance 2 df + κ₄ Σ h², for its diagonal h. Here the terms are the
+    squared errors. Only the unevenness of h counts, since estimating V takes out the rest.
+    """
+    kept, deviations = ties.kept, squares - ties.kept
+    variance = deviations @ deviations / (kept @ kept)
+    cumulant = ((deviations**4).sum() - 3 * variance**2 * (kept**4).sum()) / ties.power_sum(4)
+    unevenness = pulls @ pulls - (1 + 2 / df) * pulls.sum() ** 2 / len(pulls)
+    return 1 + max(float(cumulant), 0) * max(float(unevenness), 0) / (2 * df)
