@@ -12,13 +12,13 @@ from betahat.design.mentions import check_levels
 from betahat.design.rows import Block, Rows
 from betahat.design.sample import Needs
 from betahat.design.schema import learn
+from betahat.design.timeline import period_term
 from betahat.design.values import Values
 from betahat.errors import DataError, HypothesisError
 from betahat.estimation.estimated import Estimated
 from betahat.inference.coefficients import Restrictions
 from betahat.inference.results import Test
 from betahat.language.nodes import Node
-from betahat.language.terms import Term
 from betahat.language.vocabulary import inputs
 from betahat.numerics.arrays import Floats
 from betahat.numerics.threads import add
@@ -87,7 +87,7 @@ def _require_variation(fit: Estimated, rows: Rows, sides: Callable[[Block], Floa
     model = fit.plan.model
     if isinstance(covariance := model.covariance, Classical):
         return
-    periods = (Term.of([model.time]),) if model.time and isinstance(covariance, DriscollKraay) else ()
+    periods = (period_term(model.time.node),) if model.time and isinstance(covariance, DriscollKraay) else ()
     ways, shortage = covariance.groups + periods, ""
     if ways:
         for way, sums in zip(ways, cluster_sums(rows, ways, sides), strict=True):

@@ -11,13 +11,12 @@ from betahat.covariance.contract import Covariance, Scores
 from betahat.covariance.grouping import Grouping
 from betahat.covariance.jackknife import Jackknife
 from betahat.covariance.sums import bartlett, cluster_sums
-from betahat.design.timeline import timeline
+from betahat.design.timeline import period_line, period_term, timeline
 from betahat.errors import DataError, SpecError, counted
 from betahat.inference.coefficients import Meat
 from betahat.language.arithmetic import whole_number
 from betahat.language.nodes import Node
-from betahat.language.terms import Term
-from betahat.language.vocabulary import Variable, Vocabulary
+from betahat.language.vocabulary import Vocabulary
 from betahat.numerics.arrays import Floats, Integers, Positions
 
 
@@ -66,14 +65,11 @@ class DriscollKraay(HAC):
             raise SpecError(
                 "Driscoll-Kraay errors add up the rows of each period. Name the period's column with time=."
             )
-        term = Term.of([Variable(time, time.text)])
+        term = period_term(time)
         groups, (sums,) = sample.groups(term), cluster_sums(scores.rows, [term], scores.weights.of)
-        periods = np.empty(count := len(groups.levels), dtype=np.int64)
-        periods[groups.codes] = sample.values.periods[sample.rows()]
-        if count < 2:
+        if (count := len(groups.levels)) < 2:
             raise DataError("Driscoll-Kraay errors need at least two periods. Choose another vcov.")
-        order, lags = np.argsort(periods), self._lags(count)
-        clock = np.cumsum(np.diff(periods[order], prepend=periods.min()).clip(1, lags + 1))
+        order, clock = period_line(sample, time, lags := self._lags(count))
         return scores.meat(
             partial(bartlett, lambda stretch: sums[:, order[stretch]], clock, lags),
             small_sample(scores, count, ()),
