@@ -5,7 +5,6 @@ from typing import Any
 
 from betahat.analysis.iv.strength import RULE_OF_THUMB
 from betahat.analysis.study import Study
-from betahat.covariance.classical import Classical
 from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.errors import Error, counted
@@ -79,13 +78,6 @@ def fit_statistics(study: Study) -> Fields:
     return Fields(lines)
 
 
-def strength_key(study: Study) -> str:
-    """The diagnostic that decides whether this fit's instruments are weak."""
-    if isinstance(study.fit.plan.model.covariance, Classical):
-        return "cragg_donald"
-    return "effective_f" if study.reduced_form.system.endogenous == 1 else "kleibergen_paap"
-
-
 def instruments(study: Study) -> list[Element]:
     if not study.fit.is_iv:
         return []
@@ -93,7 +85,7 @@ def instruments(study: Study) -> list[Element]:
     shown = {"F": "first-stage F", "partial_r2": "partial R2", "shea_r2": "Shea R2", "conditional_F": "conditional F"}
     columns = list(shown)[: 2 if len(table) == 1 else 4]
     rows = [[str(name), *(numbers.number(value, 4) for value in row[columns])] for name, row in table.iterrows()]
-    strength = diagnostics[strength_key(study)]
+    strength = diagnostics[diagnostics.strength_key]
     findings = [strength, diagnostics["endogeneity"], diagnostics["overidentification"]]
     lines = [(finding.name, finding.text) for finding in findings]
     if strength.rejects:
@@ -157,7 +149,7 @@ def as_dict(study: Study) -> dict[str, Any]:
         "notes": [*study.notes, *goodness.reasons],
     }
     if fit.is_iv:
-        keys = (strength_key(study), "endogeneity", "overidentification")
+        keys = (study.diagnostics.strength_key, "endogeneity", "overidentification")
         result["first_stage"] = {name: by_name(row) for name, row in study.reduced_form.first_stage.iterrows()}
         result["diagnostics"] = {key: study.diagnostics[key].to_dict() for key in keys}
     return result

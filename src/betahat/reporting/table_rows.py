@@ -13,7 +13,6 @@ from betahat.inference.safeguard import deciding
 from betahat.inference.wald import Wald
 from betahat.language.terms import Column
 from betahat.reporting import safeguards, table_terms
-from betahat.reporting.summary import strength_key
 
 Cells = dict[str, str]  # one model's cells, by the label of their row
 Row = list[str]
@@ -60,7 +59,7 @@ def _first_stage(study: Study, style: Style) -> Cells:
 def _strength(study: Study, _: Style) -> Cells:
     if not study.fit.is_iv:
         return {}
-    key = strength_key(study)
+    key = study.diagnostics.strength_key
     return {_STRENGTH[key]: numbers.statistic(study.diagnostics[key].statistic)}
 
 

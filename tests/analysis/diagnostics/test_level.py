@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import betahat as bh
-from betahat.numerics import absorb
+from betahat.numerics import effect_hat
 from examples import close, design, panel, residuals
 
 ERRORS = {
@@ -74,7 +74,7 @@ def test_breusch_pagan_with_an_effect_against_dense_matrices():
 def test_too_many_levels_for_exact_leverage_give_nearly_the_same_test(monkeypatch):
     d = grouped(np.random.default_rng(0), [3] * 600, "normal", 0.1)
     exact = bh.fit("yw ~ a + b | g + firm", d, weights="w").diagnose()["breusch_pagan"].statistic
-    monkeypatch.setattr(absorb, "DENSE_LEVELS", 10)
+    monkeypatch.setattr(effect_hat, "MOST_LEVELS", 10)
     probed = bh.fit("yw ~ a + b | g + firm", d, weights="w").diagnose()["breusch_pagan"].statistic
     assert probed != exact
     close(probed, exact, 0.1)

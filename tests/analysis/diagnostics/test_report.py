@@ -53,7 +53,7 @@ def test_reset_follows_the_covariance():
     d = panel()
     fit = bh.fit("y ~ x + p | id", d, vcov="cluster(id)", weights="wt")
     by_hand = bh.fit("y ~ x + p + h^2 + h^3 | id", d.assign(h=fit.fitted), vcov="cluster(id)", weights="wt")
-    close(fit.diagnose()["reset"].pvalue, by_hand.test("h^2, h^3").pvalue, 1e-6)
+    close(fit.diagnose()["reset"].statistic, by_hand.test("h^2, h^3").F, 1e-6)
 
 
 def test_each_fault_is_found_and_comes_with_advice():

@@ -48,5 +48,5 @@ def reset(subject: Subject) -> Finding:
         test_added(augment(fit, raised, (len(powers), 0, 0)), fit.plan.model.covariance),
         "No sign of missing curvature.",
         "The functional form looks wrong: powers of the fitted values help to explain the outcome.",
-        "Try logs, squares, splines or interactions, and look at the residual plots.",
+        "Try squares, splines, interactions or other transforms, and look at the residual plots.",
     )

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from betahat.analysis.diagnostics.finding import Finding, Subject, chi2_finding
-from betahat.analysis.diagnostics.squares import FITTED_EXACTLY, kept_variance
+from betahat.analysis.diagnostics.squares import kept_variance
 from betahat.analysis.levels import logged
 from betahat.analysis.observations import observed
 from betahat.design.rows import Block
@@ -21,13 +21,14 @@ def jarque_bera(subject: Subject) -> Finding:
     subject.require_residuals()
     fit, effects = subject.fit, subject.fit.reduction.effects
     weights, kept = fit.residual_weights / fit.sigma, kept_variance(effects) if effects else None
+    least = 0.0 if kept is None else kept.mean() / 2  # rows that the effects nearly fit show little of their errors
 
     def residuals(block: Block) -> Floats:
         """Small groups have small residuals, and a mixture of spreads would pass for heavy tails."""
         own: Floats = weights @ block.matrix
         if kept is None:
             return own
-        free = kept[block.positions] > FITTED_EXACTLY
+        free = kept[block.positions] > least
         return np.asarray(own[free] / np.sqrt(kept[block.positions][free]))
 
     total, nobs = fit.rows.fold(lambda block: np.array([(own := residuals(block)).sum(), len(own)]), add)

@@ -90,6 +90,11 @@ class Diagnostics(Shown, Mapping[str, Finding]):
             self._found[key] = replace(self._beside_others(key, finding), name=_ENTRIES[key].name)
         return self._found[key]
 
+    @property
+    def strength_key(self) -> str:
+        """For IV, the diagnostic that decides whether the instruments are weak."""
+        return relevance.deciding_key(self.subject)
+
     def _beside_others(self, key: str, finding: Finding) -> Finding:
         """Words that depend on what other tests find."""
         if _ENTRIES[key].assumption == _VARIANCE and finding.rejects:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 Columns = Callable[[Block], Floats]
 
-FITTED_EXACTLY = 1e-8  # a row that keeps less of its variance than this has only rounding for a residual
+_ROUNDING = 1e-8  # in a row's share of its group's weight
 _PROBES = 32  # their noise is then small beside that of the squares themselves
 _NO_VARIANCE = 1e-6  # of the score of a unit column, which is about 2 unless the effects cancel it
 _LEAST_CUMULANT = -2.0  # that any distribution of variance 1 can have
@@ -32,7 +32,7 @@ _LEAST_CUMULANT = -2.0  # that any distribution of variance 1 can have
 def kept_variance(effects: Effects) -> Floats:
     """M_ii: the share of each row's error variance that the effects leave."""
     try:
-        leverage = effects.leverage
+        leverage = effects.hat.diagonal
     except DataError:  # there are too many levels to work it out exactly
         leverage = _probed_leverage(effects.dummies)
     return np.clip(1 - leverage, 0, 1)
@@ -76,7 +76,7 @@ class Ties:
         shares = [
             _weights(dummies) / totals[codes] for codes, totals in zip(dummies.codes, dummies.totals, strict=True)
         ]
-        factors = [kept * share / np.maximum(1 - share, FITTED_EXACTLY) for share in shares]
+        factors = [kept * share / np.maximum(1 - share, _ROUNDING) for share in shares]
         scale = np.sqrt(kept @ (1 - kept) / self._between_rows(factors, 1))
         return [own * scale for own in factors]
 
