@@ -81,6 +81,7 @@ class BorrowedTable(Table):
         return {name: views[name] if name in views else _own_copy(held) for name, held in columns.items()}
 
     def labels(self, name: str) -> Labels:
+        self.head([name])
         labels = super().labels(name)
         # Small whole numbers are their own codes, and codes are kept.
         shared = name in self._views and np.may_share_memory(labels.codes, self._series[name])
@@ -96,7 +97,7 @@ class BorrowedTable(Table):
         if len(self._series) == len(self.names) and not self._views:
             return
         unused = (name for name in self.names if name not in self._series)
-        for name in islice(unused, min(_WATCHED_COLUMNS, _WATCHED_CELLS // max(1, len(self.index)))):
+        for name in islice(unused, min(_WATCHED_COLUMNS, math.ceil(_WATCHED_CELLS / len(self.index)))):
             if (digest := _digest(loan.memory(name))) is not None:
                 self._unused[name] = digest
         if loan.owner is not None:

@@ -166,9 +166,8 @@ class Rows:
 
     def first_values(self) -> Values:
         """Of the whole table, or of enough of a stream to tell each column's type."""
-        if self.in_memory is not None:
-            return self.in_memory.sample.values
-        return Values(self.source.head(self.design.needs.columns), self.design.context)
+        head = self.source.head(self.design.needs.columns)
+        return Values(head, self.design.context) if self.in_memory is None else self.in_memory.sample.values
 
     def whole(self, purpose: str) -> Matrix:
         if self.in_memory is None:

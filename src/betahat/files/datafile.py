@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pandas as pd
 import pyarrow as pa
 
-from betahat.errors import DataError, counted, suggest
+from betahat.errors import ChangedDataError, DataError, counted, suggest
 from betahat.files.options import ReadOptions
 from betahat.files.source import Source, reading
 
@@ -85,7 +85,9 @@ class DataFile(ABC):
                 yield
             finally:
                 if self._source.stamp() != self._stamp:  # which explains whatever else went wrong
-                    raise DataError(f"{self.label} has changed since it was opened. Run again once it is written.")
+                    raise ChangedDataError(
+                        f"{self.label} has changed since it was opened. Run again once it is written."
+                    )
 
     def _check_rows(self, count: int) -> None:
         if not count:
