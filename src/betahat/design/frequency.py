@@ -82,9 +82,9 @@ class Frequency:
     def require_step(self, node: Node) -> None:
         if self.scale is None:
             raise DataError(
-                f"The times in {node} keep no regular step, so there is no telling which rows are neighbours. If a few "
-                "of them are off the step, move them onto it or delete their rows. To count each time as the next "
-                "period, number them 1, 2, 3 and so on in a new column, and give that as time.",
+                f"The times in {node} keep no regular step, so there is no telling which rows are neighbours. To count "
+                "each time as the next period, number them 1, 2, 3 and so on in a new column, and give that as time. "
+                "If only a few are off the step, mend them. If each unit of a panel has its own times, give unit=.",
                 node.span,
             )
 

@@ -40,7 +40,7 @@ def period_line(sample: Sample, time: Node, reach: int) -> tuple[Integers, Integ
     """As `timeline`, for the groups of `period_term`."""
     groups = sample.groups(period_term(time))
     periods = np.empty(len(groups.levels), dtype=np.int64)
-    periods[groups.codes] = sample.values.periods[sample.rows()]
+    periods[groups.codes] = sample.values.dated.periods[sample.rows()]
     order = np.argsort(periods)
     return order, _clock(sample, np.diff(periods[order]), reach, "periods")
 

@@ -23,7 +23,7 @@ from betahat.language.arithmetic import constant, evaluate, numeric
 from betahat.language.dual import Dual, through
 from betahat.language.nodes import Call, Name, Node, String, is_call
 from betahat.language.precision import DOUBLE, precision_of
-from betahat.numerics.arrays import Floats, Integers, Positions
+from betahat.numerics.arrays import Floats, Positions
 
 ALL = slice(None)
 PERIOD = "period of"  # a function that no formula can name
@@ -140,10 +140,6 @@ class Values:
             return Calendar.by_row_order(units)
         times = self.labels(time).used()
         return Calendar.by_ticks(units, times.codes, frequency.ticks(times, time), frequency.step)
-
-    @property
-    def periods(self) -> Integers:
-        return self.dated.periods
 
     @cached_property
     def calendar(self) -> Calendar:
