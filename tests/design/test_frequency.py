@@ -135,6 +135,14 @@ def test_prediction_of_later_rows_uses_the_fits_step(name):
     close(fit.predict(d[99:])[1:], fit.params.iloc[0] * d.x[99:-1])
 
 
+@pytest.mark.parametrize(("waves", "back"), [(2, 1), (5, 1), (6, 5)])
+def test_a_lag_counts_years_only_if_the_data_span_too_few_steps(waves, back):
+    d = series(1982 + 5 * (COUNT % waves), id=COUNT // waves)
+    fit = bh.fit("y ~ lag(x, 5)", d, time="when", unit="id")
+    close(fit.params, bh.fit("y ~ before", d.assign(before=d.groupby("id").x.shift(back))).params)
+    assert any(f"reaches {back} period" in note for note in fit.notes)
+
+
 def test_new_rows_do_not_set_the_step():
     fit = bh.fit("y ~ 0 + lag(x)", series(1400 + 5 * COUNT), time="when")
     yearly = fit.predict({"when": range(2018, 2025), "x": range(1, 8)}) / fit.params.iloc[0]

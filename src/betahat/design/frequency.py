@@ -51,6 +51,7 @@ class Frequency:
     step: int = 1
     code: Code = month_or_date  # how to read times that come as numbers
     kind: str = "numbers"  # what the times are, once read
+    span: int = 0  # the ticks from the first time to the last
 
     @property
     def days(self) -> float:
@@ -78,6 +79,14 @@ class Frequency:
             return self.scale.trading_week or 7
         count = round((DAYS_IN_YEAR if self.days > 1 else 1) / self.days)
         return count if 1 < count <= _LONGEST_SEASON else 1
+
+    def could_be_ticks(self, lag: int) -> bool:
+        """As in lag(x, 5) with years five apart, which could mean five steps or five years."""
+        return lag != 0 and self.step > 1 and lag % self.step == 0
+
+    def periods_in(self, lag: int) -> int:
+        """A lag counts periods, unless the data do not span so many and it can count ticks, as between two waves."""
+        return lag // self.step if self.could_be_ticks(lag) and abs(lag) * self.step > self.span else lag
 
     def require_step(self, node: Node) -> None:
         if self.scale is None:
@@ -177,7 +186,7 @@ def _candidates(times: Times, successions: Successions) -> Iterator[_Candidate]:
             continue
         read = for_counting(read)
         for scale in scales_for(read, successions):
-            gaps = successions.gaps(scale.ticks(read))
+            gaps = successions.gaps(ticks := scale.ticks(read))
             if (shortest := int(gaps.min())) < 1:
                 continue
             step = shortest if shortest in (1, gaps.max()) else int(np.gcd.reduce(gaps))
@@ -187,7 +196,8 @@ def _candidates(times: Times, successions: Successions) -> Iterator[_Candidate]:
                 continue
             on_grid = bool(np.mean(misses <= _NEARLY_WHOLE) >= _NEARLY_ALL)
             if neighbours >= (_FEWEST_ON_GRID if on_grid else _FEWEST_OFF_GRID):
-                yield _Candidate(Frequency(scale, step, code, _kind(read)), float(neighbours), on_grid)
+                frequency = Frequency(scale, step, code, _kind(read), int(ticks[-1] - ticks[0]))
+                yield _Candidate(frequency, float(neighbours), on_grid)
 
 
 def _misses(times: Times, successions: Successions, scale: Scale) -> Floats:

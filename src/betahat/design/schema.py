@@ -23,6 +23,7 @@ from betahat.design.times import counted_as
 from betahat.design.transforms import LEARNED
 from betahat.design.values import Context, Values
 from betahat.errors import DataError, counted, listing
+from betahat.language.arithmetic import constant
 from betahat.language.formula import Formula
 from betahat.language.nodes import Call, Name, Node
 from betahat.language.precision import DOUBLE
@@ -54,8 +55,12 @@ def learn(needs: Needs, context: Context, source: Source) -> Context:
 
 
 def date_notes(needs: Needs, context: Context, source: Source) -> list[str]:
-    """A slope on number(date) is per day or per period, which its name does not show."""
-    notes = []
+    """What a name does not show: that a slope on number(date) is per day or per period, and how far a lag reaches."""
+    notes, frequency = [], context.frequency
+    for call in (call for call in calls_in(needs) if call.function == "lag"):
+        if frequency and frequency.could_be_ticks(lag := int(constant(call.operands[1]))):
+            periods = counted(abs(frequency.periods_in(lag)), "period")
+            notes.append(f"{call} reaches {periods}, with {context.time} in {frequency.name}.")
     for call in (call for call in calls_in(needs) if call.function == "number"):
         with np.errstate(all="ignore"):
             value = Values(source.head(needs.columns), context).get(call.operands[0], slice(0))

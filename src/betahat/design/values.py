@@ -179,8 +179,9 @@ class Values:
             return dates.spread(getattr(levels, node.function))
         value = self.labels(inner) if self.is_factor(inner) else self.numbers(inner)
         if node.function == "lag":
-            earlier = self.calendar.earlier(periods := int(constant(node.operands[1])))
-            if periods:
+            lag, frequency = int(constant(node.operands[1])), self.context.frequency
+            earlier = self.calendar.earlier(frequency.periods_in(lag) if frequency else lag)
+            if lag:
                 self.require_step()
             if isinstance(value, Labels):
                 return replace(value, codes=np.append(value.codes, -1)[earlier])
