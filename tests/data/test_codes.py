@@ -9,6 +9,13 @@ from betahat.files import datafile, text
 
 
 @pytest.fixture
+def tiny_batches(monkeypatch):
+    monkeypatch.setattr(datafile, "BATCH_BYTES", 100)
+    monkeypatch.setattr(text, "FIRST_BLOCK_BYTES", 200)
+    monkeypatch.setattr(text, "BLOCK_BYTES", 200)
+
+
+@pytest.fixture
 def save(tmp_path):
     def save(codes, name="t.csv"):
         rng = np.random.default_rng(0)
@@ -31,12 +38,14 @@ def test_codes_that_are_one_number_are_refused_as_levels(save, name, first, seco
 
 
 @pytest.mark.parametrize("codes", [["1.1", "7", "1.10"], ["7", "1.1", "1.10"]])
-def test_codes_in_different_batches(save, monkeypatch, codes):
-    monkeypatch.setattr(datafile, "BATCH_BYTES", 100)
-    monkeypatch.setattr(text, "FIRST_BLOCK_BYTES", 200)
-    monkeypatch.setattr(text, "BLOCK_BYTES", 200)
+def test_codes_in_different_batches(save, tiny_batches, codes):
     with pytest.raises(bh.DataError, match=r"1\.1 and 1\.10"):
         bh.fit("y ~ x", save(codes), vcov="cluster(code)", stream=True)
+
+
+def test_a_late_stray_is_still_named(save, tiny_batches):
+    with pytest.raises(bh.DataError, match="line 42: column code holds 'refused'"):
+        bh.fit("y ~ x", save(["1.1", "7", "refused"]), vcov="cluster(code)", stream=True)
 
 
 def test_as_a_regressor_they_are_numbers(save):
@@ -52,6 +61,7 @@ def test_as_a_regressor_they_are_numbers(save):
     [
         (["1.1", "7", "1.10"], "number(code)", 2),
         (["c1.1", "c7", "c1.10"], "code", 3),
+        (["true", "false", "true"], "code", 2),
         (["1", "7", "1.0"], "code", 2),
         (["0.0", "7", "-0.0"], "code", 2),
         ([".5", "7", "0.5"], "code", 2),

@@ -95,8 +95,7 @@ class DataFile(ABC):
 
     def _conformed(self, column: pd.Series, dtype: str) -> pd.Series:
         """A batch's column as the type of those before it, which only one with no values can take."""
-        values = column.dropna()
-        if values.empty:
+        if (values := column.dropna()).empty:
             return pd.Series(index=column.index, dtype=dtype)
         if values.dtype == "str":
             for odd in (pd.to_numeric(values, errors="coerce").isna(), values.str.match(r"0\d|-?\d{16}")):

@@ -31,10 +31,11 @@ class Grid(DataFile):
         """The text at these places, a piece at a time. Columns are named by their place."""
 
     def spellings(self, name: str) -> set[str]:
-        if not (style := self._shown.get(name, self._style)).decimal:  # whole numbers have one spelling each
-            return set()
-        texts = (self._column(table, name, replace(style, text="numeric"))[0] for table in self._rows([name]))
-        return {text for column in texts for text in column.dropna().unique()}
+        with self._reading(), suppress(CellError):  # the batch that holds such a cell will say where it is
+            if (style := self._shown.get(name, self._style)).decimal:  # whole numbers have one spelling each
+                texts = (self._column(table, name, replace(style, text="numeric"))[0] for table in self._rows([name]))
+                return {text for column in texts for text in column.dropna().unique()}
+        return set()
 
     def _read(self, names: list[str]) -> pd.DataFrame:
         return [*self._batches(names, whole=True), pd.DataFrame()][0]
@@ -77,10 +78,8 @@ class Grid(DataFile):
                 series, styles[name] = self._column(table, name, styles[name])
             except CellError as error:
                 cells = pc.utf8_trim_whitespace(table[str(self._header.cells.index(name))])
-                place = self.locate(start + pc.index(cells, error.value).as_py())
-                raise DataError(
-                    f"{self.label}, {place}: column {name} holds '{error.value}', {error.problem}"
-                ) from None
+                place = f"{self.label}, {self.locate(start + pc.index(cells, error.value).as_py())}"
+                raise DataError(f"{place}: column {name} holds '{error.value}', {error.problem}") from None
             self._shown[name] = styles[name]
             return series
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import pairwise, takewhile
+from itertools import dropwhile, pairwise, takewhile
 from typing import NamedTuple
 
 from betahat.errors import DataError, fold_name
@@ -53,12 +53,10 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str], given: int | None = 
     def at(place: int) -> Header:
         return Header(place, tuple(map(str.strip, rows[place])), len(folded.intersection(map(fold_name, rows[place]))))
 
-    if given:
-        return at(given - 1) if given <= len(rows) and not is_blank(rows[given - 1]) else None
-    if all(map(is_blank, rows)):
+    if all(map(is_blank, rows[given - 1 : given] if given else rows)):
         return None
-    shaped = at(_by_shape(rows))
-    if shaped.hits == len(folded):
+    shaped = at(given - 1 if given else _by_shape(rows))
+    if given or shaped.hits == len(folded):
         return shaped
     # A row as rich in numbers as those below it is data, even if one of its words is a wanted name.
     rivals = [row for row in map(at, range(len(rows))) if row.hits > 1 or (row.hits and not row.numbers)]
@@ -83,12 +81,13 @@ def _by_shape(rows: Sequence[Row]) -> int:
 
 def _is_data(row: Row, above: Row) -> bool:
     """Whether a row is data, below a header that leaves some columns unnamed, and not a header below a title."""
-    figures = [cell for cell in row if re.fullmatch(r"[\W\d]*\d[\W\d]*", cell)]  # numbers, amounts and dates
-    # Figures may name columns too: years, or the likes of 1, 2, 3 after a label. A title never fills the last column.
-    years = all(re.fullmatch(r"(1[89]|20)\d\d", cell.strip()) for cell in figures)
-    rising = sorted((c for c in row[1:][-len(figures) :] if not re.search("[.,]", c)), key=lambda c: (len(c), c))
-    naming = (years or figures == rising) and len(figures) > any(above[1:]) and not above[-1]
-    return len(row) == len(above) and bool(figures) and not naming
+    figures = [cell for cell in row if re.fullmatch(r"[-$€£]?[\d.,]*\d|\d+[-/]\d+[-/]\d+.*", cell)]
+    # Figures may name columns too: years, or the likes of 1, 2, 3 after a label and below a line of "key, value".
+    years = all(re.fullmatch(r"(1[89]|20)\d\d", cell) for cell in figures)
+    rising = sorted(row[1:][-len(figures) :], key=lambda cell: (len(cell), cell))
+    naming = len(figures) > 1 and (years or (figures == rising and not any(dropwhile(bool, above))))
+    title = not any(above[1:]) and row[0] not in figures
+    return len(row) == len(above) and bool(figures) and not naming and not title
 
 
 def check_header(header: Header | None, label: str, unit: str, given: int | None) -> Header:

@@ -102,9 +102,7 @@ def respelled(cells: pa.Array, found: pa.Array, mark: str) -> pa.Array:
     """The numbers `found`, written as Python writes them; null for one that this decimal mark does not fit."""
     _check_one_unit(cells.filter(found.is_valid()))
     fitting = pc.if_else(pc.match_substring_regex(found, _PATTERNS[mark]), found, None)
-    for group in (_OTHER[mark], " ", "'"):
-        fitting = pc.replace_substring(fitting, group, "")
-    return pc.replace_substring(fitting, mark, ".")
+    return pc.replace_substring(pc.replace_substring_regex(fitting, f"[{_OTHER[mark]} ']", ""), mark, ".")
 
 
 def _check_one_unit(numbers: pa.Array) -> None:

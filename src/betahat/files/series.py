@@ -46,8 +46,7 @@ def to_series(
         return _integers(column, missing, gaps)
     if pa.types.is_decimal(kind):
         return _floats(column.cast(pa.string()), missing)  # only the conversion from text rounds correctly
-    other: pd.Series = column.to_pandas()
-    return other
+    return pd.Series(column.to_pandas())
 
 
 def _integers(column: pa.ChunkedArray, missing: Sequence[str], gaps: bool) -> pd.Series:
@@ -82,9 +81,6 @@ def blanked(cells: pa.ChunkedArray, spellings: Sequence[object]) -> pa.ChunkedAr
 
 def assemble(names: Sequence[str], rows: int, column: Callable[[str], pd.Series]) -> pd.DataFrame:
     """A frame of `column(name)` for each name. Arrow's kernels release the GIL, so long ones are made on threads."""
-    if rows < _ROWS_WORTH_THREADS:
-        columns = list(map(column, names))
-    else:
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            columns = list(pool.map(column, names))
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        columns = list(pool.map(column, names) if rows >= _ROWS_WORTH_THREADS else map(column, names))
     return pd.DataFrame(dict(zip(names, columns, strict=True)), index=pd.RangeIndex(rows), copy=False)

@@ -15,8 +15,7 @@ class Style:
     # For a column of nothing but the likes of 1.000 or 1,000: by the mark they hold, the decimal mark to assume.
     likely_decimal: Mapping[str, str] = field(default_factory=dict)
     in_batches: bool = False  # so each column needs a type that any later batch will fit
-    # Set once a column has come back as text: plain, or numbers with exceptions.
-    text: Literal["plain", "numeric"] | None = None
+    text: Literal["plain", "numeric"] | None = None  # once a column has come back as text; numeric if mostly numbers
 
 
 class CellError(Exception):

@@ -1,8 +1,9 @@
 """A text file as blocks of whole lines in UTF-8."""
 
 import codecs
+import io
 from collections.abc import Iterator
-from itertools import chain, repeat, takewhile
+from itertools import chain, repeat
 
 from betahat.errors import DataError
 from betahat.files.source import NAME_THE_ENCODING, Source
@@ -20,9 +21,8 @@ def text_blocks(source: Source, encoding: str | None) -> Iterator[bytes]:
         chunk, mark = chunk.removeprefix(mark), b""
         # A final \r is held back, as its \n may be the next chunk's first byte.
         if cut := chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1:
-            yield b"".join((rest, memoryview(chunk)[:cut]))
-            rest = b""
-        rest += chunk[cut:]
+            yield rest + chunk[:cut]
+        rest = chunk[cut:] if cut else rest + chunk
     if rest:
         yield rest + b"\n"
 
@@ -32,9 +32,16 @@ def count_lines(block: bytes) -> int:
 
 
 def _chunks(source: Source) -> Iterator[bytes]:
-    """Growing by steps keeps a small file from costing a large allocation."""
     with source.open() as stream:
-        yield from takewhile(bool, map(stream.read, chain([FIRST_BLOCK_BYTES, BLOCK_BYTES // 4], repeat(BLOCK_BYTES))))
+        # Growing by steps keeps a small file from costing a large allocation.
+        for size in chain([FIRST_BLOCK_BYTES, BLOCK_BYTES // 4], repeat(BLOCK_BYTES)):
+            if source.is_plain_file(stream):  # a chunk that ends with a line need not be copied to make a block
+                start = stream.seek(size, io.SEEK_CUR) - size
+                size += len(stream.readline(size))
+                stream.seek(start)
+            if not (chunk := stream.read(size)):
+                return
+            yield chunk
 
 
 def _in_utf8(chunks: Iterator[bytes], encoding: str | None, label: str) -> Iterator[bytes]:

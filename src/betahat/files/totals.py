@@ -34,7 +34,8 @@ class Tally:
     def add(self, columns: Mapping[str, pd.Series], labels: Sequence[pa.ChunkedArray]) -> None:
         numbers = pd.DataFrame(columns, copy=False).select_dtypes("number")
         numbers.index += self.rows
-        self._sums, self.rows = self._sums.add(numbers.sum(), fill_value=0), self.rows + len(labels[0])
+        sums, self.rows = numbers.sum(skipna=False), self.rows + len(labels[0])  # passing over gaps takes far longer
+        self._sums = self._sums.add(sums.fillna(numbers.loc[:, sums.isna()].sum()), fill_value=0)
         self._ends = pd.concat([self._ends, numbers[:HEAD_ROWS], numbers[HEAD_ROWS:][-HEAD_ROWS:]])
         last = (column[-HEAD_ROWS:].fill_null("").to_pylist() for column in labels)
         self._labels = [*self._labels, *zip(*last, strict=True)][-HEAD_ROWS:]

@@ -106,7 +106,6 @@ def _named_sheet(given: str | int, visible: list[str], every: list[str], label: 
     """A name comes before a number, since sheets are often called 2020. Numbers count the tabs that can be seen."""
     by_number = {str(number): name for number, name in enumerate(visible, 1)}
     by_name = {fold_name(name): name for name in every}
-    by_key = by_number | by_name if isinstance(given, str) else by_name | by_number
-    if name := by_key.get(fold_name(str(given))):
+    if name := (by_number | by_name if isinstance(given, str) else by_name | by_number).get(fold_name(str(given))):
         return name
     raise DataError(f"{label} has no sheet {given}.{suggest(str(given), every)} It has {listing(every)}.")
