@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -36,15 +37,22 @@ class Cluster(Covariance):
     def groups(self) -> tuple[Term, ...]:
         return self.ways
 
-    def meat(self, scores: Scores) -> Meat:
-        # Inclusion and exclusion: rows that share two kinds of cluster would otherwise count twice.
+    @cached_property
+    def _crossings(self) -> tuple[list[Term], list[int]]:
+        """Each set of ways and its sign. Rows that share two kinds of cluster would otherwise count twice."""
         subsets = [subset for size in range(len(self.ways)) for subset in combinations(self.ways, size + 1)]
-        crossings = [Term.of(v for way in subset for v in way.variables) for subset in subsets]
+        terms = [Term.of(v for way in subset for v in way.variables) for subset in subsets]
+        return terms, [(-1) ** (len(subset) + 1) for subset in subsets]
+
+    def meat(self, scores: Scores) -> Meat:
+        crossings, signs = self._crossings
         sums, leverages = _sums(scores, crossings)
 
         def summed(product: Product) -> Floats:
-            pairs = zip(subsets, sums, strict=True)
-            return np.asarray(sum((-1) ** (len(subset) + 1) * product(own) for subset, own in pairs))
+            total = product(sums[0])
+            for sign, own in zip(signs[1:], sums[1:], strict=True):
+                total += sign * product(own)
+            return total
 
         counts = [own.shape[1] for own in sums[: len(self.ways)]]
         fewest = require_clusters(min(counts), self.ways[counts.index(min(counts))])

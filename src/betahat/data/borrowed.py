@@ -68,9 +68,15 @@ class BorrowedTable(Table):
         columns = super()._load(names)
         if len(self.index) * len(names) > FEW_CELLS:
             return self._viewed(columns)
-        copies = {name: _own_copy(held) for name, held in columns.items()}
+        copies: dict[str, Stored] = {}
         with np.errstate(over="ignore", invalid="ignore"):
-            self._finite.update(name for name, held in copies.items() if type(held) is np.ndarray and _is_finite(held))
+            for name, held in columns.items():
+                if type(held) is np.ndarray:
+                    copies[name] = self._columns[name] = held = held.copy()
+                    if _is_finite(held):
+                        self._finite.add(name)
+                else:
+                    copies[name] = _own_copy(held)
         return copies
 
     def _viewed(self, columns: Mapping[str, Stored]) -> dict[str, Stored]:

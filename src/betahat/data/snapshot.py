@@ -1,6 +1,7 @@
 """The columns of a pandas frame, by the text of their labels."""
 
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 from typing import Any, cast
 
 import numpy as np
@@ -20,7 +21,7 @@ class Snapshot:
         self.names = [key if isinstance(key, str) else str(key) for key in frame.columns.tolist()]
         self._places = {name: j for j, name in enumerate(self.names)}
         self._frame = frame.copy(deep=False)
-        self._frame.columns = pd.RangeIndex(len(self.names))  # pandas is quickest with these labels
+        self._frame.columns = _numbered(len(self.names))
 
     @property
     def index(self) -> "pd.Index[Any]":
@@ -45,6 +46,12 @@ class Snapshot:
         """In bytes, roughly."""
         others = [j for j, dtype in enumerate(self._frame.dtypes) if not is_plain(dtype)]
         return 8 * len(self._frame) * (len(self.names) - len(others)) + sum(self._frame[j].nbytes for j in others)
+
+
+@lru_cache(maxsize=16)
+def _numbered(count: int) -> pd.RangeIndex:
+    """The labels with which pandas is quickest."""
+    return pd.RangeIndex(count)
 
 
 def _bare(series: "pd.Series[Any]") -> Stored:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -135,7 +135,7 @@ class Rows:
 
     def each_table(self, summarise: Callable[[Matrix], T], merge: Callable[[T, T], T], also: Iterable[Node] = ()) -> T:
         """`also` holds any expressions beyond the model's own that `summarise` evaluates."""
-        names = tuple(dict.fromkeys(self.design.needs.columns + columns_of(*also)))
+        names = _columns_with(self.design.needs, tuple(also))
         if self.in_memory is not None:
             self.source.head(names)
             return summarise(self.in_memory)
@@ -180,6 +180,11 @@ class Rows:
         needs = replace(self.design.needs, also=tuple(also))
         design = replace(self.design, needs=needs, reshape=reshape)
         return Rows(self.source, design, self.in_memory and Matrix(design, self.in_memory.sample))
+
+
+@lru_cache(maxsize=128)
+def _columns_with(needs: Needs, also: tuple[Node, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(needs.columns + columns_of(*also)))
 
 
 def not_streamable(purpose: str) -> str:

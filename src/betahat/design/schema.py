@@ -27,7 +27,7 @@ from betahat.language.arithmetic import constant
 from betahat.language.formula import Formula
 from betahat.language.nodes import Call, Name, Node
 from betahat.language.precision import DOUBLE
-from betahat.language.vocabulary import data_operands
+from betahat.language.vocabulary import Variable, data_operands
 from betahat.numerics.arrays import Floats
 
 
@@ -121,9 +121,14 @@ def prepare(formula: Formula, needs: Needs, context: Context, source: Source) ->
 
 def _with_precisions(context: Context, needs: Needs, sample: Sample) -> Context:
     """For new rows, which may hold the same numbers as doubles. A plain regressor is neither compared nor named."""
-    nodes = [*(node for node in needs.nodes if node.children), *(v.node for v in (*sample.factors, *needs.groups))]
-    narrow = {name: bits for name in columns_of(*nodes) if (bits := sample.values.table.precision(name)) < DOUBLE}
+    names = _compared_or_named(needs, sample.factors)
+    narrow = {name: bits for name in names if (bits := sample.values.table.precision(name)) < DOUBLE}
     return replace(context, precisions=narrow) if narrow else context
+
+
+@lru_cache(maxsize=128)
+def _compared_or_named(needs: Needs, factors: tuple[Variable, ...]) -> tuple[str, ...]:
+    return columns_of(*(node for node in needs.nodes if node.children), *(v.node for v in (*factors, *needs.groups)))
 
 
 def _with_row(error: NotNumbers, table: Table) -> DataError:

@@ -201,7 +201,7 @@ def column_part(column: Column, rows: Positions) -> Any:
         return column[rows]
     # `take` is quicker than indexing, but first copies the whole of a column that is not contiguous.
     part = column[rows] if isinstance(rows, slice) or not column.flags.contiguous else column.take(rows)
-    return part.astype(np.float64, copy=False)
+    return np.asarray(part, np.float64)
 
 
 def _as_numbers(labels: Labels, node: Node) -> Any:

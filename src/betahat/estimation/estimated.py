@@ -145,8 +145,11 @@ def _estimate(plan: Plan, rows: Rows) -> Estimated:
     reduction = reduce_rows(rows, plan.model.formula.effects, plan.layout.instruments, plan.layout.endogenous)
     identified = identify(reduction, plan.layout)
     system = identified.system
-    rank = f"holds: {counted(system.instruments, 'independent instrument')} move every endogenous regressor separately"
-    plan = replace(plan, nobs=reduction.nobs, dropped=reduction.dropped, checks=(rank,) * bool(system.endogenous))
+    if plan.nobs is None:  # a stream is counted as it is reduced
+        plan = replace(plan, nobs=reduction.nobs, dropped=reduction.dropped)
+    if system.endogenous:
+        instruments = counted(system.instruments, "independent instrument")
+        plan = replace(plan, checks=(f"holds: {instruments} move every endogenous regressor separately",))
     return conclude(plan, reduction, identified, plan.layout.written)
 
 

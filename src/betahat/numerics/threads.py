@@ -32,11 +32,11 @@ def thread_count() -> int:
 
 
 @cache
-def _blas() -> Any:
+def _blas_libraries() -> Any:
     import scipy.linalg  # noqa: F401  (SciPy's BLAS must be loaded to be found)
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @contextmanager
@@ -48,10 +48,16 @@ def single_threaded_blas(when: bool = True) -> Iterator[None]:
     if not (when and _holding.acquire(blocking=False)):
         yield
         return
+    before = []
     try:
-        with _blas().limit(limits=1):
-            yield
+        # threadpoolctl's own context first describes each library, which takes a thirtieth of a small fit.
+        for library in _blas_libraries():
+            before.append((library, library.num_threads))
+            library.set_num_threads(1)
+        yield
     finally:
+        for library, count in before:
+            library.set_num_threads(count)
         _holding.release()
 
 
