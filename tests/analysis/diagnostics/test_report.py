@@ -116,3 +116,10 @@ def test_chosen_variables_for_the_first_stage_of_an_interaction():
 def test_choices_of_the_wrong_kind_are_refused(choice):
     with pytest.raises(bh.SpecError):
         bh.fit("y ~ x", panel()).diagnose(**choice)
+
+
+@pytest.mark.parametrize("y", [[1, 3, 2, 5, 4, 7], [1, 2, 3, 2, 3, 9], [0.1, 0.7, 0.3, 1.9, 0.2, 0.6]])
+def test_wooldridges_test_declines_two_units_that_mirror_each_other(y):
+    d = {"g": [1, 1, 1, 2, 2, 2], "t": [1, 2, 3] * 2, "y": y}
+    finding = bh.fit("y ~ 1 | g + t", d, time="t", unit="g").diagnose()["wooldridge"]
+    assert not finding.rejects and "more units" in finding.verdict

@@ -17,6 +17,7 @@ from betahat.inference.wald import Wald
 from betahat.numerics.arrays import Floats, Integers
 
 _SHORT_PANEL = 0.02  # effects to a row
+_ROUNDING = 1e-12  # of the residuals' sum of squares; scores that are smaller are zero
 
 
 def _words(fit: Estimated, scope: str = "at lag 1", how: str = "serially") -> tuple[str, str, str]:
@@ -101,15 +102,14 @@ def wooldridge(subject: Subject) -> Finding:
     before = _earlier(matrix, 1)[0]
     changes = np.where(before >= 0, residuals - residuals[before], np.nan)
     rows = np.flatnonzero((before >= 0) & ~np.isnan(changes[before]))
-    now, then, units = (
-        changes[rows],
-        changes[before[rows]],
-        matrix.sample.values.calendar.units[matrix.sample.rows()][rows],
-    )
+    now, then = changes[rows], changes[before[rows]]
+    units = matrix.sample.values.calendar.units[matrix.sample.rows(rows)]
     if (count := len(np.unique(units))) < 2:
         raise HypothesisError("It needs at least two units with three consecutive periods.")
-    slope = now @ then / (then @ then)
-    variance = (
-        np.square(np.bincount(units, then * (now - slope * then))).sum() / (then @ then) ** 2 * count / (count - 1)
-    )
+    squares = then @ then
+    slope = now @ then / squares if squares else 0.0
+    spread = np.linalg.norm(np.bincount(units, then * (now - slope * then)))
+    if spread <= _ROUNDING * (residuals @ residuals):
+        raise HypothesisError("The units' residuals change in step, which leaves no variance. It needs more units.")
+    variance = (spread / squares) ** 2 * count / (count - 1)
     return f_finding(Wald(float((slope + 0.5) ** 2 / variance), (1, count - 1)), *_words(fit))
