@@ -1,6 +1,8 @@
 import re
 
 import dask.dataframe as dd
+import numpy as np
+import pandas as pd
 import pytest
 
 import betahat as bh
@@ -42,3 +44,11 @@ def test_real_effects_are_still_absorbed(right):
     regressors, effects = right.split(" | ")
     dummies = " + ".join(f"C({name})" for name in effects.split(" + "))
     close(bh.fit(f"y ~ {right}", d).params["x"], bh.fit(f"y ~ {regressors} + {dummies}", d).params["x"])
+
+
+@pytest.mark.parametrize("step", [1, 0.25])
+def test_a_trend_beside_the_effects_of_a_sparse_panel(step):
+    random = np.random.default_rng(0)
+    t = step * (random.integers(0, 30, 100).repeat(4) + np.tile(range(4), 100))
+    d = pd.DataFrame({"id": np.arange(400) // 4, "t": t, "x": random.normal(size=400), "y": random.normal(size=400)})
+    close(bh.fit("y ~ x + t | id + t", d).params["x"], bh.fit("y ~ x + C(id) + C(t)", d).params["x"])

@@ -1,5 +1,7 @@
 """Refuses AER's y ~ x + w | z + w, whose list of instruments would be absorbed as fixed effects."""
 
+import math
+
 import numpy as np
 
 from betahat.data.labels import Labels, crossed
@@ -10,7 +12,7 @@ from betahat.language.formula import Formula
 from betahat.language.nodes import is_call
 from betahat.language.terms import Term
 
-_FULL_PANEL = 0.5  # the share of its cells that a panel fills; by chance, some of so many rows would share one
+_TELLING_PAIRS = 4  # where chance would put so many pairs of rows in one cell, it puts none under 2% of the time
 
 
 def refuse_repeated_regressors(formula: Formula, table: Table | None) -> None:
@@ -64,12 +66,18 @@ def _is_measured(labels: Labels) -> bool:
 
 
 def _index_a_panel(unit: Term, time: Term, table: Table) -> bool:
-    """As id and t do in y ~ x + t | id + t."""
+    """As id and t do in y ~ x + t | id + t: no two rows share both, and not by chance."""
     names = columns_of(*(variable.node for variable in (*unit.variables, *time.variables)))
-    ids = [table.labels(name) for name in names]
-    if len(ids) != 2 or any(map(_is_measured, ids)):
+    if len(ids := [table.labels(name) for name in names]) != 2:
         return False
     complete = np.flatnonzero((ids[0].codes >= 0) & (ids[1].codes >= 0))
     first, second = (labels[complete].used() for labels in ids)
-    filled = len(crossed([first, second]).levels)
-    return filled == len(complete) and filled >= _FULL_PANEL * len(first.levels) * len(second.levels)
+    by_chance = _pairs(first) * _pairs(second) / max(math.comb(len(complete), 2), 1)
+    is_balanced = len(complete) == len(first.levels) * len(second.levels)
+    return (is_balanced or by_chance >= _TELLING_PAIRS) and not _pairs(crossed([first, second]))
+
+
+def _pairs(labels: Labels) -> int:
+    """The pairs of rows that share a level."""
+    counts = np.bincount(labels.codes)
+    return int(counts @ (counts - 1)) // 2
