@@ -214,6 +214,47 @@ def test_times_with_no_step_are_refused_only_where_one_is_needed(times):
     assert all("no regular step" in fit.diagnose()[key].verdict for key in ("durbin_watson", "breusch_godfrey"))
 
 
+UNCLEAR = {
+    "padded quarters": (joined(100, (1, 2, 3, 4)), "first 4 months"),
+    "padded halves": (joined(100, (1, 2)) / 100, "first 2 months"),
+    "unpadded months": ([int(f"{day.year}{day.month}") for day in dates("MS")], "leading zero"),
+    "unpadded weeks": ([int(f"{2015 + i // 52}{i % 52 + 1}") for i in COUNT], "leading zero"),
+    "9912 and 0001": (dates("MS", "1995").strftime("%y%m").astype(int), "short form"),
+    "1912 and 2001": (dates("MS").strftime("%y%m").astype(int), "short form"),
+    "904 and 911": (joined(10, (1, 2, 3, 4), 60), "short form"),
+    "150131": (dates("D").strftime("%y%m%d").astype(int), "short form"),
+    "2015365": (dates("D", "2015-11-01").strftime("%Y%j").astype(int), "short form"),
+}
+
+
+@pytest.mark.parametrize("name", UNCLEAR)
+def test_an_unclear_code_is_refused_where_a_step_is_needed(name):
+    times, cause = UNCLEAR[name]
+    for formula, vcov in (("y ~ x", "HAC(2)"), ("y ~ lag(x)", "classical")):
+        with pytest.raises(bh.DataError, match=f"times in when .*{cause}.*Write them in full"):
+            bh.fit(formula, series(times), time="when", vcov=vcov)
+    assert bh.fit("y ~ x", series(times), time="when").nobs == N
+
+
+def test_a_code_written_in_full_is_clear():
+    assert_counts_as([f"{1990 + i // 4}Q{i % 4 + 1}" for i in COUNT], COUNT)
+    assert_counts_as([f"{1990 + i // 4}-0{i % 4 + 1}" for i in COUNT], COUNT // 4 * 12 + COUNT % 4)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [*range(2011, 2015), *range(2021, 2025)],
+        [*range(1900, 1914), *range(2000, 2020)],
+        [*range(101, 121), *range(201, 221)],
+        [*range(1, 5), *range(10, 15)],
+        [199001, 199002, 199003, 199004],
+    ],
+)
+def test_a_count_with_gaps_is_no_code(times):
+    assert bh.fit("y ~ 0 + lag(x)", series(times), time="when").nobs == (np.diff(times) == 1).sum()
+
+
 @pytest.mark.parametrize("vcov", ["HAC(4)", "DK(4)"])
 def test_the_step_is_found_before_where_and_errors_without_neighbours_are_refused(vcov):
     d = series(1900 + COUNT, census=COUNT % 10 == 0)

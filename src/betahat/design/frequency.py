@@ -23,6 +23,7 @@ from betahat.design.times import (
     codes_for,
     month_or_date,
     time_levels,
+    unclear_code,
 )
 from betahat.errors import DataError
 from betahat.language.nodes import Node
@@ -52,6 +53,7 @@ class Frequency:
     code: Code = month_or_date  # how to read times that come as numbers
     kind: str = "numbers"  # what the times are, once read
     span: int = 0  # the ticks from the first time to the last
+    doubt: str | None = None  # why there is no scale, if the way that the times are written is the cause
 
     @property
     def days(self) -> float:
@@ -61,7 +63,7 @@ class Frequency:
     @property
     def name(self) -> str:
         if self.scale is None:
-            return "no regular step"
+            return "an unclear code" if self.doubt else "no regular step"
         if self.scale.trading_week:
             return "trading days" if self.step == 1 else f"steps of {self.step} trading days"
         if self.kind != "numbers":
@@ -89,6 +91,12 @@ class Frequency:
         return lag // self.step if self.could_be_ticks(lag) and abs(lag) * self.step > self.span else lag
 
     def require_step(self, node: Node) -> None:
+        if self.doubt:
+            raise DataError(
+                f"The times in {node} {self.doubt}. Write them in full, as 1990Q4, 1990-04 or 1990-04-30; "
+                "or number the periods 1, 2, 3 and so on, skipping any that are missing.",
+                node.span,
+            )
         if self.scale is None:
             raise DataError(
                 f"The times in {node} keep no regular step, so there is no telling which rows are neighbours. To count "
@@ -102,13 +110,12 @@ class Frequency:
         times, places = _in_order(time_levels(time, node))
         if self.scale is None or not len(times):
             return places
-        read = self.code(times) if are_numbers(times) else times
-        if read is None or _kind(read) != self.kind:
+        if (read := _read(times, self.code)) is None or _kind(read) != self.kind:
             problem = f"{node} is not of the kind that the model was fitted on, which was {self.kind}"
             raise DataError(f"{problem}. Convert it.", node.span)
         if are_numbers(read) and not self.scale.estimated and not are_whole(read):
             raise DataError(f"{node} has fractions, but the model was fitted on whole numbers. Round it.", node.span)
-        return self.scale.ticks(for_counting(read))[places]
+        return self.scale.ticks(read)[places]
 
 
 def _duration_name(days: float, *, estimated: bool) -> str:
@@ -127,8 +134,13 @@ def _duration_name(days: float, *, estimated: bool) -> str:
     return f"steps of about {days / _UNITS[name]:.3g} {name}"
 
 
+def _read(times: Times, code: Code) -> "Times | None":
+    read = code(times) if are_numbers(times) else times
+    return None if read is None else for_counting(read)
+
+
 def _kind(times: Times) -> str:
-    if isinstance(times := for_counting(times), pd.PeriodIndex):
+    if isinstance(times, pd.PeriodIndex):
         return f"periods of {times.freqstr}"
     return "numbers" if are_numbers(times) else "dates"
 
@@ -154,7 +166,11 @@ def infer_frequency(time: Labels, unit: Labels | None, node: Node) -> Frequency:
         return Frequency(None)
     # Units can keep a step that their pooled times hide, as when some are seen in even years and some in odd.
     within = None if unit is None else _within_units(np.append(places, -1)[time.codes], unit.codes, len(times))
-    return (within and _best(times, within)) or _best(times, _POOLED) or Frequency(None)
+    best = (within and _best(times, within)) or _best(times, _POOLED) or Frequency(None)
+    # Read as a count or as months, such a code would pass for one with a gap in every year.
+    is_literal = best.kind == "numbers" or best.name == "months"
+    doubt = unclear_code(times) if is_literal and are_numbers(times) and best.span != len(times) - 1 else None
+    return Frequency(None, doubt=doubt) if doubt else best
 
 
 def _within_units(places: Integers, units: Integers, count: int) -> Successions | None:
@@ -182,14 +198,13 @@ def _best(times: Times, successions: Successions) -> Frequency | None:
 def _candidates(times: Times, successions: Successions) -> Iterator[_Candidate]:
     """Those that make enough rows neighbours, and put no two of a unit in one period."""
     for code in codes_for(times) if are_numbers(times) else [month_or_date]:
-        if (read := code(times) if are_numbers(times) else times) is None:
+        if (read := _read(times, code)) is None:
             continue
-        read = for_counting(read)
         for scale in scales_for(read, successions):
             gaps = successions.gaps(ticks := scale.ticks(read))
             if (shortest := int(gaps.min())) < 1:
                 continue
-            step = shortest if shortest in (1, gaps.max()) else int(np.gcd.reduce(gaps))
+            step = 1 if shortest == 1 else int(np.gcd.reduce(gaps))
             neighbours = np.count_nonzero(gaps == step) / len(gaps)
             misses = _misses(read, successions, scale) if scale.rounds else np.zeros(1)
             if scale.estimated and np.mean(misses <= _JITTER) < _MOSTLY:

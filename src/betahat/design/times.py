@@ -24,6 +24,8 @@ _DATE_FORMATS = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%
 _UNIX_SIZES: dict[Literal["s", "ms", "us", "ns"], float] = {"s": 1e8, "ms": 1e11, "us": 1e14, "ns": 1e17}
 _DAY_NUMBERS = (5_000, 60_000)  # today's dates, as Excel, Stata and R count them
 _FEWEST_DAY_NUMBERS = 40  # fewer cannot show the weekends that tell them from a counter
+# For each base in which a part is joined to a year or month, the last part: of months, days, weeks and a year's days.
+_LAST_PARTS = {100: (12, 28, 29, 30, 31, 52, 53), 1000: (365, 366)}
 _SINGLE_PRECISION = 0.02  # what float32 leaves uncertain of 100 * 1990.01
 
 
@@ -80,9 +82,32 @@ def codes_for(numbers: Times) -> Iterator[Code]:
     if not are_whole(numbers) and _FIRST_YEAR <= low <= high < _LAST_YEAR:
         yield _decimal_year
     yield as_written
-    yield from (_quarter, _half, _week)
+    yield from (partial(_quarters, 4), partial(_quarters, 2), _week)
     if _DAY_NUMBERS[0] <= low <= high < _DAY_NUMBERS[1] and len(numbers) >= _FEWEST_DAY_NUMBERS:
         yield _day_number
+
+
+def unclear_code(numbers: Times) -> str | None:
+    """Why these increasing numbers, though they join a year to a part of it, cannot be read as dates or as a count."""
+    if (months := _year_and_part(numbers, 100, 12)) is not None:
+        parts = set((months % 12 + 1).tolist())
+        if parts in ({1, 2}, {1, 2, 3}, {1, 2, 3, 4}) and len(months) > len(parts):
+            return f"could be the first {len(parts)} months of each year, or a year in {len(parts)} parts"
+        return None
+    if numbers[0] < 0 or not are_whole(numbers):
+        return None
+    codes = numbers.to_numpy(dtype=np.int64)
+    short = codes < 10 * _LAST_YEAR
+    if short[0] and not short[-1]:
+        padded = np.sort(np.where(short, codes // 10 * 100 + codes % 10, codes))
+        if _year_and_part(pd.Index(padded), 100, 53) is not None:
+            return "look like months or weeks without their leading zero, and so are out of order"
+    bases = _LAST_PARTS | ({10: (4,)} if codes[-1] < 1000 and (codes % 10).all() else {})
+    for base, last in bases.items():
+        wholes = codes // base
+        if wholes[0] < wholes[-1] and (codes % base).max() in last and np.count_nonzero(np.diff(codes) == 1) > 2:
+            return "look like dates in a short form, which jump where a year or month ends"
+    return None
 
 
 def as_written(times: Times) -> Times:
@@ -103,14 +128,10 @@ def month_or_date(numbers: Times) -> "Times | None":
         return None
 
 
-def _quarter(numbers: Times) -> "Times | None":
-    quarters = _year_and_part(numbers, 10, 4)
-    return None if quarters is None else pd.PeriodIndex.from_ordinals(quarters, freq="Q")
-
-
-def _half(numbers: Times) -> "Times | None":
-    halves = _year_and_part(numbers, 10, 2)
-    return None if halves is None else pd.PeriodIndex.from_ordinals(2 * halves, freq="Q")
+def _quarters(per_year: int, numbers: Times) -> "Times | None":
+    """19902 as the second quarter; or, with two parts to a year, as the second half, which opens with the third."""
+    parts = _year_and_part(numbers, 10, per_year)
+    return None if parts is None else pd.PeriodIndex.from_ordinals(4 // per_year * parts, freq="Q")
 
 
 def _week(numbers: Times) -> "Times | None":

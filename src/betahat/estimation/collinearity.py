@@ -37,9 +37,9 @@ def identify(reduction: Reduction, layout: Layout) -> Identified:
         reduction.nobs < parameters + layout.instruments - layout.endogenous
         and system.projected + reduction.absorbed >= reduction.nobs
     ):
-        what = counted(parameters, "coefficient") + f" with {counted(layout.instruments, 'instrument')}" * bool(
-            layout.instruments
-        )
+        what = counted(parameters, "coefficient")
+        if layout.instruments:
+            what += f" with {counted(layout.instruments, 'instrument')}"
         raise DataError(
             f"The sample has {counted(reduction.nobs, 'row')}, too few for {what}. Use fewer terms or more data."
         )
