@@ -87,7 +87,7 @@ def _tidy(labels: Labels) -> Labels:
         )
     texts = values if kind == "string" else [level_text(value) for value in values]
     if kind == "string" and all(map(str.strip, texts)):
-        return Labels(labels.codes, pd.Index(objects, objects.dtype, copy=False), labels.declared, labels.ordered)
+        return Labels(labels.codes, pd.Index(objects, dtype=objects.dtype, copy=False), labels.declared, labels.ordered)
     return labels.relabelled(pd.Index([text if text.strip() else None for text in texts], dtype=object))
 
 

@@ -32,11 +32,11 @@ def thread_count() -> int:
 
 
 @cache
-def _blas_libraries() -> Any:
+def _blas() -> Any:
     import scipy.linalg  # noqa: F401  (SciPy's BLAS must be loaded to be found)
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas").lib_controllers
+    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
@@ -48,16 +48,10 @@ def single_threaded_blas(when: bool = True) -> Iterator[None]:
     if not (when and _holding.acquire(blocking=False)):
         yield
         return
-    before = []
     try:
-        # threadpoolctl's own context first describes each library, which takes a thirtieth of a small fit.
-        for library in _blas_libraries():
-            before.append((library, library.num_threads))
-            library.set_num_threads(1)
-        yield
+        with _blas().limit(limits=1):
+            yield
     finally:
-        for library, count in before:
-            library.set_num_threads(count)
         _holding.release()
 
 
