@@ -25,7 +25,7 @@ from betahat.numerics import threads
 
 KEPT_BYTES = 2**22  # unused columns up to this size outlive the caller's table, as little is gained by freeing them
 _FEWEST_THREADED = 2**21  # values; fewer are hashed in the time that threads take to start
-_STRETCH = 2**18  # values, which stay in the cache between being hashed and being squared
+_STRETCH = 2**16  # values, which stay in the cache between being squared and being hashed
 # A fit does not pay to read the whole of a wide table. These bound the unused part that it fingerprints.
 _WATCHED_COLUMNS, _WATCHED_CELLS = 32, 2**24
 
@@ -66,18 +66,17 @@ class BorrowedTable(Table):
             self._check_views(self.names)
             _refuse(name for name, digest in self._unused.items() if _digest(loan.memory(name)) not in (digest, None))
         columns = super()._load(names)
-        if len(self.index) * len(names) > FEW_CELLS:
-            return self._viewed(columns)
-        copies: dict[str, Stored] = {}
-        with np.errstate(over="ignore", invalid="ignore"):
-            for name, held in columns.items():
-                if type(held) is np.ndarray:
-                    copies[name] = self._columns[name] = held = held.copy()
-                    if _is_finite(held):
-                        self._finite.add(name)
-                else:
-                    copies[name] = _own_copy(held)
-        return copies
+        return self._viewed(columns) if len(self.index) * len(names) > FEW_CELLS else self._copied(columns)
+
+    def _copied(self, columns: Mapping[str, Stored]) -> dict[str, Stored]:
+        """Doubles are copied and checked at one go, which is most of the cost of opening a small table."""
+        doubles = {name: held for name, held in columns.items() if type(held) is np.ndarray and held.dtype.char == "d"}
+        matrix = np.array([*doubles.values()], dtype=np.float64)
+        copies = dict(zip(doubles, matrix, strict=True))
+        self._columns.update(copies)
+        if np.isfinite(matrix).all():
+            self._finite.update(doubles)
+        return copies | {name: _own_copy(held) for name, held in columns.items() if name not in doubles}
 
     def _viewed(self, columns: Mapping[str, Stored]) -> dict[str, Stored]:
         views = {name: np.asarray(convert(name, held)) for name, held in columns.items() if _is_numbers(held)}
@@ -170,10 +169,9 @@ def _scan(columns: Sequence[NDArray[Any]], for_gaps: bool = False) -> tuple[list
     def digest(stretch: tuple[int, slice]) -> int:
         place, rows = stretch
         values: Any = np.ascontiguousarray(columns[place][rows])
-        hashed = xxh3_64_intdigest(values)
         if for_gaps and place not in gaps and not _is_finite(values):
             gaps.add(place)
-        return hashed
+        return xxh3_64_intdigest(values)
 
     stretches = [(j, rows) for j, column in enumerate(columns) for rows in threads.spans(len(column), _STRETCH)]
     with threads.single_threaded_blas(for_gaps):

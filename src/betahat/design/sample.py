@@ -1,6 +1,5 @@
 """Decides which rows a model uses, and counts the others by cause."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -16,7 +15,7 @@ from betahat.language.nodes import Name, Node, is_call
 from betahat.language.terms import Term
 from betahat.language.vocabulary import Variable, data_operands, inputs
 from betahat.numerics.arrays import Floats, Integers, Mask, Positions
-from betahat.numerics.threads import each, single_threaded_blas, spans
+from betahat.numerics.threads import each, spans
 
 _SCREEN_CELLS, _FEWEST_SCREENED = 2**21, 2**13
 
@@ -128,9 +127,8 @@ def screen(values: Values, needs: Needs) -> Sample:
             node = variable.node
             # A basis is finite wherever its argument is.
             x = values.numbers(node.children[0] if learned and isinstance(learned.get(node), Basis) else node, rows)
-            # The sum of squares is the quickest sign that there is nothing to find.
-            if not math.isfinite(x.dot(x)):
-                drop_missing(variable, ~np.isfinite(x))
+            if not (finite := np.isfinite(x)).all():
+                drop_missing(variable, ~finite)
         for variable, codes in labelled.items():
             drop_missing(variable, codes[rows] < 0)
         if needs.weights:
@@ -142,8 +140,7 @@ def screen(values: Values, needs: Needs) -> Sample:
             drop(weights == 0, "the weight is zero")
         return keep, dropped
 
-    with single_threaded_blas(len(values) > _FEWEST_SCREENED):
-        parts = each(spans(len(values), max(_FEWEST_SCREENED, _SCREEN_CELLS // (len(numeric) + 5))), screen_part)
+    parts = each(spans(len(values), max(_FEWEST_SCREENED, _SCREEN_CELLS // (len(numeric) + 5))), screen_part)
     dropped = sum((counts for _, counts in parts if counts), Counter[str]())
     kept = np.flatnonzero(np.concatenate([keep for keep, _ in parts])) if dropped else None
     return Sample(values, kept, dropped, needs.weights.node if needs.weights else None, tuple(factors))

@@ -1,5 +1,6 @@
 """Learns what a design needs from the data: frozen transforms, the calendar, the sample and the levels."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -103,7 +104,8 @@ def prepare(formula: Formula, needs: Needs, context: Context, source: Source) ->
     elif factors:
         found = source.fold(needs.columns, lambda t: survey(table_sample(needs, context, t), factors), Survey.merge)
     if found is not None:
-        require_rows(found)
+        if not found.nobs:
+            raise no_rows(found.dropped)
         found.refuse_disguised()
         for variable in factors if source.path else ():
             if not sample.values.labels(variable.node).declared:
@@ -137,9 +139,6 @@ def _with_row(error: NotNumbers, table: Table) -> DataError:
     return error.in_row(table.row_name(int(rows[0]))) if len(rows) else error
 
 
-def require_rows(found: Survey) -> None:
-    if not found.nobs:
-        causes = [f"{counted(count, 'row')} because {cause}" for cause, count in found.dropped.items()]
-        if not causes:
-            raise DataError("The data have no rows.")
-        raise DataError(f"No rows are left to fit. Dropped: {listing(causes)}.")
+def no_rows(dropped: Counter[str]) -> DataError:
+    causes = [f"{counted(count, 'row')} because {cause}" for cause, count in dropped.items()]
+    return DataError(f"No rows are left to fit. Dropped: {listing(causes)}." if causes else "The data have no rows.")

@@ -27,6 +27,7 @@ from betahat.numerics.arrays import Floats, Positions
 
 ALL = slice(None)
 PERIOD = "period of"  # a function that no formula can name
+_DOUBLES = np.dtype(np.float64)
 _DATE_PARTS = ("year", "quarter", "month")
 
 # The calls that take one column and then fixed settings.
@@ -200,8 +201,9 @@ def column_part(column: Column, rows: Positions) -> Any:
     if isinstance(column, Labels):
         return column[rows]
     # `take` is quicker than indexing, but first copies the whole of a column that is not contiguous.
-    part = column[rows] if isinstance(rows, slice) or not column.flags.contiguous else column.take(rows)
-    return np.asarray(part, np.float64)
+    # No position needs wrapping, but that mode is the quickest.
+    part = column[rows] if isinstance(rows, slice) or not column.flags.contiguous else column.take(rows, mode="wrap")
+    return part if part.dtype is _DOUBLES else part.astype(np.float64, copy=False)
 
 
 def _as_numbers(labels: Labels, node: Node) -> Any:

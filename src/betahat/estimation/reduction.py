@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from betahat.design.effects import Effects, absorb, absorb_again
-from betahat.design.factors import Survey
 from betahat.design.rows import Block, Matrix, Rows
-from betahat.design.schema import require_rows
+from betahat.design.schema import no_rows
 from betahat.errors import DataError
 from betahat.language.terms import Term
 from betahat.numerics import refinement, triangular
@@ -93,7 +92,8 @@ def reduce_rows(rows: Rows, absorbed: tuple[Term, ...], instruments: int = 0, en
 
 def _reduce(rows: Rows, effects: Effects | None, instruments: int, endogenous: int) -> Reduction:
     factor, nobs, dropped = factor_of(rows, lambda block: block.matrix)
-    require_rows(Survey(nobs, dropped, {}, {}))
+    if not nobs:
+        raise no_rows(dropped)
     with np.errstate(all="ignore"):
         system = reduced(factor, instruments, endogenous, (effects.explained, effects.slack) if effects else None)
     if not _SMALLEST**0.5 < system.sizes.min() <= system.sizes.max() < _LARGEST**0.5:

@@ -14,21 +14,21 @@ from betahat.numerics.system import System
 from betahat.numerics.triangular import inverse, norms
 
 _WANTED = 2e-11  # a bound on the relative error; real errors are about a tenth of it
+_WELL_CONDITIONED = 100  # up to this inflation, a coefficient is imprecise only by chance nearness to zero
 
 
 def is_needed(system: System, fit: Solution) -> bool:
     """Whether the first-order bound on rounding error allows fewer than 11 right digits."""
     lengths, residual = norms(system.factor), math.sqrt(fit.rss)
     cancelled = EPSILON * float(np.abs(fit.residual) @ lengths)
-    if system.is_zero(fit.residual, residual):
-        residual = 0.0
-    elif cancelled > _WANTED * residual:
+    if cancelled > _WANTED * residual and not system.is_zero(fit.residual, residual):
         return True
     reach = norms(fit.bread.T)
     inflation = float((reach * lengths[system.regressors]).max(initial=0))
-    error = reach * (cancelled + EPSILON * inflation * residual)
-    # In a well-conditioned problem a coefficient is imprecise only by chance nearness to zero, which harms no one.
-    return inflation > 100 and bool((error > _WANTED * np.abs(fit.params)).any())
+    if inflation <= _WELL_CONDITIONED:
+        return False
+    error = reach * (cancelled + EPSILON * inflation * (0.0 if system.is_zero(fit.residual, residual) else residual))
+    return bool((error > _WANTED * np.abs(fit.params)).any())
 
 
 def exact_products(rows: Floats, lengths: Floats, count: int) -> Floats:

@@ -57,7 +57,10 @@ def single_threaded_blas(when: bool = True) -> Iterator[None]:
 
 def fold(items: Sequence[A], summarise: Callable[[A], T], merge: Callable[[T, T], T], threads: int = 0) -> T:
     """Merge the summaries of `items` in order. Each thread takes one run of them, so the result is repeatable."""
-    threads = 1 if len(items) == 1 else min(threads or thread_count(), len(items))
+    if len(items) == 1:
+        with np.errstate(all="ignore"):
+            return summarise(items[0])
+    threads = min(threads or thread_count(), len(items))
     stop = threading.Event() if threads > 1 else None
 
     def run(part: int) -> T:
