@@ -55,6 +55,12 @@ def test_times_and_durations_are_never_dummies_unasked(tmp_path, name, cells, ho
     assert "number(t) counts hours" in str(fit)
 
 
+@pytest.mark.parametrize("where", ['t > "9:00"', '"9:00 am" < t', "t > start"])
+def test_times_are_ranked_by_the_clock(where):
+    data = {"y": Y, "t": ["8:30", "09:30:00", "13:15", "1:00 AM"], "start": ["10:00", "9:00", "9:00", "2:00"]}
+    assert bh.fit("y ~ 1", data, where=where).params.to_numpy() == pytest.approx([3])
+
+
 def test_plain_numbers_among_durations_have_no_unit():
     with pytest.raises(bh.DataError, match="'1:30' and '90'"):
         bh.fit("y ~ number(t)", {"y": Y, "t": ["1:30", "90", "2:00", "0:10"]})

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from betahat.data.durations import in_hours
 from betahat.errors import DataError, Error, SpecError, listing
 from betahat.language.arithmetic import COMPARISONS, Opaque
 from betahat.language.nodes import Node
@@ -70,6 +71,8 @@ class Labels(Opaque):
 
     def compare(self, operator: str, other: Any, node: Node) -> Floats:
         comparison, ranks = COMPARISONS[operator], operator not in ("==", "!=")
+        if ranks and (own := _hours(self)) is not None and (others := _hours(other)) is not None:
+            return _unless_missing(comparison, own, others)
         try:
             if isinstance(other, Labels):
                 sides = _on_one_clock(self, other)
@@ -127,6 +130,13 @@ class Labels(Opaque):
 
 def _unless_missing(comparison: Any, a: Any, b: Any) -> Floats:
     return np.asarray(np.where(np.isnan(a + b), np.nan, comparison(a, b)))
+
+
+def _hours(side: Labels | Floats | str) -> Floats | float | None:
+    """None unless these are times of day or durations. As text, 9:00 would come after 13:00."""
+    if isinstance(side, Labels) and not side.ordered and any(in_hours(each) is not None for each in side.levels[:100]):
+        return side.spread([in_hours(level) for level in side.levels])
+    return in_hours(side) if isinstance(side, str) else None
 
 
 def _on_one_clock(*sides: Labels) -> list[Labels]:
