@@ -82,6 +82,7 @@ def test_a_value_with_an_empty_label_is_a_level_named_by_its_number(dta):
         (-1, "[-1] keine Angabe"),
         (99, "ne sait pas"),
         (9998, "weiß nicht"),
+        (-3, "[-3] sin dato"),
         (8, "Don't know"),
         (9, "9. Refused"),
         (0, "N/A"),
@@ -107,6 +108,24 @@ def test_a_labelled_code_for_no_answer_is_no_number(dta, read, values, code, lab
 def test_a_label_that_only_describes_a_quantity_changes_nothing(dta, read, values, labels):
     numbers = [*labels, 2, 5]
     assert values(read(dta({"x": numbers}, value_labels={"x": labels})).x) == numbers
+
+
+@pytest.mark.parametrize(
+    ("numbers", "labels"),
+    [
+        ([1, 20, 99], {99: "99 o más"}),
+        ([1, 20, 999], {999: "Maximum"}),
+        ([1, 90, 99], {99: "Höchstalter"}),
+        ([1, 5, 11], {1: "Never", 11: "Always"}),
+        ([-1, 0, 1, 2], {-1: "Kindergarten"}),
+        ([-2, -1, 0, 1, 2], {-2: "strongly disagree", -1: "disagree", 2: "agree"}),
+        ([-5, 0, 4], {-5: "left", 5: "right"}),
+        ([0, 1], {0: "Granted", 1: "Refused"}),
+        ([1, 2, 3], {1: "Grew", 2: "Same", 3: "Declined"}),
+    ],
+)
+def test_real_answers_are_not_blanked(dta, numbers, labels):
+    assert bh.fit("number(x) ~ 1", dta({"x": numbers}, value_labels={"x": labels})).nobs == len(numbers)
 
 
 def test_no_answer_is_a_level_of_a_factor_but_not_a_number(dta):

@@ -51,6 +51,7 @@ SAVED = {
     "trailing comma in header": CSV.replace("f\n", "f,\n"),
     "write.csv": '"","y","x","f"\n"1",1.5,10,"Genève"\n"2",2.25,20,"NA"\n"3",-3,NA,"Zürich"\n',
     "write.table": '"y" "x" "f"\n"1" 1.5 10 "Genève"\n"2" 2.25 20 "NA"\n"3" -3 NA "Zürich"\n',
+    "gzip padded with zeros": COMPRESSED["gzip"].ljust(512, b"\0"),
     **COMPRESSED,
 }
 
@@ -256,6 +257,9 @@ def test_another_encoding_is_asked_for(save, name, encoding):
         ("Yields,,\nland,0.25,1\na,1,2\nb,3,4\n", ["land", "0.25", "1"]),
         ("Report,,May\nland,1960,1961\na,1,2\nb,3,4\n", ["land", "1960", "1961"]),
         ("Source,UN,\nland,1960,1961\na,1,2\nb,3,4\n", ["land", "1960", "1961"]),
+        ("Table 1,Prices,\nland,2019,total\na,1,2\nb,3,4\n", ["land", "2019", "total"]),
+        (",Dose,,Other\nid,10,5,1\n1,2,3,4\n2,3,4,5\n", ["id", "10", "5", "1"]),
+        ("id,,y,\n1,a,NA,b\n2,c,3.5,d\n", ["id", "y"]),
         ("Waves,,\nid,1,2\na,1,2\nb,3,4\n", ["id", "1", "2"]),
     ],
 )
@@ -264,7 +268,7 @@ def test_a_header_may_leave_columns_unnamed(save, read, content, names):
     assert (list(table), len(table)) == (names, 2)
 
 
-@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r\r\n"])
 @pytest.mark.parametrize("blank", ["", " ", '""'])
 def test_blank_rows_of_one_column_are_gaps(save, read, values, blank, end):
     path = save(end.join(["y", "1", blank, "2", blank, blank, "3", blank, "", ""]))

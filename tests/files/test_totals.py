@@ -45,6 +45,14 @@ def test_sums_at_either_end(rows, fit, label):
         fit([rows, total])
 
 
+def test_sums_over_subtotals_or_at_both_ends(rows, fit):
+    groups = [part for group in (rows[:9], rows[9:25], rows[25:]) for part in (group, sums(group))]
+    with pytest.raises(DataError, match=r" 45: this row holds the sum"):
+        fit([*groups, sums(rows)])
+    with pytest.raises(DataError, match=r" 2: this row holds the sum"):
+        fit([sums(rows), rows, sums(rows)])
+
+
 def test_rounded_sums(rows, fit):
     with pytest.raises(DataError, match="total"):
         fit([rows, {"y": round(rows.y.sum())}], "y ~ 1")
@@ -95,6 +103,10 @@ def test_totals_can_be_kept_in_a_spec_file_and_on_the_command_line(save, capsys)
         [1, 2, 3],
         [1, 1, *2 ** np.arange(1, 20)],
         2 ** np.arange(25),
+        1.5 ** np.arange(40),
+        np.arange(1, 6),
+        [317, *[7, 6] * 49],
+        [5000.25, 0, 5000.25, 0, 5000.25],
         0.5 ** np.arange(12),
         [5000.25, 0, 0, 5000.25, 0, 0],
         [0] * 9,

@@ -77,7 +77,7 @@ class ColumnarFiles(DataFile):
         stored = {self._fields[name].name for name in names}
         gappy = {name for name, values in self._keys.items() if values.null_count}
         gappy = gappy.union(*(_gappy(part.metadata, stored) for part in self._parts if part.metadata))
-        for table in regrouped(self._tables(names, rows=batch_rows(self._row_bytes(names) // 2))):
+        for table in regrouped(self._tables(names, rows=batch_rows(self._row_bytes(names)))):
             yield self._frame(table, names, stored if self._options.missing else gappy)
 
     def _frame(self, table: pa.Table, names: list[str], gappy: set[str]) -> pd.DataFrame:

@@ -61,8 +61,8 @@ class DataFile(ABC):
     @abstractmethod
     def _read(self, names: list[str]) -> pd.DataFrame: ...
 
-    @abstractmethod
-    def _estimated_bytes(self, names: list[str]) -> int: ...
+    def _estimated_bytes(self, names: list[str]) -> int:
+        return 8 * len(self._read([])) * len(names)
 
     def _batches(self, names: list[str]) -> Iterator[pd.DataFrame]:
         yield self._read(names)
@@ -107,8 +107,8 @@ class DataFile(ABC):
         )
 
 
-def batch_rows(columns: int) -> int:
-    return max(1, BATCH_BYTES // (8 * max(1, columns)))
+def batch_rows(row_bytes: int) -> int:
+    return max(1, BATCH_BYTES // max(8, 4 * row_bytes))  # a quarter, so that `regrouped` overshoots little
 
 
 def regrouped(tables: Iterable[pa.Table], whole: bool = False) -> Iterator[pa.Table]:

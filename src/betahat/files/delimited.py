@@ -16,6 +16,7 @@ from betahat.files.splitting import open_quote, records, regular_cells, unpadded
 from betahat.files.text import FIRST_BLOCK_BYTES, count_lines, text_blocks
 
 _USUAL_COMPRESSION = 4
+_SAMPLED_CELLS = 20_000
 _LONGEST_VALUE = 64 << 20  # bytes, past which a quote is taken as left open
 
 
@@ -28,7 +29,7 @@ class DelimitedFile(Grid):
             if count_lines(text := text + block) >= (options.header or 0) + HEAD_ROWS:
                 break
         self._dialect, header, self._header_lines, rows = read_head(text, options, wanted, self.label)
-        likely = likely_decimal(chain.from_iterable(rows), between_commas=self._dialect.sep == ",")
+        likely = likely_decimal(islice(chain(*rows), _SAMPLED_CELLS), between_commas=self._dialect.sep == ",")
         start = source.read(FIRST_BLOCK_BYTES)
         self._lay_out(header, likely, short=len(start) < FIRST_BLOCK_BYTES)
         self._widths = [sum(map(len, column)) / len(rows) + 1 for column in zip(*rows, strict=False)]

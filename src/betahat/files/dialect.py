@@ -67,7 +67,8 @@ class _Trial(NamedTuple):
 
 
 def _try(lines: list[bytes], sep: str, wanted: Row, header_line: int | None) -> _Trial:
-    rows = list(records(unpadded(b"".join(lines), Dialect(sep)), Dialect(sep)))
+    guess = Dialect(sep, width=lines[-1].count(sep.encode()) + 1)  # a wrong width only costs time
+    rows = list(records(unpadded(b"".join(lines), guess), guess))
     if _has_row_names(lines, rows, sep):
         rows[0].cells.insert(0, "")
     if (header := find_header([row.cells for row in rows], wanted, header_line)) is None:

@@ -9,6 +9,7 @@ from betahat.errors import DataError, fold_name
 from betahat.files.numbers import is_number
 
 HEAD_ROWS = 100  # how far down a header is looked for
+_WORD = re.compile(r"(?i)(?!(na|nan|null)$)[a-z_ ]{2,}")  # and not a missing number
 
 Row = Sequence[str]
 
@@ -76,10 +77,10 @@ def _by_shape(rows: Sequence[Row]) -> int:
         if place > full[0] and not counts[place - 1] and numeric_below and not numeric:
             return place
     upwards = [place for place in range(full[0], -1, -1) if counts[place]]
-    return next((at for at, above in pairwise(upwards) if not _is_data(rows[at], rows[above])), upwards[-1])
+    return next((at for at, above in pairwise(upwards) if not _is_data(rows[above], *rows[at : at + 2])), upwards[-1])
 
 
-def _is_data(row: Row, above: Row) -> bool:
+def _is_data(above: Row, row: Row, below: Row = ()) -> bool:
     """Whether a row is data, below a header that leaves some columns unnamed, and not a header below a title."""
     figures = [cell for cell in row if re.fullmatch(r"[-$€£]?[\d.,]*\d|\d+[-/]\d+[-/]\d+.*", cell)]
     # Figures may name columns too: years, or the likes of 1, 2, 3 after a label and below a line of "key, value".
@@ -87,7 +88,8 @@ def _is_data(row: Row, above: Row) -> bool:
     rising = sorted(row[1:][-len(figures) :], key=lambda cell: (len(cell), cell))
     naming = len(figures) > 1 and (years or (figures == rising and not any(dropwhile(bool, above))))
     title = not any(above[1:]) and row[0] not in figures
-    return len(row) == len(above) and bool(figures) and not naming and not title
+    heading = any(_WORD.fullmatch(cell) and is_number(under) for cell, under in zip(row, below, strict=False))
+    return len(row) == len(above) and bool(figures) and not (naming or title or heading)
 
 
 def check_header(header: Header | None, label: str, unit: str, given: int | None) -> Header:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
@@ -16,7 +17,7 @@ import pyarrow as pa
 from betahat.errors import DataError, Error, counted, listing, suggest
 
 PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
-_COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY&SY", "zstd": rb"\x28\xb5\x2f\xfd"}
+_COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY&SY", "lzma": rb"\xfd7zXZ"}  # by the module that reads it
 NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding, as in encoding: cp1252 or encoding: shift_jis"
 
 Stamp = tuple[tuple[Path, int, int], ...]
@@ -59,13 +60,11 @@ class Source:
     def _decompressed(self, raw: IO[bytes]) -> Any:
         start = raw.read(10)
         raw.seek(0)
-        for codec, magic in _COMPRESSIONS.items():
+        for module, magic in _COMPRESSIONS.items():
             if re.match(magic, start):
-                return pa.CompressedInputStream(raw, codec)
-        if start.startswith(b"\xfd7zXZ"):
-            import lzma
-
-            return lzma.open(raw)
+                return import_module(module).open(raw)
+        if start.startswith(b"\x28\xb5\x2f\xfd"):
+            return pa.CompressedInputStream(raw, "zstd")
         if start.startswith(b"PK\x03\x04"):
             names = (archive := ZipFile(raw)).namelist()
             if not {"[Content_Types].xml", "mimetype"} & set(names):  # workbooks are zip files too

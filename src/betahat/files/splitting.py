@@ -35,7 +35,7 @@ class Record(NamedTuple):
 def unpadded(block: bytes, dialect: Dialect) -> bytes:
     """Arrow takes a quote for one only at the very start of a field."""
     padding = rf'(?<![^{re.escape(dialect.sep)}\r\n])(?: *({_OPENED}")| +)'
-    return b"".join(filter(None, re.split(padding.encode(), block))) if dialect.padded else block
+    return b"".join(filter(None, re.split(padding.encode(), block))) if dialect.padded and b" " in block else block
 
 
 def regular_cells(block: bytes, dialect: Dialect, places: list[int], named: int) -> pa.Table | None:

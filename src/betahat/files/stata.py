@@ -18,13 +18,16 @@ from betahat.files.source import Source
 _FIRST_UNICODE = 118  # version of the format
 _MONTHS = {"m": 1, "q": 3, "h": 6}  # in a unit of time
 _NO_ANSWER = re.compile(
-    r"[-\W\d]*(missing|refus(ed|al)|declined|unknown|skipped|inapplicable|n/a|niu|no (answer|response|data)"
-    r"|do(n.?| no)t know|not (applicable|available|answered|asked|ascertained|reported|stated|in universe))"
-    r"( (value|data|to answer))?\s*([-/:;,(].*|or .*)?",
-    re.IGNORECASE,
+    r"(?i)[\W\d]*(missing|refus(ed|al)|declined to \w+|unknown|skipped|inapplicable|n/a|niu|no (answer|response|data)"
+    r"|do(n.?| no)t know|not (applicable|available|answered|asked|ascertained|reported|stated|in universe)"
+    r"|keine angabe|weiß nicht|trifft nicht zu|nicht valide|ne sait pas|no (sabe|contesta|responde)|ns/nc)"
+    r"( (value|data|to answer))?\s*([-/:;,(].*|or .*)?"
 )
-_SPARE_CODE = re.compile(r"-?((\d)\2+|9{2,}\d|9[78]|3276\d|2147483\d{3})")  # 88, 997, or the end of a type's range
-_BOUND = re.compile(r"[+<>]|\b(top|more|less|over|under|above|below|older|higher|plus)", re.IGNORECASE)
+_SPARE_CODE = re.compile(r"-?(([6-9])\2+|9{2,}\d|9[78]|3276\d|2147483\d{3})")  # 88, 997, or the end of a type's range
+# A label with a figure or a bound, such as a top code's, states an amount. A leading "[99]" or "99." only numbers it.
+_AMOUNT = re.compile(
+    r"(?i)(\W*\d+ ?[]=:).-])?+.*([\d+<>]|\b(top|max|censor|more|less|over|under|above|below|older|higher|plus))"
+)
 
 
 class ValueLabel(str):
@@ -59,9 +62,6 @@ class StataFile(DataFile):
         if self._version >= _FIRST_UNICODE or text.isascii():
             return text
         return text.encode("latin-1").decode(self._options.encoding or "cp1252", "backslashreplace")
-
-    def _estimated_bytes(self, names: list[str]) -> int:
-        return 8 * len(self._read([])) * len(names)
 
     def _read(self, names: list[str]) -> pd.DataFrame:
         with self._reader() as reader:
@@ -117,8 +117,7 @@ def _labelled(column: pd.Series, labels: Mapping[int, str], missing: tuple[str, 
     """Labels on only some values (99 = "refused") annotate a quantity; on all, and all different, they are levels."""
     codes = sorted(column.dropna().unique().tolist())
     texts = {code: labels[code] if labels[code].strip() else f"{code:.0f}" for code in codes if code in labels}
-    plain = [code for code in codes if code not in texts]
-    answers = {code: _is_answer(code, texts, plain) for code, text in texts.items() if text not in missing}
+    answers = {code: _is_answer(code, labels, codes) for code, text in texts.items() if text not in missing}
     if len(set(texts.values())) < len(codes):
         return column.mask(column.isin([code for code in texts if not answers.get(code)]))
     levels = pd.Index([ValueLabel(texts[code]) for code in answers], dtype=object)
@@ -129,10 +128,12 @@ def _labelled(column: pd.Series, labels: Mapping[int, str], missing: tuple[str, 
     return pd.Series(pd.Categorical.from_codes(pd.Index(list(answers)).get_indexer(pd.Index(column)), levels))
 
 
-def _is_answer(code: float, labels: Mapping[float, str], plain: list[float]) -> bool:
-    """Not if its label says so or, in any language, if it is a spare code off the scale of the `plain` values."""
-    is_outside = not plain[0] <= code <= plain[-1] if plain else code < 0
-    is_negative = bool(plain) and code < 0 <= plain[0] and -code not in labels  # unlike a scale from -1 to 1
-    if is_negative or (is_outside and _SPARE_CODE.fullmatch(f"{code:.0f}")):
-        return bool(_BOUND.search(labels[code]))
-    return not _NO_ANSWER.fullmatch(labels[code])
+def _is_answer(code: int, labels: Mapping[int, str], codes: list[int]) -> bool:
+    """Not if its label says so or, in any language, if it stands apart from the column's unlabelled `codes`."""
+    plain = [each for each in codes if each not in labels]
+    is_far = abs(code) > 2 * max(map(abs, plain)) if plain else code < 0
+    # A scale may run on below zero without a break, or have a labelled pole on each side of it.
+    is_scale = -codes[0] in labels or all(each in codes for each in range(int(code), 1))
+    if (is_far and _SPARE_CODE.fullmatch(f"{code:.0f}")) or (plain and code < 0 <= plain[0] and not is_scale):
+        return bool(_AMOUNT.match(labels[code]))
+    return codes[-1] - codes[0] == 1 or not _NO_ANSWER.fullmatch(labels[code])  # as in 0 Granted, 1 Refused

@@ -19,6 +19,8 @@ def text_blocks(source: Source, encoding: str | None) -> Iterator[bytes]:
     rest, mark = b"", codecs.BOM_UTF8
     for chunk in _in_utf8(_chunks(source), encoding, source.label):
         chunk, mark = chunk.removeprefix(mark), b""
+        if b"\r\r\n" in chunk[:FIRST_BLOCK_BYTES]:  # one line end, as Python's csv module may write it on Windows
+            chunk = chunk.replace(b"\r\r\n", b"\n")
         # A final \r is held back, as its \n may be the next chunk's first byte.
         if cut := chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1:
             yield rest + chunk[:cut]

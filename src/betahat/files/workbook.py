@@ -39,9 +39,6 @@ class Workbook(Grid):
     def locate(self, position: int) -> str:
         return f"row {self._kept[position] + 1}"
 
-    def _estimated_bytes(self, names: list[str]) -> int:
-        return 8 * len(self._kept) * len(names)
-
     def _tables(self, places: list[int]) -> Iterator[pa.Table]:
         yield pa.table({str(place): pa.array(list(map(_text, self._at(place))), pa.string()) for place in places})
 
