@@ -268,6 +268,12 @@ def test_a_header_may_leave_columns_unnamed(save, read, content, names):
     assert (list(table), len(table)) == (names, 2)
 
 
+def test_a_title_above_bare_numbers_is_no_header(save, read):
+    with pytest.raises(DataError, match="no column names"):
+        read(save("My data,,\n,,\n1.5,2,3\n4,5,7\n"), sep=",")
+    assert list(read(save("net pay,,\n1.5,2,3\n4,5,7\n"), ("net pay",))) == ["net pay"]
+
+
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r\r\n"])
 @pytest.mark.parametrize("blank", ["", " ", '""'])
 def test_blank_rows_of_one_column_are_gaps(save, read, values, blank, end):

@@ -87,7 +87,7 @@ def _is_data(above: Row, row: Row, below: Row = ()) -> bool:
     years = all(re.fullmatch(r"(1[89]|20)\d\d", cell) for cell in figures)
     rising = sorted(row[1:][-len(figures) :], key=lambda cell: (len(cell), cell))
     naming = len(figures) > 1 and (years or (figures == rising and not any(dropwhile(bool, above))))
-    title = not any(above[1:]) and row[0] not in figures
+    title = not any(above[1:]) and (row[0] not in figures or " " in "".join(above).strip())
     heading = any(_WORD.fullmatch(cell) and is_number(under) for cell, under in zip(row, below, strict=False))
     return len(row) == len(above) and bool(figures) and not (naming or title or heading)
 
