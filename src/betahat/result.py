@@ -12,7 +12,7 @@ import pandas as pd
 from betahat.analysis import levels, observations, prediction, regressors, slopes
 from betahat.analysis.chow import chow
 from betahat.analysis.diagnostics.report import Diagnostics, diagnose
-from betahat.analysis.iv.anderson_rubin import ConfidenceSet
+from betahat.analysis.iv.sets import ConfidenceSet
 from betahat.analysis.study import Study
 from betahat.display.document import Element
 from betahat.display.shown import Shown

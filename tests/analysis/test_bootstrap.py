@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import betahat as bh
+from betahat.analysis import bootstrap
 from examples import close, panel
 
 
@@ -43,6 +44,18 @@ def test_random_draws_are_seeded_and_near_the_t_test(weights):
 def test_refusals(right, vcov, text, message):
     with pytest.raises(bh.HypothesisError, match=message):
         bh.fit(f"y ~ {right}", panel(), vcov=vcov).test(text, method="wild")
+
+
+def test_a_large_test_takes_a_leaner_route_or_is_refused_first(monkeypatch):
+    fit = bh.fit("y ~ z1 + z2 + z3 + v | t + k", panel().assign(k=lambda d: d.index % 41), vcov="cluster(id)")
+    expected = fit.test("z2, z3, v", "wild", draws=199).pvalue
+    monkeypatch.setattr(bootstrap, "_SUMS_TO_A_PASS", 1)
+    monkeypatch.setattr(bootstrap, "_MOST_PAIRED", 0)
+    assert fit.test("z2, z3, v", "wild", draws=199).pvalue == expected
+    monkeypatch.setattr(bootstrap, "_MOST_CELLS", 100)
+    monkeypatch.delattr(bootstrap, "cluster_sums")
+    with pytest.raises(bh.HypothesisError, match="Use the Wald test"):
+        fit.test("slopes", "wild")
 
 
 @pytest.mark.parametrize("seed", [-1, 0.5, "one"])

@@ -49,6 +49,18 @@ def test_equals_dense_matrices_under_a_kernel(vcov, by):
     check_against(Dense(d, ["D", "x"], ["g"], by, 1), fit.test("D").safeguard, kernel)
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_large_and_a_tiny_treated_cluster_with_errors_of_one_size(weighted):
+    sizes = np.array([500, 5] + [30] * 20)
+    g = np.arange(len(sizes)).repeat(1 if weighted else sizes)
+
+    def rejects(random):
+        d = {"g": g, "D": g < 2, "w": sizes[g], "y": random.normal(size=len(sizes))[g] + random.normal(size=len(g))}
+        return bh.fit("y ~ D", d, vcov="cluster(g)", weights="w" if weighted else None).test("D").rejects
+
+    assert np.mean([rejects(np.random.default_rng(seed)) for seed in range(200)]) < 0.07
+
+
 def test_a_mean_of_equal_clusters_gets_the_t_test_of_their_means():
     d = treated(0, clusters=5)
     test = bh.fit("y ~ 1", d, vcov="cluster(g)").test("H1: b1 > 0")

@@ -33,6 +33,8 @@ _EVEN = 0.5  # the effective share of the clusters
 _TIE = 1e-9  # the relative difference within which a draw is as extreme as the data
 _BATCH_CELLS = 2**18
 _MOST_PAIRED = 2_000  # clusters for which a matrix of all pairs is formed
+_MOST_CELLS = 100_000_000  # in the clusters' summaries, which then take about 1 GB
+_SUMS_TO_A_PASS = 256  # each is a column as long as a block while it is summed
 
 
 class _Summaries(NamedTuple):
@@ -59,7 +61,7 @@ def wild_test(fit: Estimated, hypothesis: Hypothesis, seed: int | None, draws: i
     if (safeguard := observed.safeguard) and not safeguard.single and safeguard.effective > _EVEN * (meat.df + 1):
         observed = observed._replace(safeguard=None)
     contrasts, gap = standardise(raw, hypothesis.discrepancy)
-    summaries = _summarise(scores, covariance.ways[0], contrasts, gap)
+    summaries = _summarise(scores, covariance.ways[0], int(meat.df) + 1, contrasts, gap)
     pvalue, how = _pvalue(summaries, hypothesis.alternative, _VALUES[weights.lower()], draws, seed)
     method = f"wild cluster bootstrap, null imposed, {weights.capitalize()} weights, {how}; {meat.label}"
     if len(gap) > 1:
@@ -91,20 +93,37 @@ def _check_settings(seed: int | None, draws: int, weights: str) -> None:
         raise SpecError("seed is a whole number from 0, or None for fresh draws.")
 
 
-def _summarise(scores: Scores, way: Term, contrasts: Floats, gap: Floats) -> _Summaries:
+def _check_size(restrictions: int, clusters: int, regressors: int) -> None:
+    """One restriction takes no more memory than the fit's own covariance did, but each further one takes as much."""
+    if restrictions > 1 and (cells := restrictions * clusters * regressors) > _MOST_CELLS:
+        raise HypothesisError(
+            f"The wild bootstrap of {restrictions:,} restrictions over {clusters:,} clusters would hold {cells:,} "
+            f"numbers, and is limited to {_MOST_CELLS:,}. Use the Wald test, or test fewer at once."
+        )
+
+
+def _summarise(scores: Scores, way: Term, count: int, contrasts: Floats, gap: Floats) -> _Summaries:
     basis, crossing = scores.weights.basis, crossing_effects(scores, way)
     # The residuals under the null, and then each contrast's direction in the data.
     series = np.vstack([scores.weights.residuals + gap @ contrasts @ basis, contrasts @ basis])
-    (sums,) = cluster_sums(scores.rows, [way], lambda block: products(series @ block.matrix, basis @ block.matrix))
-    count = sums.shape[1]
-    parts = [[loadings.Part(own.T)] for own in sums.reshape(len(series), -1, count)]
+    _check_size(len(contrasts), count, len(basis))
+    width = len(basis) + (crossing.columns if crossing else 0)
+    paired = count <= min(width, _MOST_PAIRED) and len(contrasts) * count * width <= _MOST_CELLS
+
+    def summed(some: Floats) -> Floats:
+        (sums,) = cluster_sums(scores.rows, [way], lambda block: products(some @ block.matrix, basis @ block.matrix))
+        return sums.reshape(len(some), len(basis), count)
+
+    passes = spans(len(series), max(2, _SUMS_TO_A_PASS // len(basis)))
+    parts = [[loadings.Part(own.T)] for some in passes for own in summed(series[some])]
     if crossing is not None:
-        matrix = scores.rows.whole("fixed effects")
+        matrix, (hat, first_nested) = scores.rows.whole("fixed effects"), crossing
+        codes = matrix.sample.groups(way).codes
         for own, values in zip(parts, matrix.gather(lambda block: series @ block.matrix), strict=True):
-            own += crossing.hat.loadings(values, matrix.sample.groups(way).codes, count, crossing.first_nested)
+            own += hat.loadings(values, codes, np.arange(count), first_nested, factored=not paired)
     null, *directions = parts
-    own_scores, width = contrasts @ sums[: len(basis)], loadings.width(null)
-    if count > min(width, _MOST_PAIRED):
+    own_scores = contrasts @ null[0].sums.T
+    if not paired:
         refits = [partial(loadings.combined, u=null, v=x) for x in directions]
         return _Summaries(own_scores, list(refits), max(own_scores.size, width))
     pairs = [loadings.between_clusters(null, x) for x in directions]

@@ -10,8 +10,9 @@ import pandas as pd
 from betahat.analysis.bootstrap import wild_test
 from betahat.analysis.diagnostics.report import Diagnostics, diagnose
 from betahat.analysis.goodness import Goodness
-from betahat.analysis.iv.anderson_rubin import ConfidenceSet, ar_set, ar_test
+from betahat.analysis.iv.anderson_rubin import ar_set, ar_test
 from betahat.analysis.iv.clr import clr_set, clr_test
+from betahat.analysis.iv.sets import ConfidenceSet
 from betahat.analysis.iv.strength import ReducedForm
 from betahat.analysis.slopes import scope_of
 from betahat.errors import HypothesisError, SpecError, listing

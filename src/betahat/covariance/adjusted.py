@@ -34,6 +34,12 @@ class Crossing(NamedTuple):
     hat: "EffectHat"
     first_nested: bool
 
+    @property
+    def columns(self) -> int:
+        """What they add to the width of the loadings."""
+        dummies = self.hat.dummies
+        return len(dummies.free) + (0 if self.first_nested else dummies.counts[0])
+
 
 class Spectrum(NamedTuple):
     """A stack of clusters. The second axis of each array runs over the eigenvectors of H_g."""
@@ -64,11 +70,7 @@ class AdjustedScores:
     @property
     def columns(self) -> int:
         """The width of the loadings."""
-        width = int(self.spectra[0].basis.shape[2])
-        if self.crossing is None:
-            return width
-        dummies = self.crossing.hat.dummies
-        return width + len(dummies.free) + (0 if self.crossing.first_nested else dummies.counts[0])
+        return int(self.spectra[0].basis.shape[2]) + (self.crossing.columns if self.crossing else 0)
 
     def only(self, kept: Mask) -> "AdjustedScores":
         """Some of the clusters, marked in the order of `clusters`."""
@@ -109,8 +111,7 @@ class AdjustedScores:
             parts = [Part(regressors[:, j])]
             if self.crossing is not None and self.inflated is not None:
                 hat, first_nested = self.crossing
-                effects = hat.loadings(self.inflated @ contrast, self.codes, self.grouping.count, first_nested)
-                parts += [Part(part.sums[self.clusters], part.metric) for part in effects]
+                parts += hat.loadings(self.inflated @ contrast, self.codes, self.clusters, first_nested)
             loadings.append(parts)
         return loadings
 

@@ -17,9 +17,8 @@ from scipy import special
 from betahat.covariance.adjusted import AdjustedScores, adjust, crossing_effects
 from betahat.covariance.contract import Scores
 from betahat.covariance.grouping import Concentration, Grouping
-from betahat.covariance.satterthwaite import hotelling, wishart
+from betahat.covariance.satterthwaite import Wishart, hotelling, wishart
 from betahat.design.rows import Block
-from betahat.errors import counted
 from betahat.inference.coefficients import NEGLIGIBLE, Departure, Meat
 from betahat.inference.safeguard import Safeguard
 from betahat.inference.wald import standardise
@@ -32,22 +31,30 @@ _TOLERATED_SIZE = {"cluster": 0.065, "period": 0.065, "row": 0.08}
 _UNSEEN = 0.05  # the share of a direction that may lie in one group's exact fit, before it rests on that group
 _ALONE = 0.5  # the share that marks such a group where only the shares are known
 _FEWEST_JOINT_DF = 3  # with fewer, a joint F has next to no power, and the restrictions are tested one by one
+# A larger bias comes from one group that far outweighs the rest. To divide by it would trust that group's error to be
+# as small as its rows or weights suggest. With 4, the test is exact for two groups whose errors are in fact alike.
+_MOST_BIAS = 4.0
 
 # Limits on effort. The test stays valid within them, since its bias and degrees of freedom are of what was computed.
 _STEPS = 8
 _ORDER = 1_000
 _LEVELS = 1_000
+_WORK = 10**9  # clusters times the square of those levels
 _CELLS = 50_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Jackknife:
-    """It reads no row until it is asked, and none again for hypotheses that the total leverage already clears."""
+    """It reads no row until it is asked, and none again for hypotheses that the total leverage already clears.
+
+    What depends on the contrasts alone is kept, since a confidence set tests the same ones at many values.
+    """
 
     scores: Scores
     groupings: tuple[Grouping, ...]
     copes_with_few: bool = False  # the covariance's own tests hold their level, unless they rest on one group
-    _leverage: dict[Grouping, Concentration] = field(default_factory=dict, init=False)
+    _shares: dict[tuple[Grouping, tuple[bytes, ...]], Concentration] = field(default_factory=dict, init=False)
+    _references: dict[tuple[Grouping, bytes], Wishart | None] = field(default_factory=dict, init=False)
     _adjusted: dict[Grouping, tuple[AdjustedScores, Floats]] = field(default_factory=dict, init=False)
 
     def __call__(self, meat: Meat, departures: Sequence[Departure]) -> list[Safeguard | None]:
@@ -61,7 +68,7 @@ class Jackknife:
         doubtful = [j for j, own in enumerate(departures) if not self._is_cleared(grouping, len(own.discrepancy))]
         if not doubtful:
             return found
-        shares = self._concentration(grouping, [standardise(*departures[j])[0] for j in doubtful])
+        shares = self._concentration(grouping, [_standard(departures[j]).contrasts for j in doubtful])
         for j, squares, overlap, largest, exposed in zip(doubtful, *(own[:-1] for own in shares), strict=True):
             q = len(departures[j].discrepancy)
             few = _are_few(grouping, q, overlap, largest)
@@ -74,12 +81,13 @@ class Jackknife:
 
     def _is_cleared(self, grouping: Grouping, q: int) -> bool:
         """No group's share of any direction exceeds its total leverage."""
-        if grouping not in self._leverage:
-            self._leverage[grouping] = grouping.leverage or self._concentration(grouping, [])
-        _, overlap, largest, exposed = (float(own[-1]) for own in self._leverage[grouping])
+        leverage = grouping.leverage or self._concentration(grouping, [])
+        _, overlap, largest, exposed = (float(own[-1]) for own in leverage)
         return not exposed and not _are_few(grouping, q, min(overlap, q * largest * (grouping.lags + 1)), largest)
 
     def _concentration(self, grouping: Grouping, contrasts: list[Floats]) -> Concentration:
+        if (key := (grouping, tuple(own.tobytes() for own in contrasts))) in self._shares:
+            return self._shares[key]
         basis = self.scores.weights.basis
         directions = np.vstack([*(own @ basis[self.scores.weights.wanted] for own in contrasts), basis])
         starts = [0, *accumulate(map(len, contrasts))]
@@ -88,7 +96,7 @@ class Jackknife:
             squares = np.square(directions @ block.matrix)
             return np.array([rows.sum(axis=0) for rows in np.split(squares, starts[1:])])
 
-        return grouping.concentration(self.scores.rows, shares)
+        return self._shares.setdefault(key, grouping.concentration(self.scores.rows, shares))
 
     def _is_affordable(self, grouping: Grouping) -> bool:
         width, nobs = len(self.scores.weights.basis) + 1, self.scores.nobs
@@ -106,23 +114,29 @@ class Jackknife:
                 sample = self.scores.rows.whole("fixed effects").sample
                 nested = effects.nested_in(sample.groups(grouping.term)) if grouping.term else ()
                 counts = effects.dummies.counts  # falling
-                sets += tuple(j for j in range(1, len(counts)) if sum(counts[j:]) <= _LEVELS)
+                most = min(_LEVELS, math.sqrt(_WORK / grouping.count)) if grouping.term else _LEVELS
+                sets += tuple(j for j in range(1, len(counts)) if sum(counts[j:]) <= most)
                 left_out = sum(count for j, count in enumerate(counts) if j not in sets + nested)
             adjusted = adjust(self.scores, grouping, 1.0, crossing_effects(self.scores, grouping.term, sets), _STEPS)
             self._adjusted[grouping] = adjusted, adjusted.sums(1.0) * math.sqrt(1 + left_out / self.scores.df_resid)
         return self._adjusted[grouping]
 
+    def _reference(self, grouping: Grouping, contrasts: Floats) -> Wishart | None:
+        if (key := (grouping, contrasts.tobytes())) not in self._references:
+            self._references[key] = wishart(self._scores_by(grouping)[0], contrasts, _ORDER)
+        return self._references[key]
+
     def _by_jackknife(self, base: Safeguard, grouping: Grouping, meat: Meat, departure: Departure) -> Safeguard:
         adjusted, sums = self._scores_by(grouping)
-        contrasts, _ = standardise(*departure)
-        q, single = len(contrasts), adjusted.unseen(contrasts) > _UNSEEN
+        standard = _standard(departure)
+        q, single = len(standard.contrasts), adjusted.unseen(standard.contrasts) > _UNSEEN
         base = replace(base, single=single)
-        if not single and (reference := wishart(adjusted, contrasts, _ORDER)):
+        if not single and (reference := self._reference(grouping, standard.contrasts)):
             # One thin direction among many well-measured ones has tails that the average degrees of freedom miss.
             dof = reference.df if q == 1 else min(reference.df, q * reference.thinnest - 1)
-            variance = grouping.covariance(contrasts @ sums) / reference.bias
+            variance = grouping.covariance(standard.on_scores @ sums) / min(reference.bias, _MOST_BIAS)
             if len(self.groupings) > 1:
-                variance += _from_other_ways(adjusted, meat, contrasts)
+                variance += _from_other_ways(adjusted, meat, standard.on_scores)
             powerful = q == 1 or hotelling(dof, q)[1] >= _FEWEST_JOINT_DF
             if powerful and np.linalg.eigvalsh(variance)[0] > NEGLIGIBLE * meat.typical**2:
                 return _f_test(replace(base, method="jackknife"), departure, variance, dof)
@@ -133,16 +147,19 @@ class Jackknife:
     def _by_effective_number(self, base: Safeguard, grouping: Grouping, meat: Meat, departure: Departure) -> Safeguard:
         """Where the jackknife would not fit in memory. With G* groups, V has a bias of 1 − 1/G* and G* − 1 degrees."""
         departures, parts = list(departure.one_by_one()), []
-        contrasts = [standardise(*own)[0] for own in departures]
-        shares = self._concentration(grouping, contrasts)
+        shares = self._concentration(grouping, [_standard(own).contrasts for own in departures])
         for j, own in enumerate(departures):
             if shares.largest[j] > _ALONE:
                 parts.append(replace(base, single=True))
                 continue
-            root, effective = contrasts[j] @ meat.root, float(1 / shares.overlap[j])
+            root, effective = _standard(own).on_scores @ meat.root, float(1 / shares.overlap[j])
             named = replace(base, method="t test on effective degrees of freedom")
             parts.append(_f_test(named, own, root @ root.T / (1 - 1 / effective), effective - 1))
         return parts[0] if len(parts) == 1 else _bonferroni(base, parts)
+
+
+def _standard(departure: Departure) -> Departure:
+    return Departure(*standardise(departure.contrasts, departure.discrepancy), departure.mix)
 
 
 def _bonferroni(base: Safeguard, parts: list[Safeguard]) -> Safeguard:
@@ -151,7 +168,9 @@ def _bonferroni(base: Safeguard, parts: list[Safeguard]) -> Safeguard:
     if not (tested := [own for own in parts if not math.isnan(own.pvalue)]):
         return base
     best = min(tested, key=lambda own: own.pvalue)
-    method = f"{best.method} of the clearest of {counted(len(tested), 'restriction')}, with Bonferroni's bound"
+    method = f"{best.method} of the clearest of {len(tested)} restrictions, with Bonferroni's bound"
+    if len(tested) == 1:
+        method = f"{best.method} of the one restriction that can be tested"
     return replace(base, method=method, F=best.F, df=best.df, pvalue=min(1.0, len(tested) * best.pvalue))
 
 
@@ -180,7 +199,7 @@ def _from_other_ways(adjusted: AdjustedScores, meat: Meat, contrasts: Floats) ->
 
 def _f_test(base: Safeguard, departure: Departure, variance: Floats, dof: float) -> Safeguard:
     """`variance` is that of the standardised discrepancy, and a Wishart on `dof` degrees of freedom."""
-    q, discrepancy = len(variance), standardise(*departure)[1]
+    q, discrepancy = len(variance), _standard(departure).discrepancy
     factor, df = hotelling(dof, q)
     statistic = factor * float(discrepancy @ np.linalg.solve(variance, discrepancy)) / q
     tested = replace(base, F=statistic, df=(q, df), pvalue=float(special.fdtrc(q, df, statistic)))

@@ -23,9 +23,16 @@ class Departure(NamedTuple):
 
     contrasts: Floats
     discrepancy: Floats
+    mix: tuple[float, ...] = (1.0,)  # where the scores are those of several residuals, the weight of each
 
     def one_by_one(self) -> Iterator["Departure"]:
-        return (Departure(self.contrasts[j : j + 1], self.discrepancy[j : j + 1]) for j in range(len(self.contrasts)))
+        pairs = zip(self.contrasts[:, None], self.discrepancy[:, None], strict=True)
+        return (Departure(contrast, discrepancy, self.mix) for contrast, discrepancy in pairs)
+
+    @property
+    def on_scores(self) -> Floats:
+        """The contrasts as weights on the scores of all the residuals."""
+        return np.hstack([weight * self.contrasts for weight in self.mix])
 
 
 @dataclass(frozen=True, eq=False)

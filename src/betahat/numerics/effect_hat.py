@@ -15,6 +15,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
+from scipy.sparse.linalg import aslinearoperator
 
 from betahat.errors import DataError
 from betahat.numerics.absorb import Dummies, cross_table
@@ -144,19 +145,27 @@ class EffectHat:
 
         return project
 
-    def loadings(self, series: Floats, clusters: Integers, count: int, first_nested: bool) -> list[Part]:
-        """For each cluster, the products of its rows of a series with An^-½ and with B − AM.
+    def loadings(
+        self, series: Floats, clusters: Integers, wanted: Integers, first_nested: bool, *, factored: bool = False
+    ) -> list[Part]:
+        """For each `wanted` cluster, the products of its rows of a series with An^-½ and with B − AM.
 
         The series must be orthogonal to the dummies, so that a first set nested in the clusters leaves only zeros.
+        With AM multiplied out, a cluster has entries for far more levels than its rows have. `factored` leaves it an
+        operator, which serves for `loadings.combined`.
         """
-        dummies, values = self.dummies, series * self._root_weights
+        dummies, values, count = self.dummies, series * self._root_weights, int(clusters.max()) + 1
         parts, first = [], None
         if not first_nested:
-            first = cross_table(clusters, dummies.codes[0], (count, dummies.counts[0]), values)
+            first = cross_table(clusters, dummies.codes[0], (count, dummies.counts[0]), values)[wanted]
             parts.append(Part(first @ sparse.diags_array(dummies.totals[0] ** -0.5)))
         if len(dummies.free):
             sets = zip(dummies.codes[1:], dummies.counts[1:], strict=True)
             tables = [cross_table(clusters, codes, (count, levels), values) for codes, levels in sets]
-            later = sparse.hstack(tables, format="csr")[:, dummies.free]
-            parts.append(Part(later if first is None else later - product(first, dummies.means), self._inverse))
+            later: Array = sparse.hstack(tables, format="csr")[wanted][:, dummies.free]
+            if first is not None and factored:
+                later = aslinearoperator(later) - aslinearoperator(first) @ aslinearoperator(dummies.means)
+            elif first is not None:
+                later = later - product(first, dummies.means)
+            parts.append(Part(later, self._inverse))
         return parts

@@ -40,10 +40,6 @@ class Part(NamedTuple):
 Loadings = Sequence[Part]
 
 
-def width(loadings: Loadings) -> int:
-    return sum(part.sums.shape[1] for part in loadings)
-
-
 def between_clusters(u: Loadings, v: Loadings) -> Floats:
     """U K V': the product for every pair of clusters."""
     return np.asarray(sum(dense(product(a.weigh(a.sums), b.sums.T)) for a, b in zip(u, v, strict=True)))

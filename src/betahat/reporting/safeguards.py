@@ -38,7 +38,8 @@ def overall_lines(safeguard: Safeguard | None) -> list[tuple[str, str]]:
         return []
     if math.isnan(safeguard.pvalue):
         return [("", f"No verdict: {safeguard.obstacle}.")]
-    return [("", f"It rests on {safeguard.support}, so go by the {safeguard.text}")]
+    shortage = "" if safeguard.single else ", too few for this test"
+    return [("", f"It rests on {safeguard.support}{shortage}, so go by the {safeguard.text}")]
 
 
 def table_facts(study: Study, shown: dict[str, str]) -> list[str]:

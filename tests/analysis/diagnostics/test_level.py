@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import betahat as bh
-from betahat.numerics import effect_hat
+from betahat.analysis.diagnostics import squares as tied_squares
 from examples import close, design, panel, residuals
 
 ERRORS = {
@@ -54,6 +54,19 @@ def test_variance_tests_with_few_rows_to_an_effect(formula, sizes, errors, optio
         assert shares(lambda random: report(random, 0.2), ["breusch_pagan"], 20) >= 0.8
 
 
+def test_whites_verdict_allows_for_heavy_tails_and_its_p_value_stays_the_textbooks():
+    def finding(seed, errors, spread=0.0):
+        random = np.random.default_rng(seed)
+        d = {name: random.normal(size=150) for name in "abcde"}
+        d["y"] = getattr(random, errors)(size=150) * np.exp(spread * d["a"])
+        return bh.fit("y ~ a + b + c + d + e", d).diagnose()["white"]
+
+    findings = [finding(seed, "lognormal") for seed in range(400)]
+    assert np.mean([own.rejects for own in findings]) < 0.1 < np.mean([own.pvalue < 0.05 for own in findings])
+    assert all(("heavy tails" in own.verdict) == (own.pvalue < 0.05 and not own.rejects) for own in findings)
+    assert np.mean([finding(seed, "normal", 0.6).rejects for seed in range(30)]) > 0.8
+
+
 def test_breusch_pagan_with_an_effect_against_dense_matrices():
     d = panel().query("id % 2 == 0 or t < 2")
     fit, root = bh.fit("y ~ x + w | id", d, weights="wt"), np.sqrt(d.wt.to_numpy())
@@ -74,7 +87,7 @@ def test_breusch_pagan_with_an_effect_against_dense_matrices():
 def test_too_many_levels_for_exact_leverage_give_nearly_the_same_test(monkeypatch):
     d = grouped(np.random.default_rng(0), [3] * 600, "normal", 0.1)
     exact = bh.fit("yw ~ a + b | g + firm", d, weights="w").diagnose()["breusch_pagan"].statistic
-    monkeypatch.setattr(effect_hat, "MOST_LEVELS", 10)
+    monkeypatch.setattr(tied_squares, "_MOST_EXACT", 10)
     probed = bh.fit("yw ~ a + b | g + firm", d, weights="w").diagnose()["breusch_pagan"].statistic
     assert probed != exact
     close(probed, exact, 0.1)

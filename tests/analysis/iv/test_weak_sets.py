@@ -19,9 +19,14 @@ def test_pinned_values():
 
 @pytest.mark.parametrize(
     ("method", "vcov"),
-    [("ar", v) for v in ("classical", "HC3", "cluster(id)", "CR2(id)", "HAC")] + [("clr", "classical"), ("clr", "HC1")],
+    [("ar", v) for v in ("classical", "HC3", "cluster(id)", "CR2(id)", "HAC")]
+    + [("clr", v) for v in ("classical", "HC1")],
 )
 def test_a_set_is_exactly_what_its_test_accepts(method, vcov):
+    def deciding(value):
+        test = fit.test(f"e = {value}", method)
+        return (test.safeguard or test).pvalue
+
     shapes = set()
     for seed in range(9):
         d = panel(seed)
@@ -31,10 +36,55 @@ def test_a_set_is_exactly_what_its_test_accepts(method, vcov):
         found = fit.weak_iv_set("e", 0.9, method)
         shapes.add((len(found.intervals), bool(np.isinf(found.intervals).any())))
         for edge in filter(np.isfinite, np.ravel(found.intervals)):
+            close(deciding(edge), 0.1, 1e-6)
+        for edge in filter(np.isfinite, np.ravel(found.conventional or [])):
             close(fit.test(f"e = {edge}", method).pvalue, 0.1, 1e-6)
         for value in np.tan(np.linspace(-1.57, 1.57, 7)) * 1e4:
-            assert (value in found) == (fit.test(f"e = {value}", method).pvalue > 0.1)
+            assert (value in found) == (deciding(value) > 0.1)
     assert {(1, True), (1, False)} <= shapes and ((0, False) in shapes) == (method == "ar")
+
+
+def clustered(seed, clusters=8, treated=0, strength=1.0):
+    """With `treated` clusters, z1 is a dummy for them."""
+    random, g = np.random.default_rng(seed), np.arange(clusters).repeat(10)
+    d = {name: random.normal(size=clusters)[g] + random.normal(size=len(g)) for name in ("z1", "z2", "z3", "y", "v")}
+    if treated:
+        d["z1"] = (g < treated) * 1.0
+    return d | {"g": g, "t": np.arange(len(g)) % 10, "e": strength * d["z1"] + (d["y"] + d["v"]) / 2}
+
+
+@pytest.mark.parametrize(
+    ("instruments", "method", "vcov", "clusters"),
+    [
+        ("z1", "ar", "cluster(g)", 8),
+        ("z1 + z2", "clr", "cluster(g)", 15),
+        ("z1 + z2 + z3", "ar", "cluster(g)", 6),  # by Bonferroni's bound
+        ("z1", "ar", "cluster(g, t)", 8),
+    ],
+)
+def test_with_few_clusters_a_set_follows_the_safeguard(instruments, method, vcov, clusters):
+    fit = bh.fit(f"y ~ [e ~ {instruments}]", clustered(1, clusters, strength=3), vcov=vcov)
+    found = fit.weak_iv_set(method=method)
+    assert len(found.intervals) == 1 and "safeguard" in found.text
+    close([fit.test(f"e = {edge}", method).safeguard.pvalue for edge in found.intervals[0]], 0.05, 1e-6)
+
+
+def test_an_instrument_for_one_cluster_excludes_no_value_and_is_not_called_strong():
+    fit = bh.fit("y ~ [e ~ z1]", clustered(0, 40, treated=1, strength=5), vcov="cluster(g)")
+    found, strength = fit.weak_iv_set(), fit.diagnose()["effective_f"]
+    assert found.intervals == [(-np.inf, np.inf)] and "one cluster" in found.text
+    assert strength.statistic > 100 and strength.rejects and np.isnan(fit.first_stage.pvalue["e"])
+    assert "Strong:" not in str(fit.diagnose())
+
+
+def test_few_clusters_do_not_make_a_useless_instrument_strong():
+    def strong(strength, treated):
+        fits = (
+            bh.fit("y ~ [e ~ z1]", clustered(seed, 40, treated, strength), vcov="cluster(g)") for seed in range(100)
+        )
+        return np.mean([not fit.diagnose()["effective_f"].rejects for fit in fits])
+
+    assert strong(0, 2) < 0.03 and strong(5, 5) > 0.9
 
 
 def test_a_disjoint_set():

@@ -32,7 +32,8 @@ def test_the_curve_agrees_with_the_test_and_the_shading_with_the_curve(drawn, fo
     fit = bh.fit(formula, panel(), vcov=vcov, weights="wt")
     plot = drawn(bh.plots.anderson_rubin(fit, "e", level=0.9))
     values, pvalues = plot.line("anderson-rubin")
-    close(pvalues[::70], [fit.test(f"e = {float(value)!r}", "ar").pvalue for value in values[::70]], rtol=1e-6)
+    tests = [fit.test(f"e = {float(value)!r}", "ar") for value in values[::70]]
+    close(pvalues[::70], [(test.safeguard or test).pvalue for test in tests], rtol=1e-6)
     spans = [(span.get_x(), span.get_x() + span.get_width()) for span in plot.all("set")]
     shaded = np.array([any(low - 1e-9 <= value <= high + 1e-9 for low, high in spans) for value in values])
     assert (shaded == (pvalues > 0.1 - 1e-8)).all()

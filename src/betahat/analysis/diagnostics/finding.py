@@ -8,6 +8,7 @@ from typing import Any
 
 from scipy import special
 
+from betahat.analysis.diagnostics.squares import Ties, kept_variance
 from betahat.analysis.iv.strength import ReducedForm
 from betahat.display import numbers
 from betahat.display.document import Element, Fields
@@ -86,6 +87,12 @@ class Subject:
     @cached_property
     def reduced_form(self) -> ReducedForm:
         return ReducedForm(self.fit)
+
+    @cached_property
+    def ties(self) -> Ties | None:
+        """Of the squared residuals, by any fixed effects."""
+        effects = self.fit.reduction.effects
+        return Ties(effects.dummies, kept_variance(effects)) if effects else None
 
     def require_residuals(self) -> None:
         if self.fit.meat.undefined:

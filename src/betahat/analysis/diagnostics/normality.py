@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from betahat.analysis.diagnostics.finding import Finding, Subject, chi2_finding
-from betahat.analysis.diagnostics.squares import kept_variance
 from betahat.analysis.levels import logged
 from betahat.analysis.observations import observed
 from betahat.design.rows import Block
@@ -19,8 +18,8 @@ _SKEWED = 0.3  # a log mends only a long right tail
 
 def jarque_bera(subject: Subject) -> Finding:
     subject.require_residuals()
-    fit, effects = subject.fit, subject.fit.reduction.effects
-    weights, kept = fit.residual_weights / fit.sigma, kept_variance(effects) if effects else None
+    fit, ties = subject.fit, subject.ties
+    weights, kept = fit.residual_weights / fit.sigma, ties.kept if ties else None
     least = 0.0 if kept is None else kept.mean() / 2  # rows that the effects nearly fit show little of their errors
 
     def residuals(block: Block) -> Floats:

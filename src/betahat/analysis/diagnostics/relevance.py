@@ -1,14 +1,19 @@
 """For IV: are the instruments strong enough?"""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
+
+from scipy import special
 
 from betahat.analysis.diagnostics.finding import Finding, Subject
 from betahat.analysis.iv.stock_yogo import critical_values
 from betahat.analysis.iv.strength import RULE_OF_THUMB
 from betahat.covariance.classical import Classical
+from betahat.display import numbers
 from betahat.errors import HypothesisError
+from betahat.inference.results import SIGNIFICANCE
 
 
 class _Strength(NamedTuple):
@@ -18,8 +23,8 @@ class _Strength(NamedTuple):
     critical_values: Mapping[str, float]
 
     @property
-    def is_weak(self) -> bool:
-        return not self.statistic > self.threshold
+    def passes(self) -> bool:
+        return self.statistic > self.threshold
 
 
 def _is_robust(subject: Subject) -> bool:
@@ -67,23 +72,44 @@ def deciding_key(subject: Subject) -> str:
     return "effective_f" if subject.reduced_form.system.endogenous == 1 else "kleibergen_paap"
 
 
+def _doubt(subject: Subject, threshold: float) -> str:
+    """Why passing a threshold does not show strength, where the first stage rests on few clusters, periods or rows.
+
+    A threshold is the 95% point of a noncentral chi-squared, which takes the covariance as known. The safeguard's F
+    must pass the 95% point of the F distribution with that noncentrality and its own degrees of freedom.
+    """
+    form = subject.reduced_form
+    if (safeguard := form.safeguard(*form.weakest)) is None:
+        return ""
+    if math.isnan(safeguard.pvalue):
+        return safeguard.obstacle
+    moments, level = len(form.weakest[1]), 1 - SIGNIFICANCE
+    noncentrality = float(special.chndtrinc(threshold * form.system.instruments, moments, level))
+    if (needed := float(special.ncfdtri(*safeguard.df, noncentrality, level))) < safeguard.F:
+        return ""
+    found = f"F({numbers.degrees(safeguard.df)}) = {numbers.number(safeguard.F, 4)}"
+    return f"it rests on {safeguard.support}, and the safeguard's {found} is below {numbers.number(needed, 3)}"
+
+
 def _judged(subject: Subject, key: str) -> Finding:
     """A test that the deciding one contradicts gives no verdict of its own."""
     own, (name, decide) = _TESTS[key][1](subject), _TESTS[deciding_key(subject)]
     try:
-        agrees = key == deciding_key(subject) or decide(subject).is_weak == own.is_weak
+        deciding = decide(subject)
     except HypothesisError:
-        agrees = True
+        deciding = own
+    doubt = _doubt(subject, deciding.threshold) if deciding.passes else ""
     finding = Finding("", own.statistic, symbol="F", critical_values=own.critical_values)
-    if not agrees:
-        side = "Below" if own.is_weak else "Above"
+    if key != deciding_key(subject) and (own.passes != deciding.passes or doubt):
+        side = "Above" if own.passes else "Below"
         return replace(finding, verdict=f"{side} {own.yardstick}. For this fit, go by {name}.")
-    if not own.is_weak:
+    if own.passes and not doubt:
         return replace(finding, verdict=f"Strong: above {own.yardstick}.")
     joint = _is_robust(subject) and subject.reduced_form.system.endogenous > 1
     cure = 'Test the endogenous coefficients together with method="ar"' if joint else "Use fit.weak_iv_set(name)"
     advice = f"Do not trust t tests here. {cure}, and look for stronger instruments."
-    return replace(finding, verdict=f"Weak: below {own.yardstick}.", advice=advice, rejects=True)
+    verdict = f"May be weak: above {own.yardstick}, but {doubt}." if doubt else f"Weak: below {own.yardstick}."
+    return replace(finding, verdict=verdict, advice=advice, rejects=True)
 
 
 def cragg_donald(subject: Subject) -> Finding:

@@ -14,7 +14,6 @@ import numpy as np
 
 from betahat.design.effects import Effects
 from betahat.design.rows import Block, Matrix
-from betahat.errors import DataError
 from betahat.numerics.arrays import Floats
 from betahat.numerics.threads import add
 
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
 Columns = Callable[[Block], Floats]
 
 _ROUNDING = 1e-8  # in a row's share of its group's weight
+_MOST_EXACT = 1_000  # levels beside the largest effect; the exact leverage takes their cube in time
 _PROBES = 32  # their noise is then small beside that of the squares themselves
 _NO_VARIANCE = 1e-6  # of the score of a unit column, which is about 2 unless the effects cancel it
 _LEAST_CUMULANT = -2.0  # that any distribution of variance 1 can have
@@ -31,11 +31,8 @@ _LEAST_CUMULANT = -2.0  # that any distribution of variance 1 can have
 
 def kept_variance(effects: Effects) -> Floats:
     """M_ii: the share of each row's error variance that the effects leave."""
-    try:
-        leverage = effects.hat.diagonal
-    except DataError:  # there are too many levels to work it out exactly
-        leverage = _probed_leverage(effects.dummies)
-    return np.clip(1 - leverage, 0, 1)
+    is_small = len(effects.dummies.free) <= _MOST_EXACT
+    return np.clip(1 - (effects.hat.diagonal if is_small else _probed_leverage(effects.dummies)), 0, 1)
 
 
 def _probed_leverage(dummies: "Dummies") -> Floats:
@@ -77,16 +74,21 @@ class Ties:
             _weights(dummies) / totals[codes] for codes, totals in zip(dummies.codes, dummies.totals, strict=True)
         ]
         factors = [kept * share / np.maximum(1 - share, _ROUNDING) for share in shares]
-        scale = np.sqrt(kept @ (1 - kept) / self._between_rows(factors, 1))
+        scale = np.sqrt(kept @ (1 - kept) / self._between_rows(factors))
         return [own * scale for own in factors]
 
-    def _between_rows(self, factors: list[Floats], power: int) -> float:
+    def _between_rows(self, factors: list[Floats]) -> float:
+        """The sum of t_i t_j over the pairs of different rows in a group."""
         sets = zip(factors, self.dummies.codes, strict=True)
-        return float(sum(np.square(np.bincount(c, t**power)).sum() - (t ** (2 * power)).sum() for t, c in sets))
+        return float(sum(np.square(np.bincount(codes, t)).sum() - t @ t for t, codes in sets))
 
-    def power_sum(self, power: int) -> float:
-        """The sum of A's entries, each raised to a power."""
-        return float((self.kept ** (2 * power)).sum()) + self._between_rows(self._factors, power)
+    @cached_property
+    def power_sums(self) -> tuple[float, float]:
+        """The sums of the squares and of the fourth powers of A's entries."""
+        diagonal, factors = np.square(self.kept), [np.square(own) for own in self._factors]
+        second = diagonal @ diagonal + self._between_rows(factors)
+        diagonal, factors = np.square(diagonal), [np.square(own) for own in factors]
+        return float(second), float(diagonal @ diagonal + self._between_rows(factors))
 
     def times(self, matrix: Matrix, columns: Columns, count: int) -> Callable[[Block, Floats], Floats]:
         """From a block and its `count` columns, its rows of A times those columns."""
@@ -115,7 +117,7 @@ def score_test(matrix: Matrix, ties: Ties, squares: Floats, columns: Columns, co
     The squares are scaled to σ = 1. The `count` columns Z are orthonormal and of mean 0, with M_ii for weights.
     """
     kept, tie = ties.kept, ties.times(matrix, columns, count)
-    cumulant = max(_LEAST_CUMULANT, float(squares @ squares - 3 * kept @ kept) / ties.power_sum(2))
+    cumulant = max(_LEAST_CUMULANT, float(squares @ squares - 3 * kept @ kept) / ties.power_sums[0])
 
     def covariance_and_score(block: Block) -> Floats:
         tied = tie(block, z := columns(block))
@@ -128,17 +130,27 @@ def score_test(matrix: Matrix, ties: Ties, squares: Floats, columns: Columns, co
         return 0.0, 0
     pulls = matrix.gather(lambda block: np.square(whiten @ tie(block, columns(block))).sum(axis=0))
     statistic = np.square(whiten @ sums[-1]).sum()
-    return float(df + (statistic - df) / np.sqrt(_variance_ratio(ties, squares, pulls, df))), df
+    ratio = variance_ratio(_cumulant_of_squares(ties, squares), len(pulls), pulls.sum(), float(pulls @ pulls), df)
+    return drawn_in(float(statistic), df, ratio), df
 
 
-def _variance_ratio(ties: Ties, squares: Floats, pulls: Floats, df: int) -> float:
-    """The statistic's variance over chi-squared's. Heavy tails raise it, where a few rows have much of the pull.
+def _cumulant_of_squares(ties: Ties, squares: Floats) -> float:
+    """The fourth cumulant of the squared errors."""
+    deviations, kept = np.square(squares - ties.kept), np.square(ties.kept)
+    variance = deviations.sum() / kept.sum()
+    return float(deviations @ deviations - 3 * variance**2 * (kept @ kept)) / ties.power_sums[1]
 
-    A quadratic form in independent terms has the variance 2 df + κ₄ Σ h², for its diagonal h. Here the terms are the
-    squared errors. Only the unevenness of h counts, since estimating V takes out the rest.
+
+def drawn_in(statistic: float, df: int, ratio: float) -> float:
+    """Towards its mean, until a statistic with this `variance_ratio` has the variance of chi-squared."""
+    return df + (statistic - df) / float(np.sqrt(ratio))
+
+
+def variance_ratio(cumulant: float, nobs: int, pulls: float, squared_pulls: float, df: int) -> float:
+    """A statistic's variance over chi-squared's. Heavy tails raise it, where a few rows have much of the pull.
+
+    A quadratic form in independent terms has the variance 2 df + κ₄ Σ h², for its diagonal h: the pulls. Here the
+    terms are the squared errors. Only the unevenness of h counts, since estimating V takes out the rest.
     """
-    kept, deviations = ties.kept, squares - ties.kept
-    variance = deviations @ deviations / (kept @ kept)
-    cumulant = ((deviations**4).sum() - 3 * variance**2 * (kept**4).sum()) / ties.power_sum(4)
-    unevenness = pulls @ pulls - (1 + 2 / df) * pulls.sum() ** 2 / len(pulls)
+    unevenness = squared_pulls - (1 + 2 / df) * pulls**2 / nobs
     return 1 + max(float(cumulant), 0) * max(float(unevenness), 0) / (2 * df)

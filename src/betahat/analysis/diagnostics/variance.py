@@ -3,25 +3,31 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from betahat.analysis.diagnostics.finding import Finding, Subject, chi2_finding
 from betahat.analysis.diagnostics.form import standardised_fit
-from betahat.analysis.diagnostics.squares import Columns, Ties, kept_variance, score_test
-from betahat.design.effects import Effects
+from betahat.analysis.diagnostics.squares import Columns, Ties, drawn_in, score_test, variance_ratio
 from betahat.design.rows import Block, Matrix
 from betahat.design.schema import prepare
+from betahat.display.numbers import p_equals
 from betahat.errors import DataError, HypothesisError, Span, SpecError, counted
 from betahat.estimation.estimated import Estimated
 from betahat.estimation.reduction import factor_of
+from betahat.inference.results import SIGNIFICANCE
 from betahat.language.formula import expand_formula
 from betahat.language.nodes import Name
 from betahat.language.parser import Equation, parse_expression
 from betahat.numerics.arrays import Floats
 from betahat.numerics.system import System, reduced, without_collinear
+from betahat.numerics.threads import add
+from betahat.numerics.triangular import dots
 
 _MOST_WHITE_TERMS = 300
 _ROUNDING = 1e-20  # in the variance of squares whose mean is 1
 _MOST_SHIFT = 0.6  # standard deviations of the statistic, at which a 5% test rejects about 15% of true nulls
+_HIGHEST_LEVEL = 0.08  # that Koenker's 5% test may have before the verdict allows for heavy tails
+_BEYOND_DOUBT = 1e-6  # a p-value that heavy tails alone very rarely give
 _NO_VARIABLE = "There is no variable for the variance to depend on."
 
 
@@ -70,8 +76,8 @@ def _regression(fit: Estimated, stacked: Columns) -> System:
     return system
 
 
-def _koenker(fit: Estimated, columns: Columns) -> tuple[float, int]:
-    """n R-squared, from regressing the squared residuals on a constant and `columns`, and its degrees of freedom."""
+def _koenker(fit: Estimated, columns: Columns, words: tuple[str, str]) -> Finding:
+    """n R-squared, from regressing the squared residuals on a constant and `columns`."""
     weights = fit.residual_weights / fit.sigma
 
     def stacked(block: Block) -> Floats:
@@ -80,11 +86,35 @@ def _koenker(fit: Estimated, columns: Columns) -> tuple[float, int]:
 
     system = _regression(fit, stacked)
     centred = system.factor[1:, -1] ** 2
-    return float(fit.reduction.nobs * centred[:-1].sum() / centred.sum()), system.exogenous - 1
+    statistic, df = float(fit.reduction.nobs * centred[:-1].sum() / centred.sum()), system.exogenous - 1
+    finding = chi2_finding(statistic, df, *words, advice="")
+    if not _BEYOND_DOUBT < finding.pvalue < SIGNIFICANCE:
+        return finding
+    ratio = _ratio_by_tails(fit, system, stacked)
+    critical = float(special.chdtri(df, SIGNIFICANCE))
+    level, pvalue = (float(special.chdtrc(df, drawn_in(value, df, ratio))) for value in (critical, statistic))
+    if level <= _HIGHEST_LEVEL or pvalue < SIGNIFICANCE:
+        return finding
+    verdict = f"No clear sign of heteroskedasticity: allowing for the residuals' heavy tails, {p_equals(pvalue)}."
+    return replace(finding, verdict=verdict, rejects=False)
 
 
-def _within_effects(fit: Estimated, effects: Effects, columns: Columns) -> tuple[float, int]:
-    matrix, kept, weights = fit.rows.whole("fixed effects"), kept_variance(effects), fit.residual_weights / fit.sigma
+def _ratio_by_tails(fit: Estimated, system: System, stacked: Columns) -> float:
+    """The variance of n R-squared over chi-squared's. A row's pull is its leverage in that regression."""
+    basis, nobs = system.lift(system.basis).T[1:], fit.reduction.nobs
+    mean = system.factor[0, -1] / system.factor[0, 0]
+
+    def sums(block: Block) -> Floats:
+        orthonormal = basis @ (columns := stacked(block))
+        pulls, deviations = dots(orthonormal, orthonormal), np.square(columns[-1] - mean)
+        return np.array([pulls @ pulls, deviations.sum(), deviations @ deviations])
+
+    squared_pulls, second, fourth = fit.rows.fold(sums, add)
+    return variance_ratio(nobs * fourth / second**2 - 3, nobs, len(basis), squared_pulls, len(basis))
+
+
+def _within_effects(fit: Estimated, ties: Ties, columns: Columns, words: tuple[str, str]) -> Finding:
+    matrix, kept, weights = fit.rows.whole("fixed effects"), ties.kept, fit.residual_weights / fit.sigma
     squares = matrix.gather(lambda block: weights @ block.matrix) ** 2
     squares *= kept.sum() / squares.sum()
 
@@ -94,10 +124,10 @@ def _within_effects(fit: Estimated, effects: Effects, columns: Columns) -> tuple
 
     system = _regression(fit, lambda block: stacked(block) * np.sqrt(kept[block.positions]))
     basis = system.lift(system.basis).T[1:]
-    statistic, df = score_test(matrix, Ties(effects.dummies, kept), squares, lambda b: basis @ stacked(b), len(basis))
+    statistic, df = score_test(matrix, ties, squares, lambda b: basis @ stacked(b), len(basis))
     if not df:
         raise HypothesisError(_NO_VARIABLE)
-    return statistic, df
+    return chi2_finding(statistic, df, *words, advice="")
 
 
 def _crowded_factor(fit: Estimated) -> str | None:
@@ -108,19 +138,19 @@ def _crowded_factor(fit: Estimated) -> str | None:
     return None
 
 
-def _explains_variance(fit: Estimated, columns: Columns, form: str = "") -> Finding:
-    effects = fit.reduction.effects
-    statistic, df = _within_effects(fit, effects, columns) if effects else _koenker(fit, columns)
+def _explains_variance(subject: Subject, columns: Columns, form: str = "") -> Finding:
+    """Without advice, which the report adds once it has seen the other tests."""
+    fit, words = subject.fit, (f"No sign of heteroskedasticity{form}.", f"The variance is not constant{form}.")
+    finding = _within_effects(fit, subject.ties, columns, words) if subject.ties else _koenker(fit, columns, words)
     if factor := _crowded_factor(fit):
         verdict = f"It has no p-value with so few rows to each level of {factor}. Absorb that, after |, for a test."
-        return Finding(verdict, statistic, df, symbol="chi2")
-    fine, problem = f"No sign of heteroskedasticity{form}.", f"The variance is not constant{form}."
-    return chi2_finding(statistic, df, fine, problem, advice="")  # the report adds it, once it has seen the rest
+        return Finding(verdict, finding.statistic, finding.df, symbol="chi2")
+    return finding
 
 
 def breusch_pagan(subject: Subject) -> Finding:
     subject.require_residuals()
-    return _explains_variance(subject.fit, drivers(subject))
+    return _explains_variance(subject, drivers(subject))
 
 
 def white(subject: Subject) -> Finding:
@@ -132,11 +162,11 @@ def white(subject: Subject) -> Finding:
         fitted, raw = standardised_fit(fit, centred=True), fit.rows.raw().in_memory if fit.reduction.effects else None
         form = " (tested on the fitted values and their squares, as the full set of products is too large)"
         return _explains_variance(
-            fit, lambda b: fitted(raw.block(b.positions) if raw else b) ** np.array([[1], [2]]), form
+            subject, lambda b: fitted(raw.block(b.positions) if raw else b) ** np.array([[1], [2]]), form
         )
 
     def with_products(block: Block) -> Floats:
         centred = columns(block) - means
         return np.vstack([centred, *(centred[j] * centred[j:] for j in range(count))])
 
-    return _explains_variance(fit, with_products)
+    return _explains_variance(subject, with_products)

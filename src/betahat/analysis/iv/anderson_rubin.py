@@ -1,19 +1,14 @@
 """The Anderson-Rubin test and its confidence set, which hold their level however weak the instruments are."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import replace
 
 import numpy as np
 from scipy import linalg, special
 
+from betahat.analysis.iv.sets import ConfidenceSet, Line, accepted, confidence_set, guarded_intervals, line_through
 from betahat.analysis.iv.strength import ReducedForm
 from betahat.covariance.classical import Classical
-from betahat.display import numbers
-from betahat.display.document import Element, Paragraph
-from betahat.display.shown import Shown
 from betahat.errors import HypothesisError, listing
-from betahat.inference.coefficients import Departure
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.results import Test, test_result
 from betahat.inference.safeguard import Safeguard
@@ -21,37 +16,6 @@ from betahat.inference.wald import Wald
 from betahat.numerics.arrays import Floats
 from betahat.numerics.kclass import smallest_root
 from betahat.numerics.triangular import norms
-
-
-@dataclass(frozen=True, repr=False)
-class ConfidenceSet(Shown):
-    name: str
-    method: str
-    level: float
-    intervals: list[tuple[float, float]]
-    squeezed: bool = False  # by instruments that nearly conflict
-
-    def __contains__(self, value: float) -> bool:
-        return any(low <= value <= high for low, high in self.intervals)
-
-    @property
-    def text(self) -> str:
-        if not self.intervals:
-            return "empty: every value is rejected, which casts doubt on the instruments"
-        ranges = " or ".join(_interval(*ends) for ends in self.intervals)
-        if np.isinf(self.intervals).any():
-            return f"{ranges}, unbounded: the instruments are too weak to pin it down"
-        if self.squeezed:
-            return f"{ranges}, narrow because overidentification fails or nearly fails: do not read it as precision"
-        return ranges
-
-    def document(self) -> list[Element]:
-        return [Paragraph(f"{numbers.percent(self.level)} {self.method} set for {self.name}: {self.text}")]
-
-
-def _interval(low: float, high: float) -> str:
-    opening, closing = "(" if np.isinf(low) else "[", ")" if np.isinf(high) else "]"
-    return f"{opening}{numbers.number(low, 4)}, {numbers.number(high, 4)}{closing}"
 
 
 def endogenous_null(form: ReducedForm, hypothesis: Hypothesis) -> Floats:
@@ -96,7 +60,7 @@ def statistic(form: ReducedForm, combinations: Floats) -> Wald:
 
 def safeguard(form: ReducedForm, error: Floats) -> Safeguard | None:
     """Of the test that the instruments explain nothing of this combination. Its scale is not the coefficient's."""
-    found = form.meat(error[:, None]).safeguard(Departure(np.eye(form.system.instruments), form.explained @ error))
+    found = form.safeguard(error)
     return found and replace(found, method=f"Anderson-Rubin {found.method}", t=np.nan, std_error=np.nan)
 
 
@@ -105,28 +69,6 @@ def ar_test(form: ReducedForm, hypothesis: Hypothesis) -> Test:
     check_usable(form, combinations.shape[1] - 1)
     result = statistic(form, combinations)._replace(safeguard=safeguard(form, combinations[:, -1]))
     return test_result(hypothesis, f"Anderson-Rubin; covariance {form.fit.meat.label}", result, result.pvalue)
-
-
-@dataclass(frozen=True, eq=False)
-class Line:
-    """The hypotheses b = centre + scale t. The error that each implies is the combination ends @ (1, -t).
-
-    Both ends have unit length, so t is free of units.
-    """
-
-    centre: float
-    scale: float
-    ends: Floats
-    others: Floats  # the other endogenous columns
-
-
-def line_through(form: ReducedForm, endogenous: int) -> Line:
-    system = form.system
-    params, unit = form.fit.solution.params[system.exogenous :], np.eye(system.endogenous + 1)
-    columns = np.column_stack([np.append(-params, 1), unit[:, endogenous], np.delete(unit[:, :-1], endogenous, axis=1)])
-    lengths = norms(system.factor[system.exogenous :, system.projected :] @ columns)
-    columns /= lengths
-    return Line(float(params[endogenous]), float(lengths[0] / lengths[1]), columns[:, :2], columns[:, 2:])
 
 
 def joint_roots(form: ReducedForm, line: Line) -> Floats:
@@ -147,10 +89,14 @@ def ar_set(form: ReducedForm, endogenous: int, level: float) -> ConfidenceSet:
     line = line_through(form, endogenous)
     moments, df = statistic(form, np.column_stack([line.others, line.ends[:, 0]])).df
     critical, room = float(special.fdtri(moments, df, level)), float(special.fdtri(1, df, level)) / moments
-    intervals = _below(form, line, critical)
-    bounded = bool(intervals) and bool(np.isfinite(intervals).all())
-    squeezed = bounded and moments > 1 and not _below(form, line, critical - room)
-    return replace(confidence_set(form, endogenous, line, "Anderson-Rubin", level, intervals), squeezed=squeezed)
+    found = confidence_set(form, endogenous, line, "Anderson-Rubin", level, _below(form, line, critical))
+    if moments == 1 or not found.intervals or np.isinf(found.intervals).any():
+        return found
+    if found.safeguard:
+        roomy = guarded_intervals(form, line, float(special.fdtrc(moments, df, critical - room)))
+    else:
+        roomy = _below(form, line, critical - room)
+    return replace(found, squeezed=not roomy)
 
 
 def _below(form: ReducedForm, line: Line, critical: float) -> list[tuple[float, float]]:
@@ -195,19 +141,3 @@ def _singular_points(start: Floats, step: Floats, signs: Floats) -> list[float]:
     with np.errstate(all="ignore"):
         values = linalg.eigvals(companion, linalg.block_diag(identity, step * signs @ step.T))
     return sorted({float(t.real) for t in values if abs(t) < 1e12 and abs(t.imag) <= 1e-9 * abs(t)})
-
-
-def accepted(edges: list[float], accepts: Callable[[float], bool]) -> list[tuple[float, float]]:
-    """The stretches between candidate edges that are accepted, with neighbours joined."""
-    intervals: list[tuple[float, float]] = []
-    for low, high in pairwise([-np.inf, *edges, np.inf]):
-        if accepts(float(np.tan((np.arctan(low) + np.arctan(high)) / 2))):
-            intervals.append((intervals.pop()[0] if intervals and intervals[-1][1] == low else low, high))
-    return intervals
-
-
-def confidence_set(
-    form: ReducedForm, endogenous: int, line: Line, method: str, level: float, intervals: list[tuple[float, float]]
-) -> ConfidenceSet:
-    scaled = [(line.centre + line.scale * low, line.centre + line.scale * high) for low, high in intervals]
-    return ConfidenceSet(form.names[endogenous], method, level, scaled)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from betahat.analysis.iv import anderson_rubin as ar
+from betahat.analysis.iv.sets import ConfidenceSet, Line, confidence_set, line_through, searched
 from betahat.analysis.iv.strength import ReducedForm
 from betahat.errors import HypothesisError
 from betahat.inference.compiler import Hypothesis
@@ -18,18 +19,19 @@ from betahat.numerics.arrays import Floats
 from betahat.numerics.quadratic_forms import unit_quadrature
 
 _NAME = "conditional likelihood-ratio"
+_POINTS = 400  # of the grid on which the set is sought
 
 
-def _line(form: ReducedForm) -> ar.Line:
+def _line(form: ReducedForm) -> Line:
     ar.check_usable(form, 0)
     if form.system.endogenous > 1:
         raise HypothesisError(f'The {_NAME} test is for one endogenous regressor. Use method="ar".')
-    line = ar.line_through(form, 0)
+    line = line_through(form, 0)
     form.test(line.ends[:, 0])  # refuses a covariance with too little rank
     return line
 
 
-def _statistics(form: ReducedForm, line: ar.Line, angles: Floats) -> tuple[Floats, Floats]:
+def _statistics(form: ReducedForm, line: Line, angles: Floats) -> tuple[Floats, Floats]:
     """The statistic and its p-value at t = tan(angle), which reaches infinity too."""
     cos, sin = np.cos(angles), np.sin(angles)
     ends = np.concatenate([(form.explained @ line.ends).T[..., None], ar.joint_roots(form, line)], axis=2)
@@ -76,9 +78,7 @@ def clr_test(form: ReducedForm, hypothesis: Hypothesis) -> Test:
     return test_result(hypothesis, method, statistic, float(pvalue[0]), statistic_name="LR")
 
 
-def clr_set(form: ReducedForm, endogenous: int, level: float) -> ar.ConfidenceSet:
-    from scipy.optimize import brentq
-
+def clr_set(form: ReducedForm, endogenous: int, level: float) -> ConfidenceSet:
     line = _line(form)
     if form.system.instruments == 1:
         return replace(ar.ar_set(form, endogenous, level), method=_NAME)
@@ -86,12 +86,4 @@ def clr_set(form: ReducedForm, endogenous: int, level: float) -> ar.ConfidenceSe
     def excess(angles: Floats) -> Floats:
         return _statistics(form, line, angles)[1] - (1 - level)
 
-    # An even grid round the circle, and a fine one about the best-fitting value, where a narrow set lies.
-    orthonormal, factor = np.linalg.qr(np.vstack([form.explained, form.unexplained]) @ line.ends)
-    best = np.linalg.solve(factor, np.linalg.svd(orthonormal[: form.system.instruments])[2][-1])
-    near = np.outer([-1, 1], np.geomspace(1e-7, 1, 150)).ravel() + np.arctan2(-best[1], best[0])
-    angles = np.union1d(np.linspace(-np.pi / 2, np.pi / 2, 401), np.arctan(np.tan(near)))
-    changes = np.flatnonzero(np.diff(excess(angles) > 0))
-    edges = [np.tan(brentq(lambda a: excess(np.array([a]))[0], angles[i], angles[i + 1], xtol=1e-15)) for i in changes]
-    intervals = ar.accepted([float(edge) for edge in edges], lambda t: bool(excess(np.arctan([t]))[0] > 0))
-    return ar.confidence_set(form, endogenous, line, _NAME, level, intervals)
+    return confidence_set(form, endogenous, line, _NAME, level, searched(form, line, excess, _POINTS))

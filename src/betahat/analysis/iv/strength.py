@@ -11,7 +11,8 @@ from betahat.covariance.contract import Scores
 from betahat.errors import ChangedDataError, DataError, Error, HypothesisError
 from betahat.estimation.estimated import Estimated
 from betahat.estimation.estimators import meat_of
-from betahat.inference.coefficients import Meat
+from betahat.inference.coefficients import Departure, Meat
+from betahat.inference.safeguard import Safeguard
 from betahat.inference.wald import Wald, wald
 from betahat.numerics.arrays import Floats
 from betahat.numerics.kclass import smallest_root
@@ -81,6 +82,12 @@ class ReducedForm:
             return Wald(np.inf, (len(contrasts), self.df))
         return wald(meat, contrasts, contrasts @ self.explained @ combination)
 
+    def safeguard(self, combination: Floats, directions: Floats | None = None) -> Safeguard | None:
+        """Of the same test."""
+        contrasts = np.eye(self.system.instruments) if directions is None else directions
+        departure = Departure(contrasts, contrasts @ self.explained @ combination)
+        return self.meat(combination[:, None]).safeguard(departure)
+
     def _f(self, combination: Floats) -> Wald:
         try:
             return self.test(combination)
@@ -94,7 +101,7 @@ class ReducedForm:
         count, instruments = self.system.endogenous, self.system.instruments
         explained, unexplained = self.explained[:, :count], self.unexplained[:, :count]
         fitted, total = inverse(triangle(explained)), inverse(triangle(np.vstack([explained, unexplained])))
-        plain = [self._f(own) for own in np.eye(count, count + 1)]
+        plain = [self._f(own)._replace(safeguard=self.safeguard(own)) for own in np.eye(count, count + 1)]
         # Column j of the inverse cross-product is, up to scale, regressor j less its 2SLS fit on the others.
         partialled = fitted @ fitted.T
         conditional = [self._f(np.append(own / own[j], 0)).F for j, own in enumerate(partialled)]
@@ -112,18 +119,20 @@ class ReducedForm:
             raise HypothesisError("The first stage has no residual degrees of freedom.")
         return smallest_root(self.system, slice(self.system.projected, -1)) * self.df / self.system.instruments
 
-    def kleibergen_paap(self) -> float:
-        """The rk Wald F: the worst-explained combination, against the instruments that the others do not use."""
-        count, instruments = self.system.endogenous, self.system.instruments
+    @cached_property
+    def weakest(self) -> tuple[Floats, Floats]:
+        """The worst-explained combination, and the directions among the instruments that the others do not use."""
+        count = self.system.endogenous
         if count == 1:
-            return self.test(np.array([1.0, 0.0])).F
+            return np.array([1.0, 0.0]), np.eye(self.system.instruments)
         whiten = inverse(triangle(self.system.factor[self.system.exogenous :, self.system.projected : -1]))
         left, _, right = np.linalg.svd(self.explained[:, :count] @ whiten)
-        return (
-            self.test(np.append(whiten @ right[-1], 0), left[:, count - 1 :].T).F
-            * (instruments - count + 1)
-            / instruments
-        )
+        return np.append(whiten @ right[-1], 0), left[:, count - 1 :].T
+
+    def kleibergen_paap(self) -> float:
+        """The rk Wald F."""
+        test = self.test(*self.weakest)
+        return test.F * test.df[0] / self.system.instruments
 
     def effective_f(self) -> tuple[float, float]:
         """Montiel Olea and Pflueger's statistic, and its simplified 5% critical value for a bias of 10%."""

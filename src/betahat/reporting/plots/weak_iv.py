@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from betahat.analysis.iv.anderson_rubin import check_usable, joint_roots, line_through, statistic
+from betahat.analysis.iv.anderson_rubin import check_usable, joint_roots, statistic
+from betahat.analysis.iv.sets import guarded_pvalues, line_through
 from betahat.analysis.iv.strength import ReducedForm
 from betahat.analysis.study import Study
 from betahat.display import numbers
@@ -18,9 +19,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def pvalues(form: ReducedForm, endogenous: int, values: Floats) -> Floats:
+def pvalues(form: ReducedForm, endogenous: int, values: Floats, *, guarded: bool = False) -> Floats:
     """A robust covariance is quadratic in the value, so one pass over the data serves for all of them."""
     line, count = line_through(form, endogenous), form.system.instruments
+    if guarded:
+        return guarded_pvalues(form, line, np.arctan((values - line.centre) / line.scale))
     mixes = [np.array([1, -(value - line.centre) / line.scale]) for value in values]
     if line.others.shape[1]:
         return np.array([statistic(form, np.column_stack([line.others, line.ends @ mix])).pvalue for mix in mixes])
@@ -57,7 +60,7 @@ def anderson_rubin(
     # The t test's curve may be far narrower than the window, so it gets points of its own.
     values = np.concatenate([np.linspace(low, high, 301), estimate + error * np.linspace(-4, 4, 81), edges])
     values = np.unique(values[(low <= values) & (values <= high)])
-    curve = pvalues(form, j, values)
+    curve = pvalues(form, j, values, guarded=found.safeguard is not None)
 
     ax = axes_or_new(ax)
     (line,) = ax.plot(values, curve, linewidth=1.8, label="Anderson–Rubin", gid="anderson-rubin")
@@ -68,7 +71,7 @@ def anderson_rubin(
     for start, stop in np.clip(found.intervals, low, high):
         ax.axvspan(start, stop, color=line.get_color(), alpha=0.13, linewidth=0, gid="set")
     ax.set(xlim=(low, high), ylim=(0, 1.02))
-    title = f"{numbers.percent(level)} set: {found.text.partition(':')[0]}"
+    title = f"{numbers.percent(level)} set: {found.ranges}"
     letter(ax, short(title, 60), f"Coefficient of {short(form.names[j])}", "p-value")
     legend(ax, columns=3)
     return ax
