@@ -34,10 +34,10 @@ def test_a_set_is_exactly_what_its_test_accepts(method, vcov):
         d["y"] = (d.e + d.u + d.z2 * (seed == 2)) * 1e4
         fit = bh.fit("y ~ x + [e ~ z1 + z2]", d, vcov=vcov)
         found = fit.weak_iv_set("e", 0.9, method)
-        shapes.add((len(found.intervals), bool(np.isinf(found.intervals).any())))
-        for edge in filter(np.isfinite, np.ravel(found.intervals)):
+        shapes.add((len(found.deciding), bool(np.isinf(found.deciding).any())))
+        for edge in filter(np.isfinite, np.ravel(found.deciding)):
             close(deciding(edge), 0.1, 1e-6)
-        for edge in filter(np.isfinite, np.ravel(found.conventional or [])):
+        for edge in filter(np.isfinite, np.ravel(found.intervals)):
             close(fit.test(f"e = {edge}", method).pvalue, 0.1, 1e-6)
         for value in np.tan(np.linspace(-1.57, 1.57, 7)) * 1e4:
             assert (value in found) == (deciding(value) > 0.1)
@@ -65,8 +65,8 @@ def clustered(seed, clusters=8, treated=0, strength=1.0):
 def test_with_few_clusters_a_set_follows_the_safeguard(instruments, method, vcov, clusters):
     fit = bh.fit(f"y ~ [e ~ {instruments}]", clustered(1, clusters, strength=3), vcov=vcov)
     found = fit.weak_iv_set(method=method)
-    assert len(found.intervals) == 1 and "safeguard" in found.text
-    close([fit.test(f"e = {edge}", method).safeguard.pvalue for edge in found.intervals[0]], 0.05, 1e-6)
+    assert len(found.guarded) == 1 and "safeguard" in found.text
+    close([fit.test(f"e = {edge}", method).safeguard.pvalue for edge in found.guarded[0]], 0.05, 1e-6)
 
 
 def test_an_instrument_for_one_cluster_excludes_no_value_and_is_not_called_strong():

@@ -90,7 +90,7 @@ def ar_set(form: ReducedForm, endogenous: int, level: float) -> ConfidenceSet:
     moments, df = statistic(form, np.column_stack([line.others, line.ends[:, 0]])).df
     critical, room = float(special.fdtri(moments, df, level)), float(special.fdtri(1, df, level)) / moments
     found = confidence_set(form, endogenous, line, "Anderson-Rubin", level, _below(form, line, critical))
-    if moments == 1 or not found.intervals or np.isinf(found.intervals).any():
+    if moments == 1 or not found.deciding or np.isinf(found.deciding).any():
         return found
     if found.safeguard:
         roomy = guarded_intervals(form, line, float(special.fdtrc(moments, df, critical - room)))

@@ -20,7 +20,7 @@ _GUARDED_POINTS = 48  # of the grid on which a safeguard's set is sought; each t
 
 @dataclass(frozen=True, repr=False)
 class ConfidenceSet(Shown):
-    """The values that a test does not reject. Where the test has a safeguard, that decides them."""
+    """The values that a test does not reject. `intervals` are the conventional ones, as a test's `pvalue` is."""
 
     name: str
     method: str
@@ -28,14 +28,19 @@ class ConfidenceSet(Shown):
     intervals: list[tuple[float, float]]
     squeezed: bool = False  # by instruments that nearly conflict
     safeguard: Safeguard | None = None  # of the test at the estimate
-    conventional: list[tuple[float, float]] | None = None  # the intervals without the safeguard, where there is one
+    guarded: list[tuple[float, float]] | None = None  # what the safeguard does not reject, where there is one
+
+    @property
+    def deciding(self) -> list[tuple[float, float]]:
+        """The intervals that hold their level."""
+        return self.intervals if self.guarded is None else self.guarded
 
     def __contains__(self, value: float) -> bool:
-        return any(low <= value <= high for low, high in self.intervals)
+        return any(low <= value <= high for low, high in self.deciding)
 
     @property
     def ranges(self) -> str:
-        return _ranges(self.intervals)
+        return _ranges(self.deciding)
 
     @property
     def text(self) -> str:
@@ -44,13 +49,13 @@ class ConfidenceSet(Shown):
         if np.isnan(self.safeguard.pvalue):
             return f"{self.ranges}, as no value can be tested: {self.safeguard.obstacle}"
         text = f"{self.ranges}{self._remark}. It rests on {self.safeguard.support}, so it is the safeguard's set"
-        return text if self.conventional is None else f"{text}; the conventional one is {_ranges(self.conventional)}"
+        return text if self.safeguard.single else f"{text}; the conventional one is {_ranges(self.intervals)}"
 
     @property
     def _remark(self) -> str:
-        if not self.intervals:
+        if not self.deciding:
             return ": every value is rejected, which casts doubt on the instruments"
-        if np.isinf(self.intervals).any():
+        if np.isinf(self.deciding).any():
             return ", unbounded: the instruments are too weak to pin it down"
         if self.squeezed:
             return ", narrow because overidentification fails or nearly fails: do not read it as precision"
@@ -145,4 +150,4 @@ def confidence_set(
     if line.others.size or (guard := _safeguard_at(form, line, 0.0)) is None:
         return found
     guarded = line.values(guarded_intervals(form, line, 1 - level))
-    return replace(found, intervals=guarded, safeguard=guard, conventional=None if guard.single else found.intervals)
+    return replace(found, intervals=guarded if guard.single else found.intervals, safeguard=guard, guarded=guarded)

@@ -54,7 +54,7 @@ def anderson_rubin(
     check_usable(form, form.system.endogenous - 1)
     found, place = study.weak_iv_set(name, level), study.fit.places[form.system.exogenous + j]
     estimate, error, *_, lower, upper = study.tidy(level).iloc[place]
-    ends = np.ravel(found.intervals)
+    ends = np.ravel(found.deciding)
     edges = [float(edge) for edge in (*ends, estimate, lower, upper) if np.isfinite(edge)]
     low, high = _window(edges, bool(np.isfinite(ends).all())) if between is None else _checked(between)
     # The t test's curve may be far narrower than the window, so it gets points of its own.
@@ -68,7 +68,7 @@ def anderson_rubin(
     wald = 2 * special.stdtr(df, -np.abs(values - estimate) / error)
     ax.plot(values, wald, color=GREY, linewidth=1, label=f"{study.fit.plan.estimator} t test", gid="wald")
     ax.axhline(1 - level, label=f"p = {1 - level:.4g}", **GUIDE)
-    for start, stop in np.clip(found.intervals, low, high):
+    for start, stop in np.clip(found.deciding, low, high):
         ax.axvspan(start, stop, color=line.get_color(), alpha=0.13, linewidth=0, gid="set")
     ax.set(xlim=(low, high), ylim=(0, 1.02))
     title = f"{numbers.percent(level)} set: {found.ranges}"
