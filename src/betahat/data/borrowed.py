@@ -7,9 +7,12 @@ fitting it, so its numbers are fingerprinted, and every later pass checks them.
 import math
 import sys
 import weakref
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from itertools import islice
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +28,7 @@ from betahat.numerics import threads
 
 KEPT_BYTES = 2**22  # unused columns up to this size outlive the caller's table, as little is gained by freeing them
 _FEWEST_THREADED = 2**21  # values; fewer are hashed in the time that threads take to start
-_STRETCH = 2**16  # values, which stay in the cache between being squared and being hashed
+_STRETCH = 2**17  # values, which stay in the cache between being squared and being hashed
 # A fit does not pay to read the whole of a wide table. These bound the unused part that it fingerprints.
 _WATCHED_COLUMNS, _WATCHED_CELLS = 32, 2**24
 
@@ -43,6 +46,8 @@ class _View(NamedTuple):
 
 # By type and digest, so that many fits of one table share one copy of each column.
 _copies: "weakref.WeakValueDictionary[tuple[str, int], NDArray[Any]]" = weakref.WeakValueDictionary()
+# For the call under way in this thread, the columns of each table that it has found unchanged.
+_checked: ContextVar[Mapping[Table, set[str]]] = ContextVar("checked", default=MappingProxyType({}))
 
 
 class BorrowedTable(Table):
@@ -133,7 +138,17 @@ class BorrowedTable(Table):
 
     def _check_views(self, names: Sequence[str]) -> None:
         if self._views:
-            _refuse(self._changed(names))
+            checked = _checked.get().get(self, set())
+            _refuse(self._changed([name for name in names if name not in checked]))
+            checked.update(names)
+
+    @contextmanager
+    def checked_once(self) -> Iterator[None]:
+        token = _checked.set({self: set(), **_checked.get()})
+        try:
+            yield
+        finally:
+            _checked.reset(token)
 
     def __getstate__(self) -> dict[str, Any]:
         self._check_views(self.names)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -36,6 +37,10 @@ class Source(ABC):
 
     def hand_over(self) -> None:  # noqa: B027
         """A fit is finished, and from now on the caller may change or discard the data."""
+
+    def checked_once(self) -> AbstractContextManager[None]:
+        """For several passes in one call of the user's, between which the data cannot change."""
+        return nullcontext()
 
 
 class Table(Source):

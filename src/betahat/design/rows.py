@@ -92,12 +92,14 @@ class Matrix:
         count = positions.stop - positions.start if isinstance(positions, slice) else len(positions)
         matrix = (np.zeros if design.outcome is None else np.empty)((design.layout.width, count))
         for _, parts, start, stop in design.pieces:
-            if len(parts) == 1:
+            if len(parts) == 1 and parts[0].labels == (None,):
+                values.write(parts[0].variable.node, rows, matrix[start])
+            elif len(parts) == 1:
                 matrix[start:stop] = self.part(parts[0], positions, rows)
             else:
                 matrix[start:stop] = multiply([self.part(part, positions, rows) for part in parts])
         if design.outcome is not None:
-            matrix[-1] = values.numbers(design.outcome, rows)
+            values.write(design.outcome, rows, matrix[-1])
         for offset in design.offsets:
             matrix[-1] -= values.numbers(offset, rows)
         if design.reshape is not None:

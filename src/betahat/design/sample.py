@@ -17,7 +17,7 @@ from betahat.language.vocabulary import Variable, data_operands, inputs
 from betahat.numerics.arrays import Floats, Integers, Mask, Positions
 from betahat.numerics.threads import each, spans
 
-_SCREEN_CELLS, _FEWEST_SCREENED = 2**21, 2**13
+_SCREEN_CELLS, _FEWEST_SCREENED = 2**22, 2**13
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +127,11 @@ def screen(values: Values, needs: Needs) -> Sample:
             node = variable.node
             # A basis is finite wherever its argument is.
             x = values.numbers(node.children[0] if learned and isinstance(learned.get(node), Basis) else node, rows)
-            if not (finite := np.isfinite(x)).all():
+            if isinstance(node, Name):  # only two causes, which few and quick operations tell apart
+                drop(np.isnan(x), _missing(node))
+                if np.isinf(x).any():
+                    drop_missing(variable, np.isinf(x))
+            elif not (finite := np.isfinite(x)).all():
                 drop_missing(variable, ~finite)
         for variable, codes in labelled.items():
             drop_missing(variable, codes[rows] < 0)

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -23,11 +23,10 @@ from betahat.language.arithmetic import constant, evaluate, numeric
 from betahat.language.dual import Dual, through
 from betahat.language.nodes import Call, Name, Node, String, is_call
 from betahat.language.precision import DOUBLE, precision_of
-from betahat.numerics.arrays import Floats, Positions
+from betahat.numerics.arrays import Floats, Integers, Positions
 
 ALL = slice(None)
 PERIOD = "period of"  # a function that no formula can name
-_DOUBLES = np.dtype(np.float64)
 _DATE_PARTS = ("year", "quarter", "month")
 
 # The calls that take one column and then fixed settings.
@@ -80,6 +79,14 @@ class Values:
             self._refuse_several(node)
         value: Floats = self.get(node, rows)
         return value if type(value) is np.ndarray else numeric(value, node)
+
+    def write(self, node: Node, rows: Positions, out: Floats) -> None:
+        """`numbers`, into `out`. Scattered rows of a column of doubles go straight there."""
+        column = self.table.column(node.name) if isinstance(node, Name) and not isinstance(rows, slice) else None
+        if isinstance(column, np.ndarray) and column.dtype == np.float64 and column.flags.contiguous:
+            column.take(cast(Integers, rows), out=out, mode="wrap")  # the default mode would buffer
+        else:
+            out[:] = self.numbers(node, rows)
 
     def leaf(self, node: Node, rows: Positions) -> Any:
         self._refuse_several(node)
@@ -201,9 +208,8 @@ def column_part(column: Column, rows: Positions) -> Any:
     if isinstance(column, Labels):
         return column[rows]
     # `take` is quicker than indexing, but first copies the whole of a column that is not contiguous.
-    # No position needs wrapping, but that mode is the quickest.
-    part = column[rows] if isinstance(rows, slice) or not column.flags.contiguous else column.take(rows, mode="wrap")
-    return part if part.dtype is _DOUBLES else part.astype(np.float64, copy=False)
+    part = column[rows] if isinstance(rows, slice) or not column.flags.contiguous else column.take(rows)
+    return part.astype(np.float64, copy=False)
 
 
 def _as_numbers(labels: Labels, node: Node) -> Any:

@@ -15,7 +15,7 @@ from betahat.errors import DataError
 from betahat.language.terms import Term
 from betahat.numerics import refinement, triangular
 from betahat.numerics.arrays import Floats, Integers
-from betahat.numerics.cross_products import plan_sweep
+from betahat.numerics.cross_products import NO_SWEEP, Sweep, plan_sweep
 from betahat.numerics.kclass import Solution
 from betahat.numerics.system import System, is_nearly_dependent, reduced
 from betahat.numerics.threads import add
@@ -114,17 +114,25 @@ def _check_range(system: System, rows: Rows) -> None:
         raise DataError(f"The values of {name} are too extreme to square in floating point. Change its units.")
 
 
-def factor_of(rows: Rows, columns: Callable[[Block], Floats]) -> _Summary:
-    """The triangular factor of any columns that can be made from the row blocks."""
+def factor_of(rows: Rows, columns: Callable[[Block], Floats], *, every_digit: bool = True) -> _Summary:
+    """The triangular factor of any columns that can be made from the row blocks.
+
+    Where 12 digits are plenty, a sample too small to probe tries plain cross-products too.
+    """
     # A stream is read only once, since reading costs more than either way of reducing.
-    if (matrix := rows.in_memory) and (count := len(matrix.sample)) >= 4 * _PROBE_ROWS:
+    matrix = rows.in_memory
+    if matrix and ((large := len(matrix.sample) >= 4 * _PROBE_ROWS) or not every_digit):
         with np.errstate(all="ignore"):
-            size = max(_PROBE_ROWS, 2 * len(columns(matrix.block(slice(0, 1)))))
-            if count >= 4 * size and (sweep := plan_sweep(columns(matrix.block(_scattered(size, count))))):
+            if sweep := _probe(matrix, columns) if large else NO_SWEEP:
                 summary = _pass(rows, lambda block: sweep.products(columns(block)), add)
                 if (factor := sweep.factor(summary.matrix)) is not None:
                     return summary._replace(matrix=factor)
     return _pass(rows, lambda block: triangular.triangle(columns(block).T, overwrite=True), triangular.merge)
+
+
+def _probe(matrix: Matrix, columns: Callable[[Block], Floats]) -> Sweep | None:
+    size, count = max(_PROBE_ROWS, 2 * len(columns(matrix.block(slice(0, 1))))), len(matrix.sample)
+    return plan_sweep(columns(matrix.block(_scattered(size, count)))) if count >= 4 * size else None
 
 
 def _scattered(size: int, count: int) -> Integers:

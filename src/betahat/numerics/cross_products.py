@@ -48,6 +48,9 @@ class Sweep(NamedTuple):
         return factor
 
 
+NO_SWEEP = Sweep(np.empty(0, dtype=np.intp), np.empty((0, 0)))
+
+
 def plan_sweep(sample: Floats) -> Sweep | None:
     """From a sample of observations, laid out as for `Sweep.products`. None if they show that QR is needed."""
     factor, lengths = _cholesky(crossed(sample))

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from betahat.covariance.classical import Classical
 from betahat.covariance.hac import HAC
+from betahat.design.schema import calls_in
+from betahat.design.values import is_lag
 from betahat.estimation.estimated import Estimated
-from betahat.language.nodes import is_call
 from betahat.language.terms import Term
 from betahat.language.vocabulary import inputs
 from betahat.numerics.groups import is_nested
@@ -15,9 +16,11 @@ _SMALL_GROUP = 10  # rows to an effect, up to which HC1 stays biased however man
 
 
 def has_lagged_outcome(fit: Estimated, terms: Iterable[Term]) -> bool:
+    if not any(map(is_lag, calls_in(fit.plan.model.needs))):
+        return False
     outcome = set(inputs(fit.plan.model.formula.outcome.node, through_lags=True))
     lags = (n for term in terms for v in term.variables for n in inputs(v.node, through_lags=False))
-    return any(is_call(lag, "lag") and outcome & set(inputs(lag, through_lags=True)) for lag in lags)
+    return any(is_lag(lag) and outcome & set(inputs(lag, through_lags=True)) for lag in lags)
 
 
 def _better_covariance(fit: Estimated) -> str | None:

@@ -81,7 +81,8 @@ class Diagnostics(Shown, Mapping[str, Finding]):
             raise KeyError(f"{key} is not a diagnostic of this fit. They are {listing(self._keys, len(self._keys))}.")
         if key not in self._found:
             try:
-                with single_threaded_blas(self.subject.fit.system.width < NARROW):
+                fit = self.subject.fit
+                with single_threaded_blas(fit.system.width < NARROW), fit.rows.source.checked_once():
                     finding = _ENTRIES[key].run(self.subject)
             except ChangedDataError:
                 raise

@@ -65,7 +65,7 @@ def _chosen(fit: Estimated, terms: str) -> tuple[Matrix, int]:
 
 def _regression(fit: Estimated, stacked: Columns) -> System:
     """Of the last of some columns on the others, the first of which is the constant."""
-    system, _ = without_collinear(reduced(factor_of(fit.rows, stacked).matrix))
+    system, _ = without_collinear(reduced(factor_of(fit.rows, stacked, every_digit=False).matrix))
     if system.exogenous == 1:
         raise HypothesisError(_NO_VARIABLE)
     if (
@@ -158,7 +158,7 @@ def white(subject: Subject) -> Finding:
     fit, columns = subject.fit, drivers(subject)
     means = fit.rows.mean(columns)[:, None]
     count = len(means)
-    if count * (count + 3) // 2 > min(_MOST_WHITE_TERMS, fit.reduction.nobs - 2):
+    if (total := count * (count + 3) // 2) > min(_MOST_WHITE_TERMS, fit.reduction.nobs - 2):
         fitted, raw = standardised_fit(fit, centred=True), fit.rows.raw().in_memory if fit.reduction.effects else None
         form = " (tested on the fitted values and their squares, as the full set of products is too large)"
         return _explains_variance(
@@ -166,7 +166,11 @@ def white(subject: Subject) -> Finding:
         )
 
     def with_products(block: Block) -> Floats:
-        centred = columns(block) - means
-        return np.vstack([centred, *(centred[j] * centred[j:] for j in range(count))])
+        own = columns(block)
+        terms = np.empty((total, own.shape[1]))
+        centred, start = np.subtract(own, means, out=terms[:count]), count
+        for j in range(count):
+            np.multiply(centred[j], centred[j:], out=terms[start : (start := start + count - j)])
+        return terms
 
     return _explains_variance(subject, with_products)
