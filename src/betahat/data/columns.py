@@ -77,8 +77,9 @@ def _tidy(labels: Labels) -> Labels:
         return labels
     if is_plain(levels.dtype):
         return labels.at_precision(bits_of(levels.dtype))
-    objects = np.asarray(levels, dtype=object)
-    values, kind = objects.tolist(), pd.api.types.infer_dtype(objects)
+    objects = np.asarray(levels.array, dtype=object)
+    values = objects.tolist()
+    kind = "string" if isinstance(levels.dtype, pd.StringDtype) else pd.api.types.infer_dtype(objects)
     if kind in ("date", "datetime", "datetime64", "period"):
         return labels.relabelled(pd.Index(values) if kind == "period" else _datetimes(values))
     if kind in _NUMBERS:

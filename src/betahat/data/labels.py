@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -165,6 +166,12 @@ def _sides_of(dates: Any, text: str, node: Node) -> Any:
     return (dates.asfreq(period.freq, "start") > period).astype(int) - (dates.asfreq(period.freq, "end") < period)
 
 
+@lru_cache(maxsize=32)
+def whole_numbers(start: int, stop: int) -> pd.RangeIndex:
+    """Shared, since making an index takes a hundredth of a small fit."""
+    return pd.RangeIndex(start, stop)
+
+
 def factorize(values: Any) -> Labels:
     """Labels for an array of numbers, or for any pandas array."""
     if isinstance(values, np.ndarray) and values.dtype.kind in "iuf" and len(values):
@@ -175,7 +182,7 @@ def factorize(values: Any) -> Labels:
             if values.dtype.kind != "f" or np.array_equal(whole, values):
                 codes, old = compact(whole - int(low) if low else whole, int(high - low) + 1)
                 gapless = len(old) == high - low + 1
-                return Labels(codes, pd.RangeIndex(int(low), int(high) + 1) if gapless else pd.Index(old + int(low)))
+                return Labels(codes, whole_numbers(int(low), int(high) + 1) if gapless else pd.Index(old + int(low)))
     if isinstance(values, np.ndarray) and values.dtype.kind == "f":
         codes, levels = pd.factorize(np.where(np.isfinite(values), values.astype(np.float64), np.nan))
         return Labels(codes, pd.Index(levels)).at_precision(bits_of(values.dtype))

@@ -1,13 +1,13 @@
 """The columns of a pandas frame, by the text of their labels."""
 
 from collections.abc import Hashable, Sequence
-from functools import lru_cache
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from betahat.data.columns import Stored, is_plain
+from betahat.data.labels import whole_numbers
 from betahat.numerics.arrays import Floats
 
 FEW_CELLS = 2**16  # so few take no time to copy
@@ -21,7 +21,7 @@ class Snapshot:
         self.names = [key if isinstance(key, str) else str(key) for key in frame.columns.tolist()]
         self._places = {name: j for j, name in enumerate(self.names)}
         self._frame = frame.copy(deep=False)
-        self._frame.columns = _numbered(len(self.names))
+        self._frame.columns = whole_numbers(0, len(self.names))  # pandas is quickest with these labels
 
     @property
     def index(self) -> "pd.Index[Any]":
@@ -46,12 +46,6 @@ class Snapshot:
         """In bytes, roughly."""
         others = [j for j, dtype in enumerate(self._frame.dtypes) if not is_plain(dtype)]
         return 8 * len(self._frame) * (len(self.names) - len(others)) + sum(self._frame[j].nbytes for j in others)
-
-
-@lru_cache(maxsize=16)
-def _numbered(count: int) -> pd.RangeIndex:
-    """The labels with which pandas is quickest."""
-    return pd.RangeIndex(count)
 
 
 def _bare(series: "pd.Series[Any]") -> Stored:

@@ -92,7 +92,9 @@ class Matrix:
         count = positions.stop - positions.start if isinstance(positions, slice) else len(positions)
         matrix = (np.zeros if design.outcome is None else np.empty)((design.layout.width, count))
         for _, parts, start, stop in design.pieces:
-            if len(parts) == 1 and parts[0].labels == (None,):
+            if not parts:
+                matrix[start] = 1
+            elif len(parts) == 1 and parts[0].labels == (None,):
                 values.write(parts[0].variable.node, rows, matrix[start])
             elif len(parts) == 1:
                 matrix[start:stop] = self.part(parts[0], positions, rows)

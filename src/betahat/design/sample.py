@@ -75,7 +75,8 @@ class Sample:
     def groups(self, term: Term) -> Labels:
         """The groups that a term forms. Every level occurs."""
         if term not in self._groups:
-            parts = [self.values.labels(variable.node)[self.rows()].used() for variable in term.variables]
+            wholes = [self.values.labels(variable.node) for variable in term.variables]
+            parts = [(whole if self.kept is None else whole[self.kept]).used() for whole in wholes]
             if any(part.codes.min(initial=0) < 0 for part in parts):
                 raise DataError(
                     f"{term} is missing in rows that this fit uses. Fit again with it, so that they are dropped."

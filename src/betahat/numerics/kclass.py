@@ -24,8 +24,8 @@ class Solution:
 def solution(system: System, params: Floats, basis: Floats, bread: Floats, classical: Floats) -> Solution:
     residual = residual_weights(system, params)
     # Least squares leaves exactly nothing in the rows of the exogenous columns.
-    left = system.factor[system.exogenous * (not system.instruments) :] @ residual
-    return Solution(params, residual, float(left @ left), basis, bread, classical)
+    left = system.factor[system.exogenous * (not system.instruments) :].dot(residual)
+    return Solution(params, residual, float(left.dot(left)), basis, bread, classical)
 
 
 def residual_weights(system: System, params: Floats) -> Floats:

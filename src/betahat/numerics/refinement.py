@@ -20,7 +20,7 @@ _WELL_CONDITIONED = 100  # up to this inflation, a coefficient is imprecise only
 def is_needed(system: System, fit: Solution) -> bool:
     """Whether the first-order bound on rounding error allows fewer than 11 right digits."""
     lengths, residual = norms(system.factor), math.sqrt(fit.rss)
-    cancelled = EPSILON * float(np.abs(fit.residual) @ lengths)
+    cancelled = EPSILON * float(np.abs(fit.residual).dot(lengths))
     if cancelled > _WANTED * residual and not system.is_zero(fit.residual, residual):
         return True
     reach = norms(fit.bread.T)

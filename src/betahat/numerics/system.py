@@ -61,7 +61,7 @@ class System:
 
     def is_zero(self, combination: Floats, length: float) -> bool:
         """Whether a combination of the columns with this length is nothing but rounding."""
-        return bool(length <= np.abs(combination) @ (_PERFECT * self.sizes + self.slack))
+        return bool(length <= np.abs(combination).dot(_PERFECT * self.sizes + self.slack))
 
     def lift(self, weights: Floats) -> Floats:
         """Weights on this system's first columns, as weights on the columns of a row block."""
@@ -107,7 +107,7 @@ def without_collinear(system: System, order: Integers | None = None) -> tuple[Sy
     else:
         order = order[np.argsort(np.digitize(order, [system.exogenous, p]), kind="stable")]
         kept = _staying(system, order[:p])
-    instruments, endogenous = int(np.count_nonzero(kept >= system.exogenous)), 0
+    instruments, endogenous = len(kept) - int(kept.searchsorted(system.exogenous)), 0
     if system.endogenous:
         staying = _staying(system, system.regressors if order is None else order[system.regressors])
         kept = np.concatenate([kept, staying[staying >= p]])

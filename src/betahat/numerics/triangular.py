@@ -81,7 +81,10 @@ def independent(factor: Floats, noise: Floats, inverted: Floats | None = None) -
     inverted = inverse(factor) if inverted is None else inverted
     with np.errstate(all="ignore"):
         # Some columns at a time, since a copy of the widest factor takes 800 MB.
-        if all((noise @ np.abs(inverted[:, j : j + 1000]) < 1).all() for j in range(0, len(factor), 1000)):
+        for j in range(0, len(factor), 1000):
+            if not noise.dot(np.abs(inverted[:, j : j + 1000])).max() < 1:
+                break
+        else:
             return np.arange(len(factor))
     lengths = norms(factor)
     kept = list(np.flatnonzero(lengths > noise))
