@@ -192,3 +192,12 @@ def test_many_fits_share_what_they_keep():
     tracemalloc.stop()
     assert 3 * 8 * LARGE <= held < 4 * 8 * LARGE
     assert fits[0].residuals.equals(fits[-1].residuals)
+
+
+def test_an_edit_between_two_findings_is_seen():
+    columns = arrays(LARGE)
+    findings = bh.fit("y ~ x + z", table := pa.table(columns)).diagnose()
+    assert findings["reset"].statistic > 0 and len(table) == LARGE
+    swap(columns["x"])
+    with pytest.raises(bh.DataError, match="changed"):
+        findings["jarque_bera"]

@@ -101,3 +101,8 @@ def test_weights_do_not_change_the_rank():
     d.loc[d.index % 40 == 39, "w"] = 1e-13  # the only links between levels of f1
     fit = bh.fit("u ~ x | f0 + f1 + f2", d, weights="w")
     assert fit.df_resid == 800 - 1 - (100 + 10 + 2)
+
+
+def test_leverage_with_many_levels_adds_up_to_the_rank():
+    dummies, _ = solve(codes_of("mixed", np.random.default_rng(0), 12_000), np.ones(12_000), np.ones((12_000, 1)))
+    close(EffectHat(dummies).diagonal.sum(), dummies.rank, 1e-10)

@@ -37,3 +37,15 @@ def test_blas_is_restored_when_the_first_of_two_threads_ends_first():
                 return blas_threads()
 
         assert other.submit(limited).result() == {3}
+
+
+def test_the_holder_alone_can_lend_blas_its_threads(monkeypatch):
+    def lent():
+        with threads.blas_on_every_core(True):
+            return blas_threads()
+
+    monkeypatch.setenv("BETAHAT_THREADS", "3")
+    before = blas_threads()
+    with threads.single_threaded_blas(), ThreadPoolExecutor(1) as other:
+        assert (lent(), other.submit(lent).result(), blas_threads()) == ({3}, {1}, {1})
+    assert blas_threads() == before

@@ -22,10 +22,11 @@ from betahat.numerics.absorb import Dummies, cross_table
 from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.iterative import Operator
 from betahat.numerics.loadings import Array, Part, is_filled, product
-from betahat.numerics.threads import spans
+from betahat.numerics.threads import blas_on_every_core, spans
 
 MOST_LEVELS = 4_000  # the order of S, which then takes 128 MB
 _REDUNDANT = 1e-10  # a dummy of which earlier ones leave less than this share of the sum of squares
+_FEWEST_THREADED = 500  # levels
 _GATHERED = 2**20  # entries of S that are looked up at a time
 
 
@@ -42,19 +43,16 @@ class EffectHat:
 
     @cached_property
     def _inverse(self) -> Floats:
-        """S, by a pivoted Cholesky factor. Redundant levels get rows of zeros, which makes a generalised inverse."""
-        root = np.sqrt(self.dummies.free_totals)
-        scaled = self.dummies.schur.multiply(1 / root).multiply(1 / root[:, None]).toarray(order="F")
-        factor, pivots, rank, _ = lapack.dpstrf(scaled, tol=_REDUNDANT, overwrite_a=True)
-        if not rank or factor[0, 0] ** 2 <= _REDUNDANT:  # LAPACK accepts the first pivot unchecked
-            return np.zeros((len(root), len(root)))
-        factor[rank:], factor[:, rank:] = 0, 0
-        factor[:rank, :rank] = lapack.dpotri(factor[:rank, :rank], overwrite_c=True)[0]
-        np.copyto(factor, factor.T, where=np.tri(len(root), k=-1, dtype=bool))
-        places = np.argsort(pivots)
-        inverse: Floats = factor.T.take(places, axis=0).take(places, axis=1)
-        inverse /= root
-        inverse /= root[:, None]
+        """S, from the cross-products scaled to at most 1."""
+        scale = self.dummies.free_totals**-0.5
+        scaled = self.dummies.schur.multiply(scale).multiply(scale[:, None])
+        with blas_on_every_core(len(scale) > _FEWEST_THREADED):
+            # Two sets have no redundant free levels, unless extreme weights make it look so.
+            inverse = _definite_inverse(scaled.toarray(order="F")) if len(self.dummies.codes) == 2 else None
+            if inverse is None:
+                inverse = _generalised_inverse(scaled.toarray(order="F"))
+        inverse *= scale
+        inverse *= scale[:, None]
         return inverse
 
     @cached_property
@@ -169,3 +167,26 @@ class EffectHat:
                 later = later - product(first, dummies.means)
             parts.append(Part(later, self._inverse))
         return parts
+
+
+def _definite_inverse(matrix: Floats) -> Floats | None:
+    factor, failed = lapack.dpotrf(matrix, overwrite_a=True)
+    return None if failed or np.diagonal(factor).min() ** 2 <= _REDUNDANT else _inverse_from(factor)
+
+
+def _generalised_inverse(matrix: Floats) -> Floats:
+    """By a pivoted Cholesky factor. Redundant levels get rows of zeros."""
+    factor, pivots, rank, _ = lapack.dpstrf(matrix, tol=_REDUNDANT, overwrite_a=True)
+    inverse = np.zeros(matrix.shape)
+    if rank and factor[0, 0] ** 2 > _REDUNDANT:  # LAPACK accepts the first pivot unchecked
+        inverse[np.ix_(pivots[:rank] - 1, pivots[:rank] - 1)] = _inverse_from(factor[:rank, :rank])
+    return inverse
+
+
+def _inverse_from(factor: Floats) -> Floats:
+    """The inverse of R'R. LAPACK gives one triangle, which is mirrored a strip at a time to stay in the cache."""
+    inverse: Floats = lapack.dpotri(factor, overwrite_c=True)[0].T
+    for strip in spans(len(inverse), 256):
+        inverse[strip, strip] = np.tril(inverse[strip, strip]) + np.tril(inverse[strip, strip], -1).T
+        inverse[strip, strip.stop :] = inverse[strip.stop :, strip].T
+    return inverse

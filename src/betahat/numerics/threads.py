@@ -4,7 +4,8 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ T = TypeVar("T")
 NARROW = 1500  # columns; the algebra on a wider factor is worth BLAS's own threads
 
 _holding = threading.Lock()
+_is_holder: ContextVar[bool] = ContextVar("is_holder", default=False)
 
 # Until it has seen an array this large freed, glibc hands each row block's memory back to the system, and faulting it
 # in again takes as long as the arithmetic. These pages are never touched.
@@ -48,11 +50,19 @@ def single_threaded_blas(when: bool = True) -> Iterator[None]:
     if not (when and _holding.acquire(blocking=False)):
         yield
         return
+    token = _is_holder.set(True)
     try:
         with _blas().limit(limits=1):
             yield
     finally:
+        _is_holder.reset(token)
         _holding.release()
+
+
+def blas_on_every_core(when: bool) -> AbstractContextManager[object]:
+    """For one large factorisation within `single_threaded_blas`, if this is the thread that holds it."""
+    context: AbstractContextManager[object] = nullcontext()
+    return _blas().limit(limits=thread_count()) if when and _is_holder.get() else context
 
 
 def fold(items: Sequence[A], summarise: Callable[[A], T], merge: Callable[[T, T], T], threads: int = 0) -> T:
