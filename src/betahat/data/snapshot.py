@@ -38,7 +38,7 @@ class Snapshot:
 
     def _floats(self) -> dict[Hashable, Floats]:
         """The float64 columns at one go, by place. A Series for each would take a quarter of a small fit."""
-        floats = self._frame.select_dtypes(np.dtype(np.float64))
+        floats = self._frame.select_dtypes(np.float64)  # given its dtype, pandas 3.0.0 would take float32 as well
         matrix = floats.to_numpy().T  # of objects, should pandas count a nullable column among them
         return dict(zip(floats.columns.tolist(), matrix, strict=True)) if matrix.dtype == np.float64 else {}
 

@@ -145,7 +145,8 @@ def screen(values: Values, needs: Needs) -> Sample:
             drop(weights == 0, "the weight is zero")
         return keep, dropped
 
-    parts = each(spans(len(values), max(_FEWEST_SCREENED, _SCREEN_CELLS // (len(numeric) + 5))), screen_part)
+    size = max(_FEWEST_SCREENED, _SCREEN_CELLS // (len(needs.variables) + 5))
+    parts = each(spans(len(values), size), screen_part)
     dropped = sum((counts for _, counts in parts if counts), Counter[str]())
     kept = np.flatnonzero(np.concatenate([keep for keep, _ in parts])) if dropped else None
     return Sample(values, kept, dropped, needs.weights.node if needs.weights else None, tuple(factors))
