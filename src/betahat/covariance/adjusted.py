@@ -86,6 +86,10 @@ class AdjustedScores:
         ]
         return np.concatenate(scores)[np.argsort(self.clusters)].reshape(self.grouping.count, -1).T
 
+    @cached_property
+    def conventional_sums(self) -> Floats:
+        return self.sums(0.0)
+
     def directions(self, contrasts: Floats) -> list[Floats]:
         """(I − H_g)^−p Q_g C', for each stack."""
         return [

@@ -192,7 +192,7 @@ def _true_size(q: int, effective: float) -> float:
 
 def _from_other_ways(adjusted: AdjustedScores, meat: Meat, contrasts: Floats) -> Floats:
     """The positive part of what the other ways of clustering add to this one's conventional covariance."""
-    root, own = contrasts @ meat.root, contrasts @ adjusted.sums(0.0)
+    root, own = contrasts @ meat.root, contrasts @ adjusted.conventional_sums
     values, vectors = np.linalg.eigh(root @ root.T - meat.correction * own @ own.T)
     return np.asarray(vectors * np.maximum(values, 0) @ vectors.T)
 

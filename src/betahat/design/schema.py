@@ -62,9 +62,12 @@ def date_notes(needs: Needs, context: Context, source: Source) -> list[str]:
         if frequency and frequency.could_be_ticks(lag := int(constant(call.operands[1]))):
             periods = counted(abs(frequency.periods_in(lag)), "period")
             notes.append(f"{call} reaches {periods}, with {context.time} in {frequency.name}.")
-    for call in (call for call in calls_in(needs) if call.function == "number"):
+    if not (conversions := [call for call in calls_in(needs) if call.function == "number"]):
+        return notes
+    values = Values(source.head(needs.columns), context)
+    for call in conversions:
         with np.errstate(all="ignore"):
-            value = Values(source.head(needs.columns), context).get(call.operands[0], slice(0))
+            value = values.get(call.operands[0], slice(0))
         if isinstance(value, Labels) and value.are_dates:
             notes.append(f"{call} counts {counted_as(value.levels)}.")
         elif isinstance(value, Labels) and any(map(in_hours, value.levels[:100])):

@@ -46,6 +46,14 @@ class Dummies:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_factor"}  # SuperLU does not pickle
 
+    def row_weights(self) -> Floats:
+        return np.ones(len(self.codes[0])) if self.weights is None else self.weights
+
+    def shares(self) -> list[Floats]:
+        """For each set, each row's share of the weight of its level."""
+        weights = self.row_weights()
+        return [weights / totals[codes] for codes, totals in zip(self.codes, self.totals, strict=True)]
+
     def _link(self, i: int, j: int) -> Any:
         """The weight that each level of set i shares with each level of set j."""
         return cross_table(self.codes[i], self.codes[j], (self.counts[i], self.counts[j]), self.weights)

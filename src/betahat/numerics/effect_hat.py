@@ -57,14 +57,12 @@ class EffectHat:
 
     @cached_property
     def _root_weights(self) -> Floats:
-        weights = self.dummies.weights
-        return np.ones(len(self.dummies.codes[0])) if weights is None else np.sqrt(weights)
+        return np.sqrt(self.dummies.row_weights())
 
     @cached_property
     def diagonal(self) -> Floats:
         """What the effects add to the leverage of each row of the sample."""
-        weights = self.dummies.weights
-        return self.leverage(self.dummies.codes) * (1 if weights is None else weights)
+        return self.leverage(self.dummies.codes) * self.dummies.row_weights()
 
     def _later(self, codes: Sequence[Integers]) -> tuple[Integers, Integers]:
         """The entries of B in rows with these levels: the row and the column of each."""

@@ -18,6 +18,8 @@ from betahat.estimation.estimated import Estimated
 from betahat.inference.results import SIGNIFICANCE
 from betahat.inference.wald import Wald
 
+HIGHEST_LEVEL = 0.08  # that a textbook's 5% test may truly have before its verdict is corrected
+
 
 @dataclass(frozen=True, repr=False)
 class Finding(Shown):

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from betahat.analysis.auxiliary import augment
+from betahat.analysis.diagnostics.finding import HIGHEST_LEVEL
 from betahat.analysis.diagnostics.remedies import has_lagged_outcome
 from betahat.design.rows import Block, Matrix
 from betahat.errors import HypothesisError
@@ -23,8 +24,7 @@ from betahat.numerics.triangular import inverse, triangle
 
 # What the default order needs for each lag: residual degrees of freedom, and periods of the mean unit.
 _FREEDOM_TO_A_LAG, _PERIODS_TO_A_LAG = 3, 1.5
-_HIGHEST_LEVEL = 0.08  # that the textbook's 5% test may have before it is corrected
-_NEGLIGIBLE_SHIFT = 0.2  # in the mean of the statistic: it leaves the level under that
+_NEGLIGIBLE_SHIFT = 0.2  # in the mean of the statistic: it leaves the level under HIGHEST_LEVEL
 
 
 class Godfrey(NamedTuple):
@@ -59,23 +59,21 @@ def godfrey(fit: Estimated, matrix: Matrix, residuals: Floats, earlier: Integers
     root = triangle(solution.classical[added].T)  # the lags' coefficients have the covariance σ² root'root
     scores = inverse(root).T @ solution.params[added] / fit.sigma  # so these are standard normal
     statistic, freedom = nobs * float(scores @ scores) / fit.df_resid, fit.df_resid - df
-    means = -fit.sigma * root @ (_by_effects(fit, weights, earlier) + _by_regressors(fit, matrix, earlier))
+    means = -fit.sigma * root @ (_by_effects(fit, earlier) + _by_regressors(fit, matrix, earlier))
     # R-squared passes critical / n, where the textbook's test rejects, when its F form passes this.
     threshold = critical / (nobs - critical) * freedom / df
-    if critical >= nobs or 1 - special.ncfdtr(df, freedom, means @ means, threshold) <= _HIGHEST_LEVEL:
+    if critical >= nobs or 1 - special.ncfdtr(df, freedom, means @ means, threshold) <= HIGHEST_LEVEL:
         return Godfrey(statistic, df, float(special.chdtrc(df, statistic)), corrected=False)
     rsquared = np.square(scores - means).sum() / fit.df_resid / _variance_of_products(padded, earlier)
     return Godfrey(statistic, df, float(special.betainc(freedom / 2, df / 2, max(0, 1 - rsquared))), corrected=True)
 
 
-def _by_effects(fit: Estimated, weights: Floats | None, earlier: Integers) -> Floats:
+def _by_effects(fit: Estimated, earlier: Integers) -> Floats:
     """For each lag, the effects' part of the hat matrix summed over pairs of rows: 1/T for a pair in a group of T."""
     if (effects := fit.reduction.effects) is None:
         return np.zeros(len(earlier))
-    weights, dummies = np.ones(earlier.shape[1]) if weights is None else weights, effects.dummies
-    sets = [
-        (codes, np.sqrt(weights / totals[codes])) for codes, totals in zip(dummies.codes, dummies.totals, strict=True)
-    ]
+    dummies = effects.dummies
+    sets = [(codes, np.sqrt(shares)) for codes, shares in zip(dummies.codes, dummies.shares(), strict=True)]
     sums = []
     for before in earlier:
         products = [(codes == codes[before]) * root * root[before] for codes, root in sets]

@@ -94,13 +94,14 @@ def _doubt(subject: Subject, threshold: float) -> str:
 def _judged(subject: Subject, key: str) -> Finding:
     """A test that the deciding one contradicts gives no verdict of its own."""
     own, (name, decide) = _TESTS[key][1](subject), _TESTS[deciding_key(subject)]
+    decides = key == deciding_key(subject)
     try:
-        deciding = decide(subject)
+        deciding = own if decides else decide(subject)
     except HypothesisError:
         deciding = own
     doubt = _doubt(subject, deciding.threshold) if deciding.passes else ""
     finding = Finding("", own.statistic, symbol="F", critical_values=own.critical_values)
-    if key != deciding_key(subject) and (own.passes != deciding.passes or doubt):
+    if not decides and (own.passes != deciding.passes or doubt):
         side = "Above" if own.passes else "Below"
         return replace(finding, verdict=f"{side} {own.yardstick}. For this fit, go by {name}.")
     if own.passes and not doubt:

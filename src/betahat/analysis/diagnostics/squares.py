@@ -37,7 +37,7 @@ def kept_variance(effects: Effects) -> Floats:
 
 def _probed_leverage(dummies: "Dummies") -> Floats:
     """The first set's part is exact. The others' is the mean square of what they add to a fit of random signs."""
-    first, weights, random = dummies.codes[0], _weights(dummies), np.random.default_rng(0)
+    first, weights, random = dummies.codes[0], dummies.row_weights(), np.random.default_rng(0)
     sums = [np.empty((count, _PROBES)) for count in dummies.counts]
     for j in range(_PROBES):
         signs = np.sqrt(weights) * random.choice([-1.0, 1.0], len(first))
@@ -49,10 +49,6 @@ def _probed_leverage(dummies: "Dummies") -> Floats:
         sum(own[codes, j] for own, codes in zip(fitted, dummies.codes, strict=True)) ** 2 for j in range(_PROBES)
     )
     return np.asarray(weights * (1 / dummies.totals[0][first] + added / _PROBES))
-
-
-def _weights(dummies: "Dummies") -> Floats:
-    return np.ones(len(dummies.codes[0])) if dummies.weights is None else dummies.weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,11 +65,8 @@ class Ties:
     @cached_property
     def _factors(self) -> list[Floats]:
         """For each set, the t for which M_ij² = t_i t_j within a group."""
-        dummies, kept = self.dummies, self.kept
-        shares = [
-            _weights(dummies) / totals[codes] for codes, totals in zip(dummies.codes, dummies.totals, strict=True)
-        ]
-        factors = [kept * share / np.maximum(1 - share, _ROUNDING) for share in shares]
+        kept = self.kept
+        factors = [kept * share / np.maximum(1 - share, _ROUNDING) for share in self.dummies.shares()]
         scale = np.sqrt(kept @ (1 - kept) / self._between_rows(factors))
         return [own * scale for own in factors]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from betahat.analysis.diagnostics.finding import Finding, Subject, chi2_finding
+from betahat.analysis.diagnostics.finding import HIGHEST_LEVEL, Finding, Subject, chi2_finding
 from betahat.analysis.diagnostics.form import standardised_fit
 from betahat.analysis.diagnostics.squares import Columns, Ties, drawn_in, score_test, variance_ratio
 from betahat.design.rows import Block, Matrix
@@ -26,7 +26,6 @@ from betahat.numerics.triangular import dots
 _MOST_WHITE_TERMS = 300
 _ROUNDING = 1e-20  # in the variance of squares whose mean is 1
 _MOST_SHIFT = 0.6  # standard deviations of the statistic, at which a 5% test rejects about 15% of true nulls
-_HIGHEST_LEVEL = 0.08  # that Koenker's 5% test may have before the verdict allows for heavy tails
 _BEYOND_DOUBT = 1e-6  # a p-value that heavy tails alone very rarely give
 _NO_VARIABLE = "There is no variable for the variance to depend on."
 
@@ -93,7 +92,7 @@ def _koenker(fit: Estimated, columns: Columns, words: tuple[str, str]) -> Findin
     ratio = _ratio_by_tails(fit, system, stacked)
     critical = float(special.chdtri(df, SIGNIFICANCE))
     level, pvalue = (float(special.chdtrc(df, drawn_in(value, df, ratio))) for value in (critical, statistic))
-    if level <= _HIGHEST_LEVEL or pvalue < SIGNIFICANCE:
+    if level <= HIGHEST_LEVEL or pvalue < SIGNIFICANCE:
         return finding
     verdict = f"No clear sign of heteroskedasticity: allowing for the residuals' heavy tails, {p_equals(pvalue)}."
     return replace(finding, verdict=verdict, rejects=False)

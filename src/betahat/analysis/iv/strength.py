@@ -74,19 +74,21 @@ class ReducedForm:
             self._meats[key] = meat_of(scores, self.fit.plan.model.covariance)
         return self._meats[key]
 
+    def _departure(self, combination: Floats, directions: Floats | None) -> Departure:
+        contrasts = np.eye(self.system.instruments) if directions is None else directions
+        return Departure(contrasts, contrasts @ self.explained @ combination)
+
     def test(self, combination: Floats, directions: Floats | None = None) -> Wald:
         """That the excluded instruments, or some directions among them, explain nothing of a combination."""
-        contrasts = np.eye(self.system.instruments) if directions is None else directions
+        contrasts, discrepancy, _ = self._departure(combination, directions)
         meat = self.meat(combination[:, None])
         if meat.undefined and self.df > 0:
             return Wald(np.inf, (len(contrasts), self.df))
-        return wald(meat, contrasts, contrasts @ self.explained @ combination)
+        return wald(meat, contrasts, discrepancy)
 
     def safeguard(self, combination: Floats, directions: Floats | None = None) -> Safeguard | None:
         """Of the same test."""
-        contrasts = np.eye(self.system.instruments) if directions is None else directions
-        departure = Departure(contrasts, contrasts @ self.explained @ combination)
-        return self.meat(combination[:, None]).safeguard(departure)
+        return self.meat(combination[:, None]).safeguard(self._departure(combination, directions))
 
     def _f(self, combination: Floats) -> Wald:
         try:
