@@ -1,0 +1,1 @@
+"""Whether series with unit roots move together in the long run."""

@@ -1,0 +1,45 @@
+"""The test of Kwiatkowski, Phillips, Schmidt and Shin (1992), whose null hypothesis is that a series is stationary."""
+
+import math
+
+import numpy as np
+
+from betahat.errors import DataError, counted
+from betahat.models.timeseries.unit_roots.autoregression import Autoregression
+from betahat.models.timeseries.unit_roots.deterministic import Standardised, detrended, exact_rule, standardised
+from betahat.models.timeseries.unit_roots.dickey_fuller import RootTest
+from betahat.models.timeseries.unit_roots.long_run import bartlett, chosen_bandwidth
+from betahat.models.timeseries.unit_roots.tables import tabulated
+from betahat.numerics.arrays import Floats
+
+
+def _wandering(series: Standardised, trend: str) -> tuple[Floats, float]:
+    """The residuals, with zeros in gaps, and Σ S[t]² / n² for their partial sums S."""
+    e = detrended(series.values, trend)
+    sums = np.cumsum(e[~np.isnan(e)] if series.has_gaps else e)
+    e = np.nan_to_num(e) if series.has_gaps else e
+    if e.dot(e) <= series.present * series.noise**2:
+        raise exact_rule()
+    return e, float(sums.dot(sums)) / series.present**2
+
+
+def kpss(y: Floats, trend: str, lags: int | None = None) -> RootTest:
+    """η = Σ S[t]² / (n² s²), for the long-run variance s² with Bartlett weights. `y` is by period, with NaN in gaps.
+
+    A series that is too short, constant or without a random part is a DataError.
+    """
+    series = standardised(y, trend)
+    count, (e, wandering) = series.present, _wandering(series, trend)
+    if lags is None:
+        lags = chosen_bandwidth(e, count)
+    elif lags >= count:
+        raise DataError(f"{counted(lags, 'lag')} are too many for {counted(count, 'value')}. Use fewer.")
+    return RootTest.of(wandering / bartlett(e, lags, count), lags, count, tabulated("kpss", trend))
+
+
+def persistent_pvalue(series: Standardised, trend: str, fit: Autoregression) -> float:
+    """The p-value with the long-run variance σ²/γ² of the series' autoregression, which holds its level where Bartlett
+    weights fall far short. The largest root, about 1 + γ/(1 − Σφ), is capped at 1 − 1/√n, or else a unit root could
+    never be found (Sul, Phillips and Choi, 2005)."""
+    pull = max(-fit.slope, abs(1 - fit.lag_sum) / math.sqrt(series.present))
+    return tabulated("kpss", trend).pvalue(_wandering(series, trend)[1] * pull**2 / fit.variance)
