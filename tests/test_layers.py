@@ -59,10 +59,10 @@ def test_shared_code_imports_no_family():
 
 def test_no_family_imports_another():
     """`likelihood` is what those that are fitted by Newton's method have in common. Selection starts from a probit,
-    and systems and panels are least squares on other rows."""
-    builds_on = {"censored": ["binary"], "systems": ["linear"], "panel": ["linear"]}
+    and systems, panels and time series build on least squares."""
+    builds_on = {"censored": ["binary"], "systems": ["linear"], "panel": ["linear"], "timeseries": ["linear"]}
     for path, tree in TREES.items():
-        if path.parts[0] == "models":
+        if path.parts[0] == "models" and path.name != "registry.py":
             rooms = {module.split(".")[2] for module in imports_of(tree) if module.startswith("betahat.models.")}
             assert rooms <= {path.parts[1], "likelihood", *builds_on.get(path.parts[1], [])}, path
 

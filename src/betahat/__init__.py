@@ -8,7 +8,7 @@ from betahat.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from betahat import datasets, plots
-    from betahat.api import compare, fit, plan, read, table
+    from betahat.api import cointegration, compare, fit, plan, read, series, table
     from betahat.estimation.plan import Plan
     from betahat.inference.estimates import Estimate
     from betahat.inference.tests import Test
@@ -29,6 +29,7 @@ __all__ = [
     "Table",
     "Test",
     "__version__",
+    "cointegration",
     "compare",
     "datasets",
     "fit",
@@ -36,12 +37,13 @@ __all__ = [
     "plots",
     "read",
     "run",
+    "series",
     "table",
 ]
 
 # Each is imported on first use, so that `betahat --help` does not wait for pandas and SciPy.
 _HOMES = {
-    **dict.fromkeys(("compare", "fit", "plan", "read", "table"), "api"),
+    **dict.fromkeys(("cointegration", "compare", "fit", "plan", "read", "series", "table"), "api"),
     "Estimate": "inference.estimates",
     "Test": "inference.tests",
     **dict.fromkeys(("Run", "run"), "running"),

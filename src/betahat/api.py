@@ -2,17 +2,27 @@
 
 import inspect
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar, Unpack
 
 import pandas as pd
 
-from betahat.errors import DataError
+from betahat.errors import DataError, SpecError
 from betahat.estimation.plan import Plan
-from betahat.job import Job, is_bundled, load_bundled, make_job, open_data, settings_of
+from betahat.job import Job, is_bundled, load_bundled, make_job, open_data, settings_of, written_series
 from betahat.language.spec import parse_spec, unknown_option
 from betahat.models import registry
-from betahat.options import FIT_OPTIONS, READING_OPTIONS, SPEC_OPTIONS, FitOptions, Option, ReadingOptions, TableOptions
+from betahat.options import (
+    FIT_OPTIONS,
+    READING_OPTIONS,
+    SERIES_OPTIONS,
+    SPEC_OPTIONS,
+    FitOptions,
+    Option,
+    ReadingOptions,
+    SeriesOptions,
+    TableOptions,
+)
 from betahat.planner.planning import Functions
 from betahat.postestimation import comparison
 from betahat.postestimation.results import Results
@@ -92,6 +102,46 @@ def read(path: str | os.PathLike[str], **reading: Unpack[ReadingOptions]) -> pd.
         return load_bundled(str(path), reading)
     file = open_file(path, ReadOptions(**reading))
     return file.read(file.names)
+
+
+@_documented(SERIES_OPTIONS)
+def series(
+    expression: str,
+    data: object = None,
+    trend: str = "constant",
+    lags: int | None = None,
+    *,
+    functions: Functions | None = None,
+    **options: Unpack[SeriesOptions],
+) -> "registry.SeriesReport":
+    """Look at one series, such as "log(gdp)": its correlogram, four tests of a unit root, and one verdict.
+
+    trend: What the tests allow for: "constant", "trend" or "none".
+    lags: Those of every test. Left out, each test's are chosen and stated.
+    """
+    _check_names(options, tuple(SERIES_OPTIONS))
+    return registry.series(written_series([expression], {**options, "data": data}, functions), trend, lags)
+
+
+@_documented(SERIES_OPTIONS)
+def cointegration(
+    expressions: Sequence[str],
+    data: object = None,
+    lags: int | None = None,
+    *,
+    trend: str = "constant",
+    functions: Functions | None = None,
+    **options: Unpack[SeriesOptions],
+) -> "registry.CointegrationReport":
+    """Test whether series share their trends: Engle and Granger's test of the first on the rest, and Johansen's.
+
+    lags: The lagged differences. Left out, they are chosen and stated.
+    trend: "constant", or "trend" to allow for one in the relation too.
+    """
+    _check_names(options, tuple(SERIES_OPTIONS))
+    if not isinstance(expressions, list | tuple) or len(expressions) < 2:
+        raise SpecError('Cointegration is of two or more series, in a list such as ["log(c)", "log(y)"].')
+    return registry.cointegration(written_series(expressions, {**options, "data": data}, functions), trend, lags)
 
 
 def named_results(fits: Fits, *others: Fit) -> dict[str, Results]:

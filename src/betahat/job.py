@@ -1,17 +1,18 @@
 """One spec joined to its data and options: the step that Python, the command line and .bh files share."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from betahat.data.opening import open_source
+from betahat.data.opening import open_source, open_table
 from betahat.data.stream import FileSource
 from betahat.data.table import Source, frame_table
 from betahat.errors import DataError, Span, SpecError, suggest
+from betahat.estimation.model import WrittenSeries
 from betahat.estimation.plan import Plan
 from betahat.language.spec import Spec, plain_value
 from betahat.language.vocabulary import written_names
@@ -108,15 +109,38 @@ def load_bundled(name: str, reading: Mapping[str, Any]) -> pd.DataFrame:
     return datasets.load(name)
 
 
-def make_job(spec: Spec, settings: Mapping[str, Any], source: Source, functions: Functions | None = None) -> Job:
+def _texts(settings: Mapping[str, Any]) -> tuple[tuple[str, str | Span], ...]:
+    """The options that are in the language."""
     chosen = tuple((name, settings[name]) for name in MODEL_OPTIONS if name in settings)
     for name, value in chosen:
         if not isinstance(value, str | Span):
             example = MODEL_OPTIONS[name].example
             raise SpecError(f'{name} is text, as in {name}="{example}", so that rows cannot be misaligned.')
+    return chosen
+
+
+def _checked(functions: Functions | None) -> Functions:
     functions = functions or {}
     if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
         raise SpecError('functions maps names to functions, as in functions={"double": lambda x: 2 * x}.')
+    return functions
+
+
+def written_series(
+    expressions: Sequence[object], given: Mapping[str, Any], functions: Functions | None = None
+) -> WrittenSeries:
+    if len(texts := [text for text in expressions if isinstance(text, str)]) < len(expressions):
+        raise SpecError('A series is text that names a column, as in "log(gdp)". The data come after it.')
+    if models := [text for text in texts if " ~ " in text]:
+        raise SpecError(f"{models[0]} is a model, but this takes series alone, such as log(gdp).")
+    settings = {name: value for name, value in given.items() if value is not None}
+    _texts(settings)
+    table = open_table(open_data(settings, []))
+    return WrittenSeries(texts, table, settings.get("time"), settings.get("where"), _checked(functions))
+
+
+def make_job(spec: Spec, settings: Mapping[str, Any], source: Source, functions: Functions | None = None) -> Job:
+    chosen, functions = _texts(settings), _checked(functions)
     if not isinstance(stream := settings.get("stream"), bool | None):
         raise SpecError(f"stream is True or False, not {stream!r}.")
     advice = source.file.name_advice if isinstance(source, FileSource) else ""

@@ -14,3 +14,6 @@ PANEL_INSTRUMENTS = 2_500
 PANEL_CELLS = 250_000_000  # its units, times the values of instruments that each has in all periods
 EQUATIONS = 200  # of a system, with its identities
 SYSTEM_COEFFICIENTS = 5_000
+EMPTY_PERIODS, PERIODS_TO_A_ROW = 100_000, 100  # a series may span the greater of the two, gaps included
+SEASON = 1_000  # periods
+FORECAST_STEPS = 10_000

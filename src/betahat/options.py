@@ -75,6 +75,11 @@ class FitOptions(ModelOptions, ReadingOptions, HypothesisOptions, total=False):
     stream: Annotated[bool | None, Option("", "Read a file in batches, or not. Left out, its size decides.", kind=bool)]
 
 
+class SeriesOptions(ReadingOptions, total=False):
+    time: Annotated[str | None, Option("EXPR", "The time variable. Left out, each row is the next period.", "year")]
+    where: Annotated[str | None, Option("EXPR", 'The rows to use, such as "year >= 1960".', "year >= 1960")]
+
+
 class TableOptions(HypothesisOptions, total=False):
     show: Annotated[str | None, Option("WHAT", "coefficients (default), effects, elasticities or ratios.")]
     outcome: Annotated[str | float | None, Option("LEVEL", "The category whose effects are shown. Left out, all.")]
@@ -106,5 +111,6 @@ SYSTEM_OPTIONS = ("endogenous", "instruments")  # each a list of terms
 READING_OPTIONS = _declared(ReadingOptions)
 HYPOTHESIS_OPTIONS = _declared(HypothesisOptions)
 FIT_OPTIONS = _declared(FitOptions)
+SERIES_OPTIONS = _declared(SeriesOptions)
 TABLE_OPTIONS = _declared(TableOptions)
 SPEC_OPTIONS = (*MODEL_OPTIONS, "data", *(name for name in FIT_OPTIONS if name not in MODEL_OPTIONS))

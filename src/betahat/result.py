@@ -12,11 +12,15 @@ from betahat.display.document import Element
 from betahat.display.shown import Shown
 from betahat.errors import DataError, listing
 from betahat.estimation.capabilities import (
+    ChoosesOrders,
+    Cointegrated,
     HasComponents,
     HasEquations,
     HasFitted,
     HasInflation,
     HasMean,
+    HasResponses,
+    HasRoots,
     Instrumented,
     LeastSquares,
     require,
@@ -31,7 +35,8 @@ from betahat.inference.tests import Test
 from betahat.inference.wald import Wald
 from betahat.language.parser import parse_expression
 from betahat.numerics.arrays import Floats
-from betahat.postestimation import prediction
+from betahat.postestimation import forecasts, prediction
+from betahat.postestimation.accuracy import Accuracy, accuracy
 from betahat.postestimation.design import DesignMatrices, design_matrices
 from betahat.postestimation.elasticities import elasticities
 from betahat.postestimation.equations import in_turn, side_by_side
@@ -177,6 +182,8 @@ class Fit(Shown):
     loglik = _Measure("The log-likelihood; for OLS, the normal one. IV has none.")
     aic = _Measure("-2 loglik + 2k.")
     bic = _Measure("-2 loglik + k ln(n).")
+    aicc = _Measure("AIC + 2k(k + 1)/(n - k - 1), which corrects it in short series.")
+    hqic = _Measure("Hannan and Quinn's: -2 loglik + 2k ln(ln(n)).")
     akaike = _Measure("ln(RSS/n) + 2k/n.")
     schwarz = _Measure("ln(RSS/n) + k ln(n)/n.")
 
@@ -317,6 +324,50 @@ class Fit(Shown):
     def reduced_form(self, level: float = 0.95) -> pd.DataFrame:
         """Each exogenous variable's effect on each endogenous one in a complete system, with the columns of `tidy`."""
         return require(self._fit, HasEquations, "reduced form").reduced_form(level)
+
+    # Time series
+
+    def forecast(
+        self, h: int | None = None, new: object = None, level: float = 0.95, back_transform: str | None = None
+    ) -> pd.DataFrame:
+        """The `h` periods after the sample: forecast, std_error (from coming shocks), lower and upper.
+
+        The interval allows for the coefficients' errors too. `new` holds the coming values of other regressors.
+        For a left side such as log(y) or diff(y), back_transform="levels" forecasts y itself, and "mean" its mean.
+        """
+        return forecasts.forecast(self._fit, h, new, level, back_transform)
+
+    def accuracy(
+        self, new: object = None, h: int | None = None, level: float = 0.95, back_transform: str | None = None
+    ) -> Accuracy:
+        """How `forecast` fares against the naive one, on `new` or on the rows that follow the sample."""
+        return accuracy(self._fit, new, h, level, back_transform)
+
+    @property
+    def roots(self) -> pd.DataFrame:
+        """Of the polynomials in the lag."""
+        return require(self._fit, HasRoots, "roots").roots()
+
+    @property
+    def orders_tried(self) -> pd.DataFrame:
+        """Where the orders were left to be chosen: the criteria of each."""
+        return require(self._fit, ChoosesOrders, "search for orders").orders_tried()
+
+    def impulse_responses(
+        self, h: int = 12, level: float = 0.95, *, seed: int | None = 0, draws: int = 999, cumulative: bool = False
+    ) -> pd.DataFrame:
+        """estimate, lower and upper, by impulse, response and step from 0. Shocks are orthogonal in written order."""
+        return require(self._fit, HasResponses, "impulse responses").impulse_responses(
+            h, level, seed, draws, cumulative
+        )
+
+    def variance_decomposition(self, h: int = 12) -> pd.DataFrame:
+        """The share of each variable's forecast error, at each step, that is due to each shock."""
+        return require(self._fit, HasResponses, "variance decomposition").variance_decomposition(h)
+
+    @property
+    def cointegrating_vectors(self) -> pd.DataFrame:
+        return require(self._fit, Cointegrated, "cointegrating vectors").cointegrating_vectors()
 
     # Assumptions and instruments
 

@@ -28,6 +28,8 @@ class Calendar:
 
     @classmethod
     def by_row_order(cls, units: Integers) -> "Calendar":
+        if not units.any():
+            return cls(units, np.arange(len(units)))
         order = np.argsort(units, kind="stable")
         periods = np.empty(len(units), dtype=np.int64)
         periods[order] = np.arange(len(units)) - np.searchsorted(units[order], units[order])
@@ -49,6 +51,12 @@ class Calendar:
         return int(self.ticks.max(initial=0)) + 1
 
     @cached_property
+    def is_consecutive(self) -> bool:
+        """Whether each row is the period after the one above it."""
+        is_one_series = not self.units.any() and self.ticks.min(initial=0) >= 0
+        return bool(is_one_series and (np.diff(self.ticks) == self.step).all())
+
+    @cached_property
     def order(self) -> Integers:
         """The rows that have a unit and a time, by unit and then by time."""
         if self.length * (int(self.units.max(initial=0)) + 1) >= _MOST_KEYS:
@@ -60,7 +68,7 @@ class Calendar:
         return np.asarray(self.units[rows].astype(np.int64) * self.length + self.ticks[rows])
 
     def check_unique(self, table: DataTable, time: Labels, has_unit: bool) -> None:
-        if len(repeats := np.flatnonzero(np.diff(self._keys(self.order)) == 0)):
+        if not self.is_consecutive and len(repeats := np.flatnonzero(np.diff(self._keys(self.order)) == 0)):
             first, second = self.order[repeats[0] : repeats[0] + 2]
             cure = (
                 "Keep one row for each unit and period."
@@ -74,6 +82,9 @@ class Calendar:
 
     def earlier(self, periods: int) -> Integers:
         """For each row, the row of the same unit that many periods before; -1 where there is none."""
+        if self.is_consecutive:
+            rows = np.arange(-periods, len(self.ticks) - periods)
+            return np.where((rows >= 0) & (rows < len(rows)), rows, -1)
         back = periods * self.step
         keys, wanted = self._keys(self.order), self.ticks[self.order] - back
         found = np.searchsorted(keys, keys - back).clip(max=len(keys) - 1)

@@ -6,7 +6,7 @@ between a unit's successive rows. The one that makes most of those rows neighbou
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -55,6 +55,7 @@ class Frequency:
     kind: str = _NUMBERS  # what the times are, once read
     span: int = 0  # the ticks from the first time to the last
     doubt: str | None = None  # why there is no scale, if the way that the times are written is the cause
+    first: "Times | None" = field(default=None, compare=False)  # the earliest time of the fit's data, alone
 
     @property
     def days(self) -> float:
@@ -114,15 +115,34 @@ class Frequency:
 
     def ticks(self, time: Labels, node: Node) -> Integers:
         """For each level of `time`, which may be that of new rows."""
-        times, places = _in_order(time_levels(time, node))
-        if self.scale is None or not len(times):
-            return places
+        times, places = in_order(time_levels(time, node))
+        return places if self.scale is None or not len(times) else self._ticks(times, node)[places]
+
+    def periods_of(self, times: Times, node: Node) -> Integers:
+        """For increasing times, which may be those of new rows: how many periods each is after the fit's first."""
+        assert self.first is not None
+        if not len(times):
+            return np.empty(0, dtype=np.int64)
+        ticks = self._ticks(times, node)  # which checks their kind
+        if _kind(times) == _kind(self.first) and times[:1].equals(self.first):
+            return np.asarray((ticks - ticks[0]) // self.step)
+        # Some scales count from the first time that they are given.
+        own, first = (_read(each, self.code) for each in (times, self.first))
+        assert self.scale is not None and own is not None and first is not None
+        if isinstance(own, pd.DatetimeIndex) and isinstance(first, pd.DatetimeIndex) and own.tz != first.tz:
+            own = own.tz_convert(first.tz) if own.tz and first.tz else own.tz_localize(first.tz)
+        together, places = in_order(first.append(own))
+        ticks = self.scale.ticks(together)[places]
+        return np.asarray((ticks[1:] - ticks[0]) // self.step)
+
+    def _ticks(self, times: Times, node: Node) -> Integers:
+        assert self.scale is not None
         if (read := _read(times, self.code)) is None or _kind(read) != self.kind:
             problem = f"{node} is not of the kind that the model was fitted on, which was {self.kind}"
             raise DataError(f"{problem}. Convert it.", node.span)
         if are_numbers(read) and not self.scale.estimated and not are_whole(read):
             raise DataError(f"{node} has fractions, but the model was fitted on whole numbers. Round it.", node.span)
-        return self.scale.ticks(read)[places]
+        return self.scale.ticks(read)
 
 
 def _duration_name(days: float, *, estimated: bool) -> str:
@@ -152,7 +172,7 @@ def _kind(times: Times) -> str:
     return _NUMBERS if are_numbers(times) else "dates"
 
 
-def _in_order(levels: Times) -> tuple[Times, Integers]:
+def in_order(levels: Times) -> tuple[Times, Integers]:
     """The distinct times, increasing, and each level's place among them. Two texts may be one date."""
     if levels.is_monotonic_increasing and levels.is_unique:
         return levels, np.arange(len(levels))
@@ -168,7 +188,7 @@ class _Candidate(NamedTuple):
 
 def infer_frequency(time: Labels, unit: Labels | None, node: Node) -> Frequency:
     """Every level of `time` occurs."""
-    times, places = _in_order(time_levels(time, node))
+    times, places = in_order(time_levels(time, node))
     if len(times) < 2:
         return Frequency(None)
     # Units can keep a step that their pooled times hide, as when some are seen in even years and some in odd.
@@ -177,7 +197,7 @@ def infer_frequency(time: Labels, unit: Labels | None, node: Node) -> Frequency:
     # Read as a count or as months, such a code would pass for one with a gap in every year.
     is_literal = best.kind == _NUMBERS or best.is_monthly
     doubt = unclear_code(times) if is_literal and are_numbers(times) and best.span != len(times) - 1 else None
-    return Frequency(None, doubt=doubt) if doubt else best
+    return Frequency(None, doubt=doubt) if doubt else replace(best, first=times[:1])
 
 
 def _within_units(places: Integers, units: Integers, count: int) -> Successions | None:

@@ -11,7 +11,7 @@ from betahat.data.labels import Labels, crossed
 from betahat.design.group_means import Averaging, group_mean_in, refuse_circular
 from betahat.design.transforms import Basis
 from betahat.design.values import ALL, Values, is_lag
-from betahat.errors import DataError
+from betahat.errors import DataError, counted
 from betahat.language.nodes import Name, Node, is_call
 from betahat.language.terms import Term
 from betahat.language.vocabulary import Variable, data_operands, inputs
@@ -101,6 +101,12 @@ class Sample:
             return rest
         earlier = () if self.unestimated is None else (self.unestimated,)
         return replace(rest, unestimated=np.concatenate([*earlier, rows[unwanted]]))
+
+
+def dropped_notes(dropped: Counter[str]) -> tuple[str, ...]:
+    """In an order that does not depend on which block of rows came first."""
+    causes = sorted(dropped.items(), key=lambda item: (-item[1], item[0]))
+    return tuple(f"Dropped {counted(count, 'row')} because {cause}." for cause, count in causes)
 
 
 def screen(values: Values, needs: Needs) -> Sample:
@@ -226,7 +232,7 @@ def _missing_inputs(values: Values, node: Node, rows: slice, bad: Mask) -> Itera
     while stack:
         current, lacking = stack.pop()
         if isinstance(current, Name) or is_lag(current):
-            yield current, lacking & _is_missing(values, current, rows)
+            yield current, lacking & is_missing(values, current, rows)
             continue
         operands = [(operand, lacking) for operand in data_operands(current) if columns_of(operand)]
         if is_call(current, "ifelse"):
@@ -235,11 +241,11 @@ def _missing_inputs(values: Values, node: Node, rows: slice, bad: Mask) -> Itera
                 zip(current.operands, (lacking, lacking & (np.abs(test) > 0), lacking & (test == 0)), strict=True)
             )
         for operand, own in reversed(operands):
-            if (own := own & _is_missing(values, operand, rows)).any():
+            if (own := own & is_missing(values, operand, rows)).any():
                 stack.append((operand, own))
 
 
-def _is_missing(values: Values, node: Node, rows: slice) -> Mask:
+def is_missing(values: Values, node: Node, rows: Positions) -> Mask:
     value = values.get(node, rows)
     return value.codes < 0 if isinstance(value, Labels) else np.isnan(value)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from betahat.design.times import DAYS_IN_YEAR, Times, are_whole, period_code
-from betahat.numerics.arrays import Floats, Integers, Positions
+from betahat.numerics.arrays import Floats, Integers, Mask, Positions
 
 Numbers = TypeVar("Numbers", Floats, Integers)
 
@@ -123,6 +123,13 @@ def _trading_week(days: Integers) -> int:
     if counts.max() < _FEWEST_WEEKS:
         return 0 if counts[5:].any() else 5
     return int(np.count_nonzero(counts > _RARELY_OPEN * counts.max())) % 7
+
+
+def open_weekdays(weekdays: Integers, trading_week: int) -> Mask:
+    """From Monday: the commonest of these; and of any that a short sample lacks, those before the weekend."""
+    is_open = np.zeros(7, dtype=bool)
+    is_open[np.argsort(-np.bincount(weekdays, minlength=7), kind="stable")[:trading_week]] = True
+    return is_open
 
 
 def _trading_days(known: Integers, trading_week: int, dates: Times) -> Integers:

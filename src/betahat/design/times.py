@@ -29,6 +29,7 @@ _LAST_PARTS = {100: (12, 28, 29, 30, 31, 52, 53), 1000: (365, 366)}
 _SINGLE_PRECISION = 0.02  # what float32 leaves uncertain of 100 * 1990.01
 _LARGEST_WHOLE = 2**62  # so that the difference of two times fits in 64 bits
 _UNIX_RANGE = 100  # the largest size in each unit, over the smallest
+_EARLY = 0.25  # of a period: how far a decimal year, such as 1990.08, may fall short of that period's start
 _FEWEST_STEPS_OF_ONE = 3  # with fewer, numbers that jump may be no code at all
 
 
@@ -112,6 +113,26 @@ def unclear_code(numbers: Times) -> str | None:
         if wholes[0] < wholes[-1] and (codes % base).max() in last and is_counted:
             return "look like dates in a short form, which jump where a year or month ends"
     return None
+
+
+def as_dates(times: Times, code: Code, season: int) -> Times:
+    """The times that numbers in this code stand for. Counting them needs only their distances, but this needs more."""
+    if not are_numbers(times):
+        return times
+    numbers = times.to_numpy()
+    if code is _decimal_year and season in (2, 4, 12):
+        per_year = max(season, 4)
+        ordinals = np.floor((numbers.astype(np.float64) - 1970) * per_year + _EARLY).astype(np.int64)
+        return pd.PeriodIndex.from_ordinals(ordinals, freq="Q" if per_year == 4 else "M")
+    if code is _week:  # as ISO 8601 has it, the first week holds 4 January
+        years, weeks = np.divmod(np.rint(numbers * (100 if numbers[0] < _LAST_YEAR else 1)).astype(np.int64), 100)
+        days = (years - 1970).astype("M8[Y]").astype("M8[D]") + 3 + 7 * (weeks - 1)
+        return pd.DatetimeIndex(days).to_period("W")
+    return times if (read := code(times)) is None else read
+
+
+def counts_days(code: Code) -> bool:
+    return code is _day_number
 
 
 def as_written(times: Times) -> Times:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from betahat import limits
 from betahat.data.columns import DataColumn
 from betahat.data.durations import in_hours
 from betahat.data.labels import Labels, factorize
@@ -17,21 +18,23 @@ from betahat.data.table import DataTable
 from betahat.design.calendar import Calendar
 from betahat.design.coding import places_among
 from betahat.design.custom import CustomCall, as_argument, is_custom, looks_at_other_rows
-from betahat.design.frequency import Frequency
+from betahat.design.dates import Dates, cycle
+from betahat.design.frequency import Frequency, in_order
 from betahat.design.group_means import Averaging, means_by_level
 from betahat.design.times import time_levels
 from betahat.design.transforms import LEARNED, Basis
 from betahat.errors import DataError, SpecError
-from betahat.language.arithmetic import constant, evaluate, numeric
+from betahat.language.arithmetic import constant, evaluate, numeric, whole_number
 from betahat.language.dual import Dual, through
 from betahat.language.nodes import Call, Name, Node, String, is_call
 from betahat.language.numerals import looks_like_number
 from betahat.language.precision import DOUBLE, precision_of
-from betahat.language.vocabulary import GROUP_MEAN
+from betahat.language.vocabulary import GROUP_MEAN, OF_CALENDAR
 from betahat.numerics.arrays import Floats, Integers, Positions
 
 ALL = slice(None)
 PERIOD = "period of"  # a function that no formula can name
+_NO_PERIOD = -(2**62)
 _DATE_PARTS = ("year", "quarter", "month")
 
 # The calls that take one column and then fixed settings.
@@ -39,6 +42,8 @@ SIGNATURES: dict[str, inspect.Signature] = {
     **{name: inspect.signature(function) for name, function in LEARNED.items()},
     **dict.fromkeys(("number", "missing", "offset", *_DATE_PARTS), inspect.signature(lambda x: None)),
     **dict.fromkeys(("lag", "lead", "diff"), inspect.signature(lambda x, k=1: None)),
+    "trend": inspect.signature(lambda: None),
+    "season": inspect.signature(lambda period=None: None),
     "mean": inspect.signature(lambda x, *, by=None: None),
     "C": inspect.signature(lambda x, contrast=None, ref=None, levels=None: None),
 }
@@ -163,6 +168,29 @@ class Values:
             self.dated.check_unique(self.table, self.labels(time), has_unit=self.context.unit is not None)
         return self.dated
 
+    @cached_property
+    def dates(self) -> Dates:
+        time, frequency = self.context.time, self.context.frequency
+        assert time is not None and frequency is not None
+        if frequency.first is None and not frequency.doubt:
+            raise DataError(f"{time} has only one value, so these rows are no series in time. Check time=.", time.span)
+        frequency.require_step(time)
+        times = in_order(time_levels(self.labels(time).used(), time))[0]
+        return Dates(times, frequency.periods_of(times, time), frequency)
+
+    @cached_property
+    def period_numbers(self) -> Integers:
+        """Each row's period, from 0 at the first of the fit's data. A row with no time is far in the past."""
+        if (time := self.context.time) is None:
+            if self.fitted is not None and not self.table.index.equals(self.fitted.table.index):
+                raise DataError(
+                    "Without time= there is no telling where in trend() or season() new rows stand. Fit with time=, "
+                    "or for the periods after the sample use forecast."
+                )
+            return self.dated.periods
+        periods, times = self.dates.periods, self.labels(time).used()
+        return np.append(periods[in_order(time_levels(times, time))[1]], _NO_PERIOD).take(times.codes)
+
     def require_step(self) -> None:
         if self.context.time is not None and self.context.frequency is not None and self.dated.length > 1:
             self.context.frequency.require_step(self.context.time)
@@ -181,6 +209,8 @@ class Values:
                 raise looks_at_other_rows(node, "in new rows")
             assert not isinstance(call.result, Dual)
             return call.result
+        if node.function in OF_CALENDAR:
+            return self._season(node) if node.function == "season" else self._trend()
         inner = node.operands[0]
         if node.function == "offset":
             raise SpecError("An offset is added to the other terms, as in y ~ x + offset(w).", node.span)
@@ -203,6 +233,21 @@ class Values:
         assert node.function == "number"
         return value.spread(_as_numbers(value, inner)) if isinstance(value, Labels) else value.copy()
 
+    def _trend(self) -> Floats:
+        return np.where(self.period_numbers == _NO_PERIOD, np.nan, self.period_numbers + 1.0)
+
+    def _season(self, node: Call) -> Labels:
+        usual = self.context.frequency.season if self.context.frequency else 1
+        length = whole_number(node.operands[0], "The season's length", 2, limits.SEASON) if node.operands else usual
+        periods = self.period_numbers
+        if length == 1:
+            cause = f"{self.context.time} has no seasons" if self.context.time else "there is no calendar"
+            cure = "Give time= a column of quarters, months or days, or give the season's length, as in season(4)."
+            raise DataError(f"season() cannot be made, because {cause}. {cure}", node.span)
+        known = np.where(periods == _NO_PERIOD, periods.max(initial=0), periods)
+        seasons = (self.dates.seasons(known) if length == usual and len(self) else None) or cycle(known, length)
+        return replace(seasons, codes=np.where(periods == _NO_PERIOD, -1, seasons.codes))
+
     def _means_by_level(self, x: Node, by: Node) -> Floats:
         rows, weights = self.averaging or Averaging()
         return means_by_level(self.numbers(x), self.labels(by), self.numbers(weights) if weights else None, rows)
@@ -219,9 +264,12 @@ class Values:
     def _lagged(self, value: Labels | Floats, lag: int) -> DataColumn:
         """The same unit's value so many periods before; missing where it has no such row."""
         frequency = self.context.frequency
-        earlier = self.calendar.earlier(frequency.periods_in(lag) if frequency else lag)
+        calendar, periods = self.calendar, frequency.periods_in(lag) if frequency else lag
         if lag:
             self.require_step()
+        if calendar.is_consecutive and not isinstance(value, Labels) and 0 < periods < len(self):
+            return np.concatenate([np.full(periods, np.nan), value[:-periods]])
+        earlier = calendar.earlier(periods)
         if isinstance(value, Labels):
             return replace(value, codes=np.append(value.codes, -1)[earlier])
         return np.asarray(np.append(value, np.nan)[earlier])

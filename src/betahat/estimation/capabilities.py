@@ -6,14 +6,17 @@ from typing import ClassVar, Self, TypeVar, cast
 
 import pandas as pd
 
+from betahat.design.future import Future
 from betahat.errors import DataError
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.mean import Errors, Mean
+from betahat.estimation.projection import Projection
 from betahat.inference.coefficients import Coefficients
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.confidence_set import ConfidenceSet
 from betahat.inference.distributions import Numbers
 from betahat.inference.tests import Test
+from betahat.language.vocabulary import Variable
 from betahat.numerics.arrays import Floats, Integers
 
 C = TypeVar("C", bound="Capability")
@@ -214,3 +217,55 @@ class HasComponents(Capability):
 
     @abstractmethod
     def variance_components(self) -> "pd.Series[float]": ...
+
+
+class Forecasts(Capability):
+    needs = "a model of time series: ARIMA, a VAR, or least squares with time= or lags and no unit"
+
+    @property
+    def forecast_of(self) -> Sequence[Variable]:
+        """What it forecasts. The coming values of their columns are never read."""
+        return self.formula.outcomes
+
+    @property
+    def forecast_notes(self) -> tuple[str, ...]:
+        """What anyone who reads its forecasts should know."""
+        return ()
+
+    @abstractmethod
+    def projections(self, future: Future) -> Sequence[Projection]:
+        """One for each of those."""
+
+
+class HasRoots(Capability):
+    needs = "ARIMA or a vector autoregression"
+
+    @abstractmethod
+    def roots(self) -> pd.DataFrame: ...
+
+
+class ChoosesOrders(Capability):
+    needs = "ARIMA or a vector autoregression"
+
+    @abstractmethod
+    def orders_tried(self) -> pd.DataFrame:
+        """An error, if the caller gave the orders."""
+
+
+class HasResponses(Capability):
+    needs = 'a vector autoregression, as in c(a, b) ~ 1 with method="var"'
+
+    @abstractmethod
+    def impulse_responses(
+        self, steps: int, level: float, seed: int | None, draws: int, cumulative: bool
+    ) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def variance_decomposition(self, steps: int) -> pd.DataFrame: ...
+
+
+class Cointegrated(Capability):
+    needs = 'an error-correction model, as in c(a, b) ~ 1 with method="vecm"'
+
+    @abstractmethod
+    def cointegrating_vectors(self) -> pd.DataFrame: ...

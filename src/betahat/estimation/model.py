@@ -1,8 +1,11 @@
 """A spec and its options, resolved against the names of the columns."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from betahat.covariance.contract import Covariance
+from betahat.data.table import DataTable
 from betahat.design.sample import Needs
 from betahat.design.schema import calls_in
 from betahat.errors import Span
@@ -35,6 +38,16 @@ class Model:
             ]
         within = f" within {self.unit.label}" if self.unit else ""
         return [f"{'Lags' if lagged else 'HAC errors'} follow row order{within}. To follow the calendar, give time=."]
+
+
+class WrittenSeries(NamedTuple):
+    """Series that are looked at with no model."""
+
+    expressions: Sequence[str]
+    table: DataTable
+    time: str | None
+    where: str | None
+    functions: Mapping[str, Callable[..., object]]
 
 
 def as_expression(text: str | Span, vocabulary: Vocabulary) -> str | Span:

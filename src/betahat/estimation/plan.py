@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from betahat.covariance.contract import Covariance
 from betahat.design.layout import Layout
+from betahat.design.sample import dropped_notes
 from betahat.display.document import Element, Fields, Heading
 from betahat.display.shown import Shown
 from betahat.errors import counted, listing
@@ -98,9 +99,7 @@ class Plan(Shown):
 
     @property
     def notes(self) -> list[str]:
-        # In an order that does not depend on which block of rows came first.
-        causes = sorted(self.dropped.items(), key=lambda item: (-item[1], item[0]))
-        dropped = [f"Dropped {counted(count, 'row')} because {cause}." for cause, count in causes]
+        dropped = dropped_notes(self.dropped)
         remarks = (*self.remarks, self.covariance_note) if self.covariance_note else self.remarks
         return [*dropped, *self.model.formula.notes, *self.layout.notes, *self.model.notes, *remarks]
 

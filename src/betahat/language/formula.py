@@ -118,7 +118,7 @@ class _RightSide:
         return self.expander.expand(block.operands[0])
 
 
-def expand_formula(equation: Equation, vocabulary: Vocabulary) -> Formula:
+def expand_formula(equation: Equation, vocabulary: Vocabulary, *, may_be_empty: bool = False) -> Formula:
     right, absorbed = _split_effects(equation)
     _refuse_stata_interactions(right, absorbed, vocabulary)
     outcome = _outcome(equation.left, vocabulary)
@@ -131,7 +131,7 @@ def expand_formula(equation: Equation, vocabulary: Vocabulary) -> Formula:
     check_count(len(regressors) + len(side.instruments) + len(effects), equation.right)
     _check_roles(outcome, regressors, side.endogenous, outside)
     terms_in_order = (INTERCEPT, *regressors) if side.intercept and not effects else tuple(regressors)
-    if not terms_in_order and not effects:
+    if not terms_in_order and not effects and not may_be_empty:
         raise SpecError("This model has nothing to estimate. Add a regressor, or write 1 for the mean.", right.span)
     return Formula(
         f"{equation.left} ~ {equation.right}",

@@ -28,6 +28,7 @@ from betahat.language.nodes import (
 
 CUSTOM = "custom."
 GROUP_MEAN = "group mean"  # a function that no formula can name
+OF_CALENDAR = ("trend", "season")  # functions of no column
 _ELSEWHERE = {  # what other tools call these
     "relevel": 'C(g, ref="west")',
     "i": "C(g, ref=3) for i(g, ref=3), and C(g, ref=3):x for i(g, x, ref=3) where fixed effects absorb x",
@@ -157,6 +158,8 @@ class Vocabulary:
                 raise SpecError(f"diff is nested deeper than the limit of {limits.DIFFERENCES}.", node.span)
             if self._function(node) in self.transforms and node.function not in self.custom:
                 arguments = self.arguments(node)
+                if node.function in OF_CALENDAR:
+                    return node
                 data = id(next(iter(arguments.values()))), id(arguments.get("by"))
                 return node.with_children(
                     [self._resolve(x, differences) if id(x) in data else x for x in node.operands]
@@ -198,6 +201,8 @@ class Vocabulary:
         if name in FUNCTIONS:
             operands = tuple([self._canonical(operand) for operand in arguments.values()])
             return operands[0] if name == "I" else Call(operands, name, span=node.span)
+        if name in OF_CALENDAR:
+            return Call(tuple(arguments.values()), name, tuple(arguments), span=node.span)
         column = self._canonical(arguments.pop(next(iter(arguments))))
         if name in _SHIFTS:
             periods = _periods(arguments["k"]) if arguments else 1

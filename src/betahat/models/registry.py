@@ -7,7 +7,10 @@ from betahat.errors import listing
 
 if TYPE_CHECKING:
     from betahat.estimation.estimator import Estimator
+    from betahat.estimation.model import WrittenSeries
     from betahat.language.formula import Formula
+    from betahat.models.timeseries.cointegration.report import CointegrationReport as CointegrationReport
+    from betahat.models.timeseries.unit_roots.report import SeriesReport as SeriesReport
 
 METHODS = {
     "ols": "linear.estimators:OLS",
@@ -31,6 +34,9 @@ METHODS = {
     "blundell_bond": "panel.dynamic.estimators:BlundellBond",
     "sur": "systems.estimators:SUR",
     "3sls": "systems.estimators:ThreeStage",
+    "arima": "timeseries.arima.estimator:ARIMA",
+    "var": "timeseries.var.estimators:VAR",
+    "vecm": "timeseries.var.estimators:VECM",
 }
 # The methods that fit several equations.
 IN_SYSTEMS = {word: METHODS[word] for word in ("sur", "3sls")}
@@ -43,12 +49,20 @@ IN_PANELS = {
     "fuller": "panel.estimators:PanelFuller",
     "gmm": "panel.estimators:PanelGMM",
 }
+# And with no unit, once a time is named or the formula looks along the rows.
+IN_TIME = {
+    "ols": "timeseries.regression.estimators:TimeSeriesOLS",
+    "2sls": "timeseries.regression.estimators:TimeSeriesTwoStage",
+    "liml": "timeseries.regression.estimators:TimeSeriesLIML",
+    "fuller": "timeseries.regression.estimators:TimeSeriesFuller",
+    "gmm": "timeseries.regression.estimators:TimeSeriesGMM",
+}
 SYNONYMS = {"tsls": "2sls", "iv": "2sls", "ppml": "poisson", "nbreg": "negbin"}
 CHOICES = listing(list(METHODS), len(METHODS))
 
 
-def load(word: str, *, has_unit: bool = False, is_system: bool = False) -> "type[Estimator]":
-    methods = METHODS | (IN_SYSTEMS if is_system else IN_PANELS if has_unit else {})
+def load(word: str, *, has_unit: bool = False, has_time: bool = False, is_system: bool = False) -> "type[Estimator]":
+    methods = METHODS | (IN_SYSTEMS if is_system else IN_PANELS if has_unit else IN_TIME if has_time else {})
     module, _, name = methods[SYNONYMS.get(word, word)].partition(":")
     estimator: type[Estimator] = getattr(import_module(f"{__package__}.{module}"), name)
     return estimator
@@ -59,3 +73,20 @@ def default_method(formula: "Formula") -> str:
     if formula.equations:
         return "3sls" if any(own.endogenous for own in formula.equations.values()) else "sur"
     return "2sls" if formula.endogenous else "ols"
+
+
+# What is asked of series themselves, with no model
+
+
+def series(written: "WrittenSeries", trend: str, lags: int | None) -> "SeriesReport":
+    from betahat.models.timeseries.observed import observe
+    from betahat.models.timeseries.unit_roots.report import series_report
+
+    return series_report(observe(written), trend, lags)
+
+
+def cointegration(written: "WrittenSeries", trend: str, lags: int | None) -> "CointegrationReport":
+    from betahat.models.timeseries.cointegration.report import cointegration_report
+    from betahat.models.timeseries.observed import observe
+
+    return cointegration_report(observe(written), trend, lags)

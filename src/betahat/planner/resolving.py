@@ -16,7 +16,7 @@ from betahat.language.formula import Formula, expand_formula
 from betahat.language.nodes import Call, Node, is_call, is_chain, walk
 from betahat.language.parser import Equation, WrittenSystem, parse_equation, parse_expression
 from betahat.language.system import expand_system
-from betahat.language.vocabulary import Variable, Vocabulary, inputs, joins_ids
+from betahat.language.vocabulary import OF_CALENDAR, Variable, Vocabulary, inputs, joins_ids
 from betahat.models import registry
 from betahat.options import SYSTEM_OPTIONS
 
@@ -39,7 +39,9 @@ def resolve(
     given, vocabulary = dict(options), Vocabulary(columns, SIGNATURES, custom, advice)
     formula = _expanded(equation, vocabulary, given)
     covariance = choose_covariance(given.get("vcov", "classical"), vocabulary)
-    estimator = _estimator(given.get("method", registry.default_method(formula)), formula, has_unit="unit" in given)
+    estimator = _estimator(given.get("method", registry.default_method(formula)), formula, given)
+    if estimator.needs_regressors and isinstance(equation, Equation) and not (formula.regressors or formula.effects):
+        expand_formula(equation, vocabulary)  # which refuses it
     if "selection" in given:
         formula = _with_selection(formula, parse_equation(given["selection"]), vocabulary, estimator)
     formula = estimator.adapt(formula)
@@ -80,7 +82,7 @@ def _expanded(written: Equation | WrittenSystem, vocabulary: Vocabulary, given: 
                 "and its instrument z.",
                 place if isinstance(place := given[name], Span) else None,
             )
-    return expand_formula(written, vocabulary)
+    return expand_formula(written, vocabulary, may_be_empty=True)
 
 
 def _lagged_sources(formula: Formula, needs: Needs) -> tuple[Variable, ...]:
@@ -106,13 +108,14 @@ def _check_groups(groups: list[Variable], unit: Variable | None) -> None:
         raise SpecError("unit is one id. Make a column with one for each combination, or write 1000*a + b.", ids.span)
 
 
-def _estimator(method: Text, formula: Formula, *, has_unit: bool) -> Estimator:
+def _estimator(method: Text, formula: Formula, given: Mapping[str, Text]) -> Estimator:
     """A word such as 2sls, which is no expression, or a call such as fuller(4)."""
     span = method if isinstance(method, Span) else Span(method, 0, len(method))
     word, bracket, _ = span.text.partition("#")[0].lower().partition("(")
     if (word := word.strip()) not in (known := [*registry.METHODS, *registry.SYNONYMS]):
         raise SpecError(f"There is no method {word}.{suggest(word, known)} The choices are {registry.CHOICES}.", span)
-    kind = registry.load(word, has_unit=has_unit, is_system=bool(formula.equations))
+    has_time = "time" in given or _follows_row_order(formula)
+    kind = registry.load(word, has_unit="unit" in given, has_time=has_time, is_system=bool(formula.equations))
     if formula.equations and not kind.takes_system:
         choices = listing(list(registry.IN_SYSTEMS), conjunction="or")
         raise SpecError(f"{kind.name} fits one equation. For a system, the method is {choices}.", span)
@@ -122,6 +125,11 @@ def _estimator(method: Text, formula: Formula, *, has_unit: bool) -> Estimator:
     if not isinstance(call := parse_expression(span._replace(start=span.start + digits)), Call):
         raise SpecError(f"A method is one word or one call, such as {word}.", span)
     return kind.with_arguments(replace(call, function=word) if digits else call)
+
+
+def _follows_row_order(formula: Formula) -> bool:
+    variables = (formula.outcome, *formula.variables, *formula.offsets)
+    return any(is_call(node, "lag", *OF_CALENDAR) for variable in variables for node in walk(variable.node))
 
 
 def _check_exogeneity(formula: Formula) -> None:

@@ -21,7 +21,7 @@ from betahat.errors import DataError, listing
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.mean import Points
 from betahat.language.terms import Term
-from betahat.language.vocabulary import Vocabulary
+from betahat.language.vocabulary import OF_CALENDAR, Vocabulary
 from betahat.numerics.arrays import Floats, Integers
 
 
@@ -58,11 +58,15 @@ def new_rows(fit: FittedModel, new: object, *, weighted: bool) -> NewRows:
     variables = tuple(dict.fromkeys([*(part.variable for piece in pieces for part in piece.parts), *offsets]))
     needs = Needs(variables, tuple(variable for term in model.formula.effects for variable in term.variables))
     extras = [model.needs.weights] if weighted or needs.averaged else []
-    if any(call.function == "lag" for call in calls_in(needs)):
+    called = {call.function for call in calls_in(needs)}
+    is_dated = not called.isdisjoint(OF_CALENDAR)
+    if "lag" in called or (is_dated and model.time is None):
         extras += [model.time, model.unit]
+    extras += [model.time] if is_dated else []
     needs = replace(needs, also=tuple(variable.node for variable in extras if variable))
     table = _renamed(open_table(new, needs.columns), needs.columns).head(needs.columns)
-    fitted = fit.rows.whole("your own functions").sample.values if design.context.functions or needs.averaged else None
+    needs_fit = design.context.functions or needs.averaged or is_dated
+    fitted = fit.rows.whole("your own functions").sample.values if needs_fit else None
     averaging = Averaging(weights=model.needs.weights.node) if model.needs.weights and needs.averaged else None
     sample = screen(Values(table, design.context, fitted, averaging), needs)
     if effects:

@@ -16,12 +16,12 @@ from betahat.estimation.mean import Mean
 from betahat.language.arithmetic import COMPARISONS
 from betahat.language.nodes import Call, Chain, Name, Node, Prefix, String, is_call, walk
 from betahat.language.parser import parse_expression
-from betahat.language.vocabulary import GROUP_MEAN, Variable, data_operands
+from betahat.language.vocabulary import GROUP_MEAN, OF_CALENDAR, Variable, data_operands
 from betahat.numerics.arrays import Floats
 
 Setting = Mapping[Node, float | str | Floats]  # values for some atoms, or for whole expressions
 
-HELD = ("lag", "number", "missing", "year", "quarter", "month", GROUP_MEAN)
+HELD = ("lag", "number", "missing", "year", "quarter", "month", GROUP_MEAN, *OF_CALENDAR)
 _LOGICAL = {*COMPARISONS, "&", "|", "%in%"}
 
 

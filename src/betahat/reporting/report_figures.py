@@ -13,12 +13,12 @@ from betahat.display.html import plain
 from betahat.drawing import cloud
 from betahat.drawing.canvas import DRAWING, axes_or_new, library
 from betahat.errors import Error, counted, listing, printable
-from betahat.estimation.capabilities import HasMean
+from betahat.estimation.capabilities import Forecasts, HasMean
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.presentation import Gallery, gallery_of
 from betahat.postestimation.results import Results
 from betahat.postestimation.variables import label_of, variables
-from betahat.reporting.plots import coefficients
+from betahat.reporting.plots import coefficients, fan
 from betahat.reporting.plots.curve import curve
 
 if TYPE_CHECKING:
@@ -115,6 +115,7 @@ def _curves(fit: HasMean) -> list[Gallery]:
 
 def model_figures(fit: FittedModel) -> str:
     galleries = [*(_curves(fit) if isinstance(fit, HasMean) else []), *fit.presentation.galleries()]
+    galleries += fan.galleries(fit) if isinstance(fit, Forecasts) else []
     parts = list(map(_gallery, galleries))
     if isinstance(fit, HasMean) and fit.errors and cloud.can_hold(fit.rows, fit.nobs) and fit.nobs > cloud.MOST_POINTS:
         parts.insert(0, _remark("Rows that would overlap are drawn as one point, darker the more there are."))

@@ -7,10 +7,10 @@ from functools import partial
 from betahat.drawing.canvas import DRAWING
 from betahat.drawing.options import check_names
 from betahat.errors import SpecError
-from betahat.estimation.capabilities import HasEquations, HasMean
+from betahat.estimation.capabilities import Forecasts, HasEquations, HasMean
 from betahat.postestimation.equations import OUTCOME, one_equation
 from betahat.postestimation.results import Results
-from betahat.reporting.plots import coefficients
+from betahat.reporting.plots import coefficients, fan
 from betahat.reporting.plots.curve import curve
 
 _OF_MANY: dict[str, Callable[..., object]] = {
@@ -21,13 +21,14 @@ _OF_MANY: dict[str, Callable[..., object]] = {
 def plot(results: Results, kind: str | None, name: str | None, options: Mapping[str, object]) -> object:
     """With no `kind`, the family's first; or failing that, the coefficients. A system's others are of one equation."""
     fit = results.fit
-    if isinstance(fit, HasEquations) and kind not in (None, *_OF_MANY, *fit.presentation.plots()):
+    if isinstance(fit, HasEquations) and kind not in (None, "forecast", *_OF_MANY, *fit.presentation.plots()):
         fit, _ = one_equation(fit, options.get(OUTCOME))
         options = {key: value for key, value in options.items() if key != OUTCOME}
     own = fit.presentation.plots()
     kinds: Mapping[str, Callable[..., object]] = (
         {"curve": partial(curve, fit), **own} if isinstance(fit, HasMean) else own
     )
+    kinds = {**kinds, "forecast": partial(fan.forecast, fit)} if isinstance(fit, Forecasts) else kinds
     kind = next(iter(own), "coefficients") if kind is None else kind
     check_names([kind], [*_OF_MANY, *kinds], "kind of plot")
     with DRAWING:

@@ -1,0 +1,1 @@
+"""Time series: unit roots, regressions in time, ARIMA, and vector autoregressions."""

@@ -1,0 +1,1 @@
+"""Least squares on one series in time."""

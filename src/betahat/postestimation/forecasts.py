@@ -1,0 +1,185 @@
+"""Forecasts and their intervals, from any family's projections."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from betahat import limits
+from betahat.data.opening import open_table
+from betahat.design.axis import TimeAxis, axis_of
+from betahat.design.future import Future
+from betahat.design.times import Times
+from betahat.design.values import Values
+from betahat.errors import DataError, SpecError, listing
+from betahat.estimation.capabilities import Forecasts, require
+from betahat.estimation.fitted import FittedModel
+from betahat.estimation.projection import Projection
+from betahat.inference.distributions import Interval, check_level, interval
+from betahat.language.dating import dated_parts
+from betahat.language.nodes import Name
+from betahat.language.vocabulary import Variable, Vocabulary
+from betahat.numerics.arrays import Floats
+from betahat.postestimation.forecast_scale import LeftSide
+from betahat.postestimation.levels import Logged
+
+COLUMNS = ("forecast", "std_error", "lower", "upper")
+_BACK_TRANSFORMS = ("levels", "median", "mean")  # the first two are one
+_FEWEST_USUAL_STEPS = 8
+
+
+class Path(NamedTuple):
+    """One variable's forecast. Its errors are normal on the scale of `centre`, which is a log if `log` is given."""
+
+    left: LeftSide
+    variable: Variable  # the left side, or its level
+    centre: Floats
+    shock_error: Floats
+    total_error: Floats  # with that of the coefficients
+    df: float
+    log: Logged | None
+    is_mean: bool  # or else the median; they differ only once a log is undone
+
+    @property
+    def forecast(self) -> Floats:
+        """exp(m) is the median, and exp(m + s²/2) the mean."""
+        if self.log is None:
+            return self.centre
+        return self.log.unlogged(self.centre + (self.log.scale * self.shock_error**2 / 2 if self.is_mean else 0))
+
+    @property
+    def std_error(self) -> Floats:
+        """For a log that is undone, by the delta method."""
+        if self.log is None:
+            return self.shock_error
+        return self.shock_error * abs(self.log.scale) * (self.forecast + self.log.shift)
+
+    def interval(self, level: float) -> Interval:
+        ends = interval(self.centre, self.total_error, self.df, level)
+        return ends if self.log is None else Interval(*np.sort([self.log.unlogged(end) for end in ends], axis=0))
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """The forecasts of all that a fit explains."""
+
+    future: Future
+    paths: tuple[Path, ...]
+    remarks: tuple[str, ...] = ()  # the family's own
+
+    @cached_property
+    def index(self) -> Times:
+        time = self.future.sample.values.context.time
+        periods = self.future.axis.labels(self.future.places).rename(time.name if isinstance(time, Name) else "period")
+        if len(self.paths) == 1:
+            return periods
+        labels = np.repeat([path.variable.label for path in self.paths], self.future.steps)
+        repeated = periods.take(np.tile(np.arange(self.future.steps), len(self.paths)))
+        return pd.MultiIndex.from_arrays([labels, repeated], names=["variable", periods.name])
+
+    @property
+    def notes(self) -> list[str]:
+        notes = list(self.remarks)
+        if later := sorted(self.future.later_columns):
+            notes.append(f"The forecasts take {listing(later)} as the data have them after the sample.")
+        if logs := [path for path in self.paths if path.log]:
+            names = listing([path.variable.label for path in logs])
+            notes.append(
+                f"The forecast of {names} is the {'mean, for normal errors' if logs[0].is_mean else 'median'}."
+            )
+        return notes
+
+    def table(self, level: float) -> pd.DataFrame:
+        with np.errstate(all="ignore"):
+            values = np.hstack([[path.forecast, path.std_error, *path.interval(level)] for path in self.paths])
+        table = pd.DataFrame(values.T, self.index, list(COLUMNS))
+        if self.notes:
+            table.attrs["notes"] = self.notes
+        return table
+
+
+def usual_steps(axis: TimeAxis) -> int:
+    return max(_FEWEST_USUAL_STEPS, axis.season)
+
+
+def forecaster(fit: FittedModel) -> Forecasts:
+    return require(fit, Forecasts, "forecasts")
+
+
+def future_of(fit: Forecasts, steps: object, new: object) -> Future:
+    sample = fit.rows.whole("forecasts").sample
+    axis = axis_of(sample)
+    steps = usual_steps(axis) if steps is None else steps
+    if isinstance(steps, bool) or not isinstance(steps, Integral) or not 1 <= int(steps) <= limits.FORECAST_STEPS:
+        raise SpecError(
+            f"The periods to forecast are a whole number from 1 to {limits.FORECAST_STEPS:,}, such as 8. "
+            "Coming values of the regressors go in new."
+        )
+    rows = None if new is None else _new_rows(fit, sample.values, new, int(steps))
+    return Future(sample, axis, int(steps), rows, _withheld(fit))
+
+
+def _new_rows(fit: Forecasts, fitted: Values, new: object, steps: int) -> Values:
+    """Under the fit's names. A dict of single values holds each for good."""
+    columns = fit.sample_needs.columns
+    if isinstance(new, Mapping) and new and all(map(np.isscalar, new.values())):
+        new = {name: [value] * steps for name, value in new.items()}
+    table = open_table(new, columns)
+    vocabulary = Vocabulary(table.names, {})
+    if not (names := {name: own for name in columns if (own := vocabulary.find(name)) is not None}):
+        raise DataError(f"The new rows have none of the model's columns, which are {listing(columns, 12)}.")
+    return Values(table.renamed(names).head(list(names)), fitted.context)
+
+
+def _withheld(fit: Forecasts) -> frozenset[str]:
+    """The columns of what is forecast. One that a regressor reads at the same date is given, as pop in y/pop ~ pop."""
+
+    def latest(variables: Iterable[Variable]) -> dict[str, int]:
+        parts = (part for variable in variables for part in dated_parts(variable.node))
+        return {node.name: lag for node, lag in sorted(parts, key=lambda own: -own[1]) if isinstance(node, Name)}
+
+    formulas = list(fit.formula.equations.values()) or [fit.formula]
+    given = latest(v for own in formulas for term in own.regressors for v in term.variables)
+    given |= {name: lag for name, lag in latest(v for own in formulas for v in own.offsets).items() if lag <= 0}
+    return frozenset(name for name, lag in latest(fit.forecast_of).items() if given.get(name, lag + 1) > lag)
+
+
+def outlook(fit: Forecasts, future: Future, back_transform: str | None) -> Outlook:
+    if back_transform not in (None, *_BACK_TRANSFORMS):
+        raise SpecError(
+            f'A forecast has no back_transform {back_transform!r}. It is "levels", which undoes differences and logs '
+            'and gives the "median"; or "mean".'
+        )
+    sides = [LeftSide(variable) for variable in fit.forecast_of]
+    if back_transform and all(side.level == side.variable for side in sides):
+        raise SpecError(
+            "back_transform is for a left side such as log(y) or diff(y), but this is "
+            f"{listing([side.variable.label for side in sides])}. Leave it out."
+        )
+    with np.errstate(all="ignore"):  # an explosive model overflows in the end
+        paths = tuple(_path(future, own, back_transform) for own in fit.projections(future))
+    return Outlook(future, paths, fit.forecast_notes)
+
+
+def _path(future: Future, own: Projection, back_transform: str | None) -> Path:
+    """The variance at step s is Σ_{j ≤ s} |responses_j|² + |loadings_s|², and for intervals |estimation_s|² more."""
+    left = LeftSide(own.variable)
+    own = left.undifferenced(future, own) if back_transform else own
+    shocks = np.hypot(np.hypot.accumulate(_lengths(own.responses)), _lengths(own.loadings))
+    total = np.hypot(own.correction**0.5 * shocks, _lengths(own.estimation))
+    variable, log = (left.level, left.log) if back_transform else (left.variable, None)
+    return Path(left, variable, own.mean, shocks, total, own.df, log, back_transform == "mean")
+
+
+def _lengths(rows: Floats) -> Floats:
+    """In any units: nothing is squared."""
+    return np.asarray(np.hypot.reduce(rows, axis=1, initial=0.0))
+
+
+def forecast(model: FittedModel, steps: object, new: object, level: float, back_transform: str | None) -> pd.DataFrame:
+    fit = forecaster(model)
+    return outlook(fit, future_of(fit, steps, new), back_transform).table(check_level(level))
