@@ -162,7 +162,11 @@ class Coefficients:
 
     def pvalues(self, *, deciding: bool = False) -> Floats:
         errors, dfs = self._basis_of_tests(deciding)
-        return t_pvalue(self.params / np.where(errors > 0, errors, np.nan), dfs)
+        pvalues = t_pvalue(self.params / np.where(errors > 0, errors, np.nan), dfs)
+        for j, safeguard in self.safeguards.items():
+            if safeguard.cause and (deciding or safeguard.replaces):  # its distribution need not be t
+                pvalues[j] = safeguard.pvalue
+        return pvalues
 
     def tidy(self, labels: list[str], level: float = 0.95, *, deciding: bool = False) -> pd.DataFrame:
         """With `deciding`, a coefficient that needs a safeguard has that test's p-value and interval."""

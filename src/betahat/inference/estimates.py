@@ -15,7 +15,7 @@ from betahat.inference.coefficients import Coefficients, Departure
 from betahat.inference.distributions import interval, letter, t_pvalue
 from betahat.inference.elimination import scale_rows
 from betahat.inference.linear import Form
-from betahat.inference.safeguard import Safeguard, conventional, safeguard_fields
+from betahat.inference.safeguard import Safeguard, conventional, reported, safeguard_fields
 from betahat.numerics.arrays import Floats
 
 _CANCELLED = 1e-13  # of the terms of a sum; what a restricted fit imposes cancels to this, and has no error at all
@@ -58,7 +58,7 @@ class Estimate(Shown):
 
     @property
     def pvalue(self) -> float:
-        return conventional(float(t_pvalue(self.t, self.df)), self.safeguard)
+        return reported(float(t_pvalue(self.t, self.df)), self.safeguard)
 
     def conf_int(self, level: float = 0.95) -> tuple[float, float]:
         lower, upper = interval(self.estimate, conventional(self.std_error, self.safeguard), self.df, level)

@@ -1,4 +1,4 @@
-"""The test that gives the verdict where a hypothesis rests on too few clusters, periods or rows for the usual one."""
+"""The test that gives the verdict where the usual one fails, as it does on too few clusters, periods or rows."""
 
 import math
 from dataclasses import dataclass, replace
@@ -23,6 +23,8 @@ class Safeguard:
     pvalue: float = math.nan
     t: float = math.nan
     std_error: float = math.nan
+    cause: str = ""  # why the usual test fails, where that is not for want of data. It completes "because ..."
+    replaces: bool = False  # its p-value is that of the same statistic, and so stands in for the conventional one
 
     @property
     def units(self) -> str:
@@ -52,6 +54,8 @@ class Safeguard:
     @property
     def obstacle(self) -> str:
         """Why there is no p-value."""
+        if self.cause:
+            return self.cause
         if self.single:
             return f"it rests on {self.support}, whose own error cannot be told from what is tested"
         return f"it rests on {self.support}, which leave no variation to judge it by"
@@ -61,7 +65,7 @@ class Safeguard:
 
     def to_dict(self) -> dict[str, object]:
         return {
-            "rests_on": self.support,
+            **({"cause": self.cause} if self.cause else {"rests_on": self.support}),
             "effective": 1.0 if self.single else numbers.json_number(self.effective),
             "method": self.method or None,
             "df": [self.df[0], numbers.json_number(self.df[1])],
@@ -74,6 +78,11 @@ def conventional(value: float, safeguard: Safeguard | None) -> float:
     return math.nan if safeguard and safeguard.single else value
 
 
+def reported(pvalue: float, safeguard: Safeguard | None) -> float:
+    """The p-value that stands beside a statistic."""
+    return safeguard.pvalue if safeguard and safeguard.replaces else conventional(pvalue, safeguard)
+
+
 def deciding(pvalue: float, safeguard: Safeguard | None) -> float:
     """The p-value that verdicts follow."""
     return safeguard.pvalue if safeguard else pvalue
@@ -83,7 +92,12 @@ def safeguard_fields(safeguard: Safeguard | None, pvalue: float) -> list[tuple[s
     """The lines that stand beside a conventional test with this p-value."""
     if safeguard is None:
         return []
-    if safeguard.single:
+    if safeguard.replaces:
+        return [("Note", f"The p-value is from the {safeguard.method}, because {safeguard.cause}.")]
+    if safeguard.cause:
+        why = "" if math.isnan(safeguard.pvalue) else f", because {safeguard.cause}"
+        fields = [("Caution", f"The conventional {numbers.p_equals(pvalue)} does not hold{why}.")]
+    elif safeguard.single:
         fields = [("Rests on", f"{safeguard.support}, so there is no conventional p-value")]
     else:
         fields = [("Rests on", f"{safeguard.support}, too few for the conventional {numbers.p_equals(pvalue)}")]

@@ -11,7 +11,7 @@ from betahat.display.shown import Shown
 from betahat.inference.coefficients import Coefficients, Restrictions
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.distributions import SIGNIFICANCE, chi2_text, joint_text, letter, t_pvalue
-from betahat.inference.safeguard import Safeguard, conventional, deciding, safeguard_fields
+from betahat.inference.safeguard import Safeguard, deciding, reported, safeguard_fields
 from betahat.inference.wald import Wald, guarded_wald
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import norms
@@ -45,7 +45,11 @@ class Test(Shown):
     def of(cls, hypothesis: str, method: str, matrices: Restrictions, statistic: Wald) -> "Test":
         """Two-sided, and with the statistic's own p-value."""
         F, df, safeguard = statistic
-        return cls(hypothesis, "", method, *matrices, F, df, statistic.pvalue, safeguard=safeguard)
+        return cls(hypothesis, "", named(method, safeguard), *matrices, F, df, statistic.pvalue, safeguard=safeguard)
+
+    def guarded_by(self, safeguard: Safeguard) -> "Test":
+        method, pvalue = named(self.method, safeguard), reported(self.pvalue, safeguard)
+        return replace(self, method=method, pvalue=pvalue, safeguard=safeguard)
 
     @property
     def chi2(self) -> float:
@@ -61,7 +65,8 @@ class Test(Shown):
         pvalue = deciding(self.pvalue, self.safeguard)
         if self.safeguard and math.isnan(pvalue):
             return f"No verdict on H0: {self.safeguard.obstacle}."
-        verdict, source = "Reject" if self.rejects else "Do not reject", ", by the safeguard" if self.safeguard else ""
+        verdict = "Reject" if self.rejects else "Do not reject"
+        source = ", by the safeguard" if self.safeguard and not self.safeguard.replaces else ""
         return f"{verdict} H0 at the {numbers.percent(SIGNIFICANCE)} level ({numbers.p_equals(pvalue)}{source})."
 
     @property
@@ -106,6 +111,11 @@ class Test(Shown):
         }
 
 
+def named(method: str, safeguard: Safeguard | None) -> str:
+    """With the source of the p-value, where that is not the usual one."""
+    return f"{method}; {safeguard.method}" if safeguard and safeguard.replaces else method
+
+
 def test_result(
     hypothesis: Hypothesis, method: str, statistic: Wald, pvalue: float | None = None, std_error: float | None = None
 ) -> Test:
@@ -126,12 +136,12 @@ def test_result(
     return Test(
         hypothesis.null,
         "" if alternative == "!=" else first.stated(alternative),
-        method,
+        named(method, safeguard),
         R,
         r,
         F,
         df,
-        conventional(pvalue, safeguard),
+        reported(pvalue, safeguard),
         t=None if std_error is None and alternative == "!=" else t,
         estimate=None if std_error is None else float(first.estimate),
         std_error=None if std_error is None else std_error * hypothesis.scale,

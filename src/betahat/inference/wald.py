@@ -9,7 +9,7 @@ from scipy.linalg import bandwidth
 from betahat.errors import HypothesisError, counted
 from betahat.inference.coefficients import NEGLIGIBLE, Departure, Meat
 from betahat.inference.distributions import f_pvalue
-from betahat.inference.safeguard import Safeguard, conventional
+from betahat.inference.safeguard import Safeguard, reported
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import solve, thin_qr
 
@@ -23,7 +23,7 @@ class Wald(NamedTuple):
 
     @property
     def pvalue(self) -> float:
-        return conventional(f_pvalue(self.F, self.df), self.safeguard)
+        return reported(f_pvalue(self.F, self.df), self.safeguard)
 
 
 def standardise(contrasts: Floats, discrepancy: Floats) -> tuple[Floats, Floats]:

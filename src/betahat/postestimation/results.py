@@ -88,11 +88,19 @@ class Results:
     @property
     def notes(self) -> list[str]:
         untested: dict[str, list[str]] = {}
+        replaced = []
         for j, safeguard in self.fit.coefficients.safeguards.items():
+            name = self.fit.names.labels[j]
             if math.isnan(safeguard.pvalue):
-                untested.setdefault(safeguard.obstacle, []).append(self.fit.names.labels[j])
+                untested.setdefault(safeguard.obstacle, []).append(name)
+            elif safeguard.replaces:
+                replaced.append(
+                    f"The p-value of {name} is from the {safeguard.method}, because {safeguard.cause}. "
+                    "Its interval is the usual one, and so is no test of that."
+                )
         return [
             *self.fit.notes,
+            *replaced,
             *(f"There is no test of {listing(names)}: {obstacle}." for obstacle, names in untested.items()),
         ]
 

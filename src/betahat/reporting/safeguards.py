@@ -1,8 +1,9 @@
-"""What summaries and tables say of coefficients that rest on too few clusters, periods or rows."""
+"""What summaries and tables say of coefficients whose usual tests fail, as on too few clusters, periods or rows."""
 
 import math
 from typing import NamedTuple
 
+from betahat.display import numbers
 from betahat.display.document import Element, Grid, Heading, Paragraph
 from betahat.errors import listing
 from betahat.inference.estimates import Figures
@@ -24,8 +25,28 @@ def by_name(results: Results) -> dict[str, Safeguard]:
 def section(results: Results) -> list[Element]:
     """The tests that replace those of the coefficient table."""
     tested = {name: own for name, own in by_name(results).items() if not math.isnan(own.pvalue)}
-    if not tested:
-        return []
+    by_cause: dict[str, dict[str, Safeguard]] = {}
+    for name, own in tested.items():
+        if not own.replaces:
+            by_cause.setdefault(own.cause, {})[name] = own
+    return [
+        element
+        for cause, own in by_cause.items()
+        for element in (_with_other_pvalues(cause, own) if cause else _on_too_little(results, own))
+    ]
+
+
+def _with_other_pvalues(cause: str, tested: dict[str, Safeguard]) -> list[Element]:
+    methods = listing(list(dict.fromkeys(own.method for own in tested.values())))
+    rows = [[name, numbers.statistic(own.t), numbers.pvalue(own.pvalue)] for name, own in tested.items()]
+    return [
+        Heading(f"Safeguard: {methods}"),
+        Paragraph(f"Go by this table and not by the p-value and interval above, because {cause}."),
+        Grid(["", "t", "p"], rows),
+    ]
+
+
+def _on_too_little(results: Results, tested: dict[str, Safeguard]) -> list[Element]:
     table, rows = dict(zip(results.fit.names.labels, results.tidy(deciding=True).to_numpy().tolist(), strict=True)), []
     for name, own in tested.items():
         estimate, _, _, pvalue, low, high = table[name]
@@ -46,11 +67,18 @@ def overall_lines(safeguard: Safeguard | None) -> list[tuple[str, str]]:
         return []
     if math.isnan(safeguard.pvalue):
         return [("", f"No verdict: {safeguard.obstacle}.")]
+    if safeguard.replaces:
+        return [("", f"This p is from the {safeguard.method}.")]
+    if safeguard.cause:
+        return [("", f"As {safeguard.cause}, go by the {safeguard.text}")]
     shortage = "" if safeguard.single else ", too few for this test"
     return [("", f"It rests on {safeguard.support}{shortage}, so go by the {safeguard.text}")]
 
 
 def table_remark(safeguard: Safeguard) -> Remark:
+    if safeguard.cause:
+        tested = f"the {safeguard.method} gives the stars and p-values of"
+        return Remark("there is no test of" if math.isnan(safeguard.pvalue) else tested, f", as {safeguard.cause}")
     if math.isnan(safeguard.pvalue):
         return Remark("there is no test of", f", resting on {safeguard.support}")
     return Remark(

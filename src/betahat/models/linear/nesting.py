@@ -27,7 +27,7 @@ def nested_test(small: Regression, large: Regression, hypothesis: str) -> Test |
     if set(small_effects) != set(effects):
         return _by_sums_of_squares(small, large, hypothesis)
     matrix, values = restrictions_between(joint, len(large.solution.params), large.parameters - small.parameters)
-    statistic = guarded_wald(large.meat, matrix @ large.bread, matrix @ large.solution.params - values)
+    statistic = guarded_wald(large.coefficients.meat, matrix @ large.bread, matrix @ large.solution.params - values)
     return Test.of(hypothesis, f"Wald; covariance {large.meat.label}", Restrictions(matrix, values), statistic)
 
 

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
 from betahat.covariance.contract import Covariance
 from betahat.design.blocks import Block
@@ -168,6 +169,10 @@ class Regression(FittedModel):
     def residual_weights(self) -> Floats:
         """The residual, as weights on the columns of a row block."""
         return self.system.lift(self.solution.residual)
+
+    def row_names(self, index: pd.Index) -> pd.Index:
+        """What plots call the rows of the sample, which have this index in the caller's table."""
+        return index
 
     @property
     def estimation_notes(self) -> tuple[str, ...]:

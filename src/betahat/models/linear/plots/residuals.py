@@ -69,7 +69,7 @@ def residuals_of(fit: Regression) -> Residuals:
         fit.whitened, fit.nobs, lambda b: left(b) - b.unweighted(unfitted), lambda b: residual @ b.matrix
     )
     values = rows["y"].to_numpy()
-    return Residuals(fit, rows.index, _steadied(rows["x"].to_numpy()), values)
+    return Residuals(fit, fit.row_names(rows.index), _steadied(rows["x"].to_numpy()), values)
 
 
 def _steadied(values: Floats) -> Floats:

@@ -1,0 +1,88 @@
+"""All that is worked out from a linear fit as a time series. Each part waits until it is asked for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from betahat.errors import DataError, HypothesisError
+from betahat.inference.coefficients import Departure, Meat
+from betahat.inference.findings import Finding
+from betahat.inference.safeguard import Safeguard
+from betahat.models.linear.regression import Regression
+from betahat.models.timeseries.regression.chronicle import Chronicle
+from betahat.models.timeseries.regression.computed_lags import computed_lags
+from betahat.models.timeseries.regression.levels import Levels, judge_levels
+from betahat.models.timeseries.regression.persistence import persistence
+from betahat.models.timeseries.regression.roles import Roles
+from betahat.models.timeseries.regression.unit_root import UnitRoot
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesAnalysis:
+    fit: Regression  # with the conventional tests
+
+    @cached_property
+    def _chronicle(self) -> Chronicle | DataError:
+        try:
+            return Chronicle.of(self.fit)
+        except DataError as error:
+            return error.with_traceback(None)
+
+    @property
+    def chronicle(self) -> Chronicle | None:
+        """None if the rows are not the periods of one series."""
+        return self._chronicle if isinstance(self._chronicle, Chronicle) else None
+
+    @cached_property
+    def root(self) -> UnitRoot | None:
+        """Where the regressors hold lags of the outcome."""
+        chronicle = self._chronicle
+        try:
+            computed = computed_lags(chronicle) if isinstance(chronicle, Chronicle) else {}
+        except DataError:  # the caller has overwritten the rows
+            computed = {}
+        if (found := persistence(self.fit, computed)) is None:
+            return None
+        return UnitRoot(
+            self.fit, found, Roles(chronicle, found.lagged) if isinstance(chronicle, Chronicle) else chronicle
+        )
+
+    @cached_property
+    def levels(self) -> Levels:
+        """The verdict on integration. With lags of the outcome the residuals have no unit root, but the model may."""
+        try:
+            if self.fit.meat.undefined:
+                raise HypothesisError(f"It needs residuals, but {self.fit.meat.undefined}.")
+            if root := self.root:
+                if root.is_imposed:
+                    raise HypothesisError("The fit's restrictions fix the sum of the lags' coefficients.")
+                finding = root.finding()
+                return Levels(finding, is_notable=finding.rejects or not root.persistence.target)
+            if isinstance(self._chronicle, DataError):
+                raise DataError(self._chronicle.message)
+            return judge_levels(Roles(self._chronicle, ()))
+        except (DataError, HypothesisError) as error:
+            return Levels(Finding(f"Not available. {error.message}"), is_notable=False)
+
+    @cached_property
+    def withheld(self) -> Safeguard | None:
+        """What stands in for every test, if none holds."""
+        voids = "" if self.root else self.levels.voids
+        return Safeguard("period", "", self.fit.nobs, cause=voids) if voids else None
+
+    def safeguard(self, departure: Departure) -> Safeguard | None:
+        if self.root is None or self.root.is_imposed:
+            return self.withheld
+        return self.root.safeguard(departure)
+
+    def safeguards(self, meat: Meat, departures: Sequence[Departure]) -> list[Safeguard | None]:
+        """These, or the covariance's own where they are the more cautious."""
+        own = self.fit.meat.safeguards
+        usual = own(self.fit.meat, departures) if own else [None] * len(departures)
+        return list(map(_more_cautious, map(self.safeguard, departures), usual))
+
+
+def _more_cautious(special: Safeguard | None, usual: Safeguard | None) -> Safeguard | None:
+    if special is None or usual is None:
+        return special or usual
+    return usual if usual.single or usual.pvalue > special.pvalue else special

@@ -1,0 +1,78 @@
+"""What `diagnose` adds for a time series, and the advice that a unit root overrules."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from betahat.estimation.diagnostics import Assumption, Check, Diagnostics
+from betahat.inference.findings import Finding, tempered
+from betahat.models.linear.diagnostics.godfrey import default_order
+from betahat.models.linear.diagnostics.inputs import DiagnosticInputs
+from betahat.models.timeseries.arch import arch_test
+from betahat.models.timeseries.regression.analysis import SeriesAnalysis
+from betahat.models.timeseries.regression.chronicle import Chronicle
+from betahat.models.timeseries.regression.prewhitening import autoregression, filtered
+from betahat.models.timeseries.regression.stability.tests import Stability
+
+INTEGRATION = "integration"
+
+
+def assumptions(
+    usual: list[Assumption], inputs: DiagnosticInputs, analysis: SeriesAnalysis, stability: Stability
+) -> list[Assumption]:
+    """The usual ones, after the one that they all rest on."""
+    with_arch = {"arch": Check("ARCH", partial(arch, inputs, stability.chronicle))}
+    constant = {
+        "cusum": Check("CUSUM", partial(_if_stationary, analysis, stability.cusum)),
+        "break": Check("Quandt-Andrews", partial(_if_stationary, analysis, stability.sup_wald)),
+    }
+    rest = [own._replace(checks={**own.checks, **with_arch}) if "white" in own.checks else own for own in usual]
+    return [
+        Assumption("Stationarity", {INTEGRATION: Check("Integration", lambda: analysis.levels.finding)}),
+        *(_overruled(own, analysis) for own in rest),
+        Assumption("Constant coefficients", constant),
+    ]
+
+
+def _needs_other_model(analysis: SeriesAnalysis) -> bool:
+    """Whether the residuals have a unit root or a trend, which no covariance allows for."""
+    return analysis.root is None and analysis.levels.finding.rejects
+
+
+def _overruled(assumption: Assumption, analysis: SeriesAnalysis) -> Assumption:
+    """Tests of the errors then reject for that one cause, and the finding on integration gives its cure."""
+    if not assumption.checks.keys() & {"white", "breusch_godfrey"}:
+        return assumption
+
+    def run(check: Check) -> Finding:
+        found = check.run()
+        return replace(found, advice="") if found.advice and _needs_other_model(analysis) else found
+
+    def advise(advice: Callable[[Diagnostics], str], found: Diagnostics) -> str:
+        return "" if _needs_other_model(analysis) else advice(found)
+
+    checks = {
+        key: Check(check.name, partial(run, check), check.advice and partial(advise, check.advice))
+        for key, check in assumption.checks.items()
+    }
+    return assumption._replace(checks=checks)
+
+
+def _if_stationary(analysis: SeriesAnalysis, test: Callable[[], Finding]) -> Finding:
+    found = test()
+    if not (found.rejects and analysis.withheld):
+        return found
+    return replace(found, verdict=f"No verdict, since {analysis.withheld.cause}.", advice="", rejects=False)
+
+
+def arch(inputs: DiagnosticInputs, chronicle: Chronicle) -> Finding:
+    """Correlated errors have correlated squares too, so a rejection must survive filtering them."""
+    inputs.require_residuals()
+    lags, residuals = inputs.lags or default_order(inputs.fit), chronicle.axis.spread(chronicle.residuals)
+    if not (found := arch_test(residuals, lags)).rejects:
+        return found
+    filter_ = autoregression(residuals[~np.isnan(residuals)], chronicle.axis.season)
+    doubt = "No clear sign that large errors cluster: allowing for serial correlation"
+    return tempered(found, arch_test(filtered(residuals, filter_), lags).pvalue, doubt)
