@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from betahat.errors import DataError, Error, HypothesisError, IdentificationError, SpecError
+from betahat.errors import Caution, DataError, Error, HypothesisError, IdentificationError, SpecError
 from betahat.version import VERSION as __version__
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from betahat.running import Run, run
 
 __all__ = [
+    "Caution",
     "DataError",
     "Error",
     "Estimate",

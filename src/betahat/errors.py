@@ -136,3 +136,7 @@ def listing(items: Sequence[object], most: int = 8, conjunction: str = "and") ->
 def counted(count: int, noun: str, plural: str = "") -> str:
     """'1 row', '2,000 rows'."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+class Caution(UserWarning):
+    """A result is as it was asked for, but is easily taken for something else."""

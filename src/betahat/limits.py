@@ -17,3 +17,4 @@ SYSTEM_COEFFICIENTS = 5_000
 EMPTY_PERIODS, PERIODS_TO_A_ROW = 100_000, 100  # a series may span the greater of the two, gaps included
 SEASON = 1_000  # periods
 FORECAST_STEPS = 10_000
+VARYING_FORECAST_STEPS = 2_000  # where each shock has a path of its own

@@ -2,15 +2,16 @@
 
 import math
 import os
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from betahat.display.document import Element
 from betahat.display.shown import Shown
-from betahat.errors import DataError, listing
+from betahat.errors import Caution, DataError, listing
 from betahat.estimation.capabilities import (
     ChoosesOrders,
     Cointegrated,
@@ -42,10 +43,13 @@ from betahat.postestimation.elasticities import elasticities
 from betahat.postestimation.equations import in_turn, side_by_side
 from betahat.postestimation.fixed_effects import fixed_effects
 from betahat.postestimation.marginal import EffectMeasure, marginal_effects
+from betahat.postestimation.one_step import one_step
 from betahat.postestimation.ratios import ratios
 from betahat.postestimation.requests import At, as_call
 from betahat.postestimation.results import Results
 from betahat.reporting import data, summary
+
+P = TypeVar("P", bound="pd.Series[float] | pd.DataFrame")
 
 
 class _Measure:
@@ -223,9 +227,9 @@ class Fit(Shown):
         """One value for each row of `new`, or a column for each category or equation.
 
         scale="link" gives the linear index, and "reduced" solves a complete system for its endogenous variables.
-        For log(y), `back_transform` is "median", "mean" or "smearing".
+        For log(y), `back_transform` is "median", "mean" or "smearing". Lags are the actual ones: see `forecast`.
         """
-        return prediction.predict(self._fit, new, back_transform, scale)
+        return self._with_caution(prediction.predict(self._fit, new, back_transform, scale), new)
 
     def predict_interval(
         self,
@@ -240,7 +244,15 @@ class Fit(Shown):
 
         `outcome` picks a category, or an equation.
         """
-        return prediction.predict_interval(self._fit, new, kind, level, back_transform, outcome)
+        found = prediction.predict_interval(self._fit, new, kind, level, back_transform, outcome)
+        return self._with_caution(found, new)
+
+    def _with_caution(self, predictions: P, new: object) -> P:
+        if caution := one_step(self._fit, new):
+            predictions.attrs["notes"] = [caution.text]
+            if caution.is_held_out:
+                warnings.warn(caution.text, Caution, stacklevel=3)
+        return predictions
 
     # Hypotheses and estimates
 

@@ -56,6 +56,17 @@ DIFFERENCE_GMM = Model(regressors(3), effects=("year",), method="arellano_bond",
 SYSTEM_GMM = replace(DIFFERENCE_GMM, method="blundell_bond")
 PANEL = (data.workers, data.years)
 DYNAMIC = Data((*PANEL, data.persistence), 100_000, 3)
+ARMA, AUTOMATIC = Model((), method="arima", orders=(1, 0, 1)), Model((), method="arima")
+ARMAX, AIRLINE = replace(ARMA, exogenous=regressors(2), orders=(2, 0, 2)), replace(ARMA, orders=(0, 1, 1, 0, 1, 1))
+CHOSEN_VAR = Model((), method="var", outcomes=("y1", "y2", "y3", "y4"))
+VAR, ADF = replace(CHOSEN_VAR, orders=(4,)), Model((), orders=(4,))
+
+
+def series(rows: int, *features: Feature) -> Data:
+    return Data(features, rows, 4)
+
+
+LONG, SHORT = 100_000, 300
 
 GENERAL = ("fixest", "lm", "pyfixest", "statsmodels")
 CLASSICAL = ("polars-ols", *GENERAL)
@@ -72,6 +83,8 @@ TOBIT_PEERS = ("survival", "VGAM")
 CONDITIONAL_PEERS = ("survival", "statsmodels")
 MARGINAL_PEERS = ("statsmodels", "marginaleffects")
 SYSTEM_PEERS, PANEL_PEERS = ("linearmodels", "systemfit"), ("linearmodels", "plm")
+ARIMA_PEERS, SEARCH_PEERS = ("arima", "statsforecast", "statsmodels"), ("forecast", "statsforecast")
+VAR_PEERS, ADF_PEERS = ("statsmodels", "vars"), ("statsmodels", "tseries", "urca")
 
 CASES = (
     Case("ols", 8, OLS, large(), CLASSICAL + LINEARMODELS),
@@ -117,6 +130,15 @@ CASES = (
     Case("between", 2, BETWEEN, large(*PANEL), PANEL_PEERS),
     Case("arellano-bond", 5, DIFFERENCE_GMM, DYNAMIC, ("plm",)),
     Case("blundell-bond", 5, SYSTEM_GMM, DYNAMIC, ("plm",)),
+    Case("arma", 3, ARMA, series(LONG, data.arma), ARIMA_PEERS),
+    Case("arma-regressors", 3, ARMAX, series(LONG, data.cycle), ARIMA_PEERS),
+    Case("arma-gaps", 3, ARMA, series(LONG, data.arma, data.gaps), ARIMA_PEERS),
+    Case("arima-seasonal", 3, AIRLINE, series(10_000, data.airline), ARIMA_PEERS),
+    Case("arima-automatic", 2, AUTOMATIC, series(10_000, data.wandering), SEARCH_PEERS, "orders"),
+    Case("var", 3, VAR, series(LONG, data.feedback), VAR_PEERS),
+    Case("var-automatic", 3, CHOSEN_VAR, series(LONG, data.feedback), VAR_PEERS),
+    Case("adf", 3, ADF, series(LONG, data.wandering), ADF_PEERS, "adf"),
+    Case("adf-automatic", 3, Model(()), series(LONG, data.wandering), ("statsmodels", "urca"), "adf"),
     Case("marginal-effects", 20, LOGIT, large(data.binary), MARGINAL_PEERS, "marginal_effects"),
     Case("print-iv", 2, IV, large(data.instruments), ("fixest", "ivreg", "linearmodels"), "summary"),
     Case("predict", 2, OLS, large(), STATSMODELS, "predict"),
@@ -146,6 +168,16 @@ CASES = (
     Case("small-3sls", 2, THREE_STAGE, small(data.three_outcomes), SYSTEM_PEERS),
     Case("small-random-effects", 2, RANDOM, small(*PANEL), PANEL_PEERS),
     Case("small-arellano-bond", 2, DIFFERENCE_GMM, replace(DYNAMIC, rows=SMALL), ("plm",)),
+    Case("small-arma", 1, ARMA, series(SHORT, data.arma), ARIMA_PEERS, aim=2),
+    Case("small-arma-regressors", 1, ARMAX, series(SHORT, data.cycle), ARIMA_PEERS, aim=2),
+    Case("small-arima-seasonal", 1, AIRLINE, series(144, data.airline), ARIMA_PEERS, aim=2),
+    Case("small-arima-automatic", 2, AUTOMATIC, series(SHORT, data.wandering), SEARCH_PEERS, "orders"),
+    Case("small-seasonal-automatic", 2, AUTOMATIC, series(144, data.airline, data.months), SEARCH_PEERS, "orders"),
+    Case("small-var", 1, VAR, series(SHORT, data.feedback), VAR_PEERS, aim=2),
+    Case("small-var-bands", 3, VAR, series(SHORT, data.feedback), VAR_PEERS, "bands"),
+    Case("small-adf", 1, ADF, series(SHORT, data.wandering), ADF_PEERS, "adf", aim=2),
+    Case("small-adf-automatic", 1, Model(()), series(SHORT, data.wandering), ("statsmodels", "urca"), "adf", aim=2),
+    Case("small-forecast", 1, ARMA, series(SHORT, data.arma), ("arima", "statsmodels"), "forecast", aim=2),
     Case("small-marginal-effects", 2, LOGIT, small(data.binary), MARGINAL_PEERS, "marginal_effects"),
     Case("small-test", 2, OLS, small(), STATSMODELS, "test"),
     Case("small-predict", 2, OLS, small(), STATSMODELS, "predict"),
@@ -156,6 +188,9 @@ CASES = (
     Case("command-small-file", 1 / 0.6, OLS, small(), ("script",), "command_file", "csv"),
     Case("command-small-logit", 1 / 0.6, LOGIT, small(data.binary), ("script",), "command", "csv"),
     Case("command-small-poisson", 1 / 0.6, ROBUST_POISSON, small(data.counts), ("script",), "command", "csv"),
+    Case("command-small-arma", 1 / 0.6, ARMA, series(SHORT, data.arma), ("script",), "command", "csv"),
+    Case("command-small-arma-file", 1 / 0.6, ARMA, series(SHORT, data.arma), ("script",), "command_file", "csv"),
+    Case("command-arma", 3, ARMA, series(LONG, data.arma), ("script",), "command", "csv"),
     Case("command-large", 3, OLS, large(), ("script",), "command", "csv"),
     Case("command-large-file", 3, OLS, large(), ("script",), "command_file", "csv"),
     Case("command-large-pyarrow", 2, OLS, large(), ("script-pyarrow",), "command", "csv"),
@@ -165,6 +200,10 @@ CASES = (
     Case("growth-ols", 10, OLS, large(), kind="growth"),
     Case("growth-2sls", 10, IV, large(data.instruments), kind="growth"),
     Case("growth-arellano-bond", 10, DIFFERENCE_GMM, DYNAMIC, kind="growth"),
+    Case("growth-arma", 10, ARMA, series(LONG, data.arma), kind="growth"),
+    Case("growth-arma-gaps", 10, ARMA, series(LONG, data.arma, data.gaps), kind="growth"),
+    Case("growth-var", 10, VAR, series(LONG, data.feedback), kind="growth"),
+    Case("growth-adf", 10, ADF, series(LONG, data.wandering), task="adf", kind="growth"),
     Case("flat-logit", 1.25, LOGIT, large(data.binary), kind="flat"),
     Case("flat-poisson", 1.25, ROBUST_POISSON, large(data.counts), kind="flat"),
     Case("stream", 1, OLS, Data(rows=100_000_000), task="stream", container="parquet", kind="stream"),

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.random import Generator
 from pyarrow import csv, parquet
+from scipy.signal import lfilter
 
 from benchmarks.model import regressors
 
@@ -170,6 +171,42 @@ def periods(table: pd.DataFrame, rng: Generator) -> None:
     table["y"] += np.convolve(rng.standard_normal(len(table)), [1, 0.7, 0.4], "same")
 
 
+def arma(table: pd.DataFrame, rng: Generator) -> None:
+    table["y"] = 10 + lfilter([1, 0.4], [1, -0.7], rng.standard_normal(len(table)))
+
+
+def cycle(table: pd.DataFrame, rng: Generator) -> None:
+    """Two regressors, and errors that are ARMA(2, 2) with complex roots."""
+    errors = lfilter([1, 0.5, 0.3], [1, -1.1, 0.5], rng.standard_normal(len(table)))
+    table["y"] = 1 + table["x1"] - table["x2"] / 2 + errors
+
+
+def gaps(table: pd.DataFrame, rng: Generator) -> None:
+    table.loc[rng.random(len(table)) < 0.02, "y"] = np.nan
+
+
+def airline(table: pd.DataFrame, rng: Generator) -> None:
+    """Box and Jenkins's model of their passengers, about a strong season."""
+    ma, ar = (np.convolve([1, first], [1, *[0] * 11, twelfth]) for first, twelfth in ((-0.4, -0.55), (-1, -1)))
+    table["y"] = np.resize(5 * rng.standard_normal(12), len(table)) + lfilter(ma, ar, rng.standard_normal(len(table)))
+
+
+def months(table: pd.DataFrame, rng: Generator) -> None:
+    table["month"] = pd.period_range("1949-01", periods=len(table), freq="M")
+
+
+def wandering(table: pd.DataFrame, rng: Generator) -> None:
+    table["y"] = lfilter([1], [1, -1.5, 0.7, -0.2], rng.standard_normal(len(table)))
+
+
+def feedback(table: pd.DataFrame, rng: Generator) -> None:
+    """y1 to y4 each follow their own last two values, and the last of the one before."""
+    earlier = np.zeros(len(table))
+    for j in range(1, 5):
+        shocks = table[f"x{j}"].to_numpy() + 0.3 * np.append(0, earlier[:-1])
+        table[f"y{j}"] = earlier = lfilter([1], [1, -0.6, 0.2], shocks)
+
+
 def weights(table: pd.DataFrame, rng: Generator) -> None:
     table["w"] = rng.uniform(0.5, 2, len(table))
 
@@ -194,6 +231,7 @@ def float32(table: pd.DataFrame, rng: Generator) -> None:
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     # Printed as float32, a value would be read back as a slightly different double.
     widened = table.astype(dict.fromkeys(table.select_dtypes("float32"), "float64"))
+    widened = widened.astype({name: "str" for name in table if isinstance(table[name].dtype, pd.PeriodDtype)})
     csv.write_csv(pa.Table.from_pandas(widened, preserve_index=False), path)
 
 

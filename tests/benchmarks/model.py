@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 HAC_LAGS = 4
+MOST_VAR_LAGS = 12
+STEPS, DRAWS = 12, 999  # of forecasts and impulse responses, and for their bands
 
 
 def regressors(count: int) -> tuple[str, ...]:
@@ -21,6 +23,16 @@ class Model:
     # Of a system, in place of y and `exogenous`. A left side that stands on the right is endogenous.
     equations: tuple[str, ...] = ()
     lags: str | None = None  # of y, that instrument its first lag in a dynamic panel
+    outcomes: tuple[str, ...] = ("y",)  # several, in a VAR
+    # Of a time series: p, d, q and then P, D, Q, for a season of 12; or a VAR's or a test's lags. Empty to be chosen.
+    orders: tuple[int, ...] = ()
+
+    @property
+    def written_method(self) -> str | None:
+        if not self.orders:
+            return self.method
+        seasonal = ", seasonal=c({}, {}, {}), period=12".format(*self.orders[3:]) if self.orders[3:] else ""
+        return f"{self.method}({', '.join(map(str, self.orders[:3]))}{seasonal})"
 
     @property
     def is_panel(self) -> bool:
@@ -31,6 +43,10 @@ class Model:
         """Dialects differ only in where instruments go. fixest's serves pyfixest, and ivreg's serves lm."""
         exogenous, instruments = " + ".join(self.exogenous), " + ".join(self.instruments)
         effects = f" | {' + '.join(self.effects)}" if self.effects else ""
+        if self.method in ("arima", "var"):
+            left = f"c({', '.join(self.outcomes)})" if self.method == "var" else "y"
+            is_differenced = self.method == "arima" and any(self.orders[1::3])
+            return f"{left} ~ {exogenous or int(not is_differenced)}"
         if self.equations:
             return "\n".join(f"equation e{j}: {own}" for j, own in enumerate(self.equations, 1))
         if self.lags:

@@ -4,6 +4,7 @@ from betahat import datasets
 from betahat.errors import DataError
 
 SHAPES = {
+    "airline": (144, 2),
     "card": (3010, 34),
     "empluk": (1031, 7),
     "grunfeld": (220, 5),
@@ -11,6 +12,7 @@ SHAPES = {
     "mroz": (753, 22),
     "munnell": (816, 11),
     "phillips": (56, 7),
+    "usmacro": (203, 13),
 }
 
 

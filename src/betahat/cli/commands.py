@@ -11,8 +11,10 @@ from betahat.cli.options import (
     MODEL,
     OUTPUT,
     OUTPUT_FILE,
+    PLOT,
     READING,
     REPORT,
+    SERIES,
     TABLE,
     option,
     pairs,
@@ -24,6 +26,8 @@ _ARGUMENTS = {
     "spec": 'The model in quotes, such as "y ~ x1 + [x2 ~ z]".',
     "data": "A file, a bundled data set, or - for standard input.",
     "file": "A .bh file, or - for standard input.",
+    "expression": 'A column, or a function of columns in quotes, such as "log(gdp)".',
+    "words": "Two or more series, and last the data.",
     "name": "The data set to explain.",
 }
 _SPEC_AND_DATA = (click.Argument(["spec"]), click.Argument(["data"], required=False))
@@ -45,8 +49,8 @@ class _Helped(click.Command):
 class _Command(_Helped):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Arguments"):
-            names = [str(each.name) for each in self.params if isinstance(each, click.Argument)]
-            formatter.write_dl([(name.upper(), _ARGUMENTS[name]) for name in names])
+            arguments = [each for each in self.params if isinstance(each, click.Argument)]
+            formatter.write_dl([(each.human_readable_name, _ARGUMENTS[str(each.name)]) for each in arguments])
         super().format_options(ctx, formatter)
 
 
@@ -180,6 +184,74 @@ def predict(
 
     wanted = predicting.Wanted(*map(options.__getitem__, predicting.Wanted._fields))
     predicting.predict(spec, data, new, pairs(new_option, "--new-option", "sheet=2"), wanted, output, options)
+
+
+@_command(
+    [
+        *_SPEC_AND_DATA,
+        option("--steps", "N", "How many periods. Left out, those held out; or else 8, or a season if longer.", int),
+        option("--new", "PATH", "The coming values of other regressors, a row for each period."),
+        repeatable("--new-option", "NAME=VALUE", "How to read --new, as in sheet=2."),
+        option("--level", "P", "The intervals' level. 0.95 if left out.", float),
+        option("--back-transform", "HOW", "For log(y) or diff(y), forecast y itself: levels, or its mean."),
+        PLOT,
+        *OUTPUT,
+        *MODEL,
+        *READING,
+    ],
+    'betahat forecast "unemp ~ lag(unemp, 1:2)" usmacro --time quarter',
+    'betahat forecast "log(passengers) ~ 0" airline --time month --method arima',
+    'betahat forecast "c(infl, unemp) ~ 1" usmacro --method var -o coming.csv',
+)
+def forecast(spec: str, data: str | None, new_option: Sequence[str], **options: Any) -> None:
+    """Estimate a model, and forecast the periods after its sample.
+
+    Where --where holds periods back, or --new has the outcome, the forecasts are checked against them. --output also
+    takes a .csv file.
+    """
+    from betahat.cli import in_time
+
+    in_time.forecast(spec, data, pairs(new_option, "--new-option", "sheet=2"), options)
+
+
+@_command(
+    [
+        click.Argument(["expression"], metavar="SERIES"),
+        click.Argument(["data"]),
+        option("--trend", "KIND", "What the tests allow for: constant (default), trend or none."),
+        option("--lags", "N", "Those of every test. Left out, they are chosen.", int),
+        PLOT,
+        *OUTPUT,
+        *SERIES,
+        *READING,
+    ],
+    "betahat series unemp usmacro --time quarter",
+    'betahat series "log(realgdp)" usmacro --time quarter --trend trend',
+)
+def series(expression: str, data: str, **options: Any) -> None:
+    """Test one series for a unit root, and show its correlogram."""
+    from betahat.cli import in_time
+
+    in_time.examine([expression], data, options, together=False)
+
+
+@_command(
+    [
+        click.Argument(["words"], metavar="SERIES... DATA", nargs=-1),
+        option("--trend", "KIND", "constant (default), or trend to allow for one in the relation."),
+        option("--lags", "N", "The lagged differences. Left out, they are chosen.", int),
+        PLOT,
+        *OUTPUT,
+        *SERIES,
+        *READING,
+    ],
+    'betahat cointegration "log(realcons)" "log(realdpi)" usmacro --time quarter',
+)
+def cointegration(words: Sequence[str], **options: Any) -> None:
+    """Test whether several series share their trends."""
+    from betahat.cli import in_time
+
+    in_time.examine(*in_time.series_and_data(words), options, together=True)
 
 
 @_command(

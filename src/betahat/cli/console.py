@@ -6,7 +6,7 @@ import sys
 from typing import TextIO
 
 from betahat.display.text import wrap
-from betahat.errors import Error
+from betahat.errors import Error, printable
 
 _READER_LEFT = 141  # the exit status that a shell reports after SIGPIPE
 
@@ -34,6 +34,12 @@ def say(text: str, *, for_people: bool) -> None:
         if isinstance(error, BrokenPipeError):
             raise SystemExit(_READER_LEFT) from None
         raise Error(f"Cannot write the result: {error.strerror}.") from None
+
+
+def remark(text: str) -> None:
+    """Beside output that is for another program."""
+    if sys.stderr is not None:
+        print(f"Note: {printable(text)}", file=sys.stderr)
 
 
 def complain(error: Error) -> None:

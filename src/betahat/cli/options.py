@@ -8,7 +8,7 @@ import click
 
 from betahat.errors import SpecError
 from betahat.models import registry
-from betahat.options import FIT_OPTIONS, HYPOTHESIS_OPTIONS, READING_OPTIONS, TABLE_OPTIONS, Option
+from betahat.options import FIT_OPTIONS, HYPOTHESIS_OPTIONS, READING_OPTIONS, SERIES_OPTIONS, TABLE_OPTIONS, Option
 
 Group = Sequence[click.Option]
 
@@ -40,6 +40,7 @@ def _only(_: click.Context, parameter: click.Parameter, values: tuple[Any, ...])
 
 OUTPUT_FILE = option("--output -o", "PATH", "Write to this file instead of standard output.")
 REPORT = option("--report", "PATH", "Also write a self-contained HTML report.")
+PLOT = option("--plot", "PATH", "Also draw it, in a .png, .pdf or .svg file.")
 
 OUTPUT: Group = (
     option(
@@ -65,6 +66,7 @@ MODEL: Group = tuple(
 )
 HYPOTHESES: Group = tuple(_flag(name, own) for name, own in HYPOTHESIS_OPTIONS.items())
 READING: Group = tuple(_flag(name, own) for name, own in READING_OPTIONS.items())
+SERIES: Group = tuple(_flag(name, own) for name, own in SERIES_OPTIONS.items() if name not in READING_OPTIONS)
 TABLE: Group = tuple(_flag(name, own) for name, own in TABLE_OPTIONS.items())
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from betahat.cli import output
+from betahat.cli.console import remark
 from betahat.cli.fitting import job_of, spelling
 from betahat.cli.options import fit_options
 from betahat.data.labels import level_text
@@ -22,6 +23,7 @@ from betahat.language.vocabulary import Vocabulary
 from betahat.options import READING_OPTIONS
 from betahat.postestimation import prediction
 from betahat.postestimation.equations import one_equation
+from betahat.postestimation.one_step import one_step
 from betahat.postestimation.results import Results
 from betahat.postestimation.variables import chosen_means
 from betahat.reporting.columns import read_columns
@@ -51,22 +53,28 @@ def predict(
     for flag, value in (("--interval", wanted.interval), ("--outcome", wanted.outcome)):
         if value is not None and wanted.scale not in (None, "response"):
             raise SpecError(f"{flag} is for the outcome's own scale. Leave out --scale or {flag}.")
-    if new_options and new is None:
-        raise SpecError("--new-option says how to read the file of --new, but there is none.")
-    if data == new == "-":
-        raise DataError("Standard input can give DATA or --new, but not both.")
     output.check_names(path, is_csv=True)
     output.check_places(path)
     with spelling():
         job = job_of(spec, data, fit_options(options))
         results = replace(job, spec=replace(job.spec, hypotheses=())).run()
     with spelling("--{}" if new is None else "--new-option {}=VALUE"):
-        rows = job.source if new is None else _open_new(new, job.spec, fit_options(options), new_options)
+        rows = open_new(new, data, job.spec, fit_options(options), new_options) or job.source
         frame = _predictions(results, rows, wanted)
+    if caution := one_step(results.fit, rows):
+        remark(caution.text)
     output.deliver(rows_to_csv(frame), path, source_files([job.source, rows]))
 
 
-def _open_new(path: str, spec: Spec, options: Mapping[str, Any], own: Mapping[str, str]) -> Source:
+def open_new(
+    path: str | None, data: str | None, spec: Spec, options: Mapping[str, Any], own: Mapping[str, str]
+) -> Source | None:
+    if path is None:
+        if own:
+            raise SpecError("--new-option says how to read the file of --new, but there is none.")
+        return None
+    if data == path == "-":
+        raise DataError("Standard input can give DATA or --new, but not both.")
     if unknown := [name for name in own if name not in READING_OPTIONS]:
         raise SpecError(f"--new-option has no {listing(unknown)}. It takes {listing(list(READING_OPTIONS))}.")
     reading = {name: as_count(text) if READING_OPTIONS[name].kind is int else text for name, text in own.items()}

@@ -27,6 +27,7 @@ class Dates:
     times: Times  # distinct and increasing, as the data have them once text is read
     periods: Integers  # of each
     frequency: Frequency
+    are_months: bool = False  # whether the text was such as 1990-03, which names no day
 
     @cached_property
     def known(self) -> Times:
@@ -44,6 +45,10 @@ class Dates:
         return round(months) if abs(months - round(months)) <= _WHOLE_MONTHS * months else 0
 
     def at(self, periods: Integers) -> Times:
+        dates = self._continued(periods)
+        return dates.to_period("M") if self.are_months and isinstance(dates, pd.DatetimeIndex) else dates
+
+    def _continued(self, periods: Integers) -> Times:
         before = (np.searchsorted(self.periods, periods, "right") - 1).clip(0)
         found, ahead = self.known.take(before), periods - self.periods[before]
         found = self._advanced(found, ahead) if ahead.any() else found
@@ -54,18 +59,21 @@ class Dates:
     def as_written(self, periods: Integers) -> "Times | None":
         """The time column's own values. None for a code that cannot be continued."""
         if self.known is self.times or counts_days(self.frequency.code):
-            return self.at(periods)
+            return self._continued(periods)
         steps = np.diff(self.times.to_numpy(dtype=np.float64)) / np.diff(self.periods)
         if np.ptp(steps) > _WHOLE_MONTHS * steps.mean() or self.periods[-1] <= self.frequency.season:
             return None
         continued: Floats = self.times[-1] + steps.mean() * (periods - self.periods[-1])
         return pd.Index(continued, dtype=np.float64)
 
+    def names(self, periods: Integers) -> list[str]:
+        dates = self.at(periods)
+        if isinstance(dates, pd.DatetimeIndex) and self.months in _PERIOD_CODES:
+            dates = dates.tz_localize(None).to_period(_PERIOD_CODES[self.months])
+        return [level_text(date) for date in dates]
+
     def name(self, period: int) -> str:
-        date = self.at(np.array([period]))[0]
-        if isinstance(date, pd.Timestamp) and self.months in _PERIOD_CODES:
-            return str(date.tz_localize(None).to_period(_PERIOD_CODES[self.months]))
-        return level_text(date)
+        return self.names(np.array([period]))[0]
 
     def seasons(self, periods: Integers) -> Labels | None:
         """Each period's quarter, month, week, weekday or hour. None if the calendar names no such thing."""

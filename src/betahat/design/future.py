@@ -18,13 +18,14 @@ from betahat.design.blocks import Block, Design
 from betahat.design.calendar import Calendar
 from betahat.design.continuation import Continuation, steps_ahead
 from betahat.design.dates import Dates
+from betahat.design.lag_forms import as_written
 from betahat.design.rows import matrix_of
 from betahat.design.sample import Needs, Sample, columns_of, is_missing
 from betahat.design.values import Values
 from betahat.errors import DataError, counted, listing
 from betahat.language.dating import dated_parts
 from betahat.language.nodes import Name, Node
-from betahat.numerics.arrays import Floats, Integers, Positions
+from betahat.numerics.arrays import Floats, Integers, Mask, Positions
 
 
 class _Continued(Values):
@@ -53,6 +54,9 @@ class _Continued(Values):
     def get(self, node: Node, rows: Positions) -> Any:
         return np.full(len(self), self._given[node])[rows] if node in self._given else super().get(node, rows)
 
+    def write(self, node: Node, rows: Positions, out: Floats) -> None:
+        out[:] = self.numbers(node, rows)
+
 
 @dataclass(frozen=True, eq=False)
 class Future:
@@ -80,8 +84,8 @@ class Future:
 
     def gap(self, node: Node, place: int) -> DataError:
         return DataError(
-            f"The forecast builds on {node} in {self.axis.name(place)}, which is missing. Fill it in, or end the "
-            "sample before it with where=."
+            f"The forecast builds on {as_written(node)} in {self.axis.name(place)}, which is missing. Fill it in, or "
+            "end the sample before it with where=."
         )
 
     def numbers(self, nodes: Collection[Node]) -> list[Floats]:
@@ -131,17 +135,15 @@ class Future:
     def _require_values(self, values: Values, coming: Integers, nodes: Collection[Node]) -> None:
         wanted: dict[str, list[int]] = {}
         for node in nodes:
-            lacking = (
-                is_missing(values, node, coming)
-                if values.is_factor(node)
-                else ~np.isfinite(values.numbers(node, coming))
-            )
+            lacking = _lacking(values, node, coming)
             if not lacking.any():
                 continue
             causes = self._causes(values, node, self.places[lacking])
             if not causes:
                 period = self.axis.name(self.places[lacking][0])
-                raise DataError(f"{node} is infinite or undefined in {period}. Check the values given for then.")
+                raise DataError(
+                    f"{as_written(node)} is infinite or undefined in {period}. Check the values given for then."
+                )
             for name, places in causes:
                 if places[0] < self.axis.length:
                     raise self.gap(Name(name), int(places[0]))
@@ -169,9 +171,15 @@ class Future:
         )
 
 
+def _lacking(values: Values, node: Node, rows: Integers) -> Mask:
+    if values.is_factor(node):
+        return is_missing(values, node, rows)
+    return np.asarray(~np.isfinite(np.atleast_2d(values.get(node, rows))).all(axis=0))  # a basis has several columns
+
+
 def _not_linear(node: Node, name: str, steps: int) -> DataError:
     cure = f"Forecast at most {counted(steps, 'period')}, or write" if steps else "Write"
     return DataError(
-        f"{node} needs the coming values of {name}, and is not linear in what is forecast, so putting forecasts into "
-        f"it would not give its expected value. {cure} the model in lags of its own left side."
+        f"{as_written(node)} needs the coming values of {name}, and is not linear in what is forecast, so putting "
+        f"forecasts into it would not give its expected value. {cure} the model in lags of its own left side."
     )

@@ -34,6 +34,15 @@ def lagged(node: Node, periods: int) -> Node:
     return Call((node, Number(float(periods))), "lag", span=node.span) if periods else node
 
 
+def as_written(node: Node) -> Node:
+    """For a message: with x − lag(x, k) as the diff that it stands for."""
+    if is_chain(node, "+") and node.operators == ("-",) and is_call(later := node.operands[1], "lag"):
+        column, periods = later.operands
+        if column == node.operands[0]:
+            return Call((as_written(column), *([] if periods == Number(1.0) else [periods])), "diff", span=node.span)
+    return node.with_children([as_written(child) for child in node.children])
+
+
 @lru_cache(maxsize=1024)
 def lag_form(node: Node, series: Node) -> LagForm:
     """diff(log(y), 4) has the weights {0: 1, 4: −1} on log(y). Both nodes are canonical."""

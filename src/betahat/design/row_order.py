@@ -1,5 +1,6 @@
 """Without `time`, rows are taken to be in order of time. This refuses data whose own dates say that they are not."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -15,22 +16,30 @@ INDEX_CURE = 'Name the index, as in data.rename_axis("date"), and give time="dat
 
 _TIME_NAMES = {"date", "time", "period", "year", "quarter", "month", "week", "day", "datetime", "timestamp"}
 _TIME_NAMES |= {"observation_date"}  # as FRED has it
+_BACKWARDS = "they run from newest to oldest"
 _FIRST_YEAR = 1000  # under a name such as day or month, smaller numbers are seasons or durations
 
 
-def require_time_order(table: DataTable) -> None:
+def require_time_order(table: DataTable, *, of_one_series: bool = True) -> None:
+    """Rows that may be a panel are refused only if they run backwards."""
     faults = []
-    if isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex):
-        if not (fault := _fault(table.index)):
+    for name, times in _clocks(table):
+        if not (fault := _fault(times)):
             return
-        faults.append(f"by the index {fault}. {INDEX_CURE}")
-    for name in (name for name in table.names if fold_name(name) in _TIME_NAMES):
-        if (times := _times(table, name)) is not None:
-            if not (fault := _fault(times)):
-                return
-            faults.append(f'by {name} {fault}. Give time="{name}", or sort the rows from oldest to newest.')
+        if of_one_series or fault == _BACKWARDS:
+            cure = f'Give time="{name}", or sort the rows from oldest to newest.' if name else INDEX_CURE
+            faults.append(f"by {name or 'the index'} {fault}. {cure}")
     if faults:
         raise DataError(f"Without time= the rows are taken in order, but {faults[0]}")
+
+
+def _clocks(table: DataTable) -> Iterator[tuple[str, Times]]:
+    """An index of dates, and the columns whose names and values both say that they are times."""
+    if isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex):
+        yield table.index.name if isinstance(table.index.name, str) else "", table.index
+    for name in table.names:
+        if fold_name(name) in _TIME_NAMES and (times := _times(table, name)) is not None:
+            yield name, times
 
 
 def _times(table: DataTable, name: str) -> "Times | None":
@@ -52,4 +61,4 @@ def _fault(times: Times) -> str:
         if are_numbers(times) or times.is_unique:
             return ""
         return f"the date {level_text(times[times.duplicated()][0])} is repeated"
-    return "they run from newest to oldest" if times.is_monotonic_decreasing else "they are out of order"
+    return _BACKWARDS if times.is_monotonic_decreasing else "they are out of order"

@@ -9,6 +9,7 @@ import numpy as np
 
 from betahat.data.labels import Labels, crossed
 from betahat.design.group_means import Averaging, group_mean_in, refuse_circular
+from betahat.design.lag_forms import as_written
 from betahat.design.transforms import Basis
 from betahat.design.values import ALL, Values, is_lag
 from betahat.errors import DataError, counted
@@ -20,6 +21,7 @@ from betahat.numerics.threads import each, spans
 
 # Rows are screened in parts of about so many cells, but never so few rows that Python's overhead shows.
 _SCREEN_CELLS, _FEWEST_SCREENED = 2**22, 2**13
+_UNAVAILABLE, _MOST_LAGS_NAMED = " is not available", 2
 _WORKING_COLUMNS = 5  # masks and temporaries, beside the variables
 
 
@@ -104,8 +106,12 @@ class Sample:
 
 
 def dropped_notes(dropped: Counter[str]) -> tuple[str, ...]:
-    """In an order that does not depend on which block of rows came first."""
+    """In an order that does not depend on which block of rows came first. Many lags make one note."""
     causes = sorted(dropped.items(), key=lambda item: (-item[1], item[0]))
+    if len(lags := [cause for cause, _ in causes if cause.endswith(_UNAVAILABLE)]) > _MOST_LAGS_NAMED:
+        together = f"{lags[0].removesuffix(_UNAVAILABLE)} or another lag{_UNAVAILABLE}"
+        rest = Counter({cause: count for cause, count in causes if cause not in lags})
+        return dropped_notes(rest + Counter({together: dropped.total() - rest.total()}))
     return tuple(f"Dropped {counted(count, 'row')} because {cause}." for cause, count in causes)
 
 
@@ -252,7 +258,7 @@ def is_missing(values: Values, node: Node, rows: Positions) -> Mask:
 
 def _missing(node: Node) -> str:
     if is_lag(node):
-        return f"{node} is not available"
+        return f"{as_written(node)}{_UNAVAILABLE}"
     return f"{node.name if isinstance(node, Name) else node} is missing"
 
 

@@ -175,8 +175,10 @@ class Values:
         if frequency.first is None and not frequency.doubt:
             raise DataError(f"{time} has only one value, so these rows are no series in time. Check time=.", time.span)
         frequency.require_step(time)
-        times = in_order(time_levels(self.labels(time).used(), time))[0]
-        return Dates(times, frequency.periods_of(times, time), frequency)
+        written = self.labels(time).used()
+        times = in_order(time_levels(written, time))[0]
+        are_months = all(isinstance(own, str) and len(own) == len("1990-03") for own in written.levels[:1])
+        return Dates(times, frequency.periods_of(times, time), frequency, are_months)
 
     @cached_property
     def period_numbers(self) -> Integers:

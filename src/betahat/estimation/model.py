@@ -11,7 +11,7 @@ from betahat.design.schema import calls_in
 from betahat.errors import Span
 from betahat.language.formula import Formula
 from betahat.language.parser import parse_expression
-from betahat.language.vocabulary import Variable, Vocabulary
+from betahat.language.vocabulary import OF_CALENDAR, Variable, Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +29,11 @@ class Model:
     @property
     def notes(self) -> list[str]:
         lagged = any(call.function == "lag" for call in calls_in(self.needs))
-        if self.time is not None or not (lagged or self.covariance.uses_time):
+        if self.time is not None:
             return []
+        if not (lagged or self.covariance.uses_time):
+            counters = [call.text for call in calls_in(self.needs) if call.function in OF_CALENDAR]
+            return [f"{counters[0]} follows row order. To follow the calendar, give time=."] if counters else []
         if lagged and self.unit is None and self.formula.effects:
             return [
                 f"Lags follow row order, even from one {self.formula.effects[0]} to the next. In a panel, give unit= "

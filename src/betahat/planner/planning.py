@@ -8,6 +8,7 @@ from betahat.data.stream import FileSource
 from betahat.data.table import DataTable, Source
 from betahat.design.custom import is_custom
 from betahat.design.instrument_lists import refuse_repeated_regressors
+from betahat.design.row_order import require_time_order
 from betahat.design.rows import not_streamable
 from betahat.design.schema import calls_in, date_notes, prepare
 from betahat.design.values import Context
@@ -26,6 +27,9 @@ def make_plan(resolved: Resolved, source: Source, functions: Functions, stream: 
     refuse_repeated_regressors(model.formula, source if isinstance(source, DataTable) else None)
     used = {call.function.partition(".")[2] for call in calls_in(model.needs) if is_custom(call)}
     time, unit = (variable.node if variable else None for variable in (model.time, model.unit))
+    follows_rows = any(call.function in ("lag", *OF_CALENDAR) for call in calls_in(model.needs))
+    if follows_rows and time is None and unit is None and isinstance(source, DataTable):
+        require_time_order(source.head(model.needs.columns), of_one_series=False)
     context, before = Context({name: functions[name] for name in used}, time, unit), source.passes
     rows, found, absent = prepare(model.formula, model.needs, context, source, labelled_outcome=estimator.takes_labels)
     layout, frequency = rows.design.layout, rows.design.context.frequency

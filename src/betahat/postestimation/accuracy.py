@@ -69,6 +69,10 @@ def accuracy(model: FittedModel, new: object, steps: object, level: float, back_
     return accuracy_of(outlook(fit, future_of(fit, known if steps is None else steps, new), back_transform), level)
 
 
+def can_check(found: Outlook) -> bool:
+    return all(np.isfinite(found.future.actual(path.variable.node)).any() for path in found.paths)
+
+
 def accuracy_of(found: Outlook, level: float) -> Accuracy:
     future, forecasts = found.future, found.table(check_level(level))
     actuals = [future.actual(path.variable.node) for path in found.paths]

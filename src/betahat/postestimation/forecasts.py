@@ -1,6 +1,6 @@
 """Forecasts and their intervals, from any family's projections."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -16,16 +16,17 @@ from betahat.design.future import Future
 from betahat.design.times import Times
 from betahat.design.values import Values
 from betahat.errors import DataError, SpecError, listing
-from betahat.estimation.capabilities import Forecasts, require
+from betahat.estimation.capabilities import Forecasts, HasEquations, require
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.projection import Projection
 from betahat.inference.distributions import Interval, check_level, interval
-from betahat.language.dating import dated_parts
+from betahat.language.dating import lags_by_column
 from betahat.language.nodes import Name
 from betahat.language.vocabulary import Variable, Vocabulary
 from betahat.numerics.arrays import Floats
 from betahat.postestimation.forecast_scale import LeftSide
 from betahat.postestimation.levels import Logged
+from betahat.postestimation.variables import right_side
 
 COLUMNS = ("forecast", "std_error", "lower", "upper")
 _BACK_TRANSFORMS = ("levels", "median", "mean")  # the first two are one
@@ -137,15 +138,14 @@ def _new_rows(fit: Forecasts, fitted: Values, new: object, steps: int) -> Values
 
 def _withheld(fit: Forecasts) -> frozenset[str]:
     """The columns of what is forecast. One that a regressor reads at the same date is given, as pop in y/pop ~ pop."""
+    given, forecast = (lags_by_column(own.node for own in side) for side in (regressors(fit), fit.forecast_of))
+    return frozenset(name for name, lag in forecast.items() if given.get(name, lag + 1) > lag)
 
-    def latest(variables: Iterable[Variable]) -> dict[str, int]:
-        parts = (part for variable in variables for part in dated_parts(variable.node))
-        return {node.name: lag for node, lag in sorted(parts, key=lambda own: -own[1]) if isinstance(node, Name)}
 
-    formulas = list(fit.formula.equations.values()) or [fit.formula]
-    given = latest(v for own in formulas for term in own.regressors for v in term.variables)
-    given |= {name: lag for name, lag in latest(v for own in formulas for v in own.offsets).items() if lag <= 0}
-    return frozenset(name for name, lag in latest(fit.forecast_of).items() if given.get(name, lag + 1) > lag)
+def regressors(fit: FittedModel) -> list[Variable]:
+    """The variables on the right of any of its equations."""
+    parts = fit.equations.values() if isinstance(fit, HasEquations) else [fit]
+    return [variable for part in parts for variable in right_side(part)]
 
 
 def outlook(fit: Forecasts, future: Future, back_transform: str | None) -> Outlook:

@@ -1,17 +1,15 @@
 """The plots of a report, each as an image inside the page, or else as the reason why there is none."""
 
 import base64
-import io
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from functools import partial
 from html import escape
 from typing import TYPE_CHECKING
 
 from betahat.display.html import plain
 from betahat.drawing import cloud
-from betahat.drawing.canvas import DRAWING, axes_or_new, library
+from betahat.drawing.canvas import axes_or_new, library
+from betahat.drawing.pictures import picture
 from betahat.errors import Error, counted, listing, printable
 from betahat.estimation.capabilities import Forecasts, HasMean
 from betahat.estimation.fitted import FittedModel
@@ -27,26 +25,10 @@ if TYPE_CHECKING:
 
 _MOST_COEFFICIENTS, _MOST_TERMS = 24, 12
 _HALF = (4.7, 3.5)
-# Text stays text, so that the browser's fonts draw the scripts that matplotlib's lack.
-_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "betahat", "font.size": 9.5}
-
-
-@contextmanager
-def _house_style() -> Iterator[None]:
-    """The page looks the same whatever style the caller uses, and leaves that style as it was."""
-    with DRAWING, library("style").context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        yield
 
 
 def _image(description: str, size: tuple[float, float], draw: Callable[["Figure"], object]) -> str:
-    with _house_style():
-        figure, buffer = library("figure").Figure(figsize=size, layout="constrained"), io.BytesIO()
-        draw(figure)
-        for points in figure.findobj(lambda artist: artist.get_gid() == "rows"):
-            points.set_rasterized(True)  # as vectors they would take several times the room
-        figure.savefig(buffer, format="svg", dpi=170, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    content = base64.b64encode(buffer.getvalue()).decode()
+    content = base64.b64encode(picture(draw, size, "svg")).decode()
     return f'<img alt="{escape(printable(description))}" src="data:image/svg+xml;base64,{content}">'
 
 

@@ -18,6 +18,7 @@ class Contender(NamedTuple):
 R_PACKAGES = (
     *("alpaca", "fastglm", "fixest", "ivreg", "marginaleffects", "MASS"),
     *("nnet", "ordinal", "plm", "survival", "systemfit", "VGAM"),
+    *("forecast", "tseries", "urca", "vars"),
 )
 
 CONTENDERS = {
@@ -27,9 +28,11 @@ CONTENDERS = {
     "pyfixest": Contender("pyfixest", "with_pyfixest", options=(("demeaner", "MapDemeaner"),)),
     "pyfixest-lsmr": Contender("pyfixest", "with_pyfixest", options=(("demeaner", "LsmrDemeaner"),)),
     "polars-ols": Contender("polars-ols", "with_polars_ols", "polars"),
+    "statsforecast": Contender("statsforecast", "with_statsforecast"),
     "script": Contender("statsmodels", "with_script", "csv", (("engine", "c"),)),
     "script-pyarrow": Contender("statsmodels", "with_script", "csv", (("engine", "pyarrow"),)),
     "lm": Contender("sandwich", None, "csv"),
+    "arima": Contender("stats", None, "csv"),
     "glm": Contender("stats", None, "csv"),
     **{package: Contender(package, None, "csv") for package in R_PACKAGES},
 }

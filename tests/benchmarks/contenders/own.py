@@ -6,7 +6,7 @@ from pathlib import Path
 
 import betahat as bh
 from benchmarks.contenders.with_script import json_from
-from benchmarks.model import HAC_LAGS, hypothesis
+from benchmarks.model import DRAWS, HAC_LAGS, STEPS, hypothesis
 
 COMMAND = Path(sysconfig.get_path("scripts")) / "betahat"
 DIAGNOSTICS = ("breusch_pagan", "white", "durbin_watson", "breusch_godfrey", "jarque_bera", "reset")
@@ -16,9 +16,13 @@ def _estimate(model, table, **options):
     vcov = {"cluster": "cluster(cluster)", "HAC": f"HAC({HAC_LAGS})"}.get(model.vcov, model.vcov)
     if model.is_panel:
         options |= {"unit": "worker", "time": "year"}
+    if "month" in getattr(table, "columns", ()):
+        options["time"] = "month"
     if model.lags:
         vcov = None  # its own, which is robust
-    return bh.fit(model.formula("brackets"), table, vcov=vcov, weights=model.weights, method=model.method, **options)
+    return bh.fit(
+        model.formula("brackets"), table, vcov=vcov, weights=model.weights, method=model.written_method, **options
+    )
 
 
 def _answer(result):
@@ -70,6 +74,30 @@ def diagnose_iv(model, table, run):
     }
 
 
+def orders(model, table, run):
+    return lambda: {"nobs": _estimate(model, table).nobs}
+
+
+def adf(model, table, run):
+    def call():
+        statistic = bh.series("y", table, lags=model.orders[0] if model.orders else None, trend="trend")[
+            "adf"
+        ].statistic
+        return {"params": statistic}
+
+    return call
+
+
+def bands(model, table, run):
+    result = _estimate(model, table)
+    return lambda: {"params": result.impulse_responses(STEPS, draws=DRAWS)["estimate"]}
+
+
+def forecast(model, table, run):
+    result = _estimate(model, table)
+    return lambda: {"params": (found := result.forecast(STEPS))["forecast"], "std_errors": found["std_error"]}
+
+
 def _command(*arguments):
     # pip has compiled the peers to bytecode, but it leaves an editable install as it is.
     compileall.compile_dir(Path(bh.__file__).parent, quiet=2)
@@ -83,11 +111,12 @@ def _command(*arguments):
 
 
 def command(model, path, run):
-    method = ["--method", model.method] if model.method else []
+    method = ["--method", model.written_method] if model.method else []
     return _command("fit", model.formula("brackets"), path, *method)
 
 
 def command_file(model, path, run):
     spec = path.with_suffix(".bh")
-    spec.write_text(f"data: {path.name}\n{model.formula('brackets')}\n")
+    method = f"method: {model.written_method}\n" if model.method else ""
+    spec.write_text(f"data: {path.name}\n{model.formula('brackets')}\n{method}")
     return _command("run", spec)

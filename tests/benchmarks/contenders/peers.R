@@ -159,6 +159,44 @@ fit_plm <- function(job, table) {
   cbind(coef(fit), sqrt(diag(vcovHC(fit))))[seq_len(1 + length(job$model$exogenous)), ]
 }
 
+arima_of <- function(job, table) {
+  orders <- c(job$model$orders, 0, 0, 0)
+  regressors <- if (length(job$model$exogenous)) as.matrix(table[job$model$exogenous])
+  arima(table$y, orders[1:3], list(order = orders[4:6], period = 12), regressors)
+}
+
+# It has the regressors last.
+fit_arima <- function(job, table) {
+  fit <- arima_of(job, table)
+  dynamic <- seq_along(coef(fit)) <= sum(fit$arma[1:4])
+  cbind(coef(fit), sqrt(diag(fit$var.coef)))[order(dynamic), ]
+}
+
+var_of <- function(job, table) {
+  y <- table[job$model$outcomes]
+  if (length(job$model$orders)) do.call(vars::VAR, list(y, job$model$orders)) else vars::VAR(y, lag.max = job$most_lags, ic = "SC")
+}
+
+# It has the lags of all variables together, and the constant last.
+fit_vars <- function(job, table) {
+  fit <- var_of(job, table)
+  places <- c(fit$K * fit$p + 1, t(matrix(seq_len(fit$K * fit$p), fit$K)))
+  do.call(rbind, lapply(coef(fit), function(equation) equation[places, 1:2]))
+}
+
+# For a peer whose search is its own, so that there is nothing to compare.
+no_answer <- function(found) {
+  force(found)
+  matrix(nrow = 0, ncol = 0)
+}
+
+adf_urca <- function(job, table) {
+  if (length(job$model$orders)) {
+    return(cbind(urca::ur.df(table$y, "trend", job$model$orders)@teststat[1]))
+  }
+  no_answer(urca::ur.df(table$y, "trend", trunc(12 * (nrow(table) / 100)^0.25), "AIC"))
+}
+
 summarise_ivreg <- function(job, table, diagnostics) {
   summary(ivreg::ivreg(as.formula(job$formula), data = table, na.action = job$na_action), diagnostics = diagnostics)
 }
@@ -186,6 +224,16 @@ tasks <- list(
   systemfit = list(fit = fit_systemfit),
   plm = list(fit = fit_plm),
   VGAM = list(fit = fit_vgam),
+  arima = list(fit = fit_arima, forecast = function(job, table) sapply(predict(job$fit, job$steps), c)),
+  forecast = list(
+    orders = function(job, table) no_answer(forecast::auto.arima(ts(table$y, frequency = if (is.null(table$month)) 1 else 12)))
+  ),
+  vars = list(
+    fit = fit_vars,
+    bands = function(job, table) cbind(unlist(vars::irf(job$fit, n.ahead = job$steps, runs = job$draws)$irf))
+  ),
+  urca = list(adf = adf_urca),
+  tseries = list(adf = function(job, table) cbind(suppressWarnings(tseries::adf.test(table$y, k = job$model$orders))$statistic)),
   marginaleffects = list(
     marginal_effects = function(job, table) as.data.frame(marginaleffects::avg_slopes(job$fit))[c("estimate", "std.error")]
   ),
@@ -212,6 +260,8 @@ requests <- list(
       job$formula <- sub("+ g:x1", "+ i(g, x1, ref = 'g00')", sub("+ g", "+ i(g)", job$formula, fixed = TRUE), fixed = TRUE)
     }
     if (job$task == "marginal_effects") job$fit <- fit_glm(job, table)
+    if (job$task == "forecast") job$fit <- arima_of(job, table)
+    if (job$task == "bands") job$fit <- var_of(job, table)
     state$job <- job
     state$table <- table
     list(loaded = TRUE)
@@ -226,7 +276,7 @@ requests <- list(
       end <- Sys.time()
       best <- min(best, as.numeric(end) - as.numeric(start))
     }
-    answer <- list(params = unname(found[, 1]))
+    answer <- if (ncol(found)) list(params = I(unname(found[, 1]))) else setNames(list(), character())
     if (ncol(found) > 1) answer$std_errors <- unname(found[, 2])
     list(seconds = best, answer = answer)
   }

@@ -6,8 +6,9 @@ import statsmodels.formula.api as smf
 from statsmodels.discrete.conditional_models import ConditionalLogit
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 from statsmodels.stats import diagnostic, stattools
+from statsmodels.tsa.api import ARIMA, VAR, adfuller
 
-from benchmarks.model import HAC_LAGS, hypothesis
+from benchmarks.model import DRAWS, HAC_LAGS, MOST_VAR_LAGS, STEPS, hypothesis
 
 ORDERED = {"ologit": "logit", "oprobit": "probit"}
 LIKELIHOODS = {
@@ -30,7 +31,18 @@ def _maximise(model, table):
     return LIKELIHOODS[model.method](text, table).fit(method=solver, cov_type=cov_type, disp=False)
 
 
+def _in_time(model, table):
+    if model.method == "var":
+        lags = {"maxlags": model.orders[0]} if model.orders else {"maxlags": MOST_VAR_LAGS, "ic": "bic"}
+        return VAR(table[list(model.outcomes)].to_numpy()).fit(**lags)
+    exogenous = table[list(model.exogenous)].to_numpy() if model.exogenous else None
+    seasonal = (*model.orders[3:], 12) if model.orders[3:] else (0, 0, 0, 0)
+    return ARIMA(table["y"].to_numpy(), exogenous, model.orders[:3], seasonal).fit()
+
+
 def _estimate(model, table):
+    if model.method in ("arima", "var"):
+        return _in_time(model, table)
     if model.method:
         return _maximise(model, table)
     text = model.formula("brackets")
@@ -43,6 +55,12 @@ def _estimate(model, table):
 
 
 def _answer(model, result):
+    if model.method == "var":  # it has the lags of all variables together, and a column for each equation
+        count, lags = result.neqs, result.k_ar
+        order = [0, *(1 + lag * count + j for j in range(count) for lag in range(lags))]
+        return {"params": result.params[order].T, "std_errors": result.stderr[order].T}
+    if model.method == "arima":  # its errors are from the outer product of the scores
+        return {"params": result.params[: len(result.bse) - 1]}
     params, std_errors = result.params, result.bse
     if model.method in ORDERED:  # it estimates the logs of the steps between cut points
         cuts = result.model.transform_threshold_params(params)[1:-1]
@@ -81,3 +99,35 @@ def diagnose(model, table, run):
         "jarque_bera": stattools.jarque_bera(result.resid)[0],
         "reset": diagnostic.linear_reset(result, power=3, use_f=True).fvalue,
     }
+
+
+def adf(model, table, run):
+    def call():
+        if model.orders:
+            return {"params": adfuller(table["y"], model.orders[0], "ct", None)[0]}
+        adfuller(table["y"], regression="ct")
+        return {}  # it chooses the lags by another criterion
+
+    return call
+
+
+def bands(model, table, run):
+    result = _estimate(model, table)
+
+    def call():
+        responses = result.irf(STEPS)
+        responses.errband_mc(orth=True, repl=DRAWS)
+        return {"params": responses.orth_irfs.transpose(2, 1, 0)}
+
+    return call
+
+
+def forecast(model, table, run):
+    result = _estimate(model, table)
+
+    def call():
+        found = result.get_forecast(STEPS)
+        found.conf_int()
+        return {"params": found.predicted_mean, "std_errors": found.se_mean}
+
+    return call

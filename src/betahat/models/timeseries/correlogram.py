@@ -22,7 +22,8 @@ def default_lags(nobs: int, season: int = 1) -> int:
 def _centred(y: Floats) -> tuple[Floats, Floats | None]:
     """In units of the largest, with 0 in a gap; and 1 for each period that is seen, if any is not."""
     seen = ~np.isnan(y)
-    centred = np.where(seen, y - y[seen].mean(), 0.0)
+    moved = y - y[seen][0]  # exactly 0 for a constant, which its own mean may miss
+    centred = np.where(seen, moved - moved[seen].mean(), 0.0)
     if not (largest := np.abs(centred).max()):
         raise HypothesisError("The series is constant, so it has no autocorrelations.")
     return centred / largest, None if seen.all() else seen.astype(np.float64)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from betahat import limits
 from betahat.design.future import Future
 from betahat.design.lag_forms import LagForm, lag_form, level_of
 from betahat.errors import DataError
@@ -16,6 +17,9 @@ from betahat.estimation.projection import Projection
 from betahat.inference.estimability import undetermined
 from betahat.language.nodes import Node
 from betahat.models.linear.regression import Regression
+from betahat.models.timeseries.regression.chronicle import Chronicle
+from betahat.models.timeseries.regression.computed_lags import computed_lags
+from betahat.models.timeseries.regression.persistence import plain_columns
 from betahat.numerics.arrays import Floats
 from betahat.numerics.recursion import recursion
 
@@ -57,6 +61,11 @@ def projection(fit: Regression, future: Future) -> Projection:
     _require_determined(fit, future, x)
     spread = _spread(fit, future)
     if np.ptp(bands, axis=1).any() or np.ptp(spread):  # a shock's effect then depends on when it comes
+        if steps > limits.VARYING_FORECAST_STEPS:
+            raise DataError(
+                "With weights, or lags that interact, a forecast is limited to "
+                f"{limits.VARYING_FORECAST_STEPS:,} periods. Ask for fewer."
+            )
         responses, loadings = np.zeros((steps, 0)), of_left_side(recursion(bands, np.diag(spread)))
     else:
         responses, loadings = of_left_side(recursion(bands, spread[0] * np.eye(steps, 1))), np.zeros((steps, 0))
@@ -91,6 +100,7 @@ def _history(future: Future, series: Node, lags: set[int]) -> Floats:
 def _regressors(fit: Regression, future: Future, series: Node) -> _Regressors:
     design, parts = fit.rows.design, [[own.node for own, _ in each.parts] for each in fit.names.parameters]
     forms = {node: lag_form(node, series) for node in (*(node for own in parts for node in own), *design.offsets)}
+    forms |= _stored_lags(fit, future)
     fed = {node: form for node, form in forms.items() if min(form.weights, default=0) > 0}
     # A product of two lags is not linear. Left to be read from the data, it is refused once they run out.
     products = {node for own in parts if sum(node in fed for node in own) > 1 for node in own}
@@ -109,6 +119,22 @@ def _regressors(fit: Regression, future: Future, series: Node) -> _Regressors:
         for lag, weight in fed[node].weights.items():
             feedback.setdefault(lag, np.zeros(known.shape))[:, j] += weight * multiplier
     return _Regressors(known, feedback)
+
+
+def _stored_lags(fit: Regression, future: Future) -> dict[Node, LagForm]:
+    """Columns such as inf_1, whose later values in the data would be the very ones that are to be forecast."""
+    forms, nodes = {}, plain_columns(fit)
+    for j, in_total in computed_lags(Chronicle(fit, future.axis)).items():
+        # Those are weights on the running total of z, whose partial sums are the weights on z.
+        *weights, left_over = np.cumsum([in_total.get(lag, 0.0) for lag in range(max(in_total) + 1)]).tolist()
+        if not left_over:
+            forms[nodes[j]] = LagForm({lag: weight for lag, weight in enumerate(weights) if weight}, ())
+        elif future.steps > min(in_total):
+            raise DataError(
+                f"{nodes[j]} holds the earlier level of which {fit.formula.outcome.label} is the change, so its later "
+                "values are what is to be forecast. Write the model in one column, as in diff(y) ~ lag(y)."
+            )
+    return forms
 
 
 def _rest(future: Future, form: LagForm) -> Floats:

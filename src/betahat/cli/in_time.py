@@ -1,0 +1,107 @@
+"""What `betahat forecast`, `series` and `cointegration` do."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from betahat.cli import output
+from betahat.cli.fitting import job_of, spelling
+from betahat.cli.options import READING, SERIES, fit_options, given
+from betahat.cli.output import View
+from betahat.cli.predicting import open_new
+from betahat.display.document import Element
+from betahat.display.sheets import rows_to_csv
+from betahat.drawing.pictures import format_of, picture
+from betahat.errors import SpecError
+from betahat.files.output import write_whole
+from betahat.inference.distributions import check_level
+from betahat.job import written_series
+from betahat.models import registry
+from betahat.options import SERIES_OPTIONS
+from betahat.postestimation import accuracy, forecasts
+from betahat.reporting import outlook, summary
+from betahat.reporting.inputs import source_files
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Options = Mapping[str, Any]
+
+_PANELS, _FAN = (9.0, 6.4), (7.2, 3.8)  # inches
+_MOST_FANS = 8
+
+
+def _check_outputs(options: Options, *, is_csv: bool = False) -> None:
+    output.check_names(options["output"], is_csv=is_csv)
+    output.check_places(options["output"], options["plot"])
+    if options["plot"] is not None:
+        format_of(options["plot"])
+
+
+def _plot(
+    options: Options, draw: Callable[["Figure"], object], size: tuple[float, float], inputs: Sequence[Path]
+) -> None:
+    output.check_places(options["output"], options["plot"], inputs=inputs)
+    if (path := options["plot"]) is not None:
+        write_whole(path, picture(draw, size, format_of(path)), inputs)
+
+
+def examine(expressions: Sequence[str], data: str, options: Options, *, together: bool) -> None:
+    """One series by itself, or several for cointegration."""
+    _check_outputs(options)
+    chosen = given(options, SERIES, READING)
+    chosen = {name: ", ".join(own) if SERIES_OPTIONS[name].repeatable else own for name, own in chosen.items()}
+    with spelling():
+        written = written_series(expressions, {**chosen, "data": data})
+        report = (registry.cointegration if together else registry.series)(
+            written, options["trend"] or "constant", options["lags"]
+        )
+    inputs = source_files([written.table])
+    _plot(options, lambda figure: report.plot(figure=figure), _PANELS, inputs)
+    output.show(View(report.document, report.to_dict), options, inputs)
+
+
+def forecast(spec: str, data: str | None, new_options: Mapping[str, str], options: Options) -> None:
+    is_csv = options["format"] is None and Path(options["output"] or "").suffix.lower() == ".csv"
+    _check_outputs(options, is_csv=is_csv)
+    level = check_level(0.95 if options["level"] is None else options["level"])
+    with spelling():
+        job = job_of(spec, data, fit_options(options))
+        results = replace(job, spec=replace(job.spec, hypotheses=())).run()
+    fit = forecasts.forecaster(results.fit)
+    with spelling("--{}" if options["new"] is None else "--new-option {}=VALUE"):
+        new = open_new(options["new"], data, job.spec, fit_options(options), new_options)
+        held_out = accuracy.held_out(fit, new)
+        future = forecasts.future_of(fit, (held_out or None) if options["steps"] is None else options["steps"], new)
+        found = forecasts.outlook(fit, future, options["back_transform"])
+        checked = accuracy.accuracy_of(found, level) if accuracy.can_check(found) else None
+    table, inputs = checked.forecasts if checked else found.table(level), source_files([job.source, new or job.source])
+    _plot(options, lambda figure: _fans(found, figure), (_FAN[0], _FAN[1] * min(len(found.paths), _MOST_FANS)), inputs)
+
+    def document() -> list[Element]:
+        parts = [*summary.heading(results), *outlook.document(found, table, level)]
+        return [*parts, *(replace(checked, notes=checked.notes[:1]).document() if checked else [])]
+
+    def as_dict() -> dict[str, object]:
+        model = {"formula": fit.formula.text, "estimator": fit.plan.estimator}
+        return {**model, **outlook.as_dict(found, table, level), "accuracy": checked and checked.to_dict()}
+
+    if is_csv:
+        output.deliver(rows_to_csv(outlook.with_names(found, table)), options["output"], inputs)
+    else:
+        output.show(View(document, as_dict), options, inputs)
+
+
+def _fans(found: forecasts.Outlook, figure: "Figure") -> None:
+    from betahat.reporting.plots.fan import draw_fan
+
+    paths = found.paths[:_MOST_FANS]
+    for path, ax in zip(paths, figure.subplots(len(paths), squeeze=False).flat, strict=True):
+        draw_fan(found, path.variable.label, ax=ax)
+
+
+def series_and_data(words: Sequence[str]) -> tuple[Sequence[str], str]:
+    if len(words) < 3:
+        raise SpecError('Name two or more series and then the data, as in "log(realcons)" "log(realdpi)" usmacro.')
+    return words[:-1], words[-1]
