@@ -162,3 +162,16 @@ def test_the_trend_has_a_slope_and_seasons_have_a_test():
     assert fit.slope("trend()").estimate == pytest.approx(0.0100688, rel=1e-5)  # R's tslm
     assert fit.test("season() = 0").df == (11, 131)
     assert "trend()" in fit.marginal_effects().index
+
+
+def test_the_ends_of_the_calendar():
+    fit = bh.fit("y ~ trend() + season()", {"t": QUARTERS, "y": Y}, time="t")
+    early = fit.predict({"t": pd.PeriodIndex(["2004Q1", None], freq="Q")})
+    assert early[0] == pytest.approx(fit.params.iloc[0] - 3 * fit.params["trend()"]) and np.isnan(early[1])
+    assert coming(pd.date_range("1960", periods=N, freq="YS", unit="ns"), 400)[-1] == "2419-01-01 00:00:00"
+    with pytest.raises(bh.SpecError, match="cannot make it"):
+        bh.fit("y ~ 1", {"y": Y}, time="trend()")
+
+
+def test_a_named_series_is_a_table():
+    assert bh.fit("y ~ lag(y)", pd.Series(Y, QUARTERS, name="y")).forecast(1).index[0] == pd.Period("2020Q1")

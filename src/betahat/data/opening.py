@@ -36,6 +36,8 @@ def open_source(data: object, reading: Mapping[str, Any] | None = None, wanted: 
         raise DataError(f"{next(iter(reading))} says how to read a file, but the data are a table already.")
     if isinstance(data, pd.DataFrame):
         return _from_pandas(data)
+    if isinstance(data, pd.Series) and isinstance(data.name, str):
+        return _from_pandas(data.to_frame())
     if isinstance(data, Mapping):
         return _from_dict(data)
     library = type(data).__module__.partition(".")[0]

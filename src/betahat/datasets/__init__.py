@@ -4,7 +4,7 @@ import tomllib
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import pandas as pd
 import pyarrow.csv
@@ -34,6 +34,7 @@ class _CatalogueEntry(TypedDict):
     title: str
     source: str
     columns: dict[str, str]
+    periods: NotRequired[dict[str, str]]  # the columns that are quarters or months, with pandas' code
 
 
 def names() -> tuple[str, ...]:
@@ -46,7 +47,8 @@ def load(name: str) -> pd.DataFrame:
     with files(__name__).joinpath(f"{_known(name)}.csv").open("rb") as source:
         # Arrow rounds every number correctly; pandas 3.0 can be off in the last digit.
         table: pd.DataFrame = pyarrow.csv.read_csv(source).to_pandas()
-    return table
+    periods = _catalogue()[_known(name)].get("periods", {})
+    return table.assign(**{column: pd.PeriodIndex(table[column], freq=code) for column, code in periods.items()})
 
 
 def describe(name: str) -> Description:

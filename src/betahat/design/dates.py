@@ -8,8 +8,8 @@ import pandas as pd
 
 from betahat.data.labels import Labels, level_text
 from betahat.design.frequency import Frequency
-from betahat.design.scales import DAYS_IN_MONTH, for_counting, open_weekdays
-from betahat.design.times import Times, are_numbers, as_dates, counts_days
+from betahat.design.scales import DAYS_IN_MONTH, PERIOD_DAYS, for_counting, open_weekdays
+from betahat.design.times import Times, are_numbers, as_dates, counts_days, period_code
 from betahat.numerics.arrays import Floats, Integers
 
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
@@ -102,11 +102,12 @@ class Dates:
             code = dates.freqstr
             if isinstance(days := for_counting(dates), pd.DatetimeIndex):
                 return pd.DatetimeIndex(self._advanced(days, ahead)).to_period(code)
-            step = int(np.diff(self.known[:2].astype(np.int64))[0] // np.diff(self.periods[:2])[0])
+            step = round(frequency.days / PERIOD_DAYS[period_code(dates)])
             return pd.PeriodIndex.from_ordinals(dates.astype(np.int64).to_numpy() + step * ahead, freq=code)
         assert isinstance(dates, pd.DatetimeIndex)
         if frequency.days < 1:
             return dates + pd.to_timedelta(ahead * pd.Timedelta(days=frequency.days).round("us"))
+        dates = dates.as_unit("us") if dates.unit == "ns" else dates  # nanoseconds end in 2262
         local = dates.tz_localize(None).to_numpy().astype("M8[D]")
         moved = dates.tz_localize(None) + pd.to_timedelta(self._later_days(local.view(np.int64), ahead), unit="D")
         return moved.tz_localize(dates.tz, ambiguous=np.ones(len(moved), dtype=bool), nonexistent="shift_forward")

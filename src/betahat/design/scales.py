@@ -13,7 +13,7 @@ from betahat.numerics.arrays import Floats, Integers, Mask, Positions
 Numbers = TypeVar("Numbers", Floats, Integers)
 
 DAYS_IN_MONTH = DAYS_IN_YEAR / 12
-_PERIOD_DAYS = {"Y": DAYS_IN_YEAR, "Q": DAYS_IN_YEAR / 4, "M": DAYS_IN_MONTH, "W": 7.0}
+PERIOD_DAYS = {"Y": DAYS_IN_YEAR, "Q": DAYS_IN_YEAR / 4, "M": DAYS_IN_MONTH, "W": 7.0}
 _LONGEST_HOLIDAY = 13  # days between trading days, as over the lunar new year. Two missing weeks are a gap
 _FEWEST_WEEKS = 8  # to tell a weekday that is always closed from one that happens to be missing
 _RARELY_OPEN = 0.1  # a weekday with no more than this share of another's dates is closed, but for special sessions
@@ -41,7 +41,7 @@ class Successions(NamedTuple):
 def scales_for(times: Times, successions: Successions) -> Iterator[Scale]:
     """Those that could suit these increasing times, the likeliest first."""
     if isinstance(times, pd.PeriodIndex):
-        yield Scale(_as_stored, _PERIOD_DAYS[period_code(times)])
+        yield Scale(_as_stored, PERIOD_DAYS[period_code(times)])
     elif isinstance(times, pd.DatetimeIndex):
         yield from _date_scales(times, successions)
     else:
@@ -54,7 +54,7 @@ def scales_for(times: Times, successions: Successions) -> Iterator[Scale]:
 
 def for_counting(times: Times) -> Times:
     """Periods of a day or less are counted as dates are, since they too can skip weekends."""
-    if isinstance(times, pd.PeriodIndex) and period_code(times) not in _PERIOD_DAYS:
+    if isinstance(times, pd.PeriodIndex) and period_code(times) not in PERIOD_DAYS:
         return times.to_timestamp()
     return times
 

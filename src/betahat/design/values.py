@@ -171,7 +171,9 @@ class Values:
     @cached_property
     def dates(self) -> Dates:
         time, frequency = self.context.time, self.context.frequency
-        assert time is not None and frequency is not None
+        assert time is not None
+        if frequency is None:  # it is being learned
+            raise SpecError("trend() and season() follow time, so they cannot make it. Give a plain column.", time.span)
         if frequency.first is None and not frequency.doubt:
             raise DataError(f"{time} has only one value, so these rows are no series in time. Check time=.", time.span)
         frequency.require_step(time)
@@ -246,8 +248,10 @@ class Values:
             cause = f"{self.context.time} has no seasons" if self.context.time else "there is no calendar"
             cure = "Give time= a column of quarters, months or days, or give the season's length, as in season(4)."
             raise DataError(f"season() cannot be made, because {cause}. {cure}", node.span)
-        known = np.where(periods == _NO_PERIOD, periods.max(initial=0), periods)
-        seasons = (self.dates.seasons(known) if length == usual and len(self) else None) or cycle(known, length)
+        known = np.where(periods == _NO_PERIOD, 0, periods)
+        seasons = (self.dates.seasons(known) if length == usual and (periods != _NO_PERIOD).any() else None) or cycle(
+            known, length
+        )
         return replace(seasons, codes=np.where(periods == _NO_PERIOD, -1, seasons.codes))
 
     def _means_by_level(self, x: Node, by: Node) -> Floats:

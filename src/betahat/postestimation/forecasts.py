@@ -128,7 +128,8 @@ def _new_rows(fit: Forecasts, fitted: Values, new: object, steps: int) -> Values
     """Under the fit's names. A dict of single values holds each for good."""
     columns = fit.sample_needs.columns
     if isinstance(new, Mapping) and new and all(map(np.isscalar, new.values())):
-        new = {name: [value] * steps for name, value in new.items()}
+        lead = max(0, *(-lag for lag in lags_by_column(fit.sample_needs.nodes).values()))
+        new = {name: [value] * (steps + lead) for name, value in new.items()}
     table = open_table(new, columns)
     vocabulary = Vocabulary(table.names, {})
     if not (names := {name: own for name in columns if (own := vocabulary.find(name)) is not None}):
