@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from betahat.display import numbers
 from betahat.display.html import plain
+from betahat.estimation.error_process import ErrorProcess, HasErrorProcess, LagFactor
 from betahat.estimation.fitted import FittedModel
 from betahat.language.nodes import Name
 from betahat.language.terms import Column
@@ -24,6 +25,10 @@ class _Term(NamedTuple):
     markup: str
     is_negative: bool = False
 
+    @property
+    def signed(self) -> str:
+        return f"{'−' if self.is_negative else '+'} {self.markup}"
+
 
 def model_equations(fit: FittedModel) -> list[str]:
     """The model, with the numbers that hypotheses use for its coefficients, and then its first stages."""
@@ -31,6 +36,10 @@ def model_equations(fit: FittedModel) -> list[str]:
     own_terms = {
         name: _symbolic(list(own.values()), "β", start=min(own, default=0) + 1) for name, own in equations.items()
     }
+    if isinstance(fit, HasErrorProcess):
+        process, terms = fit.error_process, own_terms[None]
+        terms[:1] = terms[:1] if process.drift is None else [_timed(terms[0])]
+        return [_structural(fit, own_terms, "u") + _process(process, _lettered, "u", "ε")]
     lines = [_structural(fit, own_terms, "u")]
     if fit.formula.equations:  # its identities follow, and the plan has its instruments
         identities = [_line(_variable(own.left), [_Term(plain(own.right))]) for own in fit.formula.identities]
@@ -50,13 +59,47 @@ def fitted_equation(fit: FittedModel) -> str | None:
     if max(map(len, equations.values())) > _MOST_ESTIMATES:
         return None
 
-    def term(j: int, column: Column) -> _Term:
+    def term(j: int, column: Column | None) -> _Term:
         below = f"<small>({_number(errors[j])})</small>" if errors[j] > 0 else ""
-        markup = f'<span class="estimate">{_number(abs(params[j]))}{below}</span> {_column(column)}'.strip()
-        return _Term(markup, is_negative=bool(params[j] < 0))
+        markup = f'<span class="estimate">{_number(abs(params[j]))}{below}</span>'
+        return _Term(f"{markup} {_column(column) if column else ''}".strip(), is_negative=bool(params[j] < 0))
 
     terms = {name: [term(j, own[j]) for j in own if not math.isnan(params[j])] for name, own in equations.items()}
-    return _structural(fit, terms, "û")
+    if not isinstance(fit, HasErrorProcess):
+        return _structural(fit, terms, "û")
+
+    def estimated(factor: LagFactor, j: int) -> _Term:
+        return term(j, None)._replace(is_negative=bool(factor.sign * params[j] < 0))
+
+    if (process := fit.error_process).drift is not None and not math.isnan(params[process.drift]):
+        terms[None][0] = _timed(terms[None][0])
+    return _structural(fit, terms, "û") + _process(process, estimated, "û", "e")
+
+
+def _timed(term: _Term) -> _Term:
+    return term._replace(markup=f"{term.markup} <i>t</i>")
+
+
+def _lettered(factor: LagFactor, j: int) -> _Term:
+    return _Term(f"<i>{factor.letter}</i><sub>{j - factor.places[0] + 1}</sub>", is_negative=factor.sign < 0)
+
+
+def _process(process: ErrorProcess, coefficient: Callable[[LagFactor, int], _Term], error: str, shock: str) -> str:
+    """A line of lag polynomials, to follow the regression's."""
+
+    def power(base: str, exponent: int) -> str:
+        return base + (f"<sup>{exponent}</sup>" if exponent > 1 else "")
+
+    def polynomial(factor: LagFactor) -> str:
+        terms = [coefficient(factor, j) for j in factor.places]
+        lagged = [f"{own.signed} {power('<i>L</i>', lag * factor.step)}" for lag, own in enumerate(terms, 1)]
+        spans = " ".join(f'<span class="term">{own}</span>' for own in lagged)
+        return f"(1 {spans})"
+
+    differences = [power(f"(1 − {power('<i>L</i>', lag)})", count) for lag, count in process.differences.items()]
+    left = "".join([*map(polynomial, process.autoregressive), *differences])
+    right = "".join(map(polynomial, process.moving_average))
+    return f'\n<div class="equation"><span>{left} <i>{error}</i> = {right} <i>{shock}</i></span></div>'
 
 
 def _equations(fit: FittedModel) -> dict[str | None, dict[int, Column]]:
@@ -123,6 +166,6 @@ def _line(left: str, terms: Sequence[_Term], opening: str = "", closing: str = "
     """A line breaks only before a sign."""
     first, *others = terms
     signed = [f"−{first.markup}" if first.is_negative else first.markup]
-    signed += [f"{'−' if term.is_negative else '+'} {term.markup}" for term in others]
+    signed += [term.signed for term in others]
     right = " ".join(f'<span class="term">{term}</span>' for term in signed)
     return f'<div class="equation"><span class="left">{left} =</span> <span>{opening}{right}{closing}</span></div>'

@@ -1,0 +1,1 @@
+"""Regression with seasonal ARIMA errors, by exact maximum likelihood."""

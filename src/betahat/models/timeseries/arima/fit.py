@@ -1,0 +1,108 @@
+"""A fitted ARIMA model, with all that it can do. It only hands work on."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from types import MappingProxyType
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from betahat.design.future import Future
+from betahat.errors import DataError
+from betahat.estimation.capabilities import ChoosesOrders, Comparable, Forecasts, HasMean, HasRoots, Restrictable
+from betahat.estimation.diagnostics import DiagnosticChoices, Diagnostics
+from betahat.estimation.error_process import ErrorProcess, HasErrorProcess, LagFactor
+from betahat.estimation.fitted import TestMethod
+from betahat.estimation.mean import Errors, Mean
+from betahat.estimation.presentation import Presentation
+from betahat.estimation.projection import Projection
+from betahat.inference.compiler import Hypothesis
+from betahat.inference.tests import Test
+from betahat.models.timeseries.arima.diagnostics import diagnose
+from betahat.models.timeseries.arima.estimates import ArimaEstimates
+from betahat.models.timeseries.arima.forecasting import projection
+from betahat.models.timeseries.arima.mean import StationaryErrors, regression_of
+from betahat.models.timeseries.arima.presentation import ArimaPresentation
+from betahat.models.timeseries.arima.tests import lm_test, lr_test, nested_test
+from betahat.numerics.arrays import Floats
+
+_LETTERS = {"ar": "φ", "ma": "θ", "sar": "Φ", "sma": "Θ"}
+
+
+class ArimaFit(ArimaEstimates, HasMean, Restrictable, Comparable, Forecasts, HasRoots, ChoosesOrders, HasErrorProcess):
+    criteria = MappingProxyType({"loglik": "log-lik.", "aic": "AIC", "aicc": "AICc", "bic": "BIC"})
+
+    @property
+    def presentation(self) -> Presentation:
+        return ArimaPresentation(self)
+
+    @property
+    def test_methods(self) -> Mapping[str, TestMethod]:
+        return {"lr": lambda claim, _: lr_test(self, claim), "lm": lambda claim, _: lm_test(self, claim)}
+
+    def diagnose(self, choices: DiagnosticChoices) -> Diagnostics:
+        return diagnose(self, choices)
+
+    def restricted(self, hypothesis: Hypothesis) -> Self:
+        return self.under(hypothesis).checked()
+
+    def nested_test(self, smaller: Comparable, hypothesis: str) -> Test | None:
+        return nested_test(smaller, self, hypothesis) if isinstance(smaller, ArimaEstimates) else None
+
+    @property
+    def scope(self) -> str:
+        orders = self.orders
+        if not orders.lost:
+            return "of the levels"
+        seasonal = f" and D = {orders.D} at lag {orders.period}" if orders.D else ""
+        return f"of the differences with d = {orders.d}{seasonal}"
+
+    @cached_property
+    def index(self) -> Mean:
+        return regression_of(self)
+
+    @property
+    def means(self) -> Mapping[object, Mean]:
+        return {None: self.index}
+
+    @property
+    def errors(self) -> Errors | None:
+        return None if self.orders.lost else StationaryErrors(self)
+
+    @cached_property
+    def typical(self) -> Floats:
+        columns = self.series.levels.values[list(self.layout.written)]
+        return np.append(np.sqrt(np.nanmean(np.square(columns), axis=1)), np.ones(self.orders.width))
+
+    def _by_row(self, by_period: Floats, name: str) -> "pd.Series[float]":
+        """For the rows that have a one-step error."""
+        sample, values = self.rows.whole(name).sample, by_period[self.series.levels.axis.places]
+        known = ~np.isnan(values)
+        return pd.Series(values[known], sample.values.table.index[sample.rows()][known], name=name)
+
+    def residuals(self) -> "pd.Series[float]":
+        return self._by_row(self.innovations.raw, "residual")
+
+    def fitted(self) -> "pd.Series[float]":
+        return self._by_row(self.trace.observed - self.innovations.raw, "fitted")
+
+    def projections(self, future: Future) -> Sequence[Projection]:
+        root = np.dot(np.eye(self.maximum.free), self.meat.root)
+        return [projection(self.series, self.maximum, root, self.formula.outcome, future)]
+
+    def roots(self) -> pd.DataFrame:
+        return self.irregularities.roots.table()
+
+    def orders_tried(self) -> pd.DataFrame:
+        if self.choice is None:
+            raise DataError('The orders were given, so no others were tried. Write method="arima" to have them chosen.')
+        return self.choice.table()
+
+    @property
+    def error_process(self) -> ErrorProcess:
+        orders, places = self.orders, range(len(self.layout.written), len(self.names.parameters))
+        factors = [LagFactor(_LETTERS[own.name], places[own.places], own.sign, own.step) for own in orders.factors]
+        differences = {lag: count for lag, count in ((1, orders.d), (orders.period, orders.D)) if count}
+        ar, ma = ([own for own in factors if own.sign == sign] for sign in (-1, 1))
+        return ErrorProcess(ar, differences, ma, 0 if self.has_drift else None)

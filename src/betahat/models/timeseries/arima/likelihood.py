@@ -1,0 +1,105 @@
+"""The log-likelihood as a function of the ARMA coefficients alone.
+
+Given them, the regression is generalised least squares and σ² is S/n, for the weighted sum of squares S. That leaves
+
+    ℓ = −½ [n ln(2πS/n) + n + ln|Σ|].
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from betahat.models.timeseries.arima.banded import Complete, WhitenedSums, solve_each
+from betahat.models.timeseries.arima.gaps import Gapped
+from betahat.models.timeseries.arima.orders import Orders
+from betahat.models.timeseries.arima.spliced import Spliced, end_lengths
+from betahat.numerics.arrays import Floats, Integers
+
+_LONG = 1500  # periods, from which splicing repays its overhead
+_MOST_PAIRED = 2**24  # cells, in the cross-periodograms of all the columns
+
+
+class Differenced(NamedTuple):
+    """The regressors and last the outcome, a row for each, with any gaps filled before they were differenced.
+
+    They are in a basis where their products lose no digits: see `series`.
+    """
+
+    columns: Floats
+    gaps: Integers  # periods, counted before differencing
+
+    @property
+    def nobs(self) -> int:
+        return self.columns.shape[1] - len(self.gaps)
+
+
+class Tie(NamedTuple):
+    """Restrictions on the regression: its coefficients are origin + response · (ARMA coefficients) + free · anything."""
+
+    origin: Floats
+    response: Floats
+    free: Floats
+
+    def weights(self, coefficients: Floats) -> Floats:
+        """On the columns, for each model: the free regressors, and the outcome less the rest."""
+        count, free = self.free.shape
+        weights = np.zeros((len(coefficients), count + 1, free + 1))
+        weights[:, :-1, :-1], weights[:, -1, -1] = self.free, 1.0
+        weights[:, :-1, -1] = -self.origin - coefficients @ self.response.T
+        return weights
+
+
+class Concentrated(NamedTuple):
+    """For each model."""
+
+    coefficients: Floats
+    loglik: Floats  # −∞ where there is none
+    slopes: Floats  # of the regression
+    squares: Floats  # S
+    products: Floats  # of the whitened columns, less any that are tied
+
+    def part(self, models: slice) -> "Concentrated":
+        return Concentrated(*[own[models] for own in self])
+
+
+@lru_cache(maxsize=128)
+def ar_lags(orders: Orders) -> Integers:
+    """Those at which φ(B) Φ(Bˢ) has a term."""
+    return np.unique(np.arange(orders.p + 1) + orders.period * np.arange(orders.P + 1)[:, None])
+
+
+class ArmaLikelihood:
+    def __init__(self, data: Differenced, orders: Orders, tie: Tie | None = None) -> None:
+        self.data, self.orders, self.tie, self.nobs = data, orders, tie, data.nobs
+        (count, length), lags = data.columns.shape, ar_lags(orders)
+        self._method: Gapped | Spliced | Complete
+        if len(data.gaps):
+            self._method = Gapped(data.columns, lags, data.gaps, orders.differencing, orders.ma_degree)
+        elif length >= _LONG and count * count * length <= _MOST_PAIRED and orders.width:
+            self._method = Spliced(data.columns, lags)
+        else:
+            self._method = Complete(data.columns, lags)
+
+    def _sums(self, coefficients: Floats) -> WhitenedSums:
+        ar, ma = self.orders.polynomials(coefficients)
+        if isinstance(self._method, Spliced):
+            return self._method.sums(ar, ma, end_lengths(self.orders, coefficients))
+        return self._method.sums(ar, ma)
+
+    def at(self, coefficients: Floats) -> Concentrated:
+        """For rows of stationary coefficients. The caller silences NumPy's warnings."""
+        (products, log_determinant), n = self._sums(coefficients), self.nobs
+        if self.tie:
+            weights = self.tie.weights(coefficients)
+            products = weights.transpose(0, 2, 1) @ products @ weights
+        slopes, squares = products[:, :-1, -1], products[:, -1, -1]
+        if slopes.shape[1]:
+            slopes = solve_each(products[:, :-1, :-1], products[:, :-1, -1:])[:, :, 0]
+            squares = squares - np.vecdot(slopes, products[:, :-1, -1])
+        if self.tie:
+            slopes = slopes @ self.tie.free.T - weights[:, :-1, -1]
+        loglik = -0.5 * (n * np.log(squares * (2 * math.pi * math.e / n)) + log_determinant)
+        loglik[~np.isfinite(loglik)] = -np.inf
+        return Concentrated(coefficients, loglik, slopes, squares, products)

@@ -1,0 +1,132 @@
+"""The orders with the least AICc, by Hyndman and Khandakar's (2008) walk from each best model to its neighbours.
+
+Every likelihood is exact. The neighbours are fitted together, and each starts from the better of its own usual start
+and the estimates of a model that it holds.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from betahat.models.timeseries.arima.ascent import Climber
+from betahat.models.timeseries.arima.likelihood import ArmaLikelihood
+from betahat.models.timeseries.arima.maximum import criteria
+from betahat.models.timeseries.arima.orders import Orders
+from betahat.models.timeseries.arima.roots import Roots
+from betahat.models.timeseries.arima.search import climber_of, search, together
+from betahat.models.timeseries.arima.series import Series
+from betahat.models.timeseries.arima.space import Space
+from betahat.models.timeseries.arima.starts import Starts
+from betahat.numerics.arrays import Floats
+
+_FIRST = ((0, 0, 0, 0), (1, 0, 1, 0), (0, 1, 0, 1), (1, 1, 0, 1), (2, 0, 1, 0))
+_MOVES = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1))
+_PERIODS_TO_A_PARAMETER = 3  # at the least
+
+
+class Trial(NamedTuple):
+    orders: Orders
+    coefficients: Floats
+    loglik: float
+    aicc: float
+    fault: str  # why it is set aside
+
+
+@dataclass(frozen=True, eq=False)
+class OrderSearch:
+    trials: tuple[Trial, ...]  # the chosen one first, and then by AICc
+    reasons: tuple[str, ...]  # for the differences
+
+    def table(self) -> pd.DataFrame:
+        rows = [(*own.orders[:6], own.loglik, own.aicc, own.fault) for own in self.trials]
+        index = pd.Index([own.orders.text for own in self.trials], name="model")
+        return pd.DataFrame(rows, index, [*Orders._fields[:6], "loglik", "aicc", "set_aside"])
+
+
+def _fault(orders: Orders, coefficients: Floats, nobs: int) -> str:
+    """A root that only undoes a difference is none: the forecasts are those of a fixed trend or season."""
+    roots = Roots.of(orders, coefficients, nobs)
+    if roots.cancelling:
+        return "roots cancel"
+    for root in roots.on_circle:
+        differences = orders.d if root.factor.step == 1 else orders.D
+        if root.factor.is_autoregressive or not (root.is_positive and differences):
+            return "a root is on the circle"
+    return ""
+
+
+class _Walk:
+    def __init__(self, series: Series, least: Orders, most: Orders) -> None:
+        self.series, self.least, self.most, self.nobs = series, least, most, series.data.nobs
+        self.starts, self.trials = Starts(series.data.columns[-1], most), dict[Orders, Trial]()
+
+    @property
+    def best(self) -> Trial:
+        return min(self.trials.values(), key=lambda own: (bool(own.fault), own.aicc))
+
+    def clipped(self, sizes: Iterable[int]) -> Orders:
+        bounds = zip(sizes, self.least.sizes, self.most.sizes, strict=True)
+        return self.most.resized(*(min(max(size, least), most) for size, least, most in bounds))
+
+    def neighbours(self, orders: Orders) -> list[Orders]:
+        p, q, seasonal_p, seasonal_q = orders.sizes
+        regular = [self.clipped((p + i, q + j, seasonal_p, seasonal_q)) for i, j in _MOVES]
+        return regular + [self.clipped((p, q, seasonal_p + i, seasonal_q + j)) for i, j in _MOVES]
+
+    def untried(self, models: Iterable[Orders]) -> list[Orders]:
+        most = max(self.nobs // _PERIODS_TO_A_PARAMETER - len(self.series.kept), self.least.width)
+        return [own for own in dict.fromkeys(models) if own not in self.trials and own.width <= most]
+
+    def record(self, orders: Orders, coefficients: Floats, top: Climber) -> None:
+        loglik = top.value + self.series.constant
+        aicc = criteria(loglik, len(self.series.kept) + orders.width + 1, self.nobs)["aicc"]
+        fault = _fault(orders, coefficients, self.nobs) if top.has_converged else "no maximum was found"
+        self.trials[orders] = Trial(orders, coefficients, loglik, aicc, fault)
+
+    def _held(self, orders: Orders) -> Floats:
+        """The estimates of the likeliest model so far that this one holds."""
+        start = np.zeros(orders.width)
+        held = [own for own in self.trials.values() if all(map(int.__le__, own.orders.sizes, orders.sizes))]
+        if held:
+            best = max(held, key=lambda own: own.loglik)
+            start[best.orders.places_in(orders)] = best.coefficients
+        return start
+
+    def fit(self, models: list[Orders]) -> None:
+        """Those with the same seasonal orders go together, since these set the width of the band."""
+        for _, group in groupby(sorted(models, key=lambda own: own.sizes[2:]), lambda own: own.sizes[2:]):
+            some = list(group)
+            within = self.most.resized(*map(max, zip(*(own.sizes for own in some), strict=True)))
+            likelihood, space = ArmaLikelihood(self.series.data, within), Space(within)
+            pairs = [
+                [climber_of(own, within, start, self.nobs) for start in (self.starts.first(own), self._held(own))]
+                for own in some
+            ]
+            values = likelihood.at(space.coefficients(np.array([own.trial for pair in pairs for own in pair]))).loglik
+            climbers = [pair[j] for pair, j in zip(pairs, values.reshape(-1, 2).argmax(axis=1), strict=True)]
+            together(likelihood, space, climbers)
+            tops = space.coefficients(np.array([own.trial for own in climbers]))
+            for orders, coefficients, top in zip(some, tops, climbers, strict=True):
+                self.record(orders, coefficients[orders.places_in(within)], top)
+
+
+def choose_orders(series: Series, least: Orders, most: Orders) -> tuple[tuple[Trial, ...], ArmaLikelihood, Climber]:
+    """The trials, and the top of the best. That one is searched as fully as if it had been asked for."""
+    walk, tops = _Walk(series, least, most), dict[Orders, tuple[ArmaLikelihood, Climber]]()
+    walk.fit(walk.untried(map(walk.clipped, _FIRST)))
+    while True:
+        while models := walk.untried(walk.neighbours(walk.best.orders)):
+            walk.fit(models)
+        if (orders := walk.best.orders) in tops:
+            break
+        likelihood = ArmaLikelihood(series.data, orders)
+        top = search(likelihood, walk.starts, climber_of(orders, orders, walk.best.coefficients, walk.nobs))
+        tops[orders] = likelihood, top
+        walk.record(orders, Space(orders).coefficients(top.trial[None])[0], top)
+    ranked = sorted(walk.trials.values(), key=lambda own: (own.orders != orders, math.isnan(own.aicc), own.aicc))
+    return tuple(ranked), *tops[orders]
