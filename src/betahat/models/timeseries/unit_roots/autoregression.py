@@ -22,9 +22,9 @@ from betahat.numerics.triangular import inverse, merge, triangle
 MOST_LAGS = 1_000
 _FIRST_SEARCH = 24  # lags. Schwert's rule alone would make the time grow as n^1.5, so it is followed only at need
 _ROWS_PER_LAG = 8  # a search among more lags than this allows rejects too often
-_COMMON_SHARE = 0.6  # of the rows, which the longest regression must keep in spite of gaps
+COMMON_SHARE = 0.6  # of the rows, which the longest regression must keep in spite of gaps
 _SPARE_ROWS = 3  # degrees of freedom
-_BLOCK_CELLS = 60_000  # which stay in the processor's cache
+BLOCK_CELLS = 60_000  # which stay in the processor's cache
 
 
 class Autoregression(NamedTuple):
@@ -35,7 +35,12 @@ class Autoregression(NamedTuple):
     lag_sum: float  # φ₁ + ... + φₚ
     variance: float  # of e, in the series' standard units
     searched: int | None = None  # the most lags that were tried, if they were chosen
-    cautious_lags: int = 0  # that the modified AIC would choose
+
+
+def lag_depths(changes: Floats) -> Integers:
+    """The most lags that each change has before a gap, or −1 if it is missing itself."""
+    rows = np.arange(len(changes))
+    return rows - np.maximum.accumulate(np.where(np.isnan(changes), rows, -1)) - 1
 
 
 class LagRegressions:
@@ -44,10 +49,8 @@ class LagRegressions:
     def __init__(self, series: Standardised, trend: str) -> None:
         self._series, self._trend, self._terms = series, trend, TERMS[trend]
         self._changes = series.values[1:] - series.values[:-1]
-        self._depth: Integers | None = None  # with gaps, the most lags that each row can have
-        if series.has_gaps:
-            rows = np.arange(len(self._changes))
-            self._depth = rows - np.maximum.accumulate(np.where(np.isnan(self._changes), rows, -1)) - 1
+        self._longest: tuple[int, Floats] | None = None  # its lags and its factor
+        self._depth = lag_depths(self._changes) if series.has_gaps else None
 
     def count(self, lags: int) -> int:
         if self._depth is None:
@@ -57,22 +60,26 @@ class LagRegressions:
     def allows(self, lags: int) -> bool:
         return self.count(lags) >= max(FEWEST_OBSERVATIONS, self._terms + 1 + lags + _SPARE_ROWS)
 
+    def affordable(self, lags: int) -> int:
+        """The most lags, up to these, that leave most of the rows."""
+        while lags and not (self.allows(lags) and self.count(lags) >= COMMON_SHARE * self.count(0)):
+            lags -= 1
+        return lags
+
     def fixed(self, lags: int) -> Autoregression:
-        self._require(lags)
+        self.require(lags)
         return self._solved(self._factor(lags), lags)
 
     def chosen(self, season: int = 1) -> Autoregression:
         """By the corrected AIC, among up to 12 (n/100)^¼ lags (Schwert, 1989), or a whole season if that is more."""
-        self._require(0)
+        self.require(0)
         rows = self.count(0)
         seasonal = min(season, MOST_LAGS) if rows >= 4 * season else 0
-        limit = max(min(int(12 * (rows / 100) ** 0.25), rows // _ROWS_PER_LAG), seasonal)
-        while limit and not (self.allows(limit) and self.count(limit) >= _COMMON_SHARE * rows):
-            limit -= 1
+        limit = self.affordable(max(min(int(12 * (rows / 100) ** 0.25), rows // _ROWS_PER_LAG), seasonal))
         found = self._search(most := min(limit, max(_FIRST_SEARCH, seasonal)))
         return self._search(limit) if most < limit and 4 * found.lags > 3 * most else found
 
-    def _require(self, lags: int) -> None:
+    def require(self, lags: int) -> None:
         if self.allows(lags):
             return
         rows = counted(self.count(lags), "period")
@@ -85,10 +92,7 @@ class LagRegressions:
         raise DataError(f"With {counted(lags, 'lag')} the test has {rows} left, which is too few. Use at most {most}.")
 
     def _search(self, most: int) -> Autoregression:
-        """AICc = ln σ² + (n + k)/(n − k − 2), for k coefficients (Hurvich and Tsai, 1989).
-
-        MAIC = ln σ² + 2 (p + γ² Σ ỹ[t−1]² / σ²)/n, where ỹ is detrended (Ng and Perron, 2001; Perron and Qu, 2007).
-        """
+        """AICc = ln σ² + (n + k)/(n − k − 2), for k coefficients (Hurvich and Tsai, 1989)."""
         factor, rows, level = self._factor(most), self.count(most), self._terms
         sound = np.abs(factor.diagonal()[level:-1]) > self._noise(rows)
         usable = len(sound) if sound.all() else int(sound.argmin())  # regressions with no redundant column
@@ -96,15 +100,9 @@ class LagRegressions:
             raise exact_rule()
         end, explained = level + usable, factor[:, -1]
         squares = np.cumsum(explained[::-1] ** 2)[::-1][level + 1 : end + 1] + self._noise(rows) ** 2
-        sizes, fits = np.arange(level + 1, end + 1), np.log(squares)
-        lags = int((fits + (rows + sizes) / (rows - sizes - 2)).argmin())
-        slopes = np.cumsum(inverse(factor[level:end, level:end])[0] * explained[level:end])
-        cautious = int((fits + 2 * (sizes / rows + (slopes * factor[level, level]) ** 2 / squares)).argmin())
-        if lags < most:
-            extra = np.arange(lags, most) if self._depth is None else self._rows(lags, most)
-            shorter = np.concatenate([factor[:, : level + 1 + lags], factor[:, -1:]], axis=1)
-            factor = triangle(np.concatenate([shorter, self._block(extra, lags)]))
-        return self._solved(factor, lags)._replace(searched=most, cautious_lags=cautious)
+        sizes = np.arange(level + 1, end + 1)
+        lags = int((np.log(squares) + (rows + sizes) / (rows - sizes - 2)).argmin())
+        return self._solved(self._factor(lags), lags)._replace(searched=most)
 
     def _rows(self, lags: int, fewer_than: float = math.inf) -> Integers:
         assert self._depth is not None
@@ -129,9 +127,20 @@ class LagRegressions:
         return block.T
 
     def _factor(self, lags: int) -> Floats:
+        """That of a shorter regression is some of the longest one's columns, and the few rows that it lacked."""
+        if self._longest is None or lags > self._longest[0]:
+            self._longest = lags, self._reduced(lags)
+        most, factor = self._longest
+        if lags == most:
+            return factor
+        extra = range(lags, most) if self._depth is None else self._rows(lags, most)
+        shorter = np.concatenate([factor[:, : self._terms + 1 + lags], factor[:, -1:]], axis=1)
+        return triangle(np.concatenate([shorter, self._block(extra, lags)]))
+
+    def _reduced(self, lags: int) -> Floats:
         rows = range(lags, len(self._changes)) if self._depth is None else self._rows(lags)
         width = self._terms + lags + 2
-        parts = spans(len(rows), max(_BLOCK_CELLS // width, 4 * width))
+        parts = spans(len(rows), max(BLOCK_CELLS // width, 4 * width))
         return fold(parts, lambda part: triangle(self._block(rows[part], lags), overwrite=True), merge)
 
     def _noise(self, rows: int) -> float:

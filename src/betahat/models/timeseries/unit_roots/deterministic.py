@@ -19,6 +19,7 @@ class Standardised(NamedTuple):
     values: Floats  # by period, from the first that is observed to the last, and at most 2 in size
     noise: float  # the rounding in each
     present: int  # how many are not gaps
+    exponent: int = 0  # the power of 2 that they were divided by
 
     @property
     def has_gaps(self) -> bool:
@@ -45,7 +46,7 @@ def standardised(y: Floats, trend: str) -> Standardised:
     values = np.ldexp(y, -exponent)
     if TERMS[trend]:
         values -= values[0]
-    return Standardised(values, _ROUNDING * share, count)
+    return Standardised(values, _ROUNDING * share, count, exponent)
 
 
 def powers(places: Floats, length: int, trend: str) -> Floats:

@@ -1,6 +1,7 @@
 """The test of Kwiatkowski, Phillips, Schmidt and Shin (1992), whose null hypothesis is that a series is stationary."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,23 +14,32 @@ from betahat.models.timeseries.unit_roots.tables import tabulated
 from betahat.numerics.arrays import Floats
 
 
-def _wandering(series: Standardised, trend: str) -> tuple[Floats, float]:
-    """The residuals, with zeros in gaps, and Σ S[t]² / n² for their partial sums S."""
+class Deviations(NamedTuple):
+    """From the mean or trend."""
+
+    values: Floats  # with zeros in gaps
+    wandering: float  # Σ S[t]² / n², for their partial sums S
+    present: int
+    trend: str
+
+
+def deviations(series: Standardised, trend: str) -> Deviations:
     e = detrended(series.values, trend)
     sums = np.cumsum(e[~np.isnan(e)] if series.has_gaps else e)
     e = np.nan_to_num(e) if series.has_gaps else e
     if e.dot(e) <= series.present * series.noise**2:
         raise exact_rule()
-    return e, float(sums.dot(sums)) / series.present**2
+    return Deviations(e, float(sums.dot(sums)) / series.present**2, series.present, trend)
 
 
 def kpss(y: Floats, trend: str, lags: int | None = None) -> RootTest:
-    """η = Σ S[t]² / (n² s²), for the long-run variance s² with Bartlett weights. `y` is by period, with NaN in gaps.
+    """`y` is by period, with NaN in gaps. One that is too short, constant or with no random part is a DataError."""
+    return stationarity_test(deviations(standardised(y, trend), trend), lags)
 
-    A series that is too short, constant or without a random part is a DataError.
-    """
-    series = standardised(y, trend)
-    count, (e, wandering) = series.present, _wandering(series, trend)
+
+def stationarity_test(around: Deviations, lags: int | None) -> RootTest:
+    """η = Σ S[t]² / (n² s²), for the long-run variance s² with Bartlett weights."""
+    e, wandering, count, trend = around
     if lags is None:
         lags = chosen_bandwidth(e, count)
     elif lags >= count:
@@ -37,9 +47,9 @@ def kpss(y: Floats, trend: str, lags: int | None = None) -> RootTest:
     return RootTest.of(wandering / bartlett(e, lags, count), lags, count, tabulated("kpss", trend))
 
 
-def persistent_pvalue(series: Standardised, trend: str, fit: Autoregression) -> float:
+def persistent_pvalue(around: Deviations, fit: Autoregression) -> float:
     """The p-value with the long-run variance σ²/γ² of the series' autoregression, which holds its level where Bartlett
     weights fall far short. The largest root, about 1 + γ/(1 − Σφ), is capped at 1 − 1/√n, or else a unit root could
     never be found (Sul, Phillips and Choi, 2005)."""
-    pull = max(-fit.slope, abs(1 - fit.lag_sum) / math.sqrt(series.present))
-    return tabulated("kpss", trend).pvalue(_wandering(series, trend)[1] * pull**2 / fit.variance)
+    pull = max(-fit.slope, abs(1 - fit.lag_sum) / math.sqrt(around.present))
+    return tabulated("kpss", around.trend).pvalue(around.wandering * pull**2 / fit.variance)

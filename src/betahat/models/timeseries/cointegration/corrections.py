@@ -1,0 +1,113 @@
+"""The regression behind Johansen's tests, for series by period with NaN in gaps, and the choice of its lags:
+
+Δy[t] = Π y[t−1] + deterministic terms + Γ₁ Δy[t−1] + ... + Γₚ Δy[t−p] + e[t]
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from betahat.errors import DataError, counted
+from betahat.models.timeseries.cointegration.reduced_rank import ReducedRank, from_factor
+from betahat.models.timeseries.unit_roots.autoregression import BLOCK_CELLS, COMMON_SHARE, lag_depths
+from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.threads import fold, spans
+from betahat.numerics.triangular import merge, triangle
+
+MOST_COLUMNS = 2_000  # series times lags
+_MOST_SEARCHED = 12  # lags, unless a season is longer
+_ROWS_PER_COLUMN = 3  # in the longest regression that is searched
+_SPARE_ROWS = 5  # degrees of freedom, beyond one for each series
+
+
+class LagChoice(NamedTuple):
+    best: int
+    careful: int  # those with which a test holds its level
+
+
+@dataclass(frozen=True, eq=False)
+class Corrections:
+    """Row i is that of the change from period i to period i + 1. A trend is restricted to the relations."""
+
+    values: Floats  # a row for each series
+    trend: str  # none, constant or trend
+
+    @cached_property
+    def changes(self) -> Floats:
+        return np.diff(self.values)
+
+    @cached_property
+    def _depths(self) -> Integers:
+        return lag_depths(self.changes[0])
+
+    @property
+    def constants(self) -> int:
+        return int(self.trend != "none")
+
+    @property
+    def levels(self) -> int:
+        return len(self.values) + (self.trend == "trend")
+
+    def rows(self, lags: int) -> Integers:
+        return np.flatnonzero(self._depths >= lags)
+
+    def width(self, lags: int) -> int:
+        return self.constants + self.levels + len(self.values) * (lags + 1)
+
+    def allows(self, lags: int) -> bool:
+        return self.width(lags) <= MOST_COLUMNS and len(self.rows(lags)) >= self.width(lags) + _SPARE_ROWS
+
+    def block(self, rows: Integers, lags: int) -> Floats:
+        """The constant, the lagged changes from the latest, the levels, the trend and the changes."""
+        lagged = [self.changes[:, rows - lag] for lag in range(1, lags + 1)]
+        time = [rows[None] / self.values.shape[1]] if self.trend == "trend" else []
+        ones = np.ones((self.constants, len(rows)))
+        return np.concatenate([ones, *lagged, self.values[:, rows], *time, self.changes[:, rows]]).T
+
+    def factor(self, lags: int) -> Floats:
+        rows, width = self.rows(lags), self.width(lags)
+        parts = spans(len(rows), max(BLOCK_CELLS // width, 4 * width))
+        return fold(parts, lambda part: triangle(self.block(rows[part], lags), overwrite=True), merge)
+
+    def require(self, lags: int) -> None:
+        if not self.allows(lags):
+            most = next((fewer for fewer in range(lags - 1, -1, -1) if self.allows(fewer)), None)
+            cure = "Use fewer series, or longer ones." if most is None else f"Use at most {counted(most, 'lag')}."
+            raise DataError(
+                f"Johansen's test cannot take {len(self.values)} series with {counted(lags, 'lag')} on "
+                f"{counted(len(self.rows(lags)), 'period')}. {cure}"
+            )
+
+    def solved(self, lags: int) -> ReducedRank:
+        self.require(lags)
+        return from_factor(self.factor(lags), len(self.rows(lags)), len(self.values), self.levels)
+
+    def most_lags(self, season: int) -> int:
+        count = len(self.rows(0))
+        most = max(min(_MOST_SEARCHED, int(8 * (count / 100) ** 0.25)), min(season, MOST_COLUMNS // len(self.values)))
+        while most and not (
+            self.allows(most) and len(self.rows(most)) >= max(_ROWS_PER_COLUMN * self.width(most), COMMON_SHARE * count)
+        ):
+            most -= 1
+        return most
+
+    def chosen_lags(self, season: int) -> LagChoice:
+        if not (most := self.most_lags(season)):
+            return LagChoice(0, 0)
+        factor, count = self.factor(most), len(self.values)
+        best, unrelated = (self._best(factor, most, last) for last in (self.levels + count, count))
+        # The levels can stand in for lags that the changes need, and then seem to be related.
+        return LagChoice(best, best + (unrelated > 0 and self.allows(best + 1)))
+
+    def _best(self, factor: Floats, most: int, last: int) -> int:
+        """By AICc = ln |Σ| + K (n + m)/(n − m − K − 1) on a common sample, for K equations of m coefficients each
+        (Hurvich and Tsai, 1993). Each candidate has its lags and the factor's `last` columns."""
+        rows, count, scores = len(self.rows(most)), len(self.values), []
+        for lags in range(most + 1):
+            kept = np.r_[: self.constants + count * lags, -last:0]
+            size, left = len(kept) - count, np.abs(triangle(factor[:, kept]).diagonal()[-count:])
+            with np.errstate(divide="ignore"):  # an exact combination, which `solved` will name
+                scores.append(2 * np.log(left).sum() + count * (rows + size) / (rows - size - count - 1))
+        return int(np.argmin(scores))

@@ -1,0 +1,187 @@
+"""What `bh.cointegration` returns."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from betahat.display import numbers
+from betahat.display.document import Element, Fields, Grid, Heading
+from betahat.errors import DataError, counted, listing
+from betahat.estimation.diagnostics import Check
+from betahat.inference.findings import Finding
+from betahat.models.timeseries.cointegration import wording
+from betahat.models.timeseries.cointegration.corrections import Corrections
+from betahat.models.timeseries.cointegration.johansen import MOST_TRENDS
+from betahat.models.timeseries.cointegration.rank import RankSearch
+from betahat.models.timeseries.cointegration.relation import LongRun, long_run, require_distinct, residual_finding
+from betahat.models.timeseries.observed import Observed
+from betahat.models.timeseries.unit_roots.battery import Battery, testable
+from betahat.models.timeseries.unit_roots.deterministic import Standardised
+from betahat.models.timeseries.unit_roots.evidence import Evidence
+from betahat.models.timeseries.unit_roots.options import TRENDS, checked_lags, checked_trend
+from betahat.models.timeseries.unit_roots.order import order_of
+from betahat.models.timeseries.unit_roots.wording import Conclusion
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SOURCES = (
+    "MacKinnon (2010) for Engle-Granger, and MacKinnon, Haug and Michelis (1999) for Johansen's tests with drift or "
+    "with no constant. The other cases, and the values between theirs, are simulated."
+)
+
+
+class CointegrationReport(Battery):
+    """The finding engle_granger, Johansen's table, and one verdict."""
+
+    def __init__(self, observed: Observed, series: list[Standardised], search: RankSearch) -> None:
+        super().__init__(observed, {"engle_granger": Check("Engle-Granger", self._engle_granger)})
+        self._series, self._search = series, search
+
+    @cached_property
+    def _long_run(self) -> LongRun:
+        return long_run(self._search.model.values, self._search.model.trend)
+
+    def _engle_granger(self) -> Finding:
+        search = self._search
+        return residual_finding(
+            search.model.values, self._long_run, search.model.trend, search.asked_lags, search.season
+        )
+
+    @property
+    def slopes(self) -> "pd.Series[float]":
+        """Of the first series on the rest, by least squares. Their usual standard errors would be wrong."""
+        first, *others = (own.exponent for own in self._series)
+        slopes = np.ldexp(self._long_run.slopes, first - np.array(others))
+        return pd.Series(slopes, list(self._observed.labels[1:]), name=self._observed.labels[0])
+
+    @property
+    def johansen(self) -> pd.DataFrame:
+        """A row for each hypothesis that there are at most so many relations. The p-values are asymptotic."""
+        rows = [
+            {
+                "eigenvalue": test.eigenvalue,
+                **_columns("trace", test.trace, test.trace_pvalue, test.trace_critical_values),
+                **_columns("max_eigen", test.max_eigen, test.max_eigen_pvalue, test.max_eigen_critical_values),
+            }
+            for test in self._search.tests
+        ]
+        return pd.DataFrame(rows, pd.RangeIndex(len(rows), name="rank"))
+
+    @property
+    def lags(self) -> int:
+        """The lagged differences in Johansen's tests."""
+        return self._search.lags
+
+    @property
+    def rank(self) -> int:
+        """The first that the trace test does not reject, by a test that holds its level."""
+        return self._search.found.rank
+
+    @cached_property
+    def _orders(self) -> list[int | None]:
+        return [order_of(Evidence(own, "constant", self._search.season)).order for own in self._series]
+
+    @property
+    def cointegrated(self) -> bool | None:
+        """None where the tests cannot tell, or do not apply."""
+        return wording.is_cointegrated(self["engle_granger"], self._search, self._orders)
+
+    @property
+    def _conclusion(self) -> Conclusion:
+        return wording.concluded(self["engle_granger"], self._search, self._observed.labels, self._orders)
+
+    @property
+    def verdict(self) -> str:
+        return " ".join(self._conclusion[:2])
+
+    @property
+    def advice(self) -> str:
+        return self._conclusion.advice
+
+    @property
+    def notes(self) -> list[str]:
+        return [*wording.remarks(self._search, self._observed.labels, self._orders), *self._observed.notes]
+
+    def document(self) -> list[Element]:
+        labels, search, residual = self._observed.labels, self._search, self["engle_granger"]
+        orders = [
+            f"{label}: {'unclear' if d is None else f'I({d})'}" for label, d in zip(labels, self._orders, strict=True)
+        ]
+        slopes = listing(
+            [f"{numbers.number(slope, 4)} on {label}" for label, slope in self.slopes.items()], len(labels)
+        )
+        points = ", ".join(f"{value:.3f} at {level}" for level, value in residual.critical_values.items())
+        how = "as asked" if search.asked_lags is not None else "by the corrected AIC"
+        headline, reason, advice = self._conclusion
+        return [
+            Heading(f"Cointegration of {listing(labels, len(labels))}"),
+            Fields([self._sample_line(), ("Each alone", "; ".join(orders))]),
+            Heading(f"Engle-Granger: {labels[0]} on the rest, with {TRENDS[search.model.trend]}"),
+            Fields([("Slopes", slopes), ("Residuals", residual.text), *([("Critical", points)] if points else [])]),
+            Heading("Johansen"),
+            self._table(),
+            Fields(
+                [
+                    ("Model", f"{counted(self.lags, 'lagged difference')}, {how}; {wording.TABLES[search.case]}"),
+                    ("Tables", SOURCES),
+                ]
+            ),
+            Heading("Verdict"),
+            Fields([("Result", headline), ("Why", reason), ("What to do", advice), *(("Note", n) for n in self.notes)]),
+        ]
+
+    def _table(self) -> Grid:
+        rows = []
+        for test in self._search.tests:
+            trace = test.trace, test.trace_critical_values["5%"], test.trace_pvalue
+            largest = test.max_eigen, test.max_eigen_critical_values["5%"], test.max_eigen_pvalue
+            cells = [(*map(numbers.statistic, pair), numbers.pvalue(p)) for *pair, p in (trace, largest)]
+            rows.append([str(test.rank), f"{test.eigenvalue:.4f}", *cells[0], *cells[1]])
+        return Grid(["H0: rank", "Eigenvalue", "Trace", "5% point", "p", "Max-eigen", "5% point", "p"], rows)
+
+    def to_dict(self) -> dict[str, object]:
+        return {
+            "series": list(self._observed.labels),
+            **self._sample(),
+            "trend": self._search.model.trend,
+            "orders": list(self._orders),
+            "slopes": {label: numbers.json_number(slope) for label, slope in self.slopes.items()},
+            **self._findings(),
+            "johansen": self.johansen.reset_index().to_dict("records"),
+            "johansen_case": self._search.case,
+            "lags": self.lags,
+            "rank": self.rank,
+            "cointegrated": self.cointegrated,
+            "verdict": self.verdict,
+            "advice": self.advice,
+            "notes": self.notes,
+            "tables": SOURCES,
+        }
+
+    def plot(self, *, figure: "Figure | None" = None) -> "Figure":
+        """The series in standard units, above the residuals of the first on the rest."""
+        from betahat.models.timeseries.cointegration.plots import draw
+
+        residuals = np.ldexp(self._long_run.residuals, self._series[0].exponent)
+        return draw(self._observed, self._search.model.values, residuals, figure)
+
+
+def _columns(name: str, statistic: float, pvalue: float, critical_values: dict[str, float]) -> dict[str, float]:
+    points = {f"{name}_critical_{level.rstrip('%')}": value for level, value in reversed(critical_values.items())}
+    return {name: statistic, **points, f"{name}_pvalue": pvalue}
+
+
+def cointegration_report(observed: Observed, trend: str, lags: int | None) -> CointegrationReport:
+    """Series that the tests could not take are refused at once."""
+    trend, lags, count = checked_trend(trend), checked_lags(lags), len(observed.labels)
+    if count > MOST_TRENDS:
+        raise DataError(f"The tests are tabulated for up to {MOST_TRENDS} series, and there are {count}. Use fewer.")
+    series = [testable(observed, row, trend) for row in range(count)]
+    search = RankSearch(Corrections(np.array([own.values for own in series]), trend), lags, observed.axis.season)
+    search.model.require(lags or 0)
+    require_distinct(search.model.values, np.array([own.noise for own in series]), trend, observed.labels)
+    _ = search.solved
+    return CointegrationReport(observed, series, search)

@@ -1,0 +1,118 @@
+"""All that the tests say of one series under one choice of deterministic terms. Each part is computed at need."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from betahat.inference.distributions import SIGNIFICANCE
+from betahat.models.timeseries.unit_roots.autoregression import Autoregression, LagRegressions
+from betahat.models.timeseries.unit_roots.deterministic import Standardised
+from betahat.models.timeseries.unit_roots.dickey_fuller import RootTest, tau_test
+from betahat.models.timeseries.unit_roots.gls import dfgls
+from betahat.models.timeseries.unit_roots.kpss import Deviations, deviations, persistent_pvalue, stationarity_test
+from betahat.models.timeseries.unit_roots.long_run import short_bandwidth
+from betahat.models.timeseries.unit_roots.persistence import lowest_root
+from betahat.models.timeseries.unit_roots.seasons import seasonal_pattern
+
+STRICT = 0.01  # the level of a test that must overturn another, or that only looks for something unusual
+_CLEARLY_STATIONARY = 0.87  # a root that halves a shock in five periods. It is ruled out before a series is called I(1)
+_OVERWHELMING = 0.001  # a p-value
+_SECOND_CHANCE = 0.015  # the level of DF-GLS where ADF has not rejected, which keeps the two together near 5%
+_REVERSALS = -0.2  # a sum of the lags' coefficients below this suggests a negative moving average
+_SHORT = 50  # periods, in fewer than which choosing the lags makes the test reject too often
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    series: Standardised
+    trend: str
+    season: int = 1
+    fewest_lags: int = 0
+
+    @cached_property
+    def regressions(self) -> LagRegressions:
+        return LagRegressions(self.series, self.trend)
+
+    @cached_property
+    def chosen(self) -> Autoregression:
+        return self.regressions.chosen(self.season)
+
+    @cached_property
+    def fit(self) -> Autoregression:
+        lags = self.regressions.affordable(self.fewest_lags)
+        return self.regressions.fixed(lags) if lags > self.chosen.lags else self.chosen
+
+    @cached_property
+    def around(self) -> Deviations:
+        return deviations(self.series, self.trend)
+
+    @cached_property
+    def adjusted(self) -> "Evidence":
+        """That of the series less its seasonal pattern, or this if it has none."""
+        pattern = seasonal_pattern(self.series.values, self.season)
+        return (
+            self if pattern is None else replace(self, series=self.series._replace(values=self.series.values - pattern))
+        )
+
+    @cached_property
+    def adf(self) -> RootTest:
+        return tau_test(self.fit, self.trend)
+
+    @cached_property
+    def longer(self) -> RootTest | None:
+        """ADF with twice the chosen lags, and at least 4 (n/100)^¼, where those chosen may be too few to trust.
+
+        That is where changes are partly reversed, which information criteria underfit (Schwert, 1989), and in a short
+        series. Noise that shows no persistence at all, by KPSS with no lags, is spared.
+        """
+        fit = self.fit
+        lags = self.regressions.affordable(max(2 * self.chosen.lags, short_bandwidth(fit.nobs)))
+        if lags <= fit.lags or stationarity_test(self.around, 0).pvalue >= SIGNIFICANCE:
+            return None
+        longer = self.regressions.fixed(lags)
+        is_suspect = longer.lag_sum < _REVERSALS or (fit.lags and fit.nobs < _SHORT)
+        return tau_test(longer, self.trend) if is_suspect else None
+
+    @cached_property
+    def dfgls(self) -> RootTest:
+        return dfgls(self.series, self.trend, self.fit.lags)
+
+    @cached_property
+    def kpss(self) -> RootTest:
+        return stationarity_test(self.around, None)
+
+    @cached_property
+    def kpss_pvalue(self) -> float:
+        """One that holds its level in a persistent series."""
+        return max(self.kpss.pvalue, persistent_pvalue(self.around, self.fit))
+
+    @property
+    def lowest_root(self) -> float:
+        return lowest_root(self.fit.statistic, self.trend, self.fit.nobs)
+
+    @property
+    def squares(self) -> float:
+        return float(self.around.values.dot(self.around.values))
+
+    @property
+    def standard_error(self) -> float:
+        """Of a least-squares coefficient on a slow regressor of length 1, if the series is stationary: σ/|γ|."""
+        return math.sqrt(self.fit.variance) / abs(self.fit.slope) if self.fit.slope else math.inf
+
+    def reverts(self, level: float = SIGNIFICANCE) -> bool:
+        """Whether a unit root is rejected, in a way that more lags do not overturn."""
+        is_rejected = self.adf.pvalue < level or (
+            level >= SIGNIFICANCE and self.kpss.pvalue >= SIGNIFICANCE and self.dfgls.pvalue < _SECOND_CHANCE
+        )
+        return is_rejected and (self.longer is None or self.longer.pvalue < SIGNIFICANCE)
+
+    def is_stationary(self, level: float = SIGNIFICANCE) -> bool:
+        is_sure = max(self.adf.pvalue, (self.longer or self.adf).pvalue) < _OVERWHELMING
+        return self.reverts(level) and self.kpss_pvalue >= (STRICT if is_sure else SIGNIFICANCE)
+
+    def is_integrated(self, root: float = _CLEARLY_STATIONARY) -> bool:
+        """KPSS must reject and the others not. It rejects persistent series too, so it needs support: that it holds
+        with the persistence allowed for, or that the largest root is surely above `root`."""
+        if min(self.adf.pvalue, self.dfgls.pvalue) < SIGNIFICANCE or self.kpss.pvalue >= SIGNIFICANCE:
+            return False
+        return self.kpss_pvalue < SIGNIFICANCE or self.lowest_root > root

@@ -1,0 +1,90 @@
+"""The four tests as findings. The statistics and p-values are conventional, and a rejection must survive a check."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from betahat.errors import counted
+from betahat.inference.distributions import SIGNIFICANCE
+from betahat.inference.findings import Finding, tempered
+from betahat.models.timeseries.unit_roots.autoregression import Autoregression
+from betahat.models.timeseries.unit_roots.dickey_fuller import RootTest, tau_test
+from betahat.models.timeseries.unit_roots.evidence import Evidence
+from betahat.models.timeseries.unit_roots.gls import dfgls
+from betahat.models.timeseries.unit_roots.kpss import stationarity_test
+from betahat.models.timeseries.unit_roots.phillips_perron import phillips_perron
+
+_ROOT = "A unit root"
+SEASONS_OUT = "with the seasonal pattern taken out"
+
+
+def root_finding(test: RootTest, symbol: str, fine: str, problem: str) -> Finding:
+    rejects = test.pvalue < SIGNIFICANCE
+    return Finding(
+        problem if rejects else fine,
+        test.statistic,
+        pvalue=test.pvalue,
+        symbol=symbol,
+        critical_values=test.critical_values,
+        rejects=rejects,
+        figures={"lags": test.lags, "nobs": test.nobs},
+    )
+
+
+def _finding(test: RootTest, symbol: str, null: str = _ROOT) -> Finding:
+    lags = counted(test.lags, "lag")
+    return root_finding(test, symbol, f"{null} is not rejected, with {lags}.", f"{null} is rejected, with {lags}.")
+
+
+def _unclear(null: str = _ROOT) -> str:
+    return f"{null} is not clearly rejected: "
+
+
+@dataclass(frozen=True, eq=False)
+class RootFindings:
+    evidence: Evidence
+    lags: int | None
+
+    @cached_property
+    def fit(self) -> Autoregression:
+        return self.evidence.chosen if self.lags is None else self.evidence.regressions.fixed(self.lags)
+
+    def _confirmed(self, finding: Finding, again: Callable[[Evidence, int], RootTest]) -> Finding:
+        """Lags that the caller fixed are the caller's hypothesis about the dynamics, and stand."""
+        if not finding.rejects or self.lags is not None:
+            return finding
+        own = self.evidence.adjusted
+        if own is not self.evidence:
+            finding = tempered(finding, again(own, own.fit.lags).pvalue, _unclear() + SEASONS_OUT)
+        if not finding.rejects or own.longer is None:
+            return finding
+        doubt = f"{_unclear()}with {counted(own.longer.lags, 'lag')}, in case those chosen are too few"
+        return tempered(finding, again(own, own.longer.lags).pvalue, doubt)
+
+    def adf(self) -> Finding:
+        finding = _finding(tau_test(self.fit, self.evidence.trend), "tau")
+        return self._confirmed(finding, lambda own, lags: own.adf if lags == own.fit.lags else own.longer or own.adf)
+
+    def dfgls(self) -> Finding:
+        def test(own: Evidence, lags: int) -> RootTest:
+            return dfgls(own.series, own.trend, lags)
+
+        return self._confirmed(_finding(test(self.evidence, self.fit.lags), "tau"), test)
+
+    def phillips_perron(self) -> Finding:
+        """With a negative moving average or a season it rejects a true unit root most of the time."""
+        finding = _finding(phillips_perron(self.evidence.series, self.evidence.trend, self.lags), "Z")
+        if not finding.rejects:
+            return finding
+        own = self.evidence.adjusted
+        doubt = _unclear() + "by a careful ADF test, which allows better for short-run dynamics"
+        return tempered(finding, max(own.adf.pvalue, (own.longer or own.adf).pvalue), doubt)
+
+    def kpss(self) -> Finding:
+        evidence = self.evidence
+        null = {"none": "Stationarity around 0", "constant": "Stationarity", "trend": "Stationarity around a trend"}
+        finding = _finding(stationarity_test(evidence.around, self.lags), "eta", null[evidence.trend])
+        if not finding.rejects:
+            return finding
+        doubt = _unclear(null[evidence.trend]) + "allowing fully for the series' persistence"
+        return tempered(finding, evidence.adjusted.kpss_pvalue, doubt)
