@@ -44,6 +44,7 @@ class Estimator(ABC):
     takes_labels: ClassVar[bool] = False  # whether the outcome may be text or categories
     takes_selection: ClassVar[bool] = False  # whether it has a selection equation
     takes_system: ClassVar[bool] = False
+    takes_series: ClassVar[bool] = False  # whether the left side may be c(a, b)
     needs_regressors: ClassVar[bool] = True  # or else y ~ 0 is a model
     streams: ClassVar[bool] = True
 

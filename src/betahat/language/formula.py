@@ -41,14 +41,16 @@ class Formula:
     # Of a system, whose own terms are all those of its parts, and whose own outcome is any one of theirs.
     equations: Mapping[str, "Formula"] = field(default_factory=dict)
     identities: tuple[Identity, ...] = ()
+    series: tuple[Variable, ...] = ()  # of a left side c(a, b), whose outcome is the last of them
 
     @property
     def title(self) -> str:
-        return f"System of {counted(len(self.equations), 'equation')}" if self.equations else self.text
+        is_system = self.equations and not self.series
+        return f"System of {counted(len(self.equations), 'equation')}" if is_system else self.text
 
     @property
     def outcomes(self) -> tuple[Variable, ...]:
-        return tuple(dict.fromkeys(own.outcome for own in self.equations.values())) or (self.outcome,)
+        return tuple(dict.fromkeys(own.outcome for own in self.equations.values())) or self.series or (self.outcome,)
 
     @cached_property
     def exogenous(self) -> tuple[Term, ...]:
@@ -118,10 +120,13 @@ class _RightSide:
         return self.expander.expand(block.operands[0])
 
 
-def expand_formula(equation: Equation, vocabulary: Vocabulary, *, may_be_empty: bool = False) -> Formula:
+def expand_formula(
+    equation: Equation, vocabulary: Vocabulary, *, may_be_empty: bool = False, may_list_series: bool = False
+) -> Formula:
     right, absorbed = _split_effects(equation)
     _refuse_stata_interactions(right, absorbed, vocabulary)
-    outcome = _outcome(equation.left, vocabulary)
+    series = _series(equation.left, vocabulary) if may_list_series else ()
+    outcome = series[-1] if series else _outcome(equation.left, vocabulary)
     expander = Expander(vocabulary, *_other_columns(equation, absorbed, vocabulary))
     side = _RightSide(expander)
     regressors, outside = side.read(right)
@@ -142,6 +147,7 @@ def expand_formula(equation: Equation, vocabulary: Vocabulary, *, may_be_empty: 
         effects,
         tuple(side.offsets),
         tuple(dict.fromkeys(expander.notes)),
+        series=series,
     )
 
 
@@ -200,6 +206,20 @@ def _outcome(left: Node, vocabulary: Vocabulary) -> Variable:
     if not any(inputs(variable.node, through_lags=True)):
         raise SpecError("The left side must use a column of the data.", left.span)
     return variable
+
+
+def _series(left: Node, vocabulary: Vocabulary) -> tuple[Variable, ...]:
+    """Those of a left side c(a, b), or else none."""
+    if not is_call(left, "c") or "c" in vocabulary.custom or len(left.operands) < 2:
+        return ()
+    if left.keywords:
+        raise SpecError("The series take no names. Write them as in c(a, log(b)).", left.span)
+    series: dict[Variable, None] = {}
+    for node in left.operands:
+        if (own := _outcome(node, vocabulary)) in series:
+            raise SpecError(f"{own.label} is listed twice. Keep one.", node.span)
+        series[own] = None
+    return tuple(series)
 
 
 def _other_columns(equation: Equation, absorbed: Node | None, vocabulary: Vocabulary) -> tuple[list[str], list[str]]:

@@ -54,7 +54,8 @@ def resolve(
     groups = [variable for term in (*formula.effects, *covariance.groups) for variable in term.variables]
     _check_groups(groups, unit)
     groups += filter(None, (time, unit))
-    needs = Needs((formula.outcome, *formula.variables, *formula.offsets), tuple(dict.fromkeys(groups)), where, weights)
+    lefts = formula.series or (formula.outcome,)
+    needs = Needs((*lefts, *formula.variables, *formula.offsets), tuple(dict.fromkeys(groups)), where, weights)
     if selection := formula.selection:
         everywhere = (selection.outcome, *selection.variables)
         optional = tuple(variable for variable in needs.variables if variable not in everywhere)
@@ -82,7 +83,7 @@ def _expanded(written: Equation | WrittenSystem, vocabulary: Vocabulary, given: 
                 "and its instrument z.",
                 place if isinstance(place := given[name], Span) else None,
             )
-    return expand_formula(written, vocabulary, may_be_empty=True)
+    return expand_formula(written, vocabulary, may_be_empty=True, may_list_series=True)
 
 
 def _lagged_sources(formula: Formula, needs: Needs) -> tuple[Variable, ...]:
@@ -119,6 +120,12 @@ def _estimator(method: Text, formula: Formula, given: Mapping[str, Text]) -> Est
     if formula.equations and not kind.takes_system:
         choices = listing(list(registry.IN_SYSTEMS), conjunction="or")
         raise SpecError(f"{kind.name} fits one equation. For a system, the method is {choices}.", span)
+    if formula.series and not kind.takes_series:
+        raise SpecError(
+            f"The left side lists {len(formula.series)} series, and {kind.name} fits one outcome. To fit them together "
+            "on their lags, set method to var or vecm. Otherwise give each a formula of its own.",
+            span if "method" in given else formula.series[0].node.span,
+        )
     if not bracket:
         return kind()
     digits = len(span.text) - len(span.text.lstrip(" 0123456789"))  # a name cannot start with one

@@ -79,8 +79,10 @@ def _addressed(fit: HasEquations, call: Call) -> tuple[str, Call]:
     if isinstance(named := keywords.pop(OUTCOME, None), Node):
         outcome = named.value if isinstance(named, String) else named.name if isinstance(named, Name) else named.text
     subject = positional[0] if positional else None
-    if isinstance(subject, Subscript) and isinstance(base := subject.operands[0], Name) and base.name in fit.equations:
-        outcome, positional[0] = base.name, parse_expression(subject.label)
+    if isinstance(subject, Subscript):
+        base = subject.operands[0]
+        if (name := base.name if isinstance(base, Name) else base.text) in fit.equations:
+            outcome, positional[0] = name, parse_expression(subject.label)
     names = list(chosen_equations(fit, outcome))
     if len(names) > 1 and positional:
         names = [name for name in names if _mentions(fit.equations[name], positional[0])]

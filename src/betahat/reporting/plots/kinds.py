@@ -22,6 +22,10 @@ def plot(results: Results, kind: str | None, name: str | None, options: Mapping[
     """With no `kind`, the family's first; or failing that, the coefficients. A system's others are of one equation."""
     fit = results.fit
     if isinstance(fit, HasEquations) and kind not in (None, "forecast", *_OF_MANY, *fit.presentation.plots()):
+        of_one = next(iter(fit.equations.values())).presentation.plots()
+        check_names(
+            [kind], list(dict.fromkeys([*_OF_MANY, *fit.presentation.plots(), "curve", *of_one])), "kind of plot"
+        )
         fit, _ = one_equation(fit, options.get(OUTCOME))
         options = {key: value for key, value in options.items() if key != OUTCOME}
     own = fit.presentation.plots()

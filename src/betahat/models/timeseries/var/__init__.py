@@ -1,0 +1,1 @@
+"""Several series together: the vector autoregression, and its error-correction form."""

@@ -1,0 +1,59 @@
+"""What a VECM shows beyond a VAR: its long-run relations."""
+
+from dataclasses import dataclass
+
+from betahat.display.document import Element, Grid, Heading, Paragraph
+from betahat.errors import listing
+from betahat.estimation.presentation import json_rows
+from betahat.inference.estimates import Figures, figures_header
+from betahat.models.timeseries.var.calibration import Calibration
+from betahat.models.timeseries.var.presentation import SeriesPresentation
+from betahat.models.timeseries.var.relations import Relations
+
+
+@dataclass(frozen=True, eq=False)
+class RelationsPresentation(SeriesPresentation):
+    calibration: Calibration
+
+    @property
+    def relations(self) -> Relations:
+        return self.calibration.relations
+
+    def sections(self) -> list[Element]:
+        if not (rank := self.relations.rank):
+            return super().sections()
+        header, rows = figures_header(self.fit.df_resid), []
+        table = self.calibration.vectors()
+        for names, row in zip(table.index, table.to_numpy().tolist(), strict=True):
+            own = Figures(*row)
+            rows.append([*names, *(own.cells() if own.std_error else [f"{own.estimate:g}", "fixed", *[""] * 4])])
+        grid = Grid(["", "", *header], rows, labels=2, breaks=[self.fit.count * j for j in range(1, rank)])
+        key = (
+            "Each is this sum of the series, a period before. Its coefficient in an equation above is the speed at "
+            "which that series adjusts to it."
+        )
+        if self.calibration.is_needed:
+            key += " The p-values and intervals follow a bootstrap, since t rejects too often in a short sample."
+        return [Heading("Cointegrating vectors"), grid, Paragraph(key), *super().sections()]
+
+    def caveats(self) -> list[str]:
+        relations, notes = self.relations, super().caveats()
+        if 0 < relations.rank < self.fit.count and self.fit.history.exogenous:
+            notes.append(
+                "The standard errors take the cointegrating vectors as known. That does no harm in a large sample, "
+                "except to the intercept and any trend, whose errors are too small."
+            )
+        if doubtful := relations.doubtful_scales():
+            notes.append(
+                f"The vectors are scaled by {listing(doubtful)}, which may belong in no relation, and their estimates "
+                "and errors are then unreliable. List first a series that surely does."
+            )
+        if self.fit.restriction and relations.rank:
+            notes.append("The cointegrating vectors are held at their unrestricted estimates.")
+        return notes
+
+    def to_dict(self) -> dict[str, object]:
+        table = self.calibration.vectors() if self.relations.rank else None
+        names = self.relations.names
+        vectors = {} if table is None else {name: json_rows(table.loc[[name]].droplevel(0)) for name in names}
+        return {**super().to_dict(), "rank": self.relations.rank, "cointegrating_vectors": vectors}

@@ -1,0 +1,122 @@
+"""Impulse responses with their bands, and variance decompositions. Shocks are orthogonalised in written order."""
+
+import math
+from collections.abc import Iterator
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+
+from betahat.errors import DataError, SpecError
+from betahat.inference.distributions import check_level
+from betahat.models.timeseries.var import dynamics
+from betahat.models.timeseries.var.bootstrap import Drawn, Reselect, block_length, bootstrap, can_resample, is_long
+from betahat.models.timeseries.var.solved import SolvedVAR, in_lags
+from betahat.numerics.arrays import Floats
+from betahat.numerics.triangular import triangle
+
+MOST_STEPS = 1_000
+MOST_DRAWS = 100_000
+MOST_RESPONSES = 50_000_000  # in all the draws together, which then take 400 MB
+
+_BATCH_CELLS = 2**21
+_FEWEST_BEYOND = 1  # draws outside each end of a band
+
+
+def method_of(fit: SolvedVAR) -> str:
+    """How the bands are made."""
+    if is_long(fit):
+        return "draws from the estimates' large-sample distribution"
+    return f"a bias-corrected bootstrap of {'runs of ' * fit.covariance.is_robust}the residuals"
+
+
+def impulse_responses(
+    fit: SolvedVAR, reselect: Reselect | None, h: int, level: float, seed: int | None, draws: int, cumulative: bool
+) -> pd.DataFrame:
+    """To a shock of one standard deviation. A band is of percentiles, widened if need be to hold the estimate."""
+    tail = (1 - check_level(level)) / 2
+    _check_steps(h, 0)
+    _check_draws(seed, draws, tail, (h + 1) * fit.count**2)
+
+    def paths(drawn: Drawn) -> Floats:
+        found = dynamics.responses(drawn.lags, drawn.impact * fit.shock_scale, h)
+        return np.cumsum(found, axis=-3) if cumulative else found
+
+    estimate = _finite(paths(Drawn(fit.lags, fit.impact)))
+    ends = np.full((2, *estimate.shape), np.nan)
+    if draws and not can_resample(fit):
+        raise DataError(f"{fit.nobs} rows are too few to resample for bands. Use a smaller model, or set draws=0.")
+    if draws:
+        random = np.random.default_rng(seed)
+        batches = _large_sample(fit, draws, random) if is_long(fit) else bootstrap(fit, reselect, draws, random)
+        ends = np.quantile(_finite(np.concatenate(list(map(paths, batches)))), [tail, 1 - tail], 0, method="weibull")
+    columns = {"estimate": estimate, "lower": np.minimum(ends[0], estimate), "upper": np.maximum(ends[1], estimate)}
+    index = _index({"impulse": fit.labels, "response": fit.labels, "step": range(h + 1)})
+    return pd.DataFrame({name: own.T.ravel() + 0.0 for name, own in columns.items()}, index)
+
+
+def variance_decomposition(fit: SolvedVAR, h: int) -> pd.DataFrame:
+    _check_steps(h, 1)
+    with np.errstate(all="ignore"):
+        shares = _finite(dynamics.variance_shares(dynamics.responses(fit.lags, fit.impact, h - 1)))
+    index = _index({"response": fit.labels, "step": range(1, h + 1)})
+    return pd.DataFrame(shares.swapaxes(0, 1).reshape(-1, fit.count), index, pd.Index(fit.labels, name="impulse"))
+
+
+def _index(levels: dict[str, list[str] | range]) -> pd.MultiIndex:
+    """Its codes are sorted though its labels are not, so pandas selects from it without a warning."""
+    codes = np.indices([len(own) for own in levels.values()]).reshape(len(levels), -1)
+    return pd.MultiIndex([list(own) for own in levels.values()], codes.tolist(), names=list(levels))
+
+
+def _large_sample(fit: SolvedVAR, draws: int, random: np.random.Generator) -> Iterator[Drawn]:
+    """The coefficients are normal with the fit's covariance, and Σ with that of the residuals' products."""
+    estimates, count, (rows, columns) = fit.estimates, fit.count, np.tril_indices(fit.count)
+    root, spread = np.dot(estimates.bread, estimates.meat.root), _spread_of_products(fit)
+    for done in range(0, draws, size := max(1, _BATCH_CELLS // len(root))):
+        errors = random.standard_normal((min(size, draws - done), root.shape[1])) @ root.T
+        dynamic = fit.dynamic + errors.reshape(len(errors), count, -1).swapaxes(1, 2)[:, fit.history.exogenous :]
+        # The factor of I + D is I + the lower triangle of D with its diagonal halved, to first order.
+        change = np.zeros((len(errors), count, count))
+        change[:, rows, columns] = random.standard_normal((len(errors), len(rows))) @ spread
+        change[:, range(count), range(count)] = np.exp(change[:, range(count), range(count)] / 2)
+        yield Drawn(in_lags(dynamic, fit.selection), fit.impact @ change)
+
+
+def _spread_of_products(fit: SolvedVAR) -> Floats:
+    """A root of the covariance of the mean of e_i e_j, for i ≥ j and standardised residuals e."""
+    standard, (rows, columns) = np.linalg.solve(fit.impact, fit.residual_weights), np.tril_indices(fit.count)
+    errors = fit.reduction.rows.whole("bands").gather(lambda block: standard @ block.matrix)
+    errors, length = errors.take(np.argsort(fit.moments, kind="stable"), axis=1), block_length(fit)
+    factor, size = np.zeros((0, len(rows))), length * max(1, _BATCH_CELLS // (length * len(rows)))
+    for start in range(0, fit.nobs, size):
+        part = errors[:, start : start + size]
+        products = part[rows] * part[columns] - (rows == columns)[:, None]
+        sums = np.add.reduceat(products, range(0, part.shape[1], length), axis=1) if length > 1 else products
+        factor = triangle(np.concatenate([factor.T, sums], axis=1).T, overwrite=True)
+    return factor / fit.nobs
+
+
+def _finite(values: Floats) -> Floats:
+    if not np.isfinite(values).all():
+        raise DataError("The model is explosive, and its responses overflow so far ahead. Ask for fewer steps.")
+    return values
+
+
+def _check_steps(h: object, least: int) -> None:
+    if isinstance(h, bool) or not isinstance(h, Integral) or not least <= int(h) <= MOST_STEPS:
+        raise SpecError(f"h counts steps: a whole number from {least} to the limit of {MOST_STEPS:,}, not {h!r}.")
+
+
+def _check_draws(seed: object, draws: object, tail: float, cells: int) -> None:
+    if seed is not None and (not isinstance(seed, Integral) or int(seed) < 0):
+        raise SpecError("seed is a whole number from 0, or None for fresh draws.")
+    fewest = math.ceil(round(_FEWEST_BEYOND / tail, 6)) - 1
+    if not isinstance(draws, Integral) or not (draws == 0 or fewest <= int(draws) <= MOST_DRAWS):
+        raise SpecError(
+            f"At this level, draws is a whole number from {fewest:,} to the limit of {MOST_DRAWS:,}, or 0 for no bands."
+        )
+    if int(draws) * cells > MOST_RESPONSES:
+        raise SpecError(
+            f"So many draws of {cells:,} responses pass the limit of {MOST_RESPONSES:,}. Ask for fewer steps or draws."
+        )
