@@ -47,10 +47,6 @@ class Test(Shown):
         F, df, safeguard = statistic
         return cls(hypothesis, "", named(method, safeguard), *matrices, F, df, statistic.pvalue, safeguard=safeguard)
 
-    def guarded_by(self, safeguard: Safeguard) -> "Test":
-        method, pvalue = named(self.method, safeguard), reported(self.pvalue, safeguard)
-        return replace(self, method=method, pvalue=pvalue, safeguard=safeguard)
-
     @property
     def chi2(self) -> float:
         return self.df[0] * self.F
@@ -114,6 +110,14 @@ class Test(Shown):
 def named(method: str, safeguard: Safeguard | None) -> str:
     """With the source of the p-value, where that is not the usual one."""
     return f"{method}; {safeguard.method}" if safeguard and safeguard.replaces else method
+
+
+def guarded(test: Test, safeguard: Safeguard | None) -> Test:
+    """The same test, decided by this safeguard if there is one."""
+    if safeguard is None:
+        return test
+    method, pvalue = named(test.method, safeguard), reported(test.pvalue, safeguard)
+    return replace(test, method=method, pvalue=pvalue, safeguard=safeguard)
 
 
 def test_result(

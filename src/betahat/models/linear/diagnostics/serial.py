@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from betahat.design.rows import Matrix
 from betahat.design.timeline import timeline
@@ -63,6 +64,8 @@ def _earlier(matrix: Matrix[Whitened], lags: int) -> Integers:
     order, clock = timeline(matrix.sample, lags)
     on_clock = np.full(clock[-1] + 1 + lags, -1)
     on_clock[clock + lags] = np.arange(len(clock)) if order is None else order
+    if order is None and len(on_clock) == len(clock) + lags:  # with no gap, each lag is a view of the same array
+        return sliding_window_view(on_clock, len(clock))[-2::-1]
     earlier = np.empty((lags, len(clock)), dtype=np.intp)
     for lag in range(1, lags + 1):
         earlier[lag - 1, slice(None) if order is None else order] = on_clock[clock + lags - lag]
@@ -78,7 +81,8 @@ def breusch_godfrey(inputs: DiagnosticInputs) -> Finding:
     if lags >= fit.df_resid:
         raise HypothesisError(f"The sample is too short for {counted(lags, 'lag')}.")
     earlier = _earlier(matrix, lags)
-    test = godfrey(fit, matrix, residuals, earlier[earlier.max(axis=1) >= 0] if lags > 1 else earlier)
+    occurs = earlier.max(axis=1) >= 0
+    test = godfrey(fit, matrix, residuals, earlier if lags == 1 or occurs.all() else earlier[occurs])
     scope = "at lag 1" if lags == 1 else f"within {lags} lags"
     finding = judged("chi2", test.statistic, test.df, test.pvalue, *_verdicts(fit, scope))
     if test.corrected:

@@ -44,7 +44,7 @@ class SeriesAnalysis:
         if (found := persistence(self.fit, computed)) is None:
             return None
         return UnitRoot(
-            self.fit, found, Roles(chronicle, found.lagged) if isinstance(chronicle, Chronicle) else chronicle
+            self.fit, found, Roles(chronicle, found.right) if isinstance(chronicle, Chronicle) else chronicle
         )
 
     @cached_property

@@ -25,8 +25,8 @@ def assumptions(
     """The usual ones, after the one that they all rest on."""
     with_arch = {"arch": Check("ARCH", partial(arch, inputs, stability.chronicle))}
     constant = {
-        "cusum": Check("CUSUM", partial(_if_stationary, analysis, stability.cusum)),
-        "break": Check("Quandt-Andrews", partial(_if_stationary, analysis, stability.sup_wald)),
+        "cusum": Check("CUSUM", partial(_cusum, analysis, stability)),
+        "break": Check("Quandt-Andrews", partial(_break, analysis, stability)),
     }
     rest = [own._replace(checks={**own.checks, **with_arch}) if "white" in own.checks else own for own in usual]
     return [
@@ -60,11 +60,22 @@ def _overruled(assumption: Assumption, analysis: SeriesAnalysis) -> Assumption:
     return assumption._replace(checks=checks)
 
 
-def _if_stationary(analysis: SeriesAnalysis, test: Callable[[], Finding]) -> Finding:
-    found = test()
-    if not (found.rejects and analysis.withheld):
+def _cusum(analysis: SeriesAnalysis, stability: Stability) -> Finding:
+    """With a unit root in the lagged outcome it rejects up to a fifth of stable models."""
+    found, root = stability.cusum(), analysis.root
+    if found.rejects and root and not root.is_imposed and root.may_hold:
+        return _unless(found, "the outcome may have a unit root")
+    return _unless(found, analysis.levels.voids)
+
+
+def _break(analysis: SeriesAnalysis, stability: Stability) -> Finding:
+    return _unless(stability.sup_wald(), analysis.levels.voids)
+
+
+def _unless(found: Finding, cause: str) -> Finding:
+    if not (found.rejects and cause):
         return found
-    return replace(found, verdict=f"No verdict, since {analysis.withheld.cause}.", advice="", rejects=False)
+    return replace(found, verdict=f"No verdict, since {cause}.", advice="", rejects=False)
 
 
 def arch(inputs: DiagnosticInputs, chronicle: Chronicle) -> Finding:

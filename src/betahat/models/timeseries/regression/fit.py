@@ -14,7 +14,7 @@ from betahat.estimation.presentation import Presentation
 from betahat.estimation.projection import Projection
 from betahat.inference.coefficients import Coefficients
 from betahat.inference.compiler import Hypothesis
-from betahat.inference.tests import Test, wald_test
+from betahat.inference.tests import Test, guarded, wald_test
 from betahat.models.linear.diagnostics.inputs import DiagnosticInputs
 from betahat.models.linear.fit import LinearFit
 from betahat.models.linear.regression import Regression
@@ -34,7 +34,8 @@ class TimeSeriesFit(LinearFit, Forecasts):
 
     @cached_property
     def _stability(self) -> Stability | None:
-        return Stability(chronicle) if (chronicle := self._analysis.chronicle) else None
+        chronicle, root = self._analysis.chronicle, self._analysis.root
+        return Stability(chronicle, root.persistence if root else None) if chronicle else None
 
     @cached_property
     def coefficients(self) -> Coefficients:
@@ -51,13 +52,12 @@ class TimeSeriesFit(LinearFit, Forecasts):
         """A unit root voids every method's distribution as it does Wald's, so they share that test's safeguard."""
         test = method(hypothesis, resampling)
         if self._analysis.root is None:
-            return test.guarded_by(self._analysis.withheld) if self._analysis.withheld else test
+            return guarded(test, self._analysis.withheld)
         safeguard = wald_test(hypothesis, self.coefficients).safeguard
-        return test.guarded_by(safeguard) if safeguard and safeguard.cause else test
+        return guarded(test, safeguard) if safeguard and safeguard.cause else test
 
     def chow(self, condition: str) -> Test:
-        test = super().chow(condition)
-        return test.guarded_by(withheld) if (withheld := self._analysis.withheld) else test
+        return guarded(super().chow(condition), self._analysis.withheld)
 
     def assumptions(self, inputs: DiagnosticInputs) -> list[Assumption]:
         usual = super().assumptions(inputs)

@@ -26,7 +26,8 @@ class Persistence(NamedTuple):
 
     weights: Floats  # on the coefficients
     target: float
-    lagged: frozenset[int]  # the coefficients of the outcome's own past
+    left: Polynomial  # a(L)
+    right: Mapping[int, Polynomial]  # c_j(L), for each coefficient j of the outcome's own past
     cycle: int  # which divides every lag. Past 1, the unit root comes with seasonal ones
     is_mixed: bool  # some lag comes with another series, as in lag(y − x)
 
@@ -61,7 +62,8 @@ def persistence(fit: Regression, computed: Mapping[int, Polynomial]) -> Persiste
     weights[list(right)] = [_at_one(form) / first for form in forms[1:]]
     cycle = math.gcd(*(lag for form in forms for lag in form))
     is_mixed = any(lag_form(node, level).rest for j, node in plain_columns(fit).items() if j in written)
-    return Persistence(weights, _at_one(forms[0]) / first, frozenset(right), cycle, is_mixed) if weights.any() else None
+    right = dict(zip(right, forms[1:], strict=True))
+    return Persistence(weights, _at_one(forms[0]) / first, forms[0], right, cycle, is_mixed) if weights.any() else None
 
 
 def differenced(form: Polynomial) -> Polynomial:

@@ -8,21 +8,16 @@ from functools import cached_property
 import numpy as np
 
 from betahat.design.sample import columns_of
-from betahat.errors import DataError
 from betahat.language.terms import Column
 from betahat.models.linear.rounding import CONSTANT_DATA
 from betahat.models.timeseries.regression.chronicle import Chronicle
+from betahat.models.timeseries.regression.wandering import is_rough, wanders
 from betahat.models.timeseries.unit_roots.deterministic import powers
-from betahat.models.timeseries.unit_roots.dickey_fuller import adf
 from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.triangular import thin_qr
 
-_LEVEL = 0.025  # at which a variable counts as stationary. Two or more must fail, so 5% would let too many pass
 _EXACT = 2e-3  # the share of its spread that a pattern may leave, as months of unequal length do in a trend of days
 _UNNAMED_SEASON = 12  # where the calendar has none; it takes in quarters too
-# Von Neumann's ratio Σ(Δx)²/Σx² of a random walk passes this over n in 2.5% of samples, about a mean and a trend.
-_MOST_TURNS = {"constant": 31, "trend": 41, "quadratic": 51}
-_ROUGH = 0.8  # and a series with a ratio above this has a first autocorrelation below 0.6, whatever its length
 
 
 class Role(Enum):
@@ -97,7 +92,7 @@ class Roles:
         is_dummy = bool(((values == values.min()) | (values == values.max())).all())
         if not (is_dummy or reads <= set(columns_of(time.node) if time else ())):
             return Role.SERIES
-        return Role.PULSE if _is_rough(centred, "constant") else Role.SHIFT
+        return Role.PULSE if is_rough(centred) else Role.SHIFT
 
     def having(self, *roles: Role) -> list[int]:
         return [j for j, role in self.by_coefficient.items() if role in roles]
@@ -121,18 +116,9 @@ class Roles:
         return "constant" if self.has_seasons or self.having(Role.CONSTANT) else "none"
 
     def is_integrated(self, values: Floats, trend: str | None = None) -> bool:
-        """Whether the ADF test leaves a unit root standing, net of a mean and the model's trend and seasons."""
+        """Net of a mean and the model's trend and seasons."""
         trend = trend or ("constant" if self.trend == "none" else self.trend)
-        if not (spread := np.ptp(values)):
-            return False
-        values = (values - values[0]) / spread
-        values = self._less_seasons(values) if self.has_seasons else values
-        if _is_rough(self.less_powers(values, 1 + list(_MOST_TURNS).index(trend)), trend):
-            return False
-        try:
-            return adf(values, trend, season=self.chronicle.axis.season).pvalue >= _LEVEL
-        except DataError:  # too short to tell, or with no random part
-            return False
+        return wanders(self._less_seasons(values) if self.has_seasons else values, trend, self.chronicle.axis.season)
 
     @cached_property
     def integrated(self) -> list[int]:
@@ -143,9 +129,3 @@ class Roles:
         """How many series the tables must allow for: the outcome, each shift, and each integrated one with its lags."""
         nodes = ((variable.node for variable, _ in self.column(j).parts) for j in self.integrated)
         return 1 + len({frozenset(columns_of(*own)) for own in nodes}) + len(self.having(Role.SHIFT))
-
-
-def _is_rough(centred: Floats, trend: str) -> bool:
-    """Too much so for a random walk (Sargan and Bhargava, 1983). In a short sample this sees more than the ADF test."""
-    least = max(_MOST_TURNS[trend] / len(centred), _ROUGH)
-    return bool(np.square(np.diff(centred)).sum() >= least * (centred @ centred))

@@ -8,7 +8,7 @@ import numpy as np
 
 from betahat.errors import DataError, HypothesisError
 from betahat.inference.coefficients import Departure
-from betahat.inference.distributions import SIGNIFICANCE, Alternative
+from betahat.inference.distributions import SIGNIFICANCE, Alternative, t_pvalue
 from betahat.inference.findings import Finding
 from betahat.inference.safeguard import Safeguard
 from betahat.inference.wald import standardise, wald
@@ -22,7 +22,7 @@ from betahat.numerics.arrays import Floats
 _PARALLEL = 1e-10  # 1 − ρ², within which a hypothesis fixes γ
 _SAME = 1e-6  # the share of a standard error within which it fixes γ at 0
 _IMPOSED = 1e-12  # the share of its terms that is left of γ's error when the fit imposes its value
-_SLIGHT = 0.1  # ρ², below which a unit root hardly moves a test's size
+_SLIGHT = 0.02  # ρ², below which a unit root hardly moves a test's size
 _NEAR = 20  # n|γ|, below which a root is so near 1 that a 5% t test rejects over 7% of true nulls
 _LAST_STAR = 0.1  # a two-sided p-value above this gives no star, and no one-sided rejection
 _OVERWHELMING = 100  # times q: a Wald statistic that rejects under any of the tables
@@ -129,7 +129,8 @@ class UnitRoot:
             found = self._tested(contrasts, discrepancy, correlation, _MAYBE_ROOT)
         except HypothesisError:  # the covariance cannot carry the test, as its caller will say
             return None
-        return None if found.pvalue < SIGNIFICANCE else self._with_error(found, departure)
+        level = SIGNIFICANCE if usual.pvalue < SIGNIFICANCE else _LAST_STAR
+        return None if found.pvalue < level else self._with_error(found, departure)
 
     def _tested(self, contrasts: Floats, discrepancy: Floats, correlation: float, cause: str) -> RootSafeguard:
         base, q = RootSafeguard("period", "", self.fit.nobs, cause=cause), len(discrepancy)
@@ -157,13 +158,18 @@ class UnitRoot:
         pvalue = distribution.of_t(self.tau, 1.0, "<")
         found = Finding("", self.tau, None, pvalue, "tau", critical_values=distribution.critical_values)
         source = f"by the {distribution.name}"
-        if pvalue < SIGNIFICANCE and distribution.variables > 1:
+        has_others = isinstance(self.roles, Roles) and bool(self.roles.integrated)
+        if t_pvalue(self.tau, distribution.df, ">") < SIGNIFICANCE / 2:
+            verdict = "The estimated lags are explosive: shocks grow without limit, and no usual test holds."
+            advice = "If the outcome grows in proportion, take its log. Otherwise look for a break or an outlier."
+            return replace(found, verdict=verdict, advice=advice, rejects=True)
+        if pvalue < SIGNIFICANCE and has_others:
             return replace(found, verdict=f"The outcome returns to a long-run relation with the regressors, {source}.")
         if pvalue < SIGNIFICANCE:
             return replace(found, verdict=f"A unit root in the outcome is rejected, {source}.")
         verdict = f"A unit root in the outcome is not rejected, {source}."
         advice = "Judge the series by bh.series. If it has a unit root, model its differences without its lagged level."
-        if distribution.variables > 1:
+        if has_others:
             verdict = f"No sign that the outcome returns to a long-run relation with the regressors, {source}."
             advice = "Do not rely on long-run multipliers. Test with bh.cointegration, or model only the differences."
         return replace(found, verdict=verdict, advice=advice, rejects=True)

@@ -15,6 +15,7 @@ from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.system import COLLINEAR
 from betahat.numerics.triangular import independent, norms, thin_qr, triangle
 
+MOST_REGRESSORS = 100  # the work grows as their square
 TRIMMING = 0.15  # the share of the rows at each end where no break is sought
 _MOST_TRIMMING = 0.35  # to which it grows, so that each side has more rows than coefficients
 _MOST_DATES, _FEWEST_DATES = 20_000, 200  # that are tried in one sweep; a longer sample's are evenly spaced

@@ -10,19 +10,21 @@ from functools import cached_property
 import numpy as np
 
 from betahat.errors import HypothesisError, counted
+from betahat.inference.distributions import SIGNIFICANCE
 from betahat.inference.findings import Finding, judged, tempered
 from betahat.models.timeseries.regression.chronicle import Chronicle
+from betahat.models.timeseries.regression.persistence import Persistence
 from betahat.models.timeseries.regression.prewhitening import autoregression, filtered
 from betahat.models.timeseries.regression.stability.distributions import CUSUM_CRITICAL, cusum_pvalue, sup_wald_pvalue
+from betahat.models.timeseries.regression.stability.feedback import feedback_pvalue
 from betahat.models.timeseries.regression.stability.recursion import recursive_residuals
-from betahat.models.timeseries.regression.stability.scan import Scan
+from betahat.models.timeseries.regression.stability.scan import MOST_REGRESSORS, Scan
 from betahat.numerics.arrays import Floats, Integers
 
-MOST_REGRESSORS = 100  # the work grows as their square
 MOST_CELLS = 50_000_000  # rows times columns, of which a few copies are held
 _FEWEST_PREDICTED = 5
 _ROUNDING = 1e-10  # of the largest recursive residual: a spread this small is no spread
-_ABSORBED = 2  # the means that the residuals have lost, one on each side of the break
+_SOUGHT = 10  # means: a break at the best of all dates lowers the residuals' correlation by no more than so many would
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,7 @@ class Stability:
     """Rows are counted in order of time, with any gaps closed."""
 
     chronicle: Chronicle
+    persistence: Persistence | None  # if the model has lags of its outcome
 
     def _columns(self) -> Floats:
         """The weighted regressors, with any restrictions substituted in, and then the residuals."""
@@ -94,14 +97,16 @@ class Stability:
             residuals, filter_ = self._serial(self._scan())
         except HypothesisError:  # too short to look for a break
             residuals = self.chronicle.in_order(self.chronicle.residuals) / self.chronicle.fit.sigma
-            filter_ = autoregression(residuals, self.chronicle.axis.season, _ABSORBED)
+            filter_ = autoregression(residuals, self.chronicle.axis.season, len(self.chronicle.fit.system.regressors))
         return float(filtered(residuals, filter_).std() / (1 - filter_.sum()) / residuals.std())
 
     def _serial(self, scan: Scan) -> tuple[Floats, Floats]:
-        """The residuals net of the likeliest break, which would pass for correlation; and their autoregression."""
-        dates, statistics, _ = self.sweep
-        residuals = scan.residuals_with_break(int(dates[statistics.argmax()]))
-        return residuals, autoregression(residuals, self.chronicle.axis.season, _ABSORBED)
+        """Residuals and their autoregression: the fit's own, unless the likeliest break accounts for more of their
+        correlation than chance could. A true break would otherwise pass for correlation, and hide itself."""
+        (dates, statistics, _), season, k = self.sweep, self.chronicle.axis.season, len(scan.basis)
+        net = scan.residuals_with_break(int(dates[statistics.argmax()]))
+        own = (scan.residuals, autoregression(scan.residuals, season, k))
+        return min(own, (net, autoregression(net, season, k + _SOUGHT)), key=lambda pair: float(pair[1].sum()))
 
     @cached_property
     def sweep(self) -> tuple[Integers, Floats, int]:
@@ -136,7 +141,11 @@ class Stability:
         scan = self._scan()
         filter_ = self._serial(scan)[1]
         robust = scan.filtered(filtered(scan.basis, filter_), filtered(scan.residuals, filter_)).bootstrap_pvalue()
-        doubt = f"No clear sign of a break, though {date} is the likeliest: allowing for correlated, unequal errors"
+        if robust < SIGNIFICANCE and self.persistence:
+            robust = feedback_pvalue(self.chronicle, self.persistence, self._columns(), statistic)
+        doubt = (
+            f"No clear sign of a break, though {date} is the likeliest: allowing for persistence and unequal variances"
+        )
         return tempered(found, robust, doubt)
 
     def _name(self, row: int) -> str:
