@@ -15,6 +15,7 @@ from betahat.inference.distributions import SIGNIFICANCE
 from betahat.models.timeseries.cointegration.bootstrap import bootstrap_pvalue
 from betahat.models.timeseries.cointegration.corrections import Corrections, LagChoice
 from betahat.models.timeseries.cointegration.johansen import RankTest, limiting, rank_tests, trace_statistics
+from betahat.models.timeseries.cointegration.lone import lone_pvalues
 from betahat.models.timeseries.cointegration.reduced_rank import ReducedRank
 from betahat.models.timeseries.unit_roots.long_run import bartlett, short_bandwidth
 from betahat.models.timeseries.unit_roots.seasons import seasonal_pattern
@@ -97,6 +98,11 @@ class RankSearch:
     @property
     def is_seasonal(self) -> bool:
         return self._adjusted is not self.model
+
+    @cached_property
+    def lone_pvalues(self) -> list[float]:
+        """Of the hypothesis that each series is one of the relations that were found."""
+        return lone_pvalues(self._adjusted, self.careful_lags, self.found.rank)
 
     def _guarded(self, test: RankTest) -> tuple[float, bool]:
         """The statistic is scaled by (n − Kp)/n, for K series and p lags in levels (Reinsel and Ahn, 1992)."""

@@ -46,7 +46,7 @@ def from_factor(factor: Floats, nobs: int, series: int, levels: int) -> ReducedR
     own = factor[-series - levels :, -series - levels :]
     basis = np.linalg.qr(own[:, levels:]).Q  # of R₀, in coordinates whose first axes span R₁
     directions, cosines, _ = np.linalg.svd(basis[:levels], full_matrices=False)
-    sines = np.linalg.svd(basis[levels:], compute_uv=False)[::-1]
+    sines = np.linalg.svd(basis[levels:], compute_uv=False)[::-1][: len(cosines)]
     eigenvalues = np.minimum(cosines, 1) ** 2
     remainders = np.where(eigenvalues < 0.5, np.log1p(-np.minimum(eigenvalues, 0.5)), 2 * np.log(sines))
     vectors = solve(own[:levels, :levels], directions) * math.sqrt(nobs)

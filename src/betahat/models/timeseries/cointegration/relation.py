@@ -53,7 +53,8 @@ def residual_finding(values: Floats, relation: LongRun, trend: str, lags: int | 
     test = engle_granger(relation.residuals, trend, len(values), lags, season)
     used = counted(test.lags, "lag")
     fine = f"No sign of cointegration: a unit root in the residuals is not rejected, with {used}."
-    finding = root_finding(test, "tau", fine, f"Cointegrated: a unit root in the residuals is rejected, with {used}.")
+    problem = f"A unit root in the residuals is rejected, with {used}. If the series are I(1), they are cointegrated."
+    finding = root_finding(test, "tau", fine, problem)
     if not finding.rejects:
         return finding
     adjusted = without_seasons(values, season)

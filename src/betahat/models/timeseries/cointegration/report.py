@@ -11,22 +11,27 @@ from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.errors import DataError, counted, listing
 from betahat.estimation.diagnostics import Check
 from betahat.inference.findings import Finding
-from betahat.models.timeseries.cointegration import wording
 from betahat.models.timeseries.cointegration.corrections import Corrections
 from betahat.models.timeseries.cointegration.johansen import MOST_TRENDS
 from betahat.models.timeseries.cointegration.rank import RankSearch
 from betahat.models.timeseries.cointegration.relation import LongRun, long_run, require_distinct, residual_finding
+from betahat.models.timeseries.cointegration.wording import Weighing
 from betahat.models.timeseries.observed import Observed
 from betahat.models.timeseries.unit_roots.battery import Battery, testable
 from betahat.models.timeseries.unit_roots.deterministic import Standardised
 from betahat.models.timeseries.unit_roots.evidence import Evidence
 from betahat.models.timeseries.unit_roots.options import TRENDS, checked_lags, checked_trend
 from betahat.models.timeseries.unit_roots.order import order_of
-from betahat.models.timeseries.unit_roots.wording import Conclusion
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_CASES = {
+    "none": "no constant",
+    "constant": "an unrestricted constant, in series with no clear drift",
+    "drift": "an unrestricted constant, in series that drift",
+    "restricted trend": "an unrestricted constant, and a trend in the relations",
+}
 SOURCES = (
     "MacKinnon (2010) for Engle-Granger, and MacKinnon, Haug and Michelis (1999) for Johansen's tests with drift or "
     "with no constant. The other cases, and the values between theirs, are simulated."
@@ -81,41 +86,42 @@ class CointegrationReport(Battery):
         return self._search.found.rank
 
     @cached_property
-    def _orders(self) -> list[int | None]:
-        return [order_of(Evidence(own, "constant", self._search.season)).order for own in self._series]
+    def _weighing(self) -> Weighing:
+        pairs = zip(self._series, self._observed.values, strict=True)
+        orders = [order_of(Evidence(own, "constant", self._search.season), y) for own, y in pairs]
+        return Weighing(self["engle_granger"], self._search, self._observed.labels, orders)
+
+    @property
+    def orders(self) -> dict[str, int | None]:
+        """Of each series alone, as `bh.series` gives it."""
+        return {label: own.order for label, own in zip(self._observed.labels, self._weighing.orders, strict=True)}
 
     @property
     def cointegrated(self) -> bool | None:
         """None where the tests cannot tell, or do not apply."""
-        return wording.is_cointegrated(self["engle_granger"], self._search, self._orders)
-
-    @property
-    def _conclusion(self) -> Conclusion:
-        return wording.concluded(self["engle_granger"], self._search, self._observed.labels, self._orders)
+        return self._weighing.is_cointegrated
 
     @property
     def verdict(self) -> str:
-        return " ".join(self._conclusion[:2])
+        return " ".join(self._weighing.conclusion[:2])
 
     @property
     def advice(self) -> str:
-        return self._conclusion.advice
+        return self._weighing.conclusion.advice
 
     @property
     def notes(self) -> list[str]:
-        return [*wording.remarks(self._search, self._observed.labels, self._orders), *self._observed.notes]
+        return [*self._weighing.remarks(), *self._observed.notes]
 
     def document(self) -> list[Element]:
         labels, search, residual = self._observed.labels, self._search, self["engle_granger"]
-        orders = [
-            f"{label}: {'unclear' if d is None else f'I({d})'}" for label, d in zip(labels, self._orders, strict=True)
-        ]
+        orders = [f"{label}: {'unclear' if d is None else f'I({d})'}" for label, d in self.orders.items()]
         slopes = listing(
             [f"{numbers.number(slope, 4)} on {label}" for label, slope in self.slopes.items()], len(labels)
         )
         points = ", ".join(f"{value:.3f} at {level}" for level, value in residual.critical_values.items())
         how = "as asked" if search.asked_lags is not None else "by the corrected AIC"
-        headline, reason, advice = self._conclusion
+        headline, reason, advice = self._weighing.conclusion
         return [
             Heading(f"Cointegration of {listing(labels, len(labels))}"),
             Fields([self._sample_line(), ("Each alone", "; ".join(orders))]),
@@ -125,7 +131,7 @@ class CointegrationReport(Battery):
             self._table(),
             Fields(
                 [
-                    ("Model", f"{counted(self.lags, 'lagged difference')}, {how}; {wording.TABLES[search.case]}"),
+                    ("Model", f"{counted(self.lags, 'lagged difference')}, {how}; {_CASES[search.case]}"),
                     ("Tables", SOURCES),
                 ]
             ),
@@ -147,7 +153,7 @@ class CointegrationReport(Battery):
             "series": list(self._observed.labels),
             **self._sample(),
             "trend": self._search.model.trend,
-            "orders": list(self._orders),
+            "orders": self.orders,
             "slopes": {label: numbers.json_number(slope) for label, slope in self.slopes.items()},
             **self._findings(),
             "johansen": self.johansen.reset_index().to_dict("records"),

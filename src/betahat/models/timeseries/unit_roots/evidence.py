@@ -19,6 +19,7 @@ _CLEARLY_STATIONARY = 0.87  # a root that halves a shock in five periods. It is 
 _OVERWHELMING = 0.001  # a p-value
 _SECOND_CHANCE = 0.015  # the level of DF-GLS where ADF has not rejected, which keeps the two together near 5%
 _REVERSALS = -0.2  # a sum of the lags' coefficients below this suggests a negative moving average
+_LONGEST_SWING = 24  # periods
 _SHORT = 50  # periods, in fewer than which choosing the lags makes the test reject too often
 
 
@@ -63,15 +64,22 @@ class Evidence:
         """ADF with twice the chosen lags, and at least 4 (n/100)^¼, where those chosen may be too few to trust.
 
         That is where changes are partly reversed, which information criteria underfit (Schwert, 1989), and in a short
-        series. Noise that shows no persistence at all, by KPSS with no lags, is spared.
+        series. Noise that shows no persistence at all is spared.
         """
         fit = self.fit
         lags = self.regressions.affordable(max(2 * self.chosen.lags, short_bandwidth(fit.nobs)))
-        if lags <= fit.lags or stationarity_test(self.around, 0).pvalue >= SIGNIFICANCE:
+        if lags <= fit.lags or not self._persists():
             return None
         longer = self.regressions.fixed(lags)
         is_suspect = longer.lag_sum < _REVERSALS or (fit.lags and fit.nobs < _SHORT)
         return tau_test(longer, self.trend) if is_suspect else None
+
+    def _persists(self) -> bool:
+        """By KPSS with no lags. Its table is not for residuals, which have no trend, so those go by their correlation."""
+        if self.trend != "none":
+            return stationarity_test(self.around, 0).pvalue < SIGNIFICANCE
+        e = self.around.values
+        return bool(e[1:].dot(e[:-1]) > 2 * self.squares / math.sqrt(self.series.present))
 
     @cached_property
     def dfgls(self) -> RootTest:
@@ -98,6 +106,12 @@ class Evidence:
     def standard_error(self) -> float:
         """Of a least-squares coefficient on a slow regressor of length 1, if the series is stationary: σ/|γ|."""
         return math.sqrt(self.fit.variance) / abs(self.fit.slope) if self.fit.slope else math.inf
+
+    @property
+    def swings_back(self) -> bool:
+        """Whether an autocorrelation is negative within a twentieth of the sample, as with a unit root it hardly is."""
+        e = self.around.values
+        return any(e[lag:].dot(e[:-lag]) < 0 for lag in range(1, min(len(e) // 20, _LONGEST_SWING) + 1))
 
     def reverts(self, level: float = SIGNIFICANCE) -> bool:
         """Whether a unit root is rejected, in a way that more lags do not overturn."""

@@ -19,6 +19,7 @@ from betahat.models.timeseries.unit_roots.evidence import STRICT, Evidence
 from betahat.models.timeseries.unit_roots.phillips_perron import phillips_perron
 from betahat.models.timeseries.unit_roots.shift import LevelShift, level_shift
 from betahat.models.timeseries.unit_roots.tables import FEWEST_OBSERVATIONS
+from betahat.numerics.arrays import Floats
 
 Case = Literal[
     "stationary",
@@ -27,8 +28,11 @@ Case = Literal[
     "twice integrated",
     "weak",  # the tests reject neither hypothesis
     "conflict",  # or both
+    "fragile",  # or only some tests and lags reject a unit root
+    "cyclical",
     "shift",
     "one or two",
+    "exponential",
     "accelerating",
     "explosive",
     "short",
@@ -38,7 +42,11 @@ ORDERS: dict[Case, int] = {"stationary": 0, "trend-stationary": 0, "integrated":
 
 FEWEST_VALUES = 20  # for a verdict
 _UNASKED = 0.02  # the level of a test that gives a series a second way to be stationary
-_CERTAIN = 1e-4
+_CERTAIN = 1e-4  # a p-value at which differences are stationary, whatever KPSS says
+_TRENDING_SHIFT = 0.002  # the level for a shift around a trend, which a recession in a growing series often mimics
+_EXPLOSIVE, _EXPONENTIAL = 0.9995, 0.99  # p-values of ADF with a trend, in any series and in one that grows by shares
+_MANIFOLD = 3  # the growth from which logs make a difference
+_NEGLIGIBLE = 0.02  # a share of the variance
 _SWIFT = 0.8  # the largest root around a trend that nobody asked for, which must be ruled out
 _LARGE_SHIFT = 0.35  # the share of the variance that it explains
 _TRENDING = 0.5  # the share of its variance that a line must explain for a series to look trending
@@ -48,7 +56,7 @@ _CLEAR_SLOPE = 3.0  # a t ratio. Those of persistent series are overstated, so 2
 class Order(NamedTuple):
     case: Case
     evidence: Evidence  # on which it rests
-    shift: int | None = None  # the place of a shift in level, counted from the first value
+    shift: int = 0  # the place of a shift in level, counted from the first value
 
     @property
     def order(self) -> int | None:
@@ -105,46 +113,67 @@ class _Levels:
         return level_shift(self.level)
 
     def order(self) -> Order:
-        level, sloped = self.level, self.sloped
-        is_detrended = sloped.is_stationary(SIGNIFICANCE if self.asked == "trend" else _UNASKED)
-        if is_detrended and _has_slope(level, sloped):
-            is_step = _is_shift(self.step, level, _UNASKED) and self._fits_better(self.step)
-            return Order("shift", level, self.step.place) if is_step else Order("trend-stationary", sloped)
-        if (is_detrended or self.asked != "trend") and level.is_stationary():
+        return self._stationary() or self._shifted() or self._integrated()
+
+    def _stationary(self) -> Order | None:
+        level, sloped, is_asked = self.level, self.sloped, self.asked == "trend"
+        is_detrended = sloped.is_stationary(SIGNIFICANCE if is_asked else _UNASKED)
+        has_slope = is_detrended and _has_slope(level, sloped)
+        is_flat = not has_slope or sloped.squares > (1 - _NEGLIGIBLE) * level.squares
+        if is_flat and (is_detrended or not is_asked) and level.is_stationary():
             return Order("stationary", level)
-        if is_detrended and self.asked == "trend":
-            return Order("trend-stationary", sloped)
-        if shifted := self._shifted():
-            return shifted
-        judge = sloped if self.is_trending or (level.is_integrated() and sloped.adf.pvalue < SIGNIFICANCE) else level
-        if judge.is_integrated() or (self.asked != "trend" and level.is_integrated() and judge.is_integrated(_SWIFT)):
-            return Order("integrated", judge)
-        return Order("conflict" if judge.adf.pvalue < SIGNIFICANCE else "weak", judge)
+        if has_slope and _is_shift(self.step, level, _UNASKED) and self._fits_better(self.step):
+            return Order("shift", level, self.step.place)
+        return Order("trend-stationary", sloped) if has_slope or (is_detrended and is_asked) else None
+
+    def _integrated(self) -> Order:
+        level, sloped = self.level, self.sloped
+        if sloped.adf.pvalue > _EXPLOSIVE:
+            return Order("explosive", sloped)
+        own = sloped if self.is_trending or (level.is_integrated() and sloped.adf.pvalue < SIGNIFICANCE) else level
+        if own.is_integrated() or (self.asked != "trend" and level.is_integrated() and own.is_integrated(_SWIFT)):
+            return Order("cyclical" if own.swings_back else "integrated", own)
+        if own.adf.pvalue < SIGNIFICANCE and own.kpss_pvalue < SIGNIFICANCE:
+            return Order("conflict", own)
+        return Order("fragile" if min(own.adf.pvalue, own.dfgls.pvalue) < SIGNIFICANCE else "weak", own)
 
     def _fits_better(self, step: LevelShift) -> bool:
         """Than a line, by as much as a term with a t ratio of 2 would."""
         return self.sloped.squares - step.squares > (2 * self.sloped.standard_error) ** 2
 
     def _shifted(self) -> Order | None:
-        if _is_shift(self.step, self.level, _UNASKED):
+        if _is_shift(self.step, self.level, STRICT):
             return Order("shift", self.level, self.step.place)
-        if self.is_trending and _is_shift(step := level_shift(self.sloped), self.sloped, STRICT):
+        if self.is_trending and _is_shift(step := level_shift(self.sloped), self.sloped, _TRENDING_SHIFT):
             return Order("shift", self.sloped, step.place)
         return None
 
 
-def order_of(asked: Evidence) -> Order:
-    """`asked` has the user's trend and lags. More lags are used if they are needed."""
+def grows_by_shares(y: Floats) -> bool:
+    """Whether a positive series grows manifold, with changes twice as large in its higher half as in its lower."""
+    if not 0 < np.nanmin(y) < np.nanmax(y) / _MANIFOLD:
+        return False
+    sizes = np.abs(np.diff(y / np.nanmax(y)))
+    seen = ~np.isnan(sizes)
+    low, high = np.array_split(sizes[seen][y[:-1][seen].argsort()], 2)
+    return bool(high.mean() > 2 * low.mean())
+
+
+def order_of(asked: Evidence, y: Floats) -> Order:
+    """`asked` has the user's trend and lags, and `y` is its series as given. More lags are used if they are needed."""
     own = asked.adjusted
     level, sloped = (own if own.trend == trend else replace(own, trend=trend) for trend in ("constant", "trend"))
     changes = _differenced(level)
     if changes.series.present + 1 < FEWEST_VALUES or changes.regressions.count(0) <= FEWEST_OBSERVATIONS:
         return Order("short", asked)
     try:
-        if not _is_settled(changes):
+        is_settled = _is_settled(changes)
+        if (not is_settled or sloped.adf.pvalue > _EXPONENTIAL) and level.fit.slope > 0 and grows_by_shares(y):
+            return Order("exponential", sloped)
+        if not is_settled:
             return _beyond_one(changes)
         found = _Levels(level, sloped, asked.trend).order()
-        is_centred = asked.trend == "none" and found.case == "weak" and own.is_stationary()
+        is_centred = asked.trend == "none" and found.case in ("weak", "fragile") and own.is_stationary()
         return Order("stationary", own) if is_centred else found
     except DataError:  # once its season, a shift or a trend is taken out, nothing is left of the series
         return Order("exact", asked)

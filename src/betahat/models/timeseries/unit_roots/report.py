@@ -4,7 +4,6 @@ import math
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from betahat.display import numbers
@@ -20,6 +19,7 @@ from betahat.models.timeseries.unit_roots.findings import RootFindings
 from betahat.models.timeseries.unit_roots.options import TRENDS, checked_lags, checked_trend
 from betahat.models.timeseries.unit_roots.order import Order, order_of
 from betahat.models.timeseries.unit_roots.wording import Conclusion, concluded, remarks
+from betahat.numerics.arrays import Floats
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,22 +51,25 @@ class SeriesReport(Battery):
         evidence = self._tests.evidence
         return ljung_box(evidence.series.values, self._tests.lags or None, season=evidence.season, subject="series")
 
+    @cached_property
+    def _correlations(self) -> tuple[Floats, Floats]:
+        lags = max(default_lags(self.nobs, self._observed.axis.season), min(self._tests.lags or 0, self.nobs - 1))
+        plain = autocorrelations(self._tests.evidence.series.values, lags)
+        return plain, partial_autocorrelations(plain)
+
     @property
     def acf(self) -> "pd.Series[float]":
         """The autocorrelations, by lag from 0."""
-        lags = max(default_lags(self.nobs, self._observed.axis.season), min(self._tests.lags or 0, self.nobs - 1))
-        values = autocorrelations(self._tests.evidence.series.values, lags)
-        return pd.Series(values, pd.RangeIndex(lags + 1, name="lag"), name="acf")
+        return _by_lag(self._correlations[0], 0, "acf")
 
     @property
     def pacf(self) -> "pd.Series[float]":
         """The partial autocorrelations, by lag from 1."""
-        acf = self.acf
-        return pd.Series(partial_autocorrelations(acf.to_numpy(dtype=np.float64)), acf.index[1:], name="pacf")
+        return _by_lag(self._correlations[1], 1, "pacf")
 
     @cached_property
     def _order(self) -> Order:
-        return order_of(self._tests.evidence)
+        return order_of(self._tests.evidence, self._observed.values[0])
 
     @property
     def _conclusion(self) -> Conclusion:
@@ -168,9 +171,13 @@ class SeriesReport(Battery):
         places = figure.add_gridspec(2, 2)
         top, left, right = (axes_or_new(figure.add_subplot(at)) for at in (places[0, :], places[1, 0], places[1, 1]))
         draw_series(top, observed.axis, observed.values[0], observed.labels[0])
-        draw_correlogram(left, self.acf.to_numpy(dtype=np.float64)[1:], self.nobs, "Autocorrelations")
-        draw_correlogram(right, self.pacf.to_numpy(dtype=np.float64), self.nobs, "Partial autocorrelations")
+        draw_correlogram(left, self._correlations[0][1:], self.nobs, "Autocorrelations")
+        draw_correlogram(right, self._correlations[1], self.nobs, "Partial autocorrelations")
         return figure
+
+
+def _by_lag(values: Floats, first: int, name: str) -> "pd.Series[float]":
+    return pd.Series(values.tolist(), pd.RangeIndex(first, first + len(values), name="lag"), name=name)
 
 
 def _fixed(value: float, places: int) -> str:
