@@ -80,7 +80,7 @@ def forecast(spec: str, data: str | None, new_options: Mapping[str, str], option
     _plot(options, lambda figure: _fans(found, figure), (_FAN[0], _FAN[1] * min(len(found.paths), _MOST_FANS)), inputs)
 
     def document() -> list[Element]:
-        parts = [*summary.heading(results), *outlook.document(found, table, level)]
+        parts = [*summary.heading(results), *summary.notes_section(results), *outlook.document(found, table, level)]
         return [*parts, *(replace(checked, notes=checked.notes[:1]).document() if checked else [])]
 
     def as_dict() -> dict[str, object]:

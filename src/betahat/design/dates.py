@@ -85,9 +85,9 @@ class Dates:
         if self.months == 3:
             return _named(dates.quarter.to_numpy() - 1, ("Q1", "Q2", "Q3", "Q4"))
         if round(self.frequency.days) == 1:
-            return _named(dates.dayofweek.to_numpy(), _WEEKDAYS)
+            return _named(dates.day_of_week.to_numpy(), _WEEKDAYS)
         if season == _WEEKS_IN_YEAR:  # the odd days at the end of a year join its last week
-            return cycle(((dates.dayofyear.to_numpy() - 1) // 7).clip(max=season - 1), season)
+            return cycle(((dates.day_of_year.to_numpy() - 1) // 7).clip(max=season - 1), season)
         if season == _HOURS_IN_DAY and self.frequency.days < 1:
             return _named(dates.hour.to_numpy(), tuple(range(season)))
         return None
@@ -116,7 +116,7 @@ class Dates:
         """By how many days each of these, counted from 1970, is moved."""
         known, dates = pd.DatetimeIndex(for_counting(self.known)), days.view("M8[D]")
         if self.frequency.scale and self.frequency.scale.trading_week:
-            is_open = open_weekdays(known.dayofweek.to_numpy(), self.frequency.scale.trading_week).tolist()
+            is_open = open_weekdays(known.day_of_week.to_numpy(), self.frequency.scale.trading_week).tolist()
             later = np.busday_offset(dates, ahead * self.frequency.step, "backward", is_open)
             return np.where(ahead == 0, 0, later.view(np.int64) - days)
         if not self.months:

@@ -78,7 +78,7 @@ def _date_scales(dates: pd.DatetimeIndex, successions: Successions) -> Iterator[
         yield Scale(partial(_months, 1), DAYS_IN_MONTH, rounds=True)
         yield Scale(_weeks, 7.0, rounds=True)
         yield Scale(_days, 1.0, rounds=True)
-        if trading_week := _trading_week(known := np.unique(days)):
+        if trading_week := _trading_week(known := _distinct(days)):
             yield Scale(partial(_trading_days, known, trading_week), 1.0, trading_week=trading_week)
         for months in (3, 12):
             yield Scale(partial(_months, months), months * DAYS_IN_MONTH, rounds=True)
@@ -91,7 +91,9 @@ def _date_scales(dates: pd.DatetimeIndex, successions: Successions) -> Iterator[
 
 
 def _as_stored(times: Times) -> Integers:
-    return times.astype(np.int64).to_numpy()
+    if isinstance(times, pd.PeriodIndex | pd.DatetimeIndex):
+        return np.asarray(times.array.view(np.int64))
+    return times.to_numpy(dtype=np.int64)
 
 
 def _on_local_clock(unit: str, dates: Times) -> Integers:
@@ -115,6 +117,12 @@ def _months(months: int, dates: Times) -> Integers:
     return _on_local_clock("M", dates) // months
 
 
+def _distinct(days: Integers) -> Integers:
+    """As np.unique, whose hashing is far slower on what is nearly in order."""
+    days = np.sort(days, kind="stable")
+    return np.asarray(days[np.diff(days, prepend=days[0] - 1) > 0])
+
+
 def _trading_week(days: Integers) -> int:
     """The number of weekdays that are open, if these are daily dates that skip the others. Otherwise 0."""
     counts = np.bincount((days + 3) % 7, minlength=7)
@@ -135,7 +143,7 @@ def open_weekdays(weekdays: Integers, trading_week: int) -> Mask:
 def _trading_days(known: Integers, trading_week: int, dates: Times) -> Integers:
     """A day is a holiday only if neither these dates nor the `known` days of the fit have it."""
     own = _days(dates)
-    days = np.union1d(known, own)
+    days = _distinct(np.concatenate([known, own]))
     gaps = np.diff(days, prepend=days[0])
     steps = np.where(gaps <= _LONGEST_HOLIDAY, 1, np.rint(gaps * trading_week / 7).astype(np.int64))
     return np.asarray(np.cumsum(steps)[np.searchsorted(days, own)])

@@ -1,6 +1,7 @@
 """Series as the tests of unit roots and cointegration take them."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -23,9 +24,11 @@ class Observed:
     notes: tuple[str, ...] = ()  # on the rows that were dropped
 
 
-def observe(written: WrittenSeries) -> Observed:
-    expressions, table, time, where, functions = written
-    vocabulary = Vocabulary(table.names, SIGNATURES, frozenset(functions))
+@lru_cache(maxsize=256)
+def _needs(
+    expressions: tuple[str, ...], time: str | None, where: str | None, columns: tuple[str, ...], custom: frozenset[str]
+) -> Needs:
+    vocabulary = Vocabulary(columns, SIGNATURES, custom)
     variables = tuple(option_variable(text, vocabulary) for text in expressions)
     for j, variable in enumerate(variables):
         if not any(inputs(variable.node, through_lags=True)):
@@ -33,7 +36,13 @@ def observe(written: WrittenSeries) -> Observed:
         if variable in variables[:j]:
             raise SpecError(f"{variable.label} is named twice. Keep one.", variable.node.span)
     clock, condition = (None if text is None else option_variable(text, vocabulary) for text in (time, where))
-    needs = Needs(variables, (clock,) if clock else (), condition)
+    return Needs(variables, (clock,) if clock else (), condition)
+
+
+def observe(written: WrittenSeries) -> Observed:
+    expressions, table, time, where, functions = written
+    needs = _needs(tuple(expressions), time, where, table.names, frozenset(functions))
+    variables, clock = needs.variables, next(iter(needs.groups), None)
     table = table.head(needs.columns)
     sample = table_sample(needs, learn(needs, Context(functions, clock.node if clock else None), table), table)
     if not len(sample):
