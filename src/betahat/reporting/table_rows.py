@@ -113,8 +113,10 @@ def _key(outcomes: Sequence[_Outcome]) -> str:
     if sided := dict.fromkeys(letter(test.df[1]) for test in tests if test.alternative):
         statistic += f", or {'/'.join(sided)} if one-sided"
     key = f"Hypotheses show {statistic}, with the p-value in brackets."
-    if any(test.safeguard for test in tests):
-        key += " Where one rests on too little for the conventional p-value, it is the safeguard's."
+    if safeguards := [test.safeguard for test in tests if test.safeguard]:
+        is_scarce = not any(own.cause for own in safeguards)
+        case = "one rests on too little for the conventional p-value" if is_scarce else "the conventional one fails"
+        key += f" Where {case}, it is the safeguard's."
     return key
 
 

@@ -74,7 +74,7 @@ def bootstrap(fit: SolvedVAR, reselect: Reselect | None, draws: int, random: np.
     _, bias, batches = resampled(fit, reselect, draws, random)
     for own in batches:
         lags = in_lags(_corrected(own.dynamic, own.selection, bias, fit.nobs), own.selection)
-        yield Drawn(lags, fit.impact @ np.linalg.solve(own.impact, fit.impact))
+        yield Drawn(lags, np.tril(fit.impact @ np.linalg.solve(own.impact, fit.impact)))
 
 
 def _corrected(dynamic: Floats, selection: Floats | None, bias: Floats, nobs: int) -> Floats:

@@ -16,17 +16,19 @@ from betahat.inference.coefficients import TIDY_COLUMNS, Departure, Meat
 from betahat.inference.distributions import SIGNIFICANCE, f_critical, interval, t_pvalue
 from betahat.inference.safeguard import Safeguard
 from betahat.inference.wald import rescaled_wald
+from betahat.language.nodes import is_call
 from betahat.models.timeseries.var.bootstrap import Refits, can_resample, is_long, resampled
 from betahat.models.timeseries.var.dynamics import triangles
 from betahat.models.timeseries.var.relations import Relations
 from betahat.models.timeseries.var.solved import SolvedVAR
-from betahat.numerics.arrays import Floats
+from betahat.numerics.arrays import Floats, Mask
 from betahat.numerics.triangular import norms
 
 _DRAWS, _SEED = 499, 0
 _TOLERATED = 0.06  # the share of the draws that the usual test may reject: 5%, and one standard error
-_OUTSIDE = 1e-6  # of a contrast's length; a smaller part beyond the α is rounding
+_ROUNDING = 1e-6  # in a weight, relative to the largest; and in α, in standard errors
 _CAUSE = "the relations are estimated, and the sample is short for their speed of adjustment"
+_IN_LEVELS = "the standard errors of the intercept and any trend leave out that of the cointegrating vectors"
 _LOWER_RANK = "it would lower the rank, which only Johansen's test can judge, as in diagnose()"
 
 
@@ -76,20 +78,32 @@ class Calibration:
         return [self._tested(meat, own, other) for own, other in zip(departures, found, strict=True)]
 
     @cached_property
-    def _bread(self) -> tuple[Floats, Floats]:
-        """The rows of α, and what takes a contrast on them to its weights."""
-        fit, first = self.fit, self.fit.history.exogenous
-        rows = fit.estimates.bread.reshape(fit.count, len(fit.matrix), -1)[:, first : first + self.relations.rank]
-        rows = rows.reshape(-1, rows.shape[-1])
-        return rows, np.linalg.pinv(rows / norms(rows.T)[:, None]) / norms(rows.T)
+    def _spreads(self) -> Floats:
+        return norms(self.fit.estimates.bread.T)
+
+    @cached_property
+    def _roles(self) -> tuple[Mask, Mask]:
+        """Which coefficients are the α, and which share an error of β: those of the intercept and any trend."""
+        columns = self.fit.layout.columns[: len(self.fit.matrix)]
+        first, rank = self.fit.history.exogenous, self.relations.rank
+        speeds = [first <= j < first + rank for j in range(len(columns))]
+        levels = [
+            rank < self.fit.count and all(is_call(own.node, "trend") for own, _ in column.parts) for column in columns
+        ]
+        return np.tile(speeds, self.fit.count), np.tile(levels, self.fit.count)
 
     def _tested(self, meat: Meat, departure: Departure, usual: Safeguard | None) -> Safeguard | None:
-        """For a hypothesis on α alone."""
-        (rows, inverted), contrasts = self._bread, departure.contrasts
-        weights = contrasts @ inverted
-        if (norms((contrasts - weights @ rows).T) > _OUTSIDE * norms(contrasts.T)).any():
+        (speeds, levels), weights = self._roles, departure.contrasts @ self.fit.to_weights
+        sizes = np.abs(weights) * self._spreads
+        involved = (sizes > _ROUNDING * sizes.max(axis=1, keepdims=True)).any(axis=0)
+        base, weights = (
+            Safeguard("period", "", self.fit.nobs, method="bootstrap-scaled test", cause=_CAUSE),
+            weights[:, speeds],
+        )
+        if involved[levels].any():
+            return replace(base, cause=_IN_LEVELS)
+        if involved[~speeds].any():
             return usual
-        base = Safeguard("period", "", self.fit.nobs, method="bootstrap-scaled test", cause=_CAUSE)
         if self._lowers_rank(weights, departure.discrepancy):
             return replace(base, cause=_LOWER_RANK)
         if usual or not self.is_needed:
@@ -103,15 +117,15 @@ class Calibration:
         return rescaled_wald(base, meat, departure, meat.df, factor)
 
     def _lowers_rank(self, weights: Floats, discrepancy: Floats) -> bool:
-        """Whether α has less than full rank at a typical point of the hypothesis. Then β is not identified."""
+        """Whether α lacks full rank at the hypothesis's nearest point. Then β is not identified."""
         fit, rank = self.fit, self.relations.rank
         if len(weights) <= fit.count - rank:
             return False
-        spreads = norms(self._bread[0].T)
+        spreads = self._spreads[self._roles[0]]
         speeds, scaled = fit.dynamic[:rank].T.ravel() / spreads, weights * spreads
         sizes = norms(scaled.T)
         point = speeds - np.linalg.lstsq(scaled / sizes[:, None], discrepancy / sizes)[0]
-        return bool(np.linalg.svd(point.reshape(fit.count, rank), compute_uv=False)[-1] < _OUTSIDE)
+        return bool(np.linalg.svd(point.reshape(fit.count, rank), compute_uv=False)[-1] < _ROUNDING)
 
     def vectors(self) -> pd.DataFrame:
         """The standard errors and t are the usual ones. The p-values and intervals follow the bootstrap."""

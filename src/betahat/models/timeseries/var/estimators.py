@@ -18,7 +18,7 @@ from betahat.models.timeseries.var.checks import MOST_LAGS, MOST_SERIES, check_s
 from betahat.models.timeseries.var.error_correction import error_correction
 from betahat.models.timeseries.var.fit import SeriesFit, VARFit
 from betahat.models.timeseries.var.history import SeriesHistory
-from betahat.models.timeseries.var.order import CRITERIA, USUAL_CRITERION, LagChoice, choose_order
+from betahat.models.timeseries.var.order import CRITERIA, USUAL_CRITERION, OrdersTried, choose_order
 from betahat.models.timeseries.var.plan import SeriesPlan
 from betahat.models.timeseries.var.terms import check_formula
 from betahat.numerics.threads import NARROW, single_threaded_blas
@@ -61,7 +61,7 @@ class _OfSeries(Estimator):
         check_size(history, self.order or self.most or 1)
         return Planned(planned.counting(history, self.order or 1), partial(self._estimate, planned, history))
 
-    def lines(self, choice: LagChoice | None) -> tuple[tuple[str, str], ...]:
+    def lines(self, choice: OrdersTried | None) -> tuple[tuple[str, str], ...]:
         """For the plan."""
         shift, by = self.first_p - 1, self.criterion.upper()
         if not (order := choice.order if choice else self.order):
@@ -112,7 +112,7 @@ class VECM(_OfSeries):
             )
         return formula
 
-    def lines(self, choice: LagChoice | None) -> tuple[tuple[str, str], ...]:
+    def lines(self, choice: OrdersTried | None) -> tuple[tuple[str, str], ...]:
         rank = "chosen by Johansen's trace test" if self.rank is None else f"{self.rank}, as asked"
         return (("Rank", rank), *super().lines(choice))
 

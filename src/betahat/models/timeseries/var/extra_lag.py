@@ -17,7 +17,7 @@ from betahat.inference.coefficients import Departure, Meat
 from betahat.inference.safeguard import Safeguard
 from betahat.inference.wald import rescaled_wald, standardise
 from betahat.models.timeseries.var.solved import SolvedVAR
-from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import thin_qr
 
 _CAUSE = "the series may have unit roots"
@@ -31,11 +31,24 @@ class ExtraLag:
 
     def __call__(self, meat: Meat, departures: Sequence[Departure]) -> list[Safeguard | None]:
         found = self.fit.usual_safeguards(meat, departures)
-        if not self.fit.is_persistent:
+        if not departures or not self.fit.is_persistent:
             return found
-        return [
-            self._tested(own) if self._holds_a_sum(own) else other for own, other in zip(departures, found, strict=True)
-        ]
+        bases = [standardise(own.contrasts, own.discrepancy)[0] for own in departures]
+        doubtful = [j for j, own in enumerate(_each_times(bases, self._sums)) if self._holds_a_sum(own)]
+        if doubtful and self._longer is None:
+            cause = f"{_CAUSE}, and the sample cannot carry the spare lag that a test then needs"
+            return [replace(self._base, cause=cause) if j in doubtful else own for j, own in enumerate(found)]
+        if doubtful and self._longer:
+            meat, to_longer = self._longer
+            for j, own in zip(
+                doubtful, _each_times([departures[j].contrasts for j in doubtful], to_longer), strict=True
+            ):
+                found[j] = self._tested(meat, Departure(own[:, :-1], departures[j].discrepancy + own[:, -1]))
+        return found
+
+    @property
+    def _base(self) -> Safeguard:
+        return Safeguard("period", "", self.fit.nobs, method="Toda-Yamamoto test", cause=_CAUSE)
 
     @cached_property
     def _sums(self) -> Floats:
@@ -44,51 +57,37 @@ class ExtraLag:
         lags = bread.reshape(fit.count, len(fit.matrix), -1)[:, fit.history.exogenous :]
         return thin_qr(lags.reshape(fit.count**2, fit.order, -1).sum(axis=1).T)[0]
 
-    def _holds_a_sum(self, departure: Departure) -> bool:
+    def _holds_a_sum(self, cosines: Floats) -> bool:
         """If every lag is 0, as in the test of all slopes, there is no unit root."""
-        if len(departure.discrepancy) >= self.fit.dynamic.size:
+        if len(cosines) >= self.fit.dynamic.size:
             return False
-        cosines = standardise(departure.contrasts, departure.discrepancy)[0] @ self._sums
         return bool(np.linalg.norm(cosines, 2 if len(cosines) > 1 else None) > _WITHIN)
 
     @cached_property
-    def _longer(self) -> SolvedVAR | None:
+    def _longer(self) -> tuple[Meat, Floats] | None:
+        """The longer fit's meat, and what takes a contrast to that fit's, and last to the change in its estimate."""
+        fit, own = self.fit, self.fit.estimates
         try:
-            return self.with_order(self.fit.order + 1)
+            longer = self.with_order(fit.order + 1).estimates
         except DataError:
             return None
+        lags = np.tile(np.arange(fit.order + 1) < fit.order, fit.count)
+        shared = np.tile(np.append(np.ones(fit.history.exogenous, dtype=bool), lags), fit.count)
+        if (longer.dropped[shared] != own.dropped).any():
+            return None
+        return longer.meat, fit.to_weights @ np.column_stack([longer.bread[shared], longer.known[shared] - own.known])
 
-    @cached_property
-    def _places(self) -> Integers:
-        """Of each coefficient among those of the longer fit."""
-        fit, exogenous = self.fit, self.fit.history.exogenous
-        is_shared = np.append(np.ones(exogenous, dtype=bool), np.tile(np.arange(fit.order + 1) < fit.order, fit.count))
-        return np.flatnonzero(np.tile(is_shared, fit.count))
-
-    @cached_property
-    def _unbread(self) -> Floats:
-        """Takes contrasts back to the weights that a hypothesis puts on the coefficients that are kept."""
-        estimates = self.fit.estimates
-        return np.asarray(np.linalg.inv(estimates.bread[~estimates.dropped]), dtype=np.float64)
-
-    def _tested(self, departure: Departure) -> Safeguard:
-        own, base = (
-            self.fit.estimates,
-            Safeguard("period", "", self.fit.nobs, method="Toda-Yamamoto test", cause=_CAUSE),
-        )
-        if (
-            self._longer is None
-            or (longer := self._longer.estimates).dropped[places := self._places[~own.dropped]].any()
-        ):
-            return replace(base, cause=f"{_CAUSE}, and the sample cannot carry the spare lag that a test then needs")
-        weights = departure.contrasts @ self._unbread
-        moved = weights @ (longer.params[places] - own.params[~own.dropped])
-        departure = Departure(weights @ longer.bread[places], departure.discrepancy + moved)
+    def _tested(self, meat: Meat, departure: Departure) -> Safeguard:
         try:
-            if (few := longer.meat.safeguard(departure)) is None:
-                return rescaled_wald(base, longer.meat, departure, longer.meat.df)
+            if (few := meat.safeguard(departure)) is None:
+                return rescaled_wald(self._base, meat, departure, meat.df)
         except HypothesisError:
-            return base
+            return self._base
         if math.isnan(few.pvalue):
             return few
-        return replace(base, F=few.F, df=few.df, pvalue=few.pvalue, t=few.t, std_error=few.std_error)
+        return replace(self._base, F=few.F, df=few.df, pvalue=few.pvalue, t=few.t, std_error=few.std_error)
+
+
+def _each_times(parts: Sequence[Floats], matrix: Floats) -> list[Floats]:
+    """In one product, since a wide model tests thousands of coefficients."""
+    return np.split(np.vstack(parts) @ matrix, np.cumsum([len(own) for own in parts[:-1]], dtype=np.intp))

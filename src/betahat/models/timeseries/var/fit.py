@@ -37,7 +37,7 @@ from betahat.models.timeseries.var.checks import check_size, has_full_rank
 from betahat.models.timeseries.var.diagnostics import diagnose, stability
 from betahat.models.timeseries.var.extra_lag import ExtraLag
 from betahat.models.timeseries.var.history import SeriesHistory
-from betahat.models.timeseries.var.order import CRITERIA, LagChoice, criteria_of
+from betahat.models.timeseries.var.order import CRITERIA, OrdersTried, criteria_of
 from betahat.models.timeseries.var.plan import SeriesPlan
 from betahat.models.timeseries.var.presentation import SeriesPresentation
 from betahat.models.timeseries.var.solved import SolvedVAR
@@ -117,7 +117,9 @@ class SeriesFit(SolvedVAR, HasEquations, Restrictable, Comparable, Forecasts, Ha
 
 class VARFit(SeriesFit):
     @classmethod
-    def estimating(cls, plan: SeriesPlan, history: SeriesHistory, order: int, choice: LagChoice | None = None) -> Self:
+    def estimating(
+        cls, plan: SeriesPlan, history: SeriesHistory, order: int, choice: OrdersTried | None = None
+    ) -> Self:
         check_size(history, order)
         reduction = reduce_rows(history.rows(order), ())
         drops_terms = not has_full_rank(reduction, history, order)

@@ -16,12 +16,13 @@ CRITERIA = ("aic", "hqic", "bic")
 # Unlike AIC's, its choice settles on the true order, with or without unit roots; and it leaves out less than BIC's.
 USUAL_CRITERION = "hqic"
 
+_COLUMNS = ["loglik", *CRITERIA]
 _USUAL_MOST = 8
 _LONGEST_SEASON = 24  # that the search covers from the start
 _ROWS_TO_A_COEFFICIENT = 3  # with fewer, Σ is so nearly singular that every criterion picks the longest order
 
 
-class LagChoice(NamedTuple):
+class OrdersTried(NamedTuple):
     order: int
     criterion: str
     nobs: int  # the rows that all the orders share
@@ -33,9 +34,6 @@ class LagChoice(NamedTuple):
     def table(self, first: int = 1) -> pd.DataFrame:
         """`first` is the p of one lag of the levels."""
         return pd.DataFrame(self.figures, pd.RangeIndex(first, first + len(self.figures), name="p"), _COLUMNS)
-
-
-_COLUMNS = ["loglik", *CRITERIA]
 
 
 def loglik_of(root: Floats, nobs: int) -> float:
@@ -50,7 +48,7 @@ def criteria_of(loglik: float, parameters: int, nobs: int) -> dict[str, float]:
     return {name: -2 * loglik + penalty * parameters for name, penalty in zip(CRITERIA, penalties, strict=True)}
 
 
-def choose_order(history: SeriesHistory, criterion: str, most: int | None) -> LagChoice:
+def choose_order(history: SeriesHistory, criterion: str, most: int | None) -> OrdersTried:
     """Left out, `most` covers a season and one more period, and is doubled for as long as the longest order wins."""
     if most is not None:
         return _among(history, criterion, most)
@@ -73,7 +71,7 @@ def _affordable(history: SeriesHistory, wanted: int) -> int:
     return 1
 
 
-def _among(history: SeriesHistory, criterion: str, most: int) -> LagChoice:
+def _among(history: SeriesHistory, criterion: str, most: int) -> OrdersTried:
     """With the columns in the order of their lags, one factor holds the residuals of every order."""
     check_size(history, most)
     reduction, count, exogenous = reduce_rows(history.rows(most), ()), history.count, history.exogenous
@@ -82,13 +80,15 @@ def _among(history: SeriesHistory, criterion: str, most: int) -> LagChoice:
     columns[exogenous:-count] = columns[exogenous:-count].reshape(count, most).T.ravel()
     factor = triangle(system.factor[:, columns])
     if len(kept := independent(factor, system.noise[columns])) < len(columns):
+        if len(gone := np.setdiff1d(np.arange(exogenous, len(columns)), kept)):
+            if most == 1:  # fitting it says which series is the cause
+                return OrdersTried(1, criterion, nobs, np.zeros((1, len(_COLUMNS))))
+            return _among(history, criterion, max(1, (int(gone[0]) - exogenous) // count - 1))
         exogenous = int(np.searchsorted(kept, exogenous))
-        if len(kept) - exogenous < count * (most + 1):  # fitting one lag says which series is the cause
-            return _among(history, criterion, most - 1) if most > 1 else LagChoice(1, criterion, nobs, np.zeros((1, 4)))
         factor = triangle(factor[:, kept])
     weighting, figures = count * reduction.raw.total_log_weight() / 2, []
     for width in range(exogenous + count, len(factor), count):
         loglik = loglik_of(triangle(factor[width:, -count:]), nobs) + weighting
         figures.append([loglik, *criteria_of(loglik, count * width + math.comb(count + 1, 2), nobs).values()])
-    choice = LagChoice(0, criterion, nobs, np.array(figures))
+    choice = OrdersTried(0, criterion, nobs, np.array(figures))
     return choice._replace(order=choice.best_by(criterion))

@@ -1,10 +1,12 @@
 """What a VECM shows beyond a VAR: its long-run relations."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from betahat.display import numbers
 from betahat.display.document import Element, Grid, Heading, Paragraph
 from betahat.errors import listing
-from betahat.estimation.presentation import json_rows
+from betahat.estimation.presentation import CellFormat, Cells, TableStatistic, json_rows
 from betahat.inference.estimates import Figures, figures_header
 from betahat.models.timeseries.var.calibration import Calibration
 from betahat.models.timeseries.var.presentation import SeriesPresentation
@@ -38,11 +40,6 @@ class RelationsPresentation(SeriesPresentation):
 
     def caveats(self) -> list[str]:
         relations, notes = self.relations, super().caveats()
-        if 0 < relations.rank < self.fit.count and self.fit.history.exogenous:
-            notes.append(
-                "The standard errors take the cointegrating vectors as known. That does no harm in a large sample, "
-                "except to the intercept and any trend, whose errors are too small."
-            )
         if doubtful := relations.doubtful_scales():
             notes.append(
                 f"The vectors are scaled by {listing(doubtful)}, which may belong in no relation, and their estimates "
@@ -57,3 +54,15 @@ class RelationsPresentation(SeriesPresentation):
         names = self.relations.names
         vectors = {} if table is None else {name: json_rows(table.loc[[name]].droplevel(0)) for name in names}
         return {**super().to_dict(), "rank": self.relations.rank, "cointegrating_vectors": vectors}
+
+    def table_statistics(self) -> Mapping[str, TableStatistic]:
+        return {"cointegrating_vectors": TableStatistic(self._vector_cells, True), **super().table_statistics()}
+
+    def _vector_cells(self, style: CellFormat) -> Cells:
+        relations = self.relations
+        return {
+            f"{name}, {style.name(series)}": numbers.decimals(weight, style.digits)
+            for name, vector in zip(relations.names, relations.vectors.T.tolist(), strict=True)
+            for series, weight in zip(self.fit.labels, vector, strict=True)
+            if weight
+        }

@@ -49,7 +49,8 @@ def impulse_responses(
     if draws:
         random = np.random.default_rng(seed)
         batches = _large_sample(fit, draws, random) if is_long(fit) else bootstrap(fit, reselect, draws, random)
-        ends = np.quantile(_finite(np.concatenate(list(map(paths, batches)))), [tail, 1 - tail], 0, method="weibull")
+        drawn = _finite(np.concatenate(list(map(paths, batches))))
+        ends = np.quantile(drawn, [tail, 1 - tail], axis=0, overwrite_input=True, method="weibull")
     columns = {"estimate": estimate, "lower": np.minimum(ends[0], estimate), "upper": np.maximum(ends[1], estimate)}
     index = _index({"impulse": fit.labels, "response": fit.labels, "step": range(h + 1)})
     return pd.DataFrame({name: own.T.ravel() + 0.0 for name, own in columns.items()}, index)

@@ -26,9 +26,9 @@ from betahat.models.timeseries.var.dynamics import Complexes, cholesky_of, inver
 from betahat.models.timeseries.var.history import SeriesHistory
 from betahat.models.timeseries.var.joint import JointEquations, UnbiasedStep
 from betahat.models.timeseries.var.names import series_names
-from betahat.models.timeseries.var.order import LagChoice, loglik_of
+from betahat.models.timeseries.var.order import OrdersTried, loglik_of
 from betahat.numerics.arrays import Floats, Integers
-from betahat.numerics.triangular import inverse, solve, triangle
+from betahat.numerics.triangular import inverse, norms, solve, triangle
 
 _FAR_FROM_UNIT = {False: 20.7, True: 29.5}  # without a trend and with one (Fuller, 1976, table 8.5.1)
 
@@ -37,7 +37,7 @@ _FAR_FROM_UNIT = {False: 20.7, True: 29.5}  # without a trend and with one (Full
 class SolvedVAR(FittedModel):
     history: SeriesHistory
     order: int  # the lags of the series themselves
-    choice: LagChoice | None
+    choice: OrdersTried | None
     reduction: Reduction
     drops_terms: bool  # because some of the formula's own are collinear
 
@@ -131,6 +131,14 @@ class SolvedVAR(FittedModel):
         """Those of a robust covariance."""
         guard = self.estimates.meat.safeguards
         return guard(meat, departures) if guard else [None for _ in departures]
+
+    @cached_property
+    def to_weights(self) -> Floats:
+        """Takes the contrasts of a hypothesis back to its weights on the coefficients, if none is restricted."""
+        bread, kept = self.estimates.bread, ~self.estimates.dropped
+        weights, spreads = np.zeros(bread.T.shape), norms(bread[kept].T)
+        weights[:, kept] = np.linalg.inv(bread[kept] / spreads[:, None]) / spreads
+        return weights
 
     @cached_property
     def matrix(self) -> Floats:
