@@ -22,7 +22,7 @@ _ROWS_PER_COLUMN = 3  # in the longest regression that is searched
 _SPARE_ROWS = 5  # degrees of freedom, beyond one for each series
 
 
-class LagChoice(NamedTuple):
+class RankLags(NamedTuple):
     best: int
     careful: int  # those with which a test holds its level
 
@@ -93,13 +93,13 @@ class Corrections:
             most -= 1
         return most
 
-    def chosen_lags(self, season: int) -> LagChoice:
+    def chosen_lags(self, season: int) -> RankLags:
         if not (most := self.most_lags(season)):
-            return LagChoice(0, 0)
+            return RankLags(0, 0)
         factor, count = self.factor(most), len(self.values)
         best, unrelated = (self._best(factor, most, last) for last in (self.levels + count, count))
         # The levels can stand in for lags that the changes need, and then seem to be related.
-        return LagChoice(best, best + (unrelated > 0 and self.allows(best + 1)))
+        return RankLags(best, best + (unrelated > 0 and self.allows(best + 1)))
 
     def _best(self, factor: Floats, most: int, last: int) -> int:
         """By AICc = ln |Σ| + K (n + m)/(n − m − K − 1) on a common sample, for K equations of m coefficients each

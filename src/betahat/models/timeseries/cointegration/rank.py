@@ -13,7 +13,7 @@ import numpy as np
 
 from betahat.inference.distributions import SIGNIFICANCE
 from betahat.models.timeseries.cointegration.bootstrap import bootstrap_pvalue
-from betahat.models.timeseries.cointegration.corrections import Corrections, LagChoice
+from betahat.models.timeseries.cointegration.corrections import Corrections, RankLags
 from betahat.models.timeseries.cointegration.johansen import RankTest, limiting, rank_tests, trace_statistics
 from betahat.models.timeseries.cointegration.lone import lone_pvalues
 from betahat.models.timeseries.cointegration.reduced_rank import ReducedRank
@@ -58,7 +58,7 @@ class RankSearch:
     season: int = 1
 
     @cached_property
-    def _choice(self) -> LagChoice:
+    def _choice(self) -> RankLags:
         return self.model.chosen_lags(self.season)
 
     @property

@@ -1,6 +1,6 @@
 """What `bh.cointegration` returns."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,15 +10,14 @@ from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.errors import DataError, counted, listing
 from betahat.estimation.diagnostics import Check
-from betahat.inference.findings import Finding
 from betahat.models.timeseries.cointegration.corrections import Corrections
 from betahat.models.timeseries.cointegration.johansen import MOST_TRENDS
 from betahat.models.timeseries.cointegration.rank import RankSearch
-from betahat.models.timeseries.cointegration.relation import LongRun, long_run, require_distinct, residual_finding
+from betahat.models.timeseries.cointegration.relation import long_run, require_distinct, residual_finding
 from betahat.models.timeseries.cointegration.wording import Weighing
 from betahat.models.timeseries.observed import Observed
 from betahat.models.timeseries.unit_roots.battery import Battery, testable
-from betahat.models.timeseries.unit_roots.deterministic import Standardised
+from betahat.models.timeseries.unit_roots.deterministic import ScaledSeries
 from betahat.models.timeseries.unit_roots.evidence import Evidence
 from betahat.models.timeseries.unit_roots.options import TRENDS, checked_lags, checked_trend
 from betahat.models.timeseries.unit_roots.order import order_of
@@ -41,19 +40,12 @@ SOURCES = (
 class CointegrationReport(Battery):
     """The finding engle_granger, Johansen's table, and one verdict."""
 
-    def __init__(self, observed: Observed, series: list[Standardised], search: RankSearch) -> None:
-        super().__init__(observed, {"engle_granger": Check("Engle-Granger", self._engle_granger)})
-        self._series, self._search = series, search
-
-    @cached_property
-    def _long_run(self) -> LongRun:
-        return long_run(self._search.model.values, self._search.model.trend)
-
-    def _engle_granger(self) -> Finding:
-        search = self._search
-        return residual_finding(
-            search.model.values, self._long_run, search.model.trend, search.asked_lags, search.season
-        )
+    def __init__(self, observed: Observed, series: list[ScaledSeries], search: RankSearch) -> None:
+        model = search.model
+        relation = long_run(model.values, model.trend)
+        test = partial(residual_finding, model.values, relation, model.trend, search.asked_lags, search.season)
+        super().__init__(observed, {"engle_granger": Check("Engle-Granger", test)})
+        self._series, self._search, self._long_run = series, search, relation
 
     @property
     def slopes(self) -> "pd.Series[float]":

@@ -8,7 +8,7 @@ from betahat.display import numbers
 from betahat.errors import counted, listing
 from betahat.inference.distributions import SIGNIFICANCE
 from betahat.inference.findings import Finding
-from betahat.models.timeseries.cointegration.rank import RankSearch
+from betahat.models.timeseries.cointegration.rank import RankSearch, drifts
 from betahat.models.timeseries.unit_roots.evidence import STRICT
 from betahat.models.timeseries.unit_roots.order import Order
 from betahat.models.timeseries.unit_roots.wording import UNDECIDED, Conclusion
@@ -115,5 +115,7 @@ class Weighing:
             yield f"Alone, {_look(stationary)} stationary, and the tests assume unit roots."
         if self.is_cointegrated and self._stationary:
             yield f"The rank may count a relation for each that is stationary by itself: {listing(self._stationary)}."
+        if search.case == "none" and drifts(search.model.changes):
+            yield 'The series drift, which these tests rule out. Use trend="constant".'
         if self.is_cointegrated is False and search.case == "drift":
             yield 'The series drift. If the gap between them may have a trend of its own, use trend="trend".'

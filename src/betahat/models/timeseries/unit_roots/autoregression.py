@@ -13,14 +13,14 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from betahat.errors import DataError, counted
-from betahat.models.timeseries.unit_roots.deterministic import TERMS, Standardised, exact_rule, powers
+from betahat.models.timeseries.unit_roots.deterministic import TERMS, ScaledSeries, exact_rule, powers
 from betahat.models.timeseries.unit_roots.tables import FEWEST_OBSERVATIONS
 from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.threads import fold, spans
 from betahat.numerics.triangular import inverse, merge, triangle
 
 MOST_LAGS = 1_000
-_FIRST_SEARCH = 24  # lags. Schwert's rule alone would make the time grow as n^1.5, so it is followed only at need
+FIRST_SEARCH = 24  # lags. Schwert's rule alone would make the time grow as n^1.5, so it is followed only at need
 _ROWS_PER_LAG = 8  # a search among more lags than this allows rejects too often
 COMMON_SHARE = 0.6  # of the rows, which the longest regression must keep in spite of gaps
 _SPARE_ROWS = 3  # degrees of freedom
@@ -46,7 +46,7 @@ def lag_depths(changes: Floats) -> Integers:
 class LagRegressions:
     """Row i is that of the change from period i to period i + 1."""
 
-    def __init__(self, series: Standardised, trend: str) -> None:
+    def __init__(self, series: ScaledSeries, trend: str) -> None:
         self._series, self._trend, self._terms = series, trend, TERMS[trend]
         self._changes = series.values[1:] - series.values[:-1]
         self._longest: tuple[int, Floats] | None = None  # its lags and its factor
@@ -76,7 +76,7 @@ class LagRegressions:
         rows = self.count(0)
         seasonal = min(season, MOST_LAGS) if rows >= 4 * season else 0
         limit = self.affordable(max(min(int(12 * (rows / 100) ** 0.25), rows // _ROWS_PER_LAG), seasonal))
-        found = self._search(most := min(limit, max(_FIRST_SEARCH, seasonal)))
+        found = self._search(most := min(limit, max(FIRST_SEARCH, seasonal)))
         return self._search(limit) if most < limit and 4 * found.lags > 3 * most else found
 
     def require(self, lags: int) -> None:
@@ -157,6 +157,6 @@ class LagRegressions:
         return Autoregression(statistic, lags, rows, slope, sum(others), variance)
 
 
-def autoregression(series: Standardised, trend: str, lags: int | None = None, season: int = 1) -> Autoregression:
+def autoregression(series: ScaledSeries, trend: str, lags: int | None = None, season: int = 1) -> Autoregression:
     regressions = LagRegressions(series, trend)
     return regressions.chosen(season) if lags is None else regressions.fixed(lags)

@@ -9,7 +9,7 @@ from betahat.errors import DataError, counted, listing
 from betahat.estimation.diagnostics import Assumption, Check, Diagnostics
 from betahat.inference.findings import Finding
 from betahat.models.timeseries.observed import Observed
-from betahat.models.timeseries.unit_roots.deterministic import Standardised, exact_rule, standardised
+from betahat.models.timeseries.unit_roots.deterministic import ScaledSeries, exact_rule, standardised
 
 
 class Battery(Diagnostics):
@@ -39,7 +39,7 @@ class Battery(Diagnostics):
         return {"first": axis.name(0), "last": axis.name(axis.length - 1), "nobs": self.nobs}
 
 
-def testable(observed: Observed, row: int, trend: str) -> Standardised:
+def testable(observed: Observed, row: int, trend: str) -> ScaledSeries:
     """One of the series, unless it is too short, constant or a straight line."""
     try:
         series = standardised(observed.values[row], trend)

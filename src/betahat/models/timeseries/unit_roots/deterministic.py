@@ -15,7 +15,7 @@ TERMS = {"none": 0, "constant": 1, "trend": 2, "quadratic": 3}  # the powers of 
 _ROUNDING = 16 * EPSILON  # of the largest value: what a few operations on the data leave in each
 
 
-class Standardised(NamedTuple):
+class ScaledSeries(NamedTuple):
     values: Floats  # by period, from the first that is observed to the last, and at most 2 in size
     noise: float  # the rounding in each
     present: int  # how many are not gaps
@@ -26,7 +26,7 @@ class Standardised(NamedTuple):
         return self.present < len(self.values)
 
 
-def standardised(y: Floats, trend: str) -> Standardised:
+def standardised(y: Floats, trend: str) -> ScaledSeries:
     """No test depends on the units, nor on the origin if there is a constant. Scaling by a power of 2 is exact."""
     missing = np.isnan(y)
     count = len(y) - int(np.count_nonzero(missing))
@@ -46,7 +46,7 @@ def standardised(y: Floats, trend: str) -> Standardised:
     values = np.ldexp(y, -exponent)
     if TERMS[trend]:
         values -= values[0]
-    return Standardised(values, _ROUNDING * share, count, exponent)
+    return ScaledSeries(values, _ROUNDING * share, count, exponent)
 
 
 def powers(places: Floats, length: int, trend: str) -> Floats:

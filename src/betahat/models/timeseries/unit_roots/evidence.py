@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from betahat.inference.distributions import SIGNIFICANCE
-from betahat.models.timeseries.unit_roots.autoregression import Autoregression, LagRegressions
-from betahat.models.timeseries.unit_roots.deterministic import Standardised
+from betahat.models.timeseries.unit_roots.autoregression import FIRST_SEARCH, Autoregression, LagRegressions
+from betahat.models.timeseries.unit_roots.deterministic import ScaledSeries
 from betahat.models.timeseries.unit_roots.dickey_fuller import RootTest, tau_test
 from betahat.models.timeseries.unit_roots.gls import dfgls
 from betahat.models.timeseries.unit_roots.kpss import Deviations, deviations, persistent_pvalue, stationarity_test
@@ -25,7 +25,7 @@ _SHORT = 50  # periods, in fewer than which choosing the lags makes the test rej
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    series: Standardised
+    series: ScaledSeries
     trend: str
     season: int = 1
     fewest_lags: int = 0
@@ -48,12 +48,15 @@ class Evidence:
         return deviations(self.series, self.trend)
 
     @cached_property
+    def _deseasoned(self) -> "Evidence | None":
+        if (pattern := seasonal_pattern(self.series.values, self.season)) is None:
+            return None
+        return replace(self, series=self.series._replace(values=self.series.values - pattern))
+
+    @property
     def adjusted(self) -> "Evidence":
         """That of the series less its seasonal pattern, or this if it has none."""
-        pattern = seasonal_pattern(self.series.values, self.season)
-        return (
-            self if pattern is None else replace(self, series=self.series._replace(values=self.series.values - pattern))
-        )
+        return self._deseasoned or self
 
     @cached_property
     def adf(self) -> RootTest:
@@ -67,7 +70,7 @@ class Evidence:
         series. Noise that shows no persistence at all is spared.
         """
         fit = self.fit
-        lags = self.regressions.affordable(max(2 * self.chosen.lags, short_bandwidth(fit.nobs)))
+        lags = self.regressions.affordable(max(2 * self.chosen.lags, min(short_bandwidth(fit.nobs), FIRST_SEARCH)))
         if lags <= fit.lags or not self._persists():
             return None
         longer = self.regressions.fixed(lags)
@@ -75,7 +78,7 @@ class Evidence:
         return tau_test(longer, self.trend) if is_suspect else None
 
     def _persists(self) -> bool:
-        """By KPSS with no lags. Its table is not for residuals, which have no trend, so those go by their correlation."""
+        """By KPSS with no lags. Its table is not for residuals, which have no mean, so they go by their correlation."""
         if self.trend != "none":
             return stationarity_test(self.around, 0).pvalue < SIGNIFICANCE
         e = self.around.values

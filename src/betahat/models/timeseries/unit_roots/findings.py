@@ -1,4 +1,4 @@
-"""The four tests as findings. The statistics and p-values are conventional, and a rejection must survive a check."""
+"""A series' tests as findings. The statistics and p-values are conventional, and a rejection must survive a check."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from functools import cached_property
 from betahat.errors import counted
 from betahat.inference.distributions import SIGNIFICANCE
 from betahat.inference.findings import Finding, tempered
+from betahat.models.timeseries.correlogram import ljung_box
 from betahat.models.timeseries.unit_roots.autoregression import Autoregression
 from betahat.models.timeseries.unit_roots.dickey_fuller import RootTest, tau_test
 from betahat.models.timeseries.unit_roots.evidence import Evidence
@@ -88,3 +89,7 @@ class RootFindings:
             return finding
         doubt = _unclear(null[evidence.trend]) + "allowing fully for the series' persistence"
         return tempered(finding, evidence.adjusted.kpss_pvalue, doubt)
+
+    def ljung_box(self) -> Finding:
+        """It needs a lag, so for none it takes its usual number."""
+        return ljung_box(self.evidence.series.values, self.lags or None, season=self.evidence.season, subject="series")

@@ -4,7 +4,7 @@ import numpy as np
 
 from betahat.models.timeseries.unit_roots import mackinnon
 from betahat.models.timeseries.unit_roots.autoregression import autoregression
-from betahat.models.timeseries.unit_roots.deterministic import Standardised, powers
+from betahat.models.timeseries.unit_roots.deterministic import ScaledSeries, powers
 from betahat.models.timeseries.unit_roots.dickey_fuller import RootTest
 from betahat.models.timeseries.unit_roots.tables import tabulated
 from betahat.numerics.triangular import solve, triangle
@@ -12,7 +12,7 @@ from betahat.numerics.triangular import solve, triangle
 _ALTERNATIVE = {"constant": 7.0, "trend": 13.5}  # c, at which the best test has a power of one half
 
 
-def gls_detrended(series: Standardised, trend: str) -> Standardised:
+def gls_detrended(series: ScaledSeries, trend: str) -> ScaledSeries:
     """y − z'b, where b regresses y[t] − ρ y[t−1] on z[t] − ρ z[t−1], for ρ = 1 − c/n, and the first row is as it is.
 
     Across a gap of d periods ρ becomes ρ^d, and the row is divided by √d.
@@ -26,7 +26,7 @@ def gls_detrended(series: Standardised, trend: str) -> Standardised:
     return series._replace(values=y - solve(factor[:-1, :-1], factor[:-1, -1]) @ terms)
 
 
-def dfgls(series: Standardised, trend: str, lags: int) -> RootTest:
+def dfgls(series: ScaledSeries, trend: str, lags: int) -> RootTest:
     """With no deterministic terms there is nothing to take out, and it is the ADF test."""
     is_plain = trend == "none"
     fit = autoregression(series if is_plain else gls_detrended(series, trend), "none", lags)

@@ -7,7 +7,7 @@ import numpy as np
 
 from betahat.errors import DataError, counted
 from betahat.models.timeseries.unit_roots.autoregression import Autoregression
-from betahat.models.timeseries.unit_roots.deterministic import Standardised, detrended, exact_rule, standardised
+from betahat.models.timeseries.unit_roots.deterministic import ScaledSeries, detrended, exact_rule, standardised
 from betahat.models.timeseries.unit_roots.dickey_fuller import RootTest
 from betahat.models.timeseries.unit_roots.long_run import bartlett, chosen_bandwidth
 from betahat.models.timeseries.unit_roots.tables import tabulated
@@ -23,7 +23,7 @@ class Deviations(NamedTuple):
     trend: str
 
 
-def deviations(series: Standardised, trend: str) -> Deviations:
+def deviations(series: ScaledSeries, trend: str) -> Deviations:
     e = detrended(series.values, trend)
     sums = np.cumsum(e[~np.isnan(e)] if series.has_gaps else e)
     e = np.nan_to_num(e) if series.has_gaps else e

@@ -14,7 +14,7 @@ import numpy as np
 
 from betahat.errors import DataError
 from betahat.inference.distributions import SIGNIFICANCE
-from betahat.models.timeseries.unit_roots.deterministic import Standardised
+from betahat.models.timeseries.unit_roots.deterministic import ScaledSeries
 from betahat.models.timeseries.unit_roots.evidence import STRICT, Evidence
 from betahat.models.timeseries.unit_roots.phillips_perron import phillips_perron
 from betahat.models.timeseries.unit_roots.shift import LevelShift, level_shift
@@ -66,7 +66,7 @@ class Order(NamedTuple):
 def _differenced(evidence: Evidence) -> Evidence:
     changes = np.diff(evidence.series.values)
     present = int(np.count_nonzero(~np.isnan(changes)))
-    return Evidence(Standardised(changes, 2 * evidence.series.noise, present), "constant", evidence.season)
+    return Evidence(ScaledSeries(changes, 2 * evidence.series.noise, present), "constant", evidence.season)
 
 
 def _is_settled(changes: Evidence) -> bool:
@@ -150,13 +150,15 @@ class _Levels:
 
 
 def grows_by_shares(y: Floats) -> bool:
-    """Whether a positive series grows manifold, with changes twice as large in its higher half as in its lower."""
+    """Whether a positive series grows manifold, with changes twice as large in its higher half as in its lower, and
+    more alike in logs."""
     if not 0 < np.nanmin(y) < np.nanmax(y) / _MANIFOLD:
         return False
-    sizes = np.abs(np.diff(y / np.nanmax(y)))
-    seen = ~np.isnan(sizes)
-    low, high = np.array_split(sizes[seen][y[:-1][seen].argsort()], 2)
-    return bool(high.mean() > 2 * low.mean())
+    rows = np.flatnonzero(~np.isnan(np.diff(y)))
+    halves = np.array_split(rows[(y[rows] / 2 + y[rows + 1] / 2).argsort()], 2)
+    forms = y / np.nanmax(y), np.log(y)
+    (low, high), (log_low, log_high) = ([np.abs(np.diff(form))[half].mean() for half in halves] for form in forms)
+    return bool(high > 2 * low and high * log_high > low * log_low)
 
 
 def order_of(asked: Evidence, y: Floats) -> Order:
@@ -168,11 +170,12 @@ def order_of(asked: Evidence, y: Floats) -> Order:
         return Order("short", asked)
     try:
         is_settled = _is_settled(changes)
-        if (not is_settled or sloped.adf.pvalue > _EXPONENTIAL) and level.fit.slope > 0 and grows_by_shares(y):
+        levels = _Levels(level, sloped, asked.trend)
+        if (not is_settled or sloped.adf.pvalue > _EXPONENTIAL) and levels.is_trending and grows_by_shares(y):
             return Order("exponential", sloped)
         if not is_settled:
             return _beyond_one(changes)
-        found = _Levels(level, sloped, asked.trend).order()
+        found = levels.order()
         is_centred = asked.trend == "none" and found.case in ("weak", "fragile") and own.is_stationary()
         return Order("stationary", own) if is_centred else found
     except DataError:  # once its season, a shift or a trend is taken out, nothing is left of the series

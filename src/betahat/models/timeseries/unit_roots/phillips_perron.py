@@ -6,12 +6,12 @@ import numpy as np
 
 from betahat.models.timeseries.unit_roots import mackinnon
 from betahat.models.timeseries.unit_roots.autoregression import autoregression
-from betahat.models.timeseries.unit_roots.deterministic import Standardised, detrended
+from betahat.models.timeseries.unit_roots.deterministic import ScaledSeries, detrended
 from betahat.models.timeseries.unit_roots.dickey_fuller import RootTest
 from betahat.models.timeseries.unit_roots.long_run import bartlett, short_bandwidth
 
 
-def phillips_perron(series: Standardised, trend: str, lags: int | None = None) -> RootTest:
+def phillips_perron(series: ScaledSeries, trend: str, lags: int | None = None) -> RootTest:
     """Z = t √(s²/λ²) − n (λ² − s²) / (2 λ √Σ ỹ[t−1]²), as in Hamilton (1994, chapter 17).
 
     t is from the regression with no lagged differences, s² and λ² are the variance and the long-run variance of its

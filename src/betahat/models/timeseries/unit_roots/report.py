@@ -10,8 +10,7 @@ from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.estimation.diagnostics import Check
 from betahat.inference.distributions import SIGNIFICANCE, critical_value
-from betahat.inference.findings import Finding
-from betahat.models.timeseries.correlogram import autocorrelations, default_lags, ljung_box, partial_autocorrelations
+from betahat.models.timeseries.correlogram import autocorrelations, default_lags, partial_autocorrelations
 from betahat.models.timeseries.observed import Observed
 from betahat.models.timeseries.unit_roots.battery import Battery, outcome, testable
 from betahat.models.timeseries.unit_roots.evidence import Evidence
@@ -42,14 +41,10 @@ class SeriesReport(Battery):
             "dfgls": Check("DF-GLS", tests.dfgls),
             "phillips_perron": Check("Phillips-Perron", tests.phillips_perron),
             "kpss": Check("KPSS", tests.kpss),
-            "ljung_box": Check("Ljung-Box", self._ljung_box),
+            "ljung_box": Check("Ljung-Box", tests.ljung_box),
         }
         super().__init__(observed, checks)
         self._tests = tests
-
-    def _ljung_box(self) -> Finding:
-        evidence = self._tests.evidence
-        return ljung_box(evidence.series.values, self._tests.lags or None, season=evidence.season, subject="series")
 
     @cached_property
     def _correlations(self) -> tuple[Floats, Floats]:

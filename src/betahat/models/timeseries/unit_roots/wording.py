@@ -61,7 +61,7 @@ _CONCLUSIONS: dict[Case, Conclusion] = {
         "If something happened then, give the model a dummy from that date on. If not, model diff({name}).",
     ),
     "one or two": Conclusion(
-        f"{UNDECIDED} the order, which may be as high as 2.",
+        f"{UNDECIDED} the order, which may be 2 or more.",
         "It is not clear that even the differences are stationary.",
         "Test and plot diff({name}).",
     ),
