@@ -16,6 +16,7 @@ from betahat.language.vocabulary import Variable, Vocabulary
 
 _PREFIXES = ("b", "β", "beta", "_b")
 _NUMBERED = re.compile(r"(?:b|β|beta)_?([0-9₀-₉]{1,9})")
+_INDEXED = re.compile(r"([a-z]+)\[\d+\]")
 _INTERCEPTS = ("intercept", "(intercept)", "const", "constant", "_cons")
 _MOST_SUGGESTED = 1000  # names among which a near spelling is sought
 _CONTRAST_MARK = re.compile(r"[TSHD]\.")
@@ -171,8 +172,9 @@ class Names:
             for reading in (f"`{node.name}`", node.name) if _is_quoted(node) else (node.name,):
                 if reading in self._places:
                     return [self._places[reading]]
-        elif (j := self._places.get(node.text)) is not None and self.parameters[j].column is None:
-            return [j]  # such as ar[1]
+        elif (j := self._places.get(node.text.replace(" ", ""), self._places.get(node.text))) is not None:
+            if self.parameters[j].column is None:
+                return [j]  # such as ar[1]
         if (not isinstance(node, Name) or self.is_column(node)) and (found := self._by_term(node)):
             return self._main(found)
         word = fold_name(node.name) if isinstance(node, Name) else ""
@@ -180,7 +182,16 @@ class Names:
             return self.slopes
         if word in _INTERCEPTS:
             return self._main([j for j, parameter in enumerate(self.parameters) if parameter.term == INTERCEPT])
-        return []
+        return self._numbered_alike.get(word, [])
+
+    @cached_property
+    def _numbered_alike(self) -> dict[str, list[int]]:
+        """ar stands for ar[1], ar[2] and so on."""
+        places: dict[str, list[int]] = {}
+        for j, (name, column, equation) in enumerate(self.parameters):
+            if column is None and equation is None and (found := _INDEXED.fullmatch(name)):
+                places.setdefault(found[1], []).append(j)
+        return places
 
     def _main(self, places: list[int]) -> list[int]:
         """Where the main equation has no name, a bare term is its own."""

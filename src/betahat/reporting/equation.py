@@ -37,8 +37,8 @@ def model_equations(fit: FittedModel) -> list[str]:
         name: _symbolic(list(own.values()), "β", start=min(own, default=0) + 1) for name, own in equations.items()
     }
     if isinstance(fit, HasErrorProcess):
-        process, terms = fit.error_process, own_terms[None]
-        terms[:1] = terms[:1] if process.drift is None else [_timed(terms[0])]
+        if (process := fit.error_process).drift is not None:
+            own_terms[None].insert(0, _timed(_Term(f"<i>β</i><sub>{process.drift + 1}</sub>")))
         return [_structural(fit, own_terms, "u") + _process(process, _lettered, "u", "ε")]
     lines = [_structural(fit, own_terms, "u")]
     if fit.formula.equations:  # its identities follow, and the plan has its instruments
@@ -72,7 +72,7 @@ def fitted_equation(fit: FittedModel) -> str | None:
         return term(j, None)._replace(is_negative=bool(factor.sign * params[j] < 0))
 
     if (process := fit.error_process).drift is not None and not math.isnan(params[process.drift]):
-        terms[None][0] = _timed(terms[None][0])
+        terms[None].insert(0, _timed(term(process.drift, None)))
     return _structural(fit, terms, "û") + _process(process, estimated, "û", "e")
 
 

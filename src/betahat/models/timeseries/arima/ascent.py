@@ -129,7 +129,7 @@ class Climber:
             self.is_done = True
             return
         elif site and not has_strayed and site.value + site.step(self.length / 2)[1] > best.value:
-            # A straight step leaves a curved ridge, and the next comes back to it further on (Chamberlain et al., 1982).
+            # A straight step leaves a curved ridge, and the next comes back to it further on.
             self._has_strayed = True
             self._aim(site, site.step(self.length / 2)[0], space)
             return

@@ -6,6 +6,7 @@ import numpy as np
 
 from betahat.errors import SpecError
 from betahat.estimation.diagnostics import Assumption, Check, DiagnosticChoices, Diagnostics
+from betahat.estimation.presentation import Lines
 from betahat.inference.findings import Finding, chi2_finding
 from betahat.models.timeseries.arch import arch_test
 from betahat.models.timeseries.arima.estimates import ArimaEstimates
@@ -47,6 +48,10 @@ def _jarque_bera(fit: ArimaEstimates) -> Finding:
     )
 
 
+def _outliers(fit: ArimaEstimates) -> Lines:
+    return fit.trace.outlier_lines()
+
+
 def diagnose(fit: ArimaEstimates, choices: DiagnosticChoices) -> Diagnostics:
     lags = choices.lags
     if not choices._replace(lags=None).are_usual:
@@ -60,7 +65,7 @@ def diagnose(fit: ArimaEstimates, choices: DiagnosticChoices) -> Diagnostics:
             Assumption(
                 "Normal errors",
                 {"jarque_bera": Check("Jarque-Bera", partial(_jarque_bera, fit))},
-                lambda: fit.trace.outlier_lines(),
+                partial(_outliers, fit),
             ),
         ]
     )

@@ -1,6 +1,7 @@
 """How often to difference, as Hyndman and Khandakar (2008) choose it: seasonally first, and then by the KPSS test."""
 
 import math
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,15 @@ from betahat.display import numbers
 from betahat.errors import DataError
 from betahat.inference.distributions import SIGNIFICANCE
 from betahat.models.timeseries.arima.orders import Orders
-from betahat.models.timeseries.unit_roots.kpss import kpss
+from betahat.models.timeseries.unit_roots.autoregression import autoregression
+from betahat.models.timeseries.unit_roots.deterministic import standardised
+from betahat.models.timeseries.unit_roots.dickey_fuller import tau_test
+from betahat.models.timeseries.unit_roots.kpss import deviations, persistent_pvalue, stationarity_test
 from betahat.numerics.arrays import Floats
 
-_STRONG = 0.64  # the strength from which R's forecast package takes a seasonal difference
+# R's forecast package takes a seasonal difference from 0.64. Its measure makes no allowance, and is about 0.05 higher.
+_STRONG = 0.6
+_FIRM = 0.01  # the level of a test that overrules another
 _CYCLES_EACH_SIDE = 5  # over which a season's effect is averaged, so that it may change slowly
 _MOST_DIFFERENCES = 2  # of both kinds together
 
@@ -55,18 +61,35 @@ def choose_differences(u: Floats, period: int, d: int | None, seasonal: int | No
     if d is None:
         d, steps = 0, []
         while d + seasonal < _MOST_DIFFERENCES:
-            w = Orders(d=d, D=seasonal, period=period).differenced(u)
-            try:
-                pvalue = kpss(w, "constant", int(3 * math.sqrt(np.count_nonzero(~np.isnan(w))) / 13)).pvalue
-            except DataError:
-                steps.append(f"no test of {_subject(d, seasonal)}")
-                break
-            steps.append(f"{numbers.p_equals(pvalue)} for {_subject(d, seasonal)}")
-            if not pvalue < SIGNIFICANCE:
+            is_needed, evidence = _needs_difference(Orders(d=d, D=seasonal, period=period).differenced(u))
+            steps.append(f"For {_subject(d, seasonal)}, {evidence}")
+            if not is_needed:
                 break
             d += 1
-        reasons += [f"d = {d}, as the KPSS test of stationarity gives {', and '.join(steps)}"] if steps else []
+        reasons += [". ".join([f"d = {d}", *steps])] if steps else []
     return Differences(d, seasonal, tuple(reasons))
+
+
+def _needs_difference(w: Floats) -> tuple[bool, str]:
+    """By KPSS with 3√n/13 lags. With so few it also rejects for stationary series that are only persistent, so it is
+    overruled if Dickey-Fuller firmly rejects a unit root, and KPSS no longer rejects once it allows for persistence."""
+    try:
+        series = standardised(w, "constant")
+        around = deviations(series, "constant")
+        pvalue = stationarity_test(around, int(3 * math.sqrt(series.present) / 13)).pvalue
+    except DataError:
+        return False, "too little is left to test"
+    if not pvalue < SIGNIFICANCE:
+        return False, f"KPSS does not reject stationarity ({numbers.p_equals(pvalue)})"
+    evidence = f"KPSS rejects stationarity ({numbers.p_equals(pvalue)})"
+    with suppress(DataError):
+        fit = autoregression(series, "constant")
+        if (unit_root := tau_test(fit, "constant").pvalue) < _FIRM and persistent_pvalue(around, fit) > SIGNIFICANCE:
+            doubt = (
+                f"but not once it allows for persistence, and ADF rejects a unit root ({numbers.p_equals(unit_root)})"
+            )
+            return False, f"{evidence}, {doubt}"
+    return True, evidence
 
 
 def _subject(d: int, seasonal: int) -> str:

@@ -10,10 +10,9 @@ import numpy as np
 from betahat.covariance.contract import Covariance
 from betahat.design.blocks import Block
 from betahat.design.rows import Rows
-from betahat.errors import SpecError
+from betahat.errors import DataError, HypothesisError, SpecError
 from betahat.estimation.fitted import FittedModel, names_of
 from betahat.estimation.plan import Plan
-from betahat.estimation.restriction import Restriction
 from betahat.inference.coefficients import Coefficients, Meat
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.estimability import Alias
@@ -23,18 +22,20 @@ from betahat.models.timeseries.arima.innovations import Innovations, PeriodScore
 from betahat.models.timeseries.arima.irregular import FLAT, Irregularities
 from betahat.models.timeseries.arima.maximum import Summit, criteria
 from betahat.models.timeseries.arima.orders import Orders
-from betahat.models.timeseries.arima.restricting import restricted_maximum
+from betahat.models.timeseries.arima.restricting import restricted_maximum, restriction_of
 from betahat.models.timeseries.arima.selection import OrderSearch
 from betahat.models.timeseries.arima.series import DRIFT, Series
+from betahat.models.timeseries.arima.small_samples import Unbiased
 from betahat.models.timeseries.trace import Trace
 from betahat.numerics.arrays import Floats, Integers
 
 
 @lru_cache(maxsize=128)
 def _with_drift(names: Names) -> Names:
-    first, *others = names.parameters
+    """It takes the intercept's place, but is no intercept."""
+    _, *others = names.parameters
     others = [own._replace(name=f"`{DRIFT}`") if own.name == DRIFT else own for own in others]
-    return replace(names, parameters=(Parameter(DRIFT, first.column), *others))
+    return replace(names, parameters=(Parameter(DRIFT), *others))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +60,20 @@ class ArimaEstimates(FittedModel):
 
     def under(self, hypothesis: Hypothesis) -> Self:
         """The fit under a hypothesis, on top of this one's own restriction."""
-        found = restricted_maximum(self.series, self.unrestricted, self.places, hypothesis, self.restriction)
-        return replace(self, maximum=found[0], restriction=found[1])
+        restriction = restriction_of(self.series, self.orders, self.places, hypothesis, self.restriction)
+        maximum = restricted_maximum(self.series, self.unrestricted, self.places, restriction)
+        return replace(self, maximum=maximum, restriction=restriction)
+
+    def residual_loglik(self) -> float | None:
+        """The highest, if it can be found."""
+        if not self.restriction:
+            return found.maximum.loglik if (found := Unbiased.of(self.series, self.maximum)) else None
+        try:
+            return restricted_maximum(
+                self.series, self.unrestricted, self.places, self.restriction, is_residual=True
+            ).loglik
+        except (DataError, HypothesisError):
+            return None
 
     @property
     def orders(self) -> Orders:
@@ -99,7 +112,7 @@ class ArimaEstimates(FittedModel):
 
     @cached_property
     def irregularities(self) -> Irregularities:
-        return Irregularities(self.maximum, self.nobs)
+        return Irregularities(self.series, self.maximum, bool(self.restriction))
 
     @cached_property
     def scores(self) -> PeriodScores:

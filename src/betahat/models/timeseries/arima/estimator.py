@@ -1,16 +1,17 @@
 """The estimator that `method="arima"` names."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Self
 
 import numpy as np
 
 from betahat.design.axis import axis_of
 from betahat.design.blocks import Block
+from betahat.design.layout import Layout
 from betahat.design.rows import Rows
 from betahat.design.schema import no_rows
-from betahat.errors import SpecError
+from betahat.errors import SpecError, counted
 from betahat.estimation.estimator import Estimator, Planned
 from betahat.estimation.plan import Plan
 from betahat.language.formula import Formula
@@ -22,7 +23,7 @@ from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.request import AskedOrders, check_length, check_size
 from betahat.models.timeseries.arima.search import search
 from betahat.models.timeseries.arima.selection import OrderSearch, choose_orders
-from betahat.models.timeseries.arima.series import Undifferenced, Series
+from betahat.models.timeseries.arima.series import DRIFT, Series, Undifferenced
 from betahat.models.timeseries.arima.space import Space
 from betahat.models.timeseries.arima.starts import Starts
 from betahat.numerics.threads import single_threaded_blas
@@ -104,16 +105,25 @@ class ARIMA(Estimator):
             trials, likelihood, top = choose_orders(series, least, most)
             maximum = maximum_at(top, likelihood, Space(likelihood.orders), series)
         plan = replace(
-            _with_orders(plan, levels, maximum.orders), choice=f"it has the least AICc of {len(trials)} tried"
+            _with_orders(plan, levels, maximum.orders), choice=f"AICc chose it from {counted(len(trials), 'model')}"
         )
         return ArimaFit.of(plan, series, maximum, OrderSearch(trials, reasons))
 
 
+@lru_cache(maxsize=128)
+def _differenced(layout: Layout, differences: int) -> Layout:
+    """One that has an intercept, which becomes the drift or goes."""
+    if differences > 1:
+        return replace(layout, written=layout.written[1:])
+    return replace(layout, columns=(layout.columns[0]._replace(name=DRIFT), *layout.columns[1:]))
+
+
 def _with_orders(plan: Plan, levels: Undifferenced, orders: Orders) -> Plan:
     layout, remarks = plan.layout, plan.remarks
-    if (written := levels.written(orders)) != layout.written:
-        layout = replace(layout, written=written)
-        remarks += ("There is no intercept, since after two differences it would be a quadratic trend.",)
+    if levels.has_intercept and orders.lost:
+        layout = _differenced(layout, orders.d + orders.D)
+        if not levels.has_drift(orders):
+            remarks += ("There is no intercept, since after two differences it would be a quadratic trend.",)
     if levels.axis.has_gaps:
         count = len(levels.gaps)
         gaps = f"{count:,} periods are gaps, which count" if count > 1 else "One period is a gap, which counts"

@@ -10,7 +10,15 @@ import pandas as pd
 
 from betahat.design.future import Future
 from betahat.errors import DataError
-from betahat.estimation.capabilities import ChoosesOrders, Comparable, Forecasts, HasMean, HasRoots, Restrictable
+from betahat.estimation.capabilities import (
+    ChoosesOrders,
+    Comparable,
+    Forecasts,
+    HasInflation,
+    HasMean,
+    HasRoots,
+    Restrictable,
+)
 from betahat.estimation.diagnostics import DiagnosticChoices, Diagnostics
 from betahat.estimation.error_process import ErrorProcess, HasErrorProcess, LagFactor
 from betahat.estimation.fitted import TestMethod
@@ -21,16 +29,19 @@ from betahat.inference.compiler import Hypothesis
 from betahat.inference.tests import Test
 from betahat.models.timeseries.arima.diagnostics import diagnose
 from betahat.models.timeseries.arima.estimates import ArimaEstimates
-from betahat.models.timeseries.arima.forecasting import projection
+from betahat.models.timeseries.arima.forecasting import projection, refuse_lagged_outcome
 from betahat.models.timeseries.arima.mean import StationaryErrors, regression_of
 from betahat.models.timeseries.arima.presentation import ArimaPresentation
 from betahat.models.timeseries.arima.tests import lm_test, lr_test, nested_test
 from betahat.numerics.arrays import Floats
+from betahat.numerics.triangular import inverse, norms
 
 _LETTERS = {"ar": "φ", "ma": "θ", "sar": "Φ", "sma": "Θ"}
 
 
-class ArimaFit(ArimaEstimates, HasMean, Restrictable, Comparable, Forecasts, HasRoots, ChoosesOrders, HasErrorProcess):
+class ArimaFit(
+    ArimaEstimates, HasMean, Restrictable, Comparable, Forecasts, HasRoots, ChoosesOrders, HasInflation, HasErrorProcess
+):
     criteria = MappingProxyType({"loglik": "log-lik.", "aic": "AIC", "aicc": "AICc", "bic": "BIC"})
 
     @property
@@ -88,8 +99,18 @@ class ArimaFit(ArimaEstimates, HasMean, Restrictable, Comparable, Forecasts, Has
         return self._by_row(self.trace.observed - self.innovations.raw, "fitted")
 
     def projections(self, future: Future) -> Sequence[Projection]:
+        refuse_lagged_outcome(self.formula, future.steps)
         root = np.dot(np.eye(self.maximum.free), self.meat.root)
         return [projection(self.series, self.maximum, root, self.formula.outcome, future)]
+
+    def vif(self) -> "pd.Series[float]":
+        """Of the regressors as they are differenced, about any intercept or drift."""
+        series, inflation = self.series, np.full(len(self.layout.written), np.nan)
+        variation = norms(
+            inverse(series.to_params)[int(series.levels.has_intercept and self.orders.d + self.orders.D < 2) :]
+        )
+        inflation[series.kept] = np.square(norms(series.to_params.T) * variation)
+        return pd.Series(inflation[self.names.slopes], self.names.index[self.names.slopes], name="vif")
 
     def roots(self) -> pd.DataFrame:
         return self.irregularities.roots.table()

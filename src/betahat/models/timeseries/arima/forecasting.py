@@ -7,7 +7,12 @@ past the longest lag, both follow φ(B) and the differencing alone.
 import numpy as np
 
 from betahat.design.future import Future
+from betahat.design.sample import columns_of
+from betahat.errors import DataError, counted
 from betahat.estimation.projection import Projection
+from betahat.language.dating import dated_parts
+from betahat.language.formula import Formula
+from betahat.language.nodes import Name
 from betahat.language.vocabulary import Variable
 from betahat.models.timeseries.arima.gaps import Gapped
 from betahat.models.timeseries.arima.innovations import step_along
@@ -67,6 +72,17 @@ def _remembered(series: Series, maximum: Summit) -> int:
     memory = 2 * float(end_lengths(orders, maximum.arma[None])[0]) + orders.lost + 1
     first = int(max(0.0, levels.axis.length - memory))
     return 0 if (levels.gaps >= first).any() else first
+
+
+def refuse_lagged_outcome(formula: Formula, steps: int) -> None:
+    own = set(columns_of(formula.outcome.node))
+    for variable in (*formula.variables, *formula.offsets):
+        for part, lag in dated_parts(variable.node):
+            if isinstance(part, Name) and part.name in own and 0 < lag < steps:
+                raise DataError(
+                    f"ARIMA does not feed forecasts back into the regressor {variable.label}, so it can forecast only "
+                    f"{counted(lag, 'period')}. Take that out and raise p, or fit by least squares, which does."
+                )
 
 
 @np.errstate(all="ignore")

@@ -5,25 +5,37 @@ A moving-average root is estimated to be exactly on the circle with a probabilit
 Dunsmuir, 1996). And a hypothesis that puts a root there has a distribution like Dickey and Fuller's.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from betahat.errors import HypothesisError
 from betahat.inference.coefficients import Departure, Meat
 from betahat.inference.safeguard import Safeguard
+from betahat.inference.wald import Wald, standardise, wald
+from betahat.models.timeseries.arima.likelihood import ArmaLikelihood
 from betahat.models.timeseries.arima.maximum import Summit
 from betahat.models.timeseries.arima.orders import Factor, Orders
 from betahat.models.timeseries.arima.roots import Root, Roots
+from betahat.models.timeseries.arima.search import search
+from betahat.models.timeseries.arima.series import Series
+from betahat.models.timeseries.arima.small_samples import Unbiased, safeguard_of
+from betahat.models.timeseries.arima.starts import Starts
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import norms
 
 FLAT = "the likelihood is flat along some combination of the ARMA coefficients"
 _CANCEL = "roots nearly cancel, which leaves the coefficients all but unidentified"
 _ON_CIRCLE = "a root is on the unit circle, where the estimates are far from normal"
-_UNIT_AR = "H0 puts an autoregressive root on or beyond the unit circle, where the usual distributions fail; bh.series tests for a unit root"  # noqa: E501
-_UNIT_MA = "H0 puts a moving-average root on or beyond the unit circle, where the usual distributions fail"
+_UNIT_MA = "it puts a root on or beyond the unit circle, where the usual distributions fail"
+_UNIT_AR = f"{_UNIT_MA}; bh.series tests for a unit root"
+# What a needless pair of real roots adds to 2ℓ is below this 19 times in 20. Complex ones have n/2 frequencies to try.
+_BY_CHANCE = 9.0
+_PLAINLY_NEEDED = 100.0  # a pair whose nearness suggests more than this is not put to the test
+_AMPLE = 100  # times the length of the series' memory, for each parameter: with so many periods the bias is negligible
 _SPANNED = 1e-6  # of a contrast's length, that may lie outside a span that holds it
 _ROUNDING = 1e-7  # in a sum of coefficients that is 1
 
@@ -38,8 +50,13 @@ def _weights(rows: Floats, within: Floats) -> Floats | None:
 
 @dataclass(frozen=True, eq=False)
 class Irregularities:
+    series: Series
     maximum: Summit
-    nobs: int
+    is_restricted: bool
+
+    @property
+    def nobs(self) -> int:
+        return self.series.data.nobs
 
     @cached_property
     def roots(self) -> Roots:
@@ -54,29 +71,78 @@ class Irregularities:
 
     @cached_property
     def cancelling(self) -> list[tuple[Root, Root]]:
-        """Less those that restrictions have pinned."""
-        return [pair for pair in self.roots.cancelling if all(map(self._is_estimated, pair))]
+        """Those that are plainly near, or else the nearest if the model without them is about as likely."""
+        if (found := self.roots.cancelling) or self.is_restricted:
+            return [pair for pair in found if all(map(self._is_estimated, pair))]
+        return [(ar, ma) for gain, ar, ma in self.roots.pairs() if gain < _PLAINLY_NEEDED and self._is_spare(ar, ma)][
+            :1
+        ]
+
+    @np.errstate(all="ignore")
+    def _is_spare(self, ar: Root, ma: Root) -> bool:
+        lower, data = _without(self.maximum.orders, ar, ma), self.series.data
+        top = search(ArmaLikelihood(data, lower), Starts(data.columns[-1], lower))
+        bound = _BY_CHANCE + (0 if ar.is_real or ma.is_real else 2 * math.log(self.nobs))
+        return 2 * (self.maximum.loglik - top.value - self.series.constant) < bound
+
+    @cached_property
+    def unbiased(self) -> Unbiased | None:
+        """None where it would be the same, or so near as not to matter."""
+        if self.is_restricted or not self.maximum.regressors:
+            return None
+        largest = max((abs(root.value) ** (1 / root.factor.step) for root in self.roots.roots), default=0.0)
+        is_ample = self.nobs * (1 - largest) > _AMPLE * self.maximum.free and not self.causes
+        return None if is_ample else Unbiased.of(self.series, self.maximum)
 
     @cached_property
     def causes(self) -> dict[Factor, str]:
         """Why each factor's coefficients have no tests, if so."""
+        if self.maximum.is_flat:
+            return dict.fromkeys(self.maximum.orders.factors, FLAT)
         causes = {root.factor: _ON_CIRCLE for root in self.roots.on_circle if self._is_estimated(root)}
         return causes | {root.factor: _CANCEL for pair in self.cancelling for root in pair}
 
-    def cause(self, departure: Departure) -> str:
-        """Why a hypothesis has no test, if so."""
-        maximum = self.maximum
-        if maximum.is_flat:
-            return FLAT if departure.contrasts[:, maximum.regressors :].any() else ""
-        for factor in maximum.orders.factors:
+    def unit_root(self, departure: Departure) -> Safeguard | None:
+        """For a hypothesis that implies one. Its conventional p-value stands, but gives no verdict."""
+        for factor in self.maximum.orders.factors:
             if self._implies_unit_root(factor, departure):
-                return _UNIT_AR if factor.is_autoregressive else _UNIT_MA
-        sound = np.ones(len(maximum.params), dtype=bool)
+                return Safeguard("period", "", np.nan, cause=_UNIT_AR if factor.is_autoregressive else _UNIT_MA)
+        return None
+
+    def involves(self, departure: Departure, factors: Collection[Factor]) -> bool:
+        """Whether a hypothesis is about any of their coefficients."""
+        if self.maximum.is_flat:
+            return bool(departure.contrasts[:, self.maximum.regressors :].any())
+        others = np.ones(len(self.maximum.params), dtype=bool)
+        for factor in factors:
+            others[self._rows(factor)] = False
+        return bool(factors) and _weights(departure.contrasts, self.maximum.bread[others]) is None
+
+    def safeguard(self, meat: Meat, departure: Departure) -> Safeguard | None:
+        """Where Wald's test fails. At an irregular estimate it has no p-value, and no interval."""
         for factor, cause in self.causes.items():
-            sound[self._rows(factor)] = False
-            if _weights(departure.contrasts, maximum.bread[sound]) is None:
-                return cause
-        return ""
+            if self.involves(departure, [factor]):
+                return Safeguard("period", "", np.nan, single=True, cause=cause)
+        return self.unit_root(departure) or self.corrected(meat, departure)
+
+    def corrected(self, meat: Meat, departure: Departure, other: Wald | None = None) -> Safeguard | None:
+        """Wald's test at the residual likelihood's top. A robust statistic is scaled as the classical one is.
+
+        It stands beside the usual Wald test, or any `other` test of the same hypothesis.
+        """
+        contrasts, discrepancy, _ = departure
+        if (unbiased := self.unbiased) is None or (matrix := _weights(contrasts, self.maximum.bread)) is None:
+            return None
+        try:
+            usual = wald(meat, contrasts, discrepancy)
+        except HypothesisError:
+            return None
+        if not (classical := float(np.square(standardise(contrasts, discrepancy)[1]).sum())):
+            return None
+        chi2, df, moved = unbiased.wald(self.maximum, matrix, discrepancy)
+        F = usual.F * chi2 / classical
+        std_error = abs(float(moved[0])) / math.sqrt(F) if len(moved) == 1 and F else math.nan
+        return safeguard_of(other or usual, F, min(df, meat.df), float(moved[0]), std_error)
 
     def _implies_unit_root(self, factor: Factor, departure: Departure) -> bool:
         """Whether the hypothesis fixes the polynomial's value at 1 or at −1, and at no more than 0."""
@@ -90,12 +156,12 @@ class Irregularities:
         return False
 
     def guarded(self, meat: Meat) -> Meat:
-        return replace(meat, safeguards=_Guard(self, meat.safeguards)) if self.maximum.orders.width else meat
+        return replace(meat, safeguards=_Guard(self, meat.safeguards))
 
     def notes(self) -> list[str]:
         orders, notes = self.maximum.orders, []
         for ar, ma in self.cancelling:
-            lower = _without(_without(orders, ar), ma)
+            lower = _without(orders, ar, ma)
             notes.append(
                 f"The inverse roots {ar.text} of {ar.factor.name} and {ma.text} of {ma.factor.name} nearly cancel, so a "
                 f"smaller model fits about as well. Try {lower.method}."
@@ -121,17 +187,13 @@ class _Guard:
 
     def __call__(self, meat: Meat, departures: Sequence[Departure]) -> list[Safeguard | None]:
         usual = self.usual(meat, departures) if self.usual else [None] * len(departures)
-        causes = map(self.irregularities.cause, departures)
-        return [withheld(cause) if cause else own for cause, own in zip(causes, usual, strict=True)]
+        return [self.irregularities.safeguard(meat, own) or other for own, other in zip(departures, usual, strict=True)]
 
 
-def withheld(cause: str) -> Safeguard:
-    return Safeguard("period", "", np.nan, single=True, cause=cause)
-
-
-def _without(orders: Orders, root: Root) -> Orders:
+def _without(orders: Orders, *roots: Root) -> Orders:
     sizes = dict(zip(("ar", "ma", "sar", "sma"), orders.sizes, strict=True))
-    sizes[root.factor.name] -= 1 if root.is_real else 2
+    for root in roots:
+        sizes[root.factor.name] -= 1 if any(own.is_real for own in roots) else 2
     return orders.resized(*sizes.values())
 
 

@@ -71,8 +71,11 @@ def ar_lags(orders: Orders) -> Integers:
 
 
 class ArmaLikelihood:
-    def __init__(self, data: Differenced, orders: Orders, tie: Tie | None = None) -> None:
-        self.data, self.orders, self.tie, self.nobs = data, orders, tie, data.nobs
+    """If it `is_residual`, the regression is integrated out: n loses its columns, and ln|Σ| gains ln|X'Σ⁻¹X|."""
+
+    def __init__(self, data: Differenced, orders: Orders, tie: Tie | None = None, *, is_residual: bool = False) -> None:
+        self.data, self.orders, self.tie, self.is_residual = data, orders, tie, is_residual
+        self.nobs = data.nobs - is_residual * (tie.free.shape[1] if tie else len(data.columns) - 1)
         (count, length), lags = data.columns.shape, ar_lags(orders)
         self._method: Gapped | Spliced | Complete
         if len(data.gaps):
@@ -98,6 +101,8 @@ class ArmaLikelihood:
         if slopes.shape[1]:
             slopes = solve_each(products[:, :-1, :-1], products[:, :-1, -1:])[:, :, 0]
             squares = squares - np.vecdot(slopes, products[:, :-1, -1])
+            if self.is_residual:
+                log_determinant = log_determinant + np.linalg.slogdet(products[:, :-1, :-1])[1]
         if self.tie:
             slopes = slopes @ self.tie.free.T - weights[:, :-1, -1]
         loglik = -0.5 * (n * np.log(squares * (2 * math.pi * math.e / n)) + log_determinant)

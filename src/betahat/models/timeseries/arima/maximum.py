@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from betahat.errors import DataError
-from betahat.models.timeseries.arima.ascent import Climber
+from betahat.models.timeseries.arima.ascent import Climber, Site
 from betahat.models.timeseries.arima.likelihood import ArmaLikelihood
 from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.series import Series
@@ -21,7 +21,8 @@ from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import inverse
 
 _FLAT = 0.02  # a curvature with which the error of a coordinate is 7, and so spans all that it could be
-_EXACT = 1e-11  # of the variance; what is left at the edge of stationarity by a series that has no shocks
+# What a series with no shocks leaves of its variance: next to nothing, or little with a partial autocorrelation of ±1.
+_NOTHING, _LITTLE, _AT_EDGE = 1e-15, 1e-8, math.atanh(1 - 1e-6)
 
 
 class Summit(NamedTuple):
@@ -51,9 +52,16 @@ class Summit(NamedTuple):
         return ar[0], ma[0]
 
 
+def _is_exact(site: Site, space: Space, nobs: int) -> bool:
+    left, factors = site.profile.squares[0] / nobs, [own for own in space.orders.factors if own.is_autoregressive]
+    return bool(
+        left < _NOTHING or (left < _LITTLE and any(np.abs(site.point[own.places]).max() > _AT_EDGE for own in factors))
+    )
+
+
 def maximum_at(top: Climber, likelihood: ArmaLikelihood, space: Space, series: Series) -> Summit:
     site, orders = top.best, space.orders
-    if site and site.profile.squares[0] < _EXACT * likelihood.nobs:
+    if site and _is_exact(site, space, likelihood.nobs):
         raise DataError(
             f"{orders.text} fits the series exactly, as it would a straight line or a pure wave, so the likelihood has "
             "no maximum. ARIMA needs a series with a random part."

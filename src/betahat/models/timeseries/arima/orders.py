@@ -1,5 +1,6 @@
 """The orders of φ(B) Φ(Bˢ) (1 − B)ᵈ (1 − Bˢ)ᴰ u = θ(B) Θ(Bˢ) ε, and the polynomials that its coefficients make."""
 
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,17 +9,15 @@ import numpy as np
 from betahat.numerics.arrays import Floats, Integers
 
 
-class Factor(NamedTuple):
+@dataclass(frozen=True)
+class Factor:
     """One of φ, θ, Φ and Θ."""
 
     name: str
-    places: slice  # of its coefficients, among those of all four
+    places: slice = field(compare=False)  # of its coefficients, among those of all four
+    order: int
     sign: float  # that they have in the polynomial
     step: int  # the lag of the first
-
-    @property
-    def order(self) -> int:
-        return int(self.places.stop - self.places.start)
 
     @property
     def is_autoregressive(self) -> bool:
@@ -113,7 +112,7 @@ def _factors(orders: Orders) -> tuple[Factor, ...]:
     kinds = ("ar", -1.0, 1), ("ma", 1.0, 1), ("sar", -1.0, orders.period), ("sma", 1.0, orders.period)
     factors, first = [], 0
     for (name, sign, step), size in zip(kinds, orders.sizes, strict=True):
-        factors += [Factor(name, slice(first, first + size), sign, step)] if size else []
+        factors += [Factor(name, slice(first, first + size), size, sign, step)] if size else []
         first += size
     return tuple(factors)
 

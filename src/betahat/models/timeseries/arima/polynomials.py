@@ -32,8 +32,9 @@ def to_partials(phi: Sequence[float]) -> list[float] | None:
     return partials[::-1]
 
 
-def is_stable(c: Floats) -> bool:
-    return to_partials((-c).tolist()) is not None
+def is_stable(c: Floats, radius: float = 1.0) -> bool:
+    """Whether every inverse root has a modulus below `radius`."""
+    return to_partials([-own / radius**lag for lag, own in enumerate(c.tolist(), 1)]) is not None
 
 
 def inverse_roots(c: Floats) -> Complexes:
@@ -58,7 +59,7 @@ def reflected(c: Floats, most: float = 1.0) -> Floats:
 
     Any that then has a modulus above `most` is drawn in to that.
     """
-    if is_stable(c if most == 1 else c / most ** np.arange(1, len(c) + 1)):
+    if is_stable(c, most):
         return c
     sizes = np.maximum(np.abs(roots := inverse_roots(c)), np.finfo(np.float64).tiny)
     return with_inverse_roots(roots / sizes * np.minimum(np.minimum(sizes, 1 / sizes), most))

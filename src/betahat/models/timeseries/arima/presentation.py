@@ -196,7 +196,11 @@ class ArimaPresentation(Presentation):
         return [f"takes {counted(gaps, 'period')} as missing"] if gaps else []
 
     def plots(self) -> Mapping[str, Callable[..., object]]:
-        return plots.plots(self.fit.trace) | {"roots": partial(draw_roots, self.fit.irregularities.roots)}
+        kinds = plots.plots(self.fit.trace)
+        return kinds | {
+            "residuals": kinds["residuals_time"],
+            "roots": partial(draw_roots, self.fit.irregularities.roots),
+        }
 
     def galleries(self) -> list[Gallery]:
         roots, over_time = self.fit.irregularities.roots, plots.gallery(self.fit.trace)

@@ -92,7 +92,7 @@ class AskedOrders(NamedTuple):
 
 
 def _three(node: Node, form: str) -> tuple[Node, ...]:
-    if not is_call(node, "c") or len(node.operands) != len("pdq"):
+    if not is_call(node, "c") or len(node.operands) != 3:
         raise SpecError(f"{form}, as in {_EXAMPLE}.", node.span)
     return node.operands
 

@@ -8,6 +8,7 @@ from betahat.inference.compiler import Hypothesis
 from betahat.models.timeseries.arima.ascent import Climber
 from betahat.models.timeseries.arima.likelihood import ArmaLikelihood, Tie
 from betahat.models.timeseries.arima.maximum import Summit, maximum_at
+from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.polynomials import inverse_roots, reflected
 from betahat.models.timeseries.arima.search import polished, race, rival_starts, together
 from betahat.models.timeseries.arima.series import Series
@@ -49,17 +50,22 @@ def _starts(series: Series, unrestricted: Summit, origin: Floats, axes: Floats) 
     return [nearest, *(origin + axes @ (own - origin) @ axes for own in (arma, *others))]
 
 
+def restriction_of(
+    series: Series, orders: Orders, places: Integers, hypothesis: Hypothesis, earlier: Restriction | None
+) -> Restriction:
+    """`places` are those of the kept parameters among all."""
+    return impose(hypothesis, earlier, places, np.append(1 / norms(series.to_params.T), np.ones(orders.width)))
+
+
 @np.errstate(all="ignore")
 def restricted_maximum(
-    series: Series, unrestricted: Summit, places: Integers, hypothesis: Hypothesis, earlier: Restriction | None
-) -> tuple[Summit, Restriction]:
-    """`places` are those of the kept parameters among all."""
+    series: Series, unrestricted: Summit, places: Integers, restriction: Restriction, *, is_residual: bool = False
+) -> Summit:
     orders, count = unrestricted.orders, len(series.kept)
-    restriction = impose(hypothesis, earlier, places, np.append(1 / norms(series.to_params.T), np.ones(orders.width)))
     touched = restriction.imposed.R[:, places[count:]].any(axis=0)
     space = Space(orders, frozenset(own.name for own in orders.factors if touched[own.places].any()))
     tie, origin, axes = _split(series, restriction)
-    likelihood = ArmaLikelihood(series.data, orders, tie)
+    likelihood = ArmaLikelihood(series.data, orders, tie, is_residual=is_residual)
 
     def climbers(starts: list[Floats]) -> list[Climber]:
         return [Climber(space.point(own), axes, likelihood.nobs) for own in starts]
@@ -91,4 +97,4 @@ def restricted_maximum(
     free = restriction.free
     loose = [int((free == unit).all(axis=1).argmax()) for unit in np.eye(free.shape[1])]
     params = restriction.origin + free @ (maximum.params - restriction.origin)[loose]
-    return maximum._replace(params=params, bread=free @ maximum.bread[loose]), restriction
+    return maximum._replace(params=params, bread=free @ maximum.bread[loose])

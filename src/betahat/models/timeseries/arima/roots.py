@@ -1,6 +1,5 @@
 """The inverse roots of the four polynomials, and what about them upsets the usual inference."""
 
-from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ _LEAST_NEAR = 0.9  # in a short series that would take in every root
 # Two roots cancel if taking both out would lower 2ℓ by less. With a true common factor the likelihood ratio is
 # Andrews and Ploberger's (1996) supremum, which is below this about 95 times in 100.
 _CANCELS = 7.0
+_APART = 0.5  # roots further apart than this are not said to cancel, however short the series
 _POWERS = np.arange(1, 257)  # that are summed; the rest of the sum is below its last term times their number
 _REAL = 1e-3  # a double root comes out as a pair with a small imaginary part
 
@@ -51,7 +51,7 @@ class Roots(NamedTuple):
         found = []
         for factor in orders.factors:
             values = inverse_roots(factor.sign * coefficients[factor.places]).tolist()
-            found += [Root(factor, own) for own in sorted(values, key=lambda own: (-abs(own), -own.imag))]
+            found += [Root(factor, own + 0j) for own in sorted(values, key=lambda own: (-abs(own), -own.imag))]
         return cls(found, nobs)
 
     @property
@@ -72,19 +72,23 @@ class Roots(NamedTuple):
         own = [root for root in self.shown if root.factor.is_autoregressive and root.is_positive]
         return [root for root in own if self._distance(root) < _NEAR_CIRCLE and abs(root.value) > _LEAST_NEAR]
 
-    @property
-    def cancelling(self) -> list[tuple[Root, Root]]:
-        return list(self._cancelling())
+    def pairs(self) -> list[tuple[float, Root, Root]]:
+        """Each autoregressive root that is near a moving-average one, the nearest first, with about what they add to 2ℓ.
 
-    def _cancelling(self) -> Iterator[tuple[Root, Root]]:
-        """The factor (1 − μB)/(1 − λB) has the log Σ (λᵏ − μᵏ)Bᵏ/k, and adds about n Σ |λᵏ − μᵏ|²/k² to 2ℓ."""
+        The factor (1 − μB)/(1 − λB) has the log Σ (λᵏ − μᵏ)Bᵏ/k, and so adds n Σ |λᵏ − μᵏ|²/k².
+        """
+        found = []
         for ar, ma in product(self.shown, repeat=2):
             if ar.factor.is_autoregressive > ma.factor.is_autoregressive and ar.factor.step == ma.factor.step:
-                weight = self.nobs * (1 if ar.is_real else 2)
-                if ar.is_real == ma.is_real and weight * abs(ar.value - ma.value) ** 2 < _CANCELS:
+                weight = self.nobs * (1 if ar.is_real or ma.is_real else 2)
+                if abs(ar.value - ma.value) < _APART:
                     gaps = np.abs(ar.value**_POWERS - ma.value**_POWERS) / _POWERS
-                    if weight * (gaps @ gaps) < _CANCELS:
-                        yield ar, ma
+                    found.append((weight * float(gaps @ gaps), ar, ma))
+        return sorted(found, key=lambda pair: pair[0])
+
+    @property
+    def cancelling(self) -> list[tuple[Root, Root]]:
+        return [(ar, ma) for gain, ar, ma in self.pairs() if gain < _CANCELS]
 
     def table(self) -> pd.DataFrame:
         values, steps = np.array([root.value for root in self.roots], complex), [own.factor.step for own in self.roots]

@@ -1,22 +1,36 @@
 """The highest maximum of an ARMA likelihood that can be found. It may have several."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import compress
+from types import MappingProxyType
 
 import numpy as np
 
 from betahat.models.timeseries.arima.ascent import FINE, ROUGH, Climber, advance, climb, evaluate
 from betahat.models.timeseries.arima.likelihood import ArmaLikelihood
 from betahat.models.timeseries.arima.orders import Orders
+from betahat.models.timeseries.arima.polynomials import is_stable
 from betahat.models.timeseries.arima.space import Space
-from betahat.models.timeseries.arima.starts import Starts, rivals, smaller_models
-from betahat.numerics.arrays import Floats
+from betahat.models.timeseries.arima.starts import Starts, on_the_circle, rivals, smaller_models
+from betahat.numerics.arrays import Floats, Integers
 
-_BEST_FREQUENCIES = 3  # of a family, that are climbed from
+# These were set on real series and orders, against climbs from every start; tests/agreement checks them against R.
+_BEST_FREQUENCIES = 3  # of a family of starts
+_SPARE_STARTS = 4  # that are climbed from, beyond one for each coefficient
+_SURE_STARTS, _HOPELESS = 2, 100.0  # so many are always climbed from, and no other that begins so far below the top
 _MERGED = 0.5  # the squared distance, in standard errors, within which one climb will end where another does
-_NEAR = 0.1  # and in the coordinates
-_GRACE = 4  # steps, before a climb may be given up
-_HOPE, _MARGIN = 8.0, 1.0
+_NEAR = 0.1  # and the distance in the coordinates
+_GRACE = 2  # steps, before a climb may be given up
+_HOPE, _MARGIN = 4.0, 3.0  # it is given up if so many more steps at its pace would leave it so far behind
+_SHARP, _SHARP_PAIR = 0.3, 0.4  # the largest standard error at a top with no rival; and with just two coefficients
+_MISFIT = 2.5  # standard deviations, of the likelihood ratio against a long autoregression
+_INSIDE, _FAR_INSIDE = 0.9, 50.0  # an inverse root is clear of the circle below this modulus, or by this over n
+_MANY = 1500  # periods, with which a few gaps no longer hide a misfit
+_PARTIALS = np.arctanh([-0.95, -0.7, -0.3, 0.1, 0.4, 0.65, 0.8, 0.9, 0.96, 0.99])
+
+Known = Mapping[Orders, Floats]  # the estimates of models that have been fitted already
+_NONE: Known = MappingProxyType({})
 
 
 def climber_of(orders: Orders, within: Orders, coefficients: Floats, nobs: int) -> Climber:
@@ -46,7 +60,7 @@ def _is_beaten(climber: Climber, higher: list[Climber]) -> bool:
         return False
     history = climber.history
     if len(history) > _GRACE:
-        pace = max(climber.promise, (history[-1] - history[-_GRACE]) / (_GRACE - 1))
+        pace = max(climber.promise, (history[-1] - history[-1 - _GRACE]) / _GRACE)
         if climber.value + _HOPE * pace + _MARGIN < higher[0].value:
             return True
     near = np.abs(np.array([own.trial for own in higher]) - climber.trial).max(axis=1) < _NEAR
@@ -57,33 +71,85 @@ def _is_beaten(climber: Climber, higher: list[Climber]) -> bool:
     return False
 
 
-def rival_starts(likelihood: ArmaLikelihood, starts: Starts) -> list[Floats]:
+def _peaks(values: Floats) -> Integers:
+    """The places of those that are above their neighbours, the highest first."""
+    padded = np.concatenate([[-np.inf], values, [-np.inf]])
+    peaks = np.flatnonzero((values >= padded[:-2]) & (values > padded[2:]))
+    return peaks[np.argsort(-values[peaks])]
+
+
+def rival_starts(likelihood: ArmaLikelihood, starts: Starts, known: Known = _NONE) -> list[Floats]:
     """Coefficients: white noise, each smaller model's estimates times a factor, and the best of those by frequency."""
     orders, space = likelihood.orders, Space(likelihood.orders)
-    lower = {own: climber_of(own, orders, starts.first(own), likelihood.nobs) for own in smaller_models(orders)}
+    unknown = [own for own in smaller_models(orders) if own not in known]
+    lower = {own: climber_of(own, orders, starts.first(own), likelihood.nobs) for own in unknown}
     together(likelihood, space, list(lower.values()))
     estimates = {own: space.coefficients(top.trial[None])[0, own.places_in(orders)] for own, top in lower.items()}
     found = [np.zeros(orders.width)]
-    for family in rivals(orders, estimates):
-        if len(family) > 1:
-            values = np.pad(likelihood.at(family).loglik, 1, constant_values=-np.inf)
-            peaks = np.flatnonzero((values[1:-1] >= values[:-2]) & (values[1:-1] > values[2:]))
-            family = family[peaks[np.argsort(-values[1:-1][peaks])[:_BEST_FREQUENCIES]]]  # noqa: PLW2901
-        found += list(family)
+    for family in rivals(orders, {**known, **estimates}):
+        found += list(family[_peaks(likelihood.at(family).loglik)[:_BEST_FREQUENCIES]] if len(family) > 1 else family)
     return found
 
 
-def is_clear(climber: Climber, likelihood: ArmaLikelihood, starts: Starts) -> bool:
-    return False
+def _is_clear(top: Climber, likelihood: ArmaLikelihood, starts: Starts) -> bool:
+    """Whether the model fits as well as a long autoregression does, at a sharp top that is well inside the circle.
+
+    Any other top as high would then have nearly the same spectrum, and so nearly the same coefficients.
+    """
+    orders, n, site = likelihood.orders, likelihood.nobs, top.best
+    if site is None or not top.has_converged or (len(likelihood.data.gaps) and n < _MANY) or not starts.squares > 0:
+        return False
+    if site.curvatures[0] * (_SHARP if orders.width > 2 else _SHARP_PAIR) ** 2 < 1:
+        return False
+    ratio = n * math.log(site.profile.squares[0] / starts.squares)
+    if ratio - (starts.order - orders.width) > _MISFIT * math.sqrt(2 * starts.order):
+        return False
+    for factor in orders.factors:
+        radius = max(_INSIDE, 1 - _FAR_INSIDE * factor.step / n)
+        if not factor.is_autoregressive and not is_stable(top.trial[factor.places], radius):
+            return False
+    return True
 
 
-def search(likelihood: ArmaLikelihood, starts: Starts, first: Climber | None = None) -> Climber:
-    """From the usual start, or on from `first`; and then from others, unless that top is clearly the only one."""
-    orders, space = likelihood.orders, Space(likelihood.orders)
-    best = climb(likelihood, space, first or climber_of(orders, orders, starts.first(orders), likelihood.nobs), ROUGH)
-    if orders.width and not is_clear(best, likelihood, starts):
-        others = [climber_of(orders, orders, own, likelihood.nobs) for own in rival_starts(likelihood, starts)]
-        best = race(likelihood, space, [best, *others])[0]
+def _rivals_of_autoregression(top: Climber, likelihood: ArmaLikelihood, space: Space) -> list[Floats]:
+    """Alone it has one top. With regressors or gaps there may be another, at another persistence."""
+    data = likelihood.data
+    if not len(data.gaps) and len(data.columns) <= (1 if likelihood.orders.lost else 2):
+        return []
+    points = np.tile(top.trial, (len(_PARTIALS), 1))
+    points[:, 0] = _PARTIALS
+    nearest = _PARTIALS.searchsorted(top.trial[0])
+    return [points[j] for j in _peaks(evaluate(likelihood, space, points).loglik) if j not in (nearest - 1, nearest)]
+
+
+def _rivals(top: Climber, likelihood: ArmaLikelihood, space: Space, starts: Starts, known: Known) -> list[Floats]:
+    """The points that are worth a climb."""
+    orders = likelihood.orders
+    if not orders.ma_degree:
+        return _rivals_of_autoregression(top, likelihood, space)
+    if _is_clear(top, likelihood, starts):
+        return []
+    points = [space.point(own) for own in rival_starts(likelihood, starts, known)]
+    edges = list(on_the_circle(orders, top.trial))
+    values = evaluate(likelihood, space, np.array(points + edges)).loglik
+    is_hopeful, ranked = (
+        values > top.value - _HOPELESS,
+        np.argsort(-values[: len(points)])[: orders.width + _SPARE_STARTS],
+    )
+    # A moving average that lacks the autoregression it needs has tops far from any start.
+    sure = _SURE_STARTS if orders.p else len(ranked)
+    chosen = [points[j] for rank, j in enumerate(ranked) if rank < sure or is_hopeful[j]]
+    return chosen + list(compress(edges, is_hopeful[len(points) :]))
+
+
+def search(likelihood: ArmaLikelihood, starts: Starts, known: Known = _NONE) -> Climber:
+    """From the usual start, or from its `known` estimates; and then from others, unless that top is clearly the only one."""
+    orders, space, n = likelihood.orders, Space(likelihood.orders), likelihood.nobs
+    first = known[orders] if orders in known else starts.first(orders)
+    best = climb(likelihood, space, climber_of(orders, orders, first, n), ROUGH)
+    if orders.width and (points := _rivals(best, likelihood, space, starts, known)):
+        others = [Climber(point, np.eye(orders.width), n) for point in points]
+        best = next(iter(race(likelihood, space, [best, *others])), best)
     return polished(likelihood, space, best)
 
 

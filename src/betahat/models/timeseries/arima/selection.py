@@ -24,9 +24,12 @@ from betahat.models.timeseries.arima.space import Space
 from betahat.models.timeseries.arima.starts import Starts
 from betahat.numerics.arrays import Floats
 
-_FIRST = ((0, 0, 0, 0), (1, 0, 1, 0), (0, 1, 0, 1), (1, 1, 0, 1), (2, 0, 1, 0))
+_FIRST = ((0, 0, 0, 0), (1, 0, 1, 0), (0, 1, 0, 1), (2, 2, 0, 1))
 _MOVES = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1))
 _PERIODS_TO_A_PARAMETER = 3  # at the least
+# Roots that cancel or lie on the circle can fit chance features of the sample, by more than AICc allows for. A model
+# that has them must win by this much, as it does where a cycle really is fixed.
+_HANDICAPS = {"": 0.0, "roots cancel": 15.0, "unit root": 15.0, "no maximum": math.inf}
 
 
 class Trial(NamedTuple):
@@ -56,7 +59,7 @@ def _fault(orders: Orders, coefficients: Floats, nobs: int) -> str:
     for root in roots.on_circle:
         differences = orders.d if root.factor.step == 1 else orders.D
         if root.factor.is_autoregressive or not (root.is_positive and differences):
-            return "a root is on the circle"
+            return "unit root"
     return ""
 
 
@@ -67,7 +70,7 @@ class _Walk:
 
     @property
     def best(self) -> Trial:
-        return min(self.trials.values(), key=lambda own: (bool(own.fault), own.aicc))
+        return min(self.trials.values(), key=lambda own: own.aicc + _HANDICAPS[own.fault])
 
     def clipped(self, sizes: Iterable[int]) -> Orders:
         bounds = zip(sizes, self.least.sizes, self.most.sizes, strict=True)
@@ -85,7 +88,7 @@ class _Walk:
     def record(self, orders: Orders, coefficients: Floats, top: Climber) -> None:
         loglik = top.value + self.series.constant
         aicc = criteria(loglik, len(self.series.kept) + orders.width + 1, self.nobs)["aicc"]
-        fault = _fault(orders, coefficients, self.nobs) if top.has_converged else "no maximum was found"
+        fault = _fault(orders, coefficients, self.nobs) if top.has_converged else "no maximum"
         self.trials[orders] = Trial(orders, coefficients, loglik, aicc, fault)
 
     def _held(self, orders: Orders) -> Floats:
@@ -125,8 +128,8 @@ def choose_orders(series: Series, least: Orders, most: Orders) -> tuple[tuple[Tr
         if (orders := walk.best.orders) in tops:
             break
         likelihood = ArmaLikelihood(series.data, orders)
-        top = search(likelihood, walk.starts, climber_of(orders, orders, walk.best.coefficients, walk.nobs))
+        top = search(likelihood, walk.starts, {own.orders: own.coefficients for own in walk.trials.values()})
         tops[orders] = likelihood, top
         walk.record(orders, Space(orders).coefficients(top.trial[None])[0], top)
     ranked = sorted(walk.trials.values(), key=lambda own: (own.orders != orders, math.isnan(own.aicc), own.aicc))
-    return tuple(ranked), *tops[orders]
+    return (ranked[0]._replace(fault=""), *ranked[1:]), *tops[orders]

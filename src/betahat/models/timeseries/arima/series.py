@@ -96,7 +96,8 @@ class Series:
             filled, differences = filled[kept], differences[kept]
         basis, root_n = inverse(factor[:-1, :-1]), math.sqrt(nobs := differences.shape[1] - len(levels.gaps))
         slopes, length = basis @ factor[:-1, -1], abs(float(factor[-1, -1]))
-        if system.is_zero(np.append(slopes, 1.0), length):
+        spread = float(np.ptp(differences[-1] if orders.lost else filled[-1, levels.axis.places]))
+        if system.is_zero(np.append(slopes, 1.0), min(length, spread * root_n) if len(filled) == 1 else length):
             raise _no_randomness(outcome, filled[-1], levels, orders)
         columns = np.empty_like(differences)
         columns[:-1] = basis.T @ differences[:-1] * root_n
@@ -162,9 +163,9 @@ def _dropped(j: int, alias: Floats, lengths: Floats, noise: Floats, names: list[
 def _no_randomness(outcome: str, values: Floats, levels: Undifferenced, orders: Orders) -> DataError:
     if not np.ptp(values[levels.axis.places]):
         return DataError(f"{outcome} is constant, so there is nothing for ARIMA to model.")
-    means = [counted(orders.d + orders.D, "difference")] if orders.lost else []
-    means += _names(levels, orders)
+    steps = [counted(orders.d + orders.D, "difference")] if orders.lost else []
+    steps += _names(levels, orders)
     return DataError(
-        f"{outcome} follows an exact rule, as a straight line does: nothing is left of it after {listing(means)}. "
+        f"{outcome} follows an exact rule, as a straight line does: nothing varies in it after {listing(steps)}. "
         "ARIMA needs a series with a random part."
     )

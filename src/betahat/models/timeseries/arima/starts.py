@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from betahat.models.timeseries.arima.orders import Orders
-from betahat.models.timeseries.arima.polynomials import impulse_response, reflected
+from betahat.models.timeseries.arima.polynomials import impulse_response, inverse_roots, reflected, with_inverse_roots
 from betahat.numerics.arrays import Floats, Integers
 
 _RIDGE = 1e-3  # relative; it picks a small solution where the orders are too high for there to be just one
@@ -23,6 +23,7 @@ _REAL_FACTORS = ((0.85, 0.99), (0.97, 0.85), (0.6, 0.6))  # the moduli of φ's i
 _COMPLEX_FACTORS = ((0.9, 0.99), (0.98, 0.9))
 _FREQUENCIES = 48  # which take in those of quarters and months
 _NEAR_CIRCLE = 0.95
+_WORTH_MOVING = 0.5  # the modulus of an inverse root
 
 
 @lru_cache(maxsize=256)
@@ -117,3 +118,14 @@ def rivals(orders: Orders, smaller: dict[Orders, Floats]) -> Iterator[Floats]:
                     own = np.append(1.0, reflected(rest, _LARGEST_ROOT) if sign > 0 else rest)
                     family[:, ends[j] : ends[j + 1]] = [sign * np.convolve(own, factor)[1:] for factor in factors]
                 yield family
+
+
+def on_the_circle(orders: Orders, coefficients: Floats) -> Iterator[Floats]:
+    """The estimates with each moving-average root in turn moved out to the unit circle, where a maximum often is."""
+    for factor in orders.factors:
+        if not factor.is_autoregressive:
+            roots = inverse_roots(coefficients[factor.places])
+            for root in roots[(roots.imag >= 0) & (np.abs(roots) > _WORTH_MOVING)]:
+                moved, is_pair = coefficients.copy(), (roots == root) | (roots == root.conjugate())
+                moved[factor.places] = with_inverse_roots(np.where(is_pair, roots / abs(root), roots))
+                yield moved

@@ -1,17 +1,21 @@
 """The likelihood-ratio and score tests, and the test of a model against a larger one."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
 from betahat.errors import HypothesisError
 from betahat.estimation.null_fits import require_classical, require_linear
 from betahat.inference.coefficients import Departure, Restrictions
 from betahat.inference.compiler import Hypothesis
+from betahat.inference.distributions import SIGNIFICANCE
 from betahat.inference.safeguard import Safeguard
 from betahat.inference.tests import Test, test_result
 from betahat.inference.wald import Wald, guarded_wald
 from betahat.models.timeseries.arima.estimates import ArimaEstimates
 from betahat.models.timeseries.arima.innovations import Sensitivity
-from betahat.models.timeseries.arima.irregular import withheld
+from betahat.models.timeseries.arima.small_samples import safeguard_of
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import norms, triangle
 from betahat.postestimation.nesting import restrictions_between
@@ -20,7 +24,7 @@ _ROUNDING = 1e-3  # in a log-likelihood, where a climb along a ridge may stop
 _IDENTIFIED = 1e-6  # of the largest singular value of the scores; one that is less is the error of their differences
 _SPANNED = 1e-8  # of a column's length; two ways to write one regressor differ by less
 _CANCELLED = 1e-13  # of the outcome's length, in the difference of two left sides
-_COMMON_FACTOR = "under H0 any root could be added to both sides and cancel, so the statistic is not chi-squared"
+_COMMON_FACTOR = "under H0 there are roots that cancel, and so could lie anywhere"
 
 
 def _under_null(fit: ArimaEstimates, hypothesis: Hypothesis, name: str) -> ArimaEstimates:
@@ -28,13 +32,13 @@ def _under_null(fit: ArimaEstimates, hypothesis: Hypothesis, name: str) -> Arima
     return fit.under(hypothesis.as_equality())
 
 
-def _ratio(larger: float, smaller: float, q: int, safeguard: Safeguard | None) -> Wald:
+def _ratio(larger: float, smaller: float, q: int) -> Wald:
     if smaller > larger + _ROUNDING:
         raise HypothesisError(
             "The likelihood is higher under H0 than at the fit's own peak, so it has several and the ratio means "
             "nothing. Lower the orders."
         )
-    return Wald(max(0.0, 2 * (larger - smaller)) / q, (q, np.inf), safeguard)
+    return Wald(max(0.0, 2 * (larger - smaller)) / q, (q, np.inf))
 
 
 def _last_lags(fit: ArimaEstimates) -> dict[str, int]:
@@ -44,24 +48,64 @@ def _last_lags(fit: ArimaEstimates) -> dict[str, int]:
     return {own.name: int(np.flatnonzero(is_live[own.places]).max(initial=-1)) + 1 for own in fit.orders.factors}
 
 
-def _irregular(small: ArimaEstimates, large: ArimaEstimates) -> Safeguard | None:
-    """If both φ and θ are shorter under H0, the larger model is not identified there (Hannan, 1982)."""
-    inner, outer = _last_lags(small), _last_lags(large)
-    shorter = {name for name, order in outer.items() if inner.get(name, 0) < order}
-    return withheld(_COMMON_FACTOR) if shorter >= {"ar", "ma"} or shorter >= {"sar", "sma"} else None
+def _free_roots(small: ArimaEstimates, large: ArimaEstimates, departure: Departure) -> int:
+    """How many roots of the larger model could be anywhere under H0, with others to cancel them (Hannan, 1982)."""
+    inner, outer, found = _last_lags(small), _last_lags(large), large.irregularities
+    cut = {name: outer.get(name, 0) - inner.get(name, 0) for name in ("ar", "ma", "sar", "sma")}
+    count = min(cut["ar"], cut["ma"]) + min(cut["sar"], cut["sma"])
+    if len(departure.contrasts) and found.involves(
+        departure, {root.factor for pair in found.cancelling for root in pair}
+    ):
+        return max(count, sum(2 - pair[0].is_real for pair in found.cancelling), 1)
+    return count
 
 
-def _guard(fit: ArimaEstimates, null: ArimaEstimates, hypothesis: Hypothesis) -> Safeguard | None:
+def _corrected(statistic: Wald, small: ArimaEstimates, large: ArimaEstimates, departure: Departure) -> Safeguard | None:
+    """For the bias of a short series. Residual likelihoods compare only if they have the same regressors."""
+    found = large.irregularities
+    if statistic.pvalue > 2 * SIGNIFICANCE or (unbiased := found.unbiased) is None:
+        return None
+    if small.maximum.regressors != large.maximum.regressors or (null := small.residual_loglik()) is None:
+        return found.corrected(large.coefficients.meat, departure, statistic) if len(departure.contrasts) else None
+    ratio = max(0.0, 2 * (unbiased.maximum.loglik - null)) / statistic.df[0]
+    return safeguard_of(
+        statistic, ratio, unbiased.nobs, float(departure.discrepancy[0]) if len(departure.contrasts) else 1.0
+    )
+
+
+def _guarded(statistic: Wald, small: ArimaEstimates, large: ArimaEstimates, departure: Departure) -> Wald:
+    """The statistic is then the largest over where those roots lie. The data tell apart about ln n real ones, and n/2
+    complex pairs, so Bonferroni's bound multiplies the p-value by that."""
+    if len(departure.contrasts) and (unit_root := large.irregularities.unit_root(departure)):
+        return statistic._replace(safeguard=unit_root)
+    pairs, singles = divmod(_free_roots(small, large, departure), 2)
+    if not pairs + singles:
+        return statistic._replace(safeguard=_corrected(statistic, small, large, departure))
+    pvalue = min(1.0, statistic.pvalue * (large.nobs / 2) ** pairs * math.log(large.nobs) ** singles)
+    bound = Safeguard(
+        "period", "", np.nan, False, "Bonferroni bound", statistic.F, statistic.df, pvalue, cause=_COMMON_FACTOR
+    )
+    return statistic._replace(safeguard=bound)
+
+
+def _result(hypothesis: Hypothesis, method: str, statistic: Wald, null: ArimaEstimates, fit: ArimaEstimates) -> Test:
     departure = Departure(hypothesis.restrictions.R @ fit.coefficients.bread, hypothesis.discrepancy)
-    return fit.coefficients.meat.safeguard(departure) or _irregular(null, fit)
+    test = test_result(hypothesis, method, statistic := _guarded(statistic, null, fit, departure))
+    if (bound := statistic.safeguard) and test.alternative and math.isnan(bound.t) and not math.isnan(bound.pvalue):
+        # The bound has no t statistic to take a side of. It holds for either side, if the estimate lies on that one.
+        return replace(
+            test,
+            safeguard=bound if test.pvalue < statistic._replace(safeguard=None).pvalue else replace(bound, pvalue=1.0),
+        )
+    return test
 
 
 def lr_test(fit: ArimaEstimates, hypothesis: Hypothesis) -> Test:
     """χ² = 2 (ℓ − ℓ₀)."""
     require_classical(fit.covariance)
     null = _under_null(fit, hypothesis, "likelihood-ratio")
-    statistic = _ratio(fit.maximum.loglik, null.maximum.loglik, len(hypothesis.rows), _guard(fit, null, hypothesis))
-    return test_result(hypothesis, "likelihood ratio", statistic)
+    statistic = _ratio(fit.maximum.loglik, null.maximum.loglik, len(hypothesis.rows))
+    return _result(hypothesis, "likelihood ratio", statistic, null, fit)
 
 
 def lm_test(fit: ArimaEstimates, hypothesis: Hypothesis) -> Test:
@@ -82,7 +126,7 @@ def lm_test(fit: ArimaEstimates, hypothesis: Hypothesis) -> Test:
     total = scores.sum(axis=1)
     chi2 = total @ np.linalg.solve(scores @ scores.T, total) if fit.covariance.is_robust else total @ total
     method = "score (LM)" + (", robust to heteroskedasticity" if fit.covariance.is_robust else "")
-    return test_result(hypothesis, method, Wald(float(chi2) / q, (q, np.inf), _guard(fit, null, hypothesis)))
+    return _result(hypothesis, method, Wald(float(chi2) / q, (q, np.inf)), null, fit)
 
 
 def _regression_between(small: ArimaEstimates, large: ArimaEstimates) -> Restrictions | None:
@@ -115,11 +159,13 @@ def nested_test(small: ArimaEstimates, large: ArimaEstimates, hypothesis: str) -
     matrix: Floats = np.vstack([np.pad(regression.R, ((0, 0), (0, outer.width))), left_out])
     values = np.append(regression.r, np.zeros(len(left_out)))
     departure, meat = Departure(matrix @ bread, matrix @ large.maximum.params - values), large.coefficients.meat
-    guard = _irregular(small, large) or (meat.safeguard(departure) if len(matrix) else None)
-    if large.covariance.is_robust and not large.maximum.is_flat:
-        statistic = guarded_wald(meat, departure.contrasts, departure.discrepancy)._replace(safeguard=guard)
+    if large.covariance.is_robust:
+        if large.maximum.is_flat:
+            return None
+        statistic = guarded_wald(meat, departure.contrasts, departure.discrepancy)
         return Test.of(hypothesis, f"Wald; covariance {meat.label}", Restrictions(matrix, values), statistic)
     if small.maximum.loglik > large.maximum.loglik + _ROUNDING:
         return None
-    statistic = _ratio(large.maximum.loglik, small.maximum.loglik, large.parameters - small.parameters, guard)
-    return Test.of(hypothesis, "likelihood ratio", Restrictions(matrix[:0], values[:0]), statistic)
+    statistic = _ratio(large.maximum.loglik, small.maximum.loglik, large.parameters - small.parameters)
+    nothing = Restrictions(matrix[:0], values[:0])
+    return Test.of(hypothesis, "likelihood ratio", nothing, _guarded(statistic, small, large, departure))
