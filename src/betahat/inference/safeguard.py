@@ -25,6 +25,7 @@ class Safeguard:
     std_error: float = math.nan
     cause: str = ""  # why the usual test fails, where that is not for want of data. It completes "because ..."
     replaces: bool = False  # its p-value is that of the same statistic, and so stands in for the conventional one
+    caveat: str = ""  # a sentence on what may void this test too
 
     @property
     def units(self) -> str:
@@ -66,6 +67,7 @@ class Safeguard:
     def to_dict(self) -> dict[str, object]:
         return {
             **({"cause": self.cause} if self.cause else {"rests_on": self.support}),
+            **({"caveat": self.caveat} if self.caveat else {}),
             "effective": 1.0 if self.single else numbers.json_number(self.effective),
             "method": self.method or None,
             "df": [self.df[0], numbers.json_number(self.df[1])],
@@ -92,8 +94,9 @@ def safeguard_fields(safeguard: Safeguard | None, pvalue: float) -> list[tuple[s
     """The lines that stand beside a conventional test with this p-value."""
     if safeguard is None:
         return []
+    caveats = [("Caution", safeguard.caveat)] if safeguard.caveat else []
     if safeguard.replaces:
-        return [("Note", f"The p-value is from the {safeguard.method}, because {safeguard.cause}.")]
+        return [("Note", f"The p-value is from the {safeguard.method}, because {safeguard.cause}."), *caveats]
     if safeguard.cause:
         why = "" if math.isnan(safeguard.pvalue) else f", because {safeguard.cause}"
         fields = [("Caution", f"The conventional {numbers.p_equals(pvalue)} does not hold{why}.")]
@@ -101,4 +104,4 @@ def safeguard_fields(safeguard: Safeguard | None, pvalue: float) -> list[tuple[s
         fields = [("Rests on", f"{safeguard.support}, so there is no conventional p-value")]
     else:
         fields = [("Rests on", f"{safeguard.support}, too few for the conventional {numbers.p_equals(pvalue)}")]
-    return fields if math.isnan(safeguard.pvalue) else [*fields, ("Safeguard", safeguard.text)]
+    return fields if math.isnan(safeguard.pvalue) else [*fields, ("Safeguard", safeguard.text), *caveats]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from betahat.errors import DataError, HypothesisError
-from betahat.inference.coefficients import Departure, Meat
+from betahat.inference.coefficients import Departure
 from betahat.inference.findings import Finding
 from betahat.inference.safeguard import Safeguard
 from betahat.models.linear.regression import Regression
@@ -14,6 +14,7 @@ from betahat.models.timeseries.regression.computed_lags import computed_lags
 from betahat.models.timeseries.regression.levels import Levels, judge_levels
 from betahat.models.timeseries.regression.persistence import persistence
 from betahat.models.timeseries.regression.roles import Roles
+from betahat.models.timeseries.regression.stability.tests import Stability
 from betahat.models.timeseries.regression.unit_root import UnitRoot
 
 
@@ -48,6 +49,10 @@ class SeriesAnalysis:
         )
 
     @cached_property
+    def stability(self) -> Stability | None:
+        return Stability(self.chronicle, self.root.persistence if self.root else None) if self.chronicle else None
+
+    @cached_property
     def levels(self) -> Levels:
         """The verdict on integration. With lags of the outcome the residuals have no unit root, but the model may."""
         try:
@@ -75,7 +80,7 @@ class SeriesAnalysis:
             return self.withheld
         return self.root.safeguard(departure)
 
-    def safeguards(self, meat: Meat, departures: Sequence[Departure]) -> list[Safeguard | None]:
+    def safeguards(self, departures: Sequence[Departure]) -> list[Safeguard | None]:
         """These, or the covariance's own where they are the more cautious."""
         own = self.fit.meat.safeguards
         usual = own(self.fit.meat, departures) if own else [None] * len(departures)

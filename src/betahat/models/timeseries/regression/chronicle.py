@@ -10,8 +10,9 @@ import pandas as pd
 
 from betahat.design.axis import TimeAxis, axis_of
 from betahat.design.blocks import Block
-from betahat.design.rows import Matrix
+from betahat.design.rows import Matrix, not_streamable
 from betahat.design.whitening import Whitened
+from betahat.errors import DataError
 from betahat.models.linear import observations
 from betahat.models.linear.regression import Regression
 from betahat.models.timeseries.trace import Trace
@@ -32,8 +33,7 @@ class Chronicle:
     def of(cls, fit: Regression) -> "Chronicle":
         """A DataError, if the rows are not the periods of one series in memory."""
         if fit.rows.in_memory is None:
-            fit.rows.whole(_PURPOSE)
-        assert fit.rows.in_memory is not None
+            raise DataError(not_streamable(_PURPOSE))
         return cls(fit, axis_of(fit.rows.in_memory.sample))
 
     @property

@@ -1,8 +1,9 @@
-"""A linear fit whose rows are periods. It only hands work on."""
+"""A linear fit whose rows are periods. It only hands work on, to modules that are imported when first needed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -12,37 +13,52 @@ from betahat.estimation.diagnostics import Assumption
 from betahat.estimation.fitted import Resampling, TestMethod
 from betahat.estimation.presentation import Presentation
 from betahat.estimation.projection import Projection
-from betahat.inference.coefficients import Coefficients
+from betahat.inference.coefficients import Coefficients, Departure, Meat
 from betahat.inference.compiler import Hypothesis
+from betahat.inference.safeguard import Safeguard
 from betahat.inference.tests import Test, guarded, wald_test
 from betahat.models.linear.diagnostics.inputs import DiagnosticInputs
 from betahat.models.linear.fit import LinearFit
 from betahat.models.linear.regression import Regression
-from betahat.models.timeseries.regression import diagnostics
-from betahat.models.timeseries.regression.analysis import SeriesAnalysis
 from betahat.models.timeseries.regression.forecasting import projection
-from betahat.models.timeseries.regression.presentation import TimeSeriesPresentation
-from betahat.models.timeseries.regression.stability.tests import Stability
+
+if TYPE_CHECKING:
+    from betahat.models.timeseries.regression.analysis import SeriesAnalysis
+
+
+class _Conventional:
+    """The same fit with the usual tests, and its analysis. The coefficients hold this, and so make no cycle."""
+
+    def __init__(self, fit: Regression) -> None:
+        self.fit = LinearFit(*(getattr(fit, field.name) for field in fields(Regression)))
+
+    @cached_property
+    def analysis(self) -> "SeriesAnalysis":
+        from betahat.models.timeseries.regression.analysis import SeriesAnalysis
+
+        return SeriesAnalysis(self.fit)
+
+    def safeguards(self, _: Meat, departures: Sequence[Departure]) -> list[Safeguard | None]:
+        return self.analysis.safeguards(departures)
 
 
 class TimeSeriesFit(LinearFit, Forecasts):
     """Where the rows turn out not to be one series, it is a plain linear fit."""
 
     @cached_property
-    def _analysis(self) -> SeriesAnalysis:
-        return SeriesAnalysis(LinearFit(*(getattr(self, field.name) for field in fields(Regression))))
+    def _conventional(self) -> _Conventional:
+        return _Conventional(self)
 
-    @cached_property
-    def _stability(self) -> Stability | None:
-        chronicle, root = self._analysis.chronicle, self._analysis.root
-        return Stability(chronicle, root.persistence if root else None) if chronicle else None
+    @property
+    def _analysis(self) -> "SeriesAnalysis":
+        return self._conventional.analysis
 
     @cached_property
     def coefficients(self) -> Coefficients:
-        usual = self._analysis.fit.coefficients
+        usual = self._conventional.fit.coefficients
         if self.meat.undefined or self.rows.in_memory is None:
             return usual
-        return replace(usual, meat=replace(usual.meat, safeguards=self._analysis.safeguards))
+        return replace(usual, meat=replace(usual.meat, safeguards=self._conventional.safeguards))
 
     @property
     def test_methods(self) -> Mapping[str, TestMethod]:
@@ -60,14 +76,18 @@ class TimeSeriesFit(LinearFit, Forecasts):
         return guarded(super().chow(condition), self._analysis.withheld)
 
     def assumptions(self, inputs: DiagnosticInputs) -> list[Assumption]:
-        usual = super().assumptions(inputs)
-        return diagnostics.assumptions(usual, inputs, self._analysis, self._stability) if self._stability else usual
+        from betahat.models.timeseries.regression.diagnostics import assumptions
+
+        usual, stability = super().assumptions(inputs), self._analysis.stability
+        return assumptions(usual, inputs, self._analysis, stability) if stability else usual
 
     @property
     def presentation(self) -> Presentation:
-        if self._stability is None:
+        from betahat.models.timeseries.regression.presentation import TimeSeriesPresentation
+
+        if (stability := self._analysis.stability) is None:
             return super().presentation
-        return TimeSeriesPresentation(self, self._goodness, self._inputs, self._analysis, self._stability)
+        return TimeSeriesPresentation(self, self._goodness, self._inputs, self._analysis, stability)
 
     def row_names(self, index: pd.Index) -> pd.Index:
         chronicle = self._analysis.chronicle

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from betahat.design.lag_forms import lag_form, level_of
+from betahat.design.sample import columns_of
 from betahat.language.nodes import Node
 from betahat.models.linear.regression import Regression
 from betahat.numerics.arrays import Floats
@@ -61,7 +62,8 @@ def persistence(fit: Regression, computed: Mapping[int, Polynomial]) -> Persiste
     weights = np.zeros(len(fit.written))
     weights[list(right)] = [_at_one(form) / first for form in forms[1:]]
     cycle = math.gcd(*(lag for form in forms for lag in form))
-    is_mixed = any(lag_form(node, level).rest for j, node in plain_columns(fit).items() if j in written)
+    nodes = plain_columns(fit)
+    is_mixed = any(columns_of(part) for j in written for _, part in lag_form(nodes[j], level).rest)
     right = dict(zip(right, forms[1:], strict=True))
     return Persistence(weights, _at_one(forms[0]) / first, forms[0], right, cycle, is_mixed) if weights.any() else None
 

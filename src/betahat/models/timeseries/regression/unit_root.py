@@ -29,6 +29,7 @@ _OVERWHELMING = 100  # times q: a Wald statistic that rejects under any of the t
 
 _IS_ROOT = "the null hypothesis is a unit root"
 _HOLDS_ROOT = "the null hypothesis includes a unit root"
+_CORRELATED = "The errors are serially correlated, which can reject a true unit root. Add lags of the outcome's change."
 _MAYBE_ROOT = "the outcome may have a unit root"
 
 
@@ -106,6 +107,11 @@ class UnitRoot:
             return self.tau > -math.sqrt(_OVERWHELMING)
         return self.distribution.below(self.tau) >= SIGNIFICANCE
 
+    @cached_property
+    def _caveat(self) -> str:
+        """On a rejection. The tables are for errors with no serial correlation."""
+        return _CORRELATED if self.fit.diagnostics["breusch_godfrey"].rejects else ""
+
     def safeguard(self, departure: Departure) -> Safeguard | None:
         """For any hypothesis that includes a unit root; and for another, if a unit root would change its verdict."""
         contrasts, discrepancy = standardise(departure.contrasts, departure.discrepancy)
@@ -120,7 +126,8 @@ class UnitRoot:
             if fixes and abs(under_null) <= _SAME * max(length * self.fit.sigma, abs(self.gamma)):
                 found = self._tested(contrasts, discrepancy, correlation, _IS_ROOT if q == 1 else _HOLDS_ROOT)
                 is_exact = q == 1 and found.distribution is not None and found.distribution.is_exact
-                return self._with_error(replace(found, replaces=is_exact), departure)
+                caveat = "" if self.may_hold else self._caveat
+                return self._with_error(replace(found, replaces=is_exact, caveat=caveat), departure)
             usual = wald(self.fit.meat, contrasts, discrepancy)
             if usual.pvalue >= _LAST_STAR or usual.F > _OVERWHELMING:
                 return None
@@ -163,10 +170,12 @@ class UnitRoot:
             verdict = "The estimated lags are explosive: shocks grow without limit, and no usual test holds."
             advice = "If the outcome grows in proportion, take its log. Otherwise look for a break or an outlier."
             return replace(found, verdict=verdict, advice=advice, rejects=True)
-        if pvalue < SIGNIFICANCE and has_others:
-            return replace(found, verdict=f"The outcome returns to a long-run relation with the regressors, {source}.")
         if pvalue < SIGNIFICANCE:
-            return replace(found, verdict=f"A unit root in the outcome is rejected, {source}.")
+            verdict = "A unit root in the outcome is rejected"
+            if has_others:
+                verdict = "The outcome returns to a long-run relation with the regressors"
+            doubt = "" if self.persistence.target else self._caveat  # only then is the model written as that test
+            return replace(found, verdict=f"{verdict}, {source}. {doubt}".rstrip())
         verdict = f"A unit root in the outcome is not rejected, {source}."
         advice = "Judge the series by bh.series. If it has a unit root, model its differences without its lagged level."
         if has_others:

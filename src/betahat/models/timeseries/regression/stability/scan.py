@@ -13,7 +13,7 @@ import numpy as np
 from betahat.errors import HypothesisError, counted
 from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.system import COLLINEAR
-from betahat.numerics.triangular import independent, norms, thin_qr, triangle
+from betahat.numerics.triangular import dots, independent, norms, thin_qr, triangle
 
 MOST_REGRESSORS = 100  # the work grows as their square
 TRIMMING = 0.15  # the share of the rows at each end where no break is sought
@@ -76,7 +76,8 @@ class Scan:
     def bootstrap_pvalue(self) -> float:
         """Of the largest statistic, with the regressors fixed and the residuals given random signs (Hansen, 2000).
 
-        That allows for unequal variances, and for regressors that trend or drift, which the limit does not.
+        That allows for unequal variances, and for regressors that trend or drift, which the limit does not. Fitting
+        shrinks the residuals that the draws are made of, so the draws are enlarged as HC3 would.
         """
         count, q = len(self.residuals), self.changing
         ends = _spaced(0, count, _MOST_SEGMENTS + 1)
@@ -89,7 +90,9 @@ class Scan:
         sums = np.cumsum(segments[:q].T[:, :, None] * signs[:, None], axis=0)[tried - 1] - moments @ totals
         falls = np.square(whiteners @ sums).sum(axis=1).max(axis=0)
         shares = falls / np.maximum(self.residuals @ self.residuals - np.square(totals).sum(axis=0), falls)
-        return float(np.mean(shares >= shares[0]))
+        squares = np.square(self.residuals)
+        shrinkage = 1 - squares @ dots(self.basis, self.basis) / squares.sum()  # 1 − h, where the large errors are
+        return float(np.mean(shares >= shares[0] * shrinkage**2))
 
     def _moments(self, dates: Integers) -> tuple[Floats, Floats]:
         """At each date M, and the inverse of a root of M_zz − M M'."""

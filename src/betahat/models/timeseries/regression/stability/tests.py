@@ -143,9 +143,7 @@ class Stability:
         robust = scan.filtered(filtered(scan.basis, filter_), filtered(scan.residuals, filter_)).bootstrap_pvalue()
         if robust < SIGNIFICANCE and self.persistence:
             robust = feedback_pvalue(self.chronicle, self.persistence, self._columns(), statistic)
-        doubt = (
-            f"No clear sign of a break, though {date} is the likeliest: allowing for persistence and unequal variances"
-        )
+        doubt = f"No clear sign of a break, even from {date}: allowing for persistence and unequal variances"
         return tempered(found, robust, doubt)
 
     def _name(self, row: int) -> str:
