@@ -68,6 +68,7 @@ def test_series_that_are_not_integrated_once_are_named():
 def test_a_rejection_that_does_not_stand_is_explained():
     report = bh.cointegration(["log(realcons)", "log(realdpi)"], "usmacro", time="quarter")
     assert (report.johansen["trace_pvalue"][0] < 0.05, report.rank) == (True, 0)
+    assert report.verdict.startswith("No clear evidence")
     assert report.notes[0].startswith("The table rejects rank 0")
 
 

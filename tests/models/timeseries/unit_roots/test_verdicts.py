@@ -89,4 +89,10 @@ def test_odd_series_are_named_for_what_they_are():
     assert "next to no power" in one(arma(rng, 15)).verdict
     assert "tentative" in one(arma(rng, 40)).notes[-1]
     assert "seasonal" in " ".join(bh.series("log(passengers)", "airline", time="month").notes)
-    assert not any(own.order == 1 for own in reports(lambda rng: 9 * np.sin(T / 2) + walk(rng, N), 20))
+
+
+def test_a_strong_cycle_is_not_called_a_unit_root():
+    """The cycle takes up the lags, as that of sunspots does, and the tests see only the slow part."""
+    found = reports(lambda rng: 12 * np.sin(T / 2) + arma(rng, N, [0.97]), 30)
+    assert not any(own.order == 1 for own in found)
+    assert any("like a cycle" in own.verdict for own in found)

@@ -69,6 +69,9 @@ class Weighing:
         if answer is False:
             why = "Neither test finds a relation, though both can miss one that is restored slowly."
             advice = "Model the differences. A regression of one level on the others may well be spurious."
+            if self.search.tests[0].trace_pvalue < SIGNIFICANCE or self.residual.pvalue < SIGNIFICANCE:
+                why = "A textbook test finds a relation, but it does not survive a check that holds the test's level."
+                return Conclusion("No clear evidence of cointegration.", why, advice)
             return Conclusion("No evidence of cointegration.", why, advice)
         headline = f"{UNDECIDED} whether the series are cointegrated."
         if len(self.labels) - len(sure := [own for own in self._stationary if own in self._with(0)]) < 2:

@@ -12,7 +12,7 @@ from betahat.models.timeseries.unit_roots.evidence import Evidence
 from betahat.models.timeseries.unit_roots.order import FEWEST_VALUES, Case, Order, grows_by_shares
 
 UNDECIDED = "The tests cannot tell"
-_TENTATIVE = 50  # values, with fewer of which noise around a random walk often passes for a stationary series
+_TENTATIVE = 60  # values, with fewer of which noise around a random walk often passes for a stationary series
 _WORTH_QUOTING = 0.5  # a bound on the largest root. Below it the local-to-unity interval is no guide
 
 
