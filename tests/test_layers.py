@@ -59,8 +59,13 @@ def test_shared_code_imports_no_family():
 
 def test_no_family_imports_another():
     """`likelihood` is what those that are fitted by Newton's method have in common. Selection starts from a probit,
-    and systems, panels and time series build on least squares."""
-    builds_on = {"censored": ["binary"], "systems": ["linear"], "panel": ["linear"], "timeseries": ["linear"]}
+    and systems, panels and time series build on least squares. A VAR is a system."""
+    builds_on = {
+        "censored": ["binary"],
+        "systems": ["linear"],
+        "panel": ["linear"],
+        "timeseries": ["linear", "systems"],
+    }
     for path, tree in TREES.items():
         if path.parts[0] == "models" and path.name != "registry.py":
             rooms = {module.split(".")[2] for module in imports_of(tree) if module.startswith("betahat.models.")}

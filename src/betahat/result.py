@@ -347,7 +347,10 @@ class Fit(Shown):
         The interval allows for the coefficients' errors too. `new` holds the coming values of other regressors.
         For a left side such as log(y) or diff(y), back_transform="levels" forecasts y itself, and "mean" its mean.
         """
-        return forecasts.forecast(self._fit, h, new, level, back_transform)
+        found = forecasts.forecast(self._fit, h, new, level, back_transform)
+        if caution := forecasts.forecaster(self._fit).forecast_caution:
+            warnings.warn(caution, Caution, stacklevel=2)
+        return found
 
     def accuracy(
         self, new: object = None, h: int | None = None, level: float = 0.95, back_transform: str | None = None
@@ -426,7 +429,7 @@ class Fit(Shown):
         return data.as_dict(self._results)
 
     def plot(self, kind: str | None = None, name: str | None = None, **options: object) -> Any:
-        """Any plot of `betahat.plots` by its name, as in plot("curve", "exper"). Returns its Axes or Figure.
+        """Any plot by its name, as in plot("curve", "exper"). Returns its Axes or Figure.
 
         With no `kind`, a linear fit shows its residuals, and any other its family's first plot or its coefficients.
         """

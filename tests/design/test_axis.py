@@ -6,6 +6,7 @@ import pytest
 
 import betahat as bh
 
+pytestmark = pytest.mark.filterwarnings("ignore::betahat.Caution")
 N = 60
 Y = np.random.default_rng(0).normal(size=N).cumsum()
 MONTHS = pd.period_range("2015-01", periods=N, freq="M")

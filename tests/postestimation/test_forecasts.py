@@ -7,6 +7,7 @@ import pytest
 import betahat as bh
 
 N, H = 80, 6
+pytestmark = pytest.mark.filterwarnings("ignore:The residuals wander")
 close = np.testing.assert_allclose
 
 
@@ -82,7 +83,7 @@ def test_later_outcomes_are_never_read(whole):
     given = [bh.fit(formula, whole[:N], time="t").forecast(H, new) for new in (spoilt, spoilt[::-1], spoilt[["x"]])]
     for found in (held_back, blank, *given):
         pd.testing.assert_frame_equal(found, expected)
-    assert "take x as the data have" in held_back.attrs["notes"][0]
+    assert "take x as the data have" in held_back.attrs["notes"][-1]
 
 
 def test_a_column_that_is_a_lag_of_the_outcome_is_fed_forward_too():
@@ -172,3 +173,10 @@ def test_accuracy_against_the_naive_forecasts():
 def test_the_naive_forecast_of_a_difference_is_zero(whole):
     found = bh.fit("diff(y) ~ 1", whole[:N], time="t").accuracy(whole[N:])
     assert found.table.loc["naive", "mean_error"] == pytest.approx(whole.y.diff()[N:].mean())
+
+
+def test_a_trend_fitted_to_a_random_walk_comes_with_a_caution():
+    walk = {"y": np.random.default_rng(0).normal(size=200).cumsum()}
+    with pytest.warns(bh.Caution, match="intervals too narrow"):
+        bh.fit("y ~ trend()", walk).forecast(4)
+    assert "serially correlated" in bh.fit("unemp ~ lag(unemp)", "usmacro").forecast(4).attrs["notes"][0]

@@ -232,6 +232,11 @@ class Forecasts(Capability):
         """What anyone who reads its forecasts should know."""
         return ()
 
+    @property
+    def forecast_caution(self) -> str:
+        """Why their intervals do not hold at all, if they do not."""
+        return ""
+
     @abstractmethod
     def projections(self, future: Future) -> Sequence[Projection]:
         """One for each of those."""

@@ -1,8 +1,12 @@
 """The contract of a forecast: one variable's coming path, and its errors as sums of independent shocks."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from betahat.design.future import Future
+from betahat.errors import DataError
+from betahat.inference.estimability import Alias, undetermined
 from betahat.language.vocabulary import Variable
 from betahat.numerics.arrays import Floats
 
@@ -22,3 +26,12 @@ class Projection(NamedTuple):
     estimation: Floats  # the path's Jacobian in the parameters, times a square root of their covariance
     df: float = math.inf  # of the t distribution that intervals take
     correction: float = 1.0  # what intervals multiply the shocks' variance by: n/(n − k), if it was estimated over n
+
+
+def require_determined(future: Future, aliases: Sequence[Alias], x: Floats, typical: Floats) -> None:
+    """`x` has the regressors of each coming period as a row, and `typical` their sizes in the sample."""
+    for alias, depends in undetermined(aliases, x.T, typical, are_levels=True):
+        raise DataError(
+            f"The forecast for {future.axis.name(future.places[depends.argmax()])} depends on {alias.name}, which the "
+            "fit dropped as collinear, so the data do not determine it. Take that term out of the model."
+        )

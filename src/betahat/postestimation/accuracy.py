@@ -17,7 +17,7 @@ from betahat.estimation.presentation import json_rows
 from betahat.inference.distributions import check_level
 from betahat.numerics.arrays import Floats
 from betahat.postestimation.forecast_scale import LeftSide
-from betahat.postestimation.forecasts import Outlook, Path, forecaster, future_of, outlook
+from betahat.postestimation.forecasts import Outlook, Prospect, forecaster, future_of, outlook
 
 _HEADINGS = {"mean_error": "mean error", "rmse": "RMSE", "mae": "MAE", "mape": "MAPE, %", "theil_u": "Theil's U"}
 
@@ -101,7 +101,7 @@ def accuracy_of(found: Outlook, level: float) -> Accuracy:
     return Accuracy(whole, forecasts.assign(actual=np.concatenate(actuals)), periods, verdicts, (origin, *found.notes))
 
 
-def _naive(future: Future, path: Path) -> dict[str, Floats]:
+def _naive(future: Future, path: Prospect) -> dict[str, Floats]:
     """The series' level stays as it last was, or repeats its last season: so a difference is 0, or as it was then."""
     left, found = path.left, dict[str, Floats]()
     for name, count in (("naive", 1), ("seasonal naive", future.axis.season)):

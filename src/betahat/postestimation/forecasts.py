@@ -33,7 +33,7 @@ _BACK_TRANSFORMS = ("levels", "median", "mean")  # the first two are one
 _FEWEST_USUAL_STEPS = 8
 
 
-class Path(NamedTuple):
+class Prospect(NamedTuple):
     """One variable's forecast. Its errors are normal on the scale of `centre`, which is a log if `log` is given."""
 
     left: LeftSide
@@ -69,7 +69,7 @@ class Outlook:
     """The forecasts of all that a fit explains."""
 
     future: Future
-    paths: tuple[Path, ...]
+    paths: tuple[Prospect, ...]
     remarks: tuple[str, ...] = ()  # the family's own
 
     @cached_property
@@ -163,17 +163,17 @@ def outlook(fit: Forecasts, future: Future, back_transform: str | None) -> Outlo
         )
     with np.errstate(all="ignore"):  # an explosive model overflows in the end
         paths = tuple(_path(future, own, back_transform) for own in fit.projections(future))
-    return Outlook(future, paths, fit.forecast_notes)
+    return Outlook(future, paths, (*filter(None, [fit.forecast_caution]), *fit.forecast_notes))
 
 
-def _path(future: Future, own: Projection, back_transform: str | None) -> Path:
+def _path(future: Future, own: Projection, back_transform: str | None) -> Prospect:
     """The variance at step s is Σ_{j ≤ s} |responses_j|² + |loadings_s|², and for intervals |estimation_s|² more."""
     left = LeftSide(own.variable)
     own = left.undifferenced(future, own) if back_transform else own
     shocks = np.hypot(np.hypot.accumulate(_lengths(own.responses)), _lengths(own.loadings))
     total = np.hypot(own.correction**0.5 * shocks, _lengths(own.estimation))
     variable, log = (left.level, left.log) if back_transform else (left.variable, None)
-    return Path(left, variable, own.mean, shocks, total, own.df, log, back_transform == "mean")
+    return Prospect(left, variable, own.mean, shocks, total, own.df, log, back_transform == "mean")
 
 
 def _lengths(rows: Floats) -> Floats:

@@ -18,7 +18,7 @@ from betahat.numerics.histogram import Histogram, merge_each
 _TIED = 1e-9  # log-odds that are closer differ by rounding. The first of such categories is the guess
 
 
-class Forecasts(NamedTuple):
+class FittedProbabilities(NamedTuple):
     """For the event y = 1, or for each category. Those of two blocks merge."""
 
     labels: list[str]
@@ -27,13 +27,15 @@ class Forecasts(NamedTuple):
     has_shares: bool
 
     @classmethod
-    def of(cls, fit: Maximum) -> "Forecasts":
+    def of(cls, fit: Maximum) -> "FittedProbabilities":
         events = list(fit.problem.likelihood.expectations.values())
         return fit.scores.blocks.fold(partial(_forecasts, events, fit.scores.point), cls.merge)
 
-    def merge(self, other: "Forecasts") -> "Forecasts":
+    def merge(self, other: "FittedProbabilities") -> "FittedProbabilities":
         histograms = merge_each(self.histograms, other.histograms)
-        return Forecasts(self.labels, histograms, self.correct + other.correct, self.has_shares or other.has_shares)
+        return FittedProbabilities(
+            self.labels, histograms, self.correct + other.correct, self.has_shares or other.has_shares
+        )
 
     @property
     def totals(self) -> Floats:
@@ -42,7 +44,7 @@ class Forecasts(NamedTuple):
         return events if len(events) > 1 else np.append(self.histograms[0].sums[0].sum() - events, events)
 
 
-def _forecasts(events: Sequence[Expectation], point: Floats, block: IndexBlock) -> Forecasts:
+def _forecasts(events: Sequence[Expectation], point: Floats, block: IndexBlock) -> FittedProbabilities:
     equations, weights, histograms = block.indexes[: len(block.likelihood.equations)], block.row_weights(), []
     log_odds = np.empty((len(events), block.count))
     for odds, event in zip(log_odds, events, strict=True):
@@ -53,7 +55,7 @@ def _forecasts(events: Sequence[Expectation], point: Floats, block: IndexBlock) 
     log_odds = log_odds if len(events) > 1 else np.vstack([-log_odds, log_odds])
     guess = np.argmax(log_odds >= log_odds.max(axis=0) - _TIED, axis=0)
     correct = np.bincount(guess, weights * (guess == block.y), len(log_odds)).astype(np.float64)
-    return Forecasts([event.label for event in events], histograms, correct, bool((block.y % 1).any()))
+    return FittedProbabilities([event.label for event in events], histograms, correct, bool((block.y % 1).any()))
 
 
 def roc(histogram: Histogram) -> tuple[Floats, Floats]:
@@ -69,7 +71,7 @@ def area(histogram: Histogram) -> float:
 
 
 def classification(fit: Maximum) -> Finding:
-    if (forecasts := Forecasts.of(fit)).has_shares:
+    if (forecasts := FittedProbabilities.of(fit)).has_shares:
         return Finding("Undefined, because the outcome is a share, which is neither right nor wrong.")
     totals, areas = forecasts.totals, list(map(area, forecasts.histograms))
     correct, baseline = forecasts.correct.sum() / totals.sum(), totals.max() / totals.sum()

@@ -15,7 +15,7 @@ from betahat.models.likelihood.diagnostics.verdicts import allows_dependence
 from betahat.models.likelihood.maximum import Maximum
 from betahat.models.likelihood.presentation import LikelihoodPresentation
 from betahat.models.likelihood.probabilities import classification
-from betahat.models.likelihood.probabilities.classification import Forecasts
+from betahat.models.likelihood.probabilities.classification import FittedProbabilities
 from betahat.numerics.arrays import Floats
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def calibration(fit: Maximum, *, groups: int | None = None, ax: "Axes | None" = 
         groups = min(_GROUPS, max(fit.nobs // _ROWS_TO_A_GROUP, 2))
     elif not (isinstance(groups, Integral) and 2 <= groups <= _MOST_GROUPS):
         raise SpecError(f"groups is a whole number from 2 to {_MOST_GROUPS}.")
-    found, ax = Forecasts.of(fit), axes_or_new(ax)
+    found, ax = FittedProbabilities.of(fit), axes_or_new(ax)
     is_binomial = len(found.labels) == 1 and not (found.has_shares or allows_dependence(fit.covariance))
     for label, histogram in zip(series(ax, list(map(short, found.labels))), found.histograms, strict=True):
         weights, events, expected, squares = histogram.by_group(groups)
@@ -55,7 +55,7 @@ def _wilson(shares: Floats, rows: Floats) -> tuple[Floats, Floats]:
 
 def roc(fit: Maximum, *, ax: "Axes | None" = None) -> "Axes":
     """Sensitivity against 1 − specificity, at every threshold. Each category is set against all the rest."""
-    if (found := Forecasts.of(fit)).has_shares:
+    if (found := FittedProbabilities.of(fit)).has_shares:
         raise DataError("A share is neither right nor wrong, so it has no ROC curve. Plot the calibration instead.")
     ax = axes_or_new(ax)
     areas = map(classification.area, found.histograms)
@@ -71,7 +71,7 @@ def roc(fit: Maximum, *, ax: "Axes | None" = None) -> "Axes":
 class ProbabilityPresentation(LikelihoodPresentation):
     @property
     def has_roc(self) -> bool:
-        return not Forecasts.of(self.fit).has_shares
+        return not FittedProbabilities.of(self.fit).has_shares
 
     def plots(self) -> Mapping[str, Callable[..., object]]:
         return {"calibration": partial(calibration, self.fit), "roc": partial(roc, self.fit)}

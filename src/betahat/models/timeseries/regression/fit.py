@@ -95,3 +95,20 @@ class TimeSeriesFit(LinearFit, Forecasts):
 
     def projections(self, future: Future) -> Sequence[Projection]:
         return [projection(self, future)]
+
+    @property
+    def forecast_caution(self) -> str:
+        if self._analysis.root or not self._analysis.levels.finding.rejects:
+            return ""
+        return (
+            "The residuals wander or trend, so these forecasts may be far off, and their intervals too narrow. "
+            'Forecast the differences, or fit the same formula with method="arima".'
+        )
+
+    @property
+    def forecast_notes(self) -> tuple[str, ...]:
+        if self.forecast_caution or not self.diagnostics["breusch_godfrey"].rejects:
+            return ()
+        return (
+            "The errors are serially correlated, which these forecasts and intervals ignore. Add lags, or use arima.",
+        )

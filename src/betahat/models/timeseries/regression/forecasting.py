@@ -13,8 +13,7 @@ from betahat import limits
 from betahat.design.future import Future
 from betahat.design.lag_forms import LagForm, lag_form, level_of
 from betahat.errors import DataError
-from betahat.estimation.projection import Projection
-from betahat.inference.estimability import undetermined
+from betahat.estimation.projection import Projection, require_determined
 from betahat.language.nodes import Node
 from betahat.models.linear.regression import Regression
 from betahat.models.timeseries.regression.chronicle import Chronicle
@@ -58,7 +57,7 @@ def projection(fit: Regression, future: Future) -> Projection:
     settled = sum(weight * _lagged(path, lag, steps) for lag, weight in left.items())  # by the past alone
     path[-steps:] = recursion(bands, regressors.at(path) @ b - settled)
     x = regressors.at(path)[:, :-1]
-    _require_determined(fit, future, x)
+    require_determined(future, coefficients.aliases, x, fit.reduction.typical[list(fit.written)])
     spread = _spread(fit, future)
     if np.ptp(bands, axis=1).any() or np.ptp(spread):  # a shock's effect then depends on when it comes
         if steps > limits.VARYING_FORECAST_STEPS:
@@ -151,12 +150,3 @@ def _spread(fit: Regression, future: Future) -> Floats:
         period = future.axis.name(future.places[np.argmax(values <= 0)])
         raise DataError(f"The weight {weights.label} is not positive in {period}. Check the values given for then.")
     return np.asarray(fit.sigma / np.sqrt(values))
-
-
-def _require_determined(fit: Regression, future: Future, x: Floats) -> None:
-    typical = fit.reduction.typical[list(fit.written)]
-    for alias, depends in undetermined(fit.coefficients.aliases, x.T, typical, are_levels=True):
-        raise DataError(
-            f"The forecast for {future.axis.name(future.places[depends.argmax()])} depends on {alias.name}, which the "
-            "fit dropped as collinear, so the data do not determine it. Take that term out of the model."
-        )

@@ -9,8 +9,7 @@ import numpy as np
 
 from betahat.design.future import Future
 from betahat.errors import DataError
-from betahat.estimation.projection import Projection
-from betahat.inference.estimability import undetermined
+from betahat.estimation.projection import Projection, require_determined
 from betahat.models.timeseries.var import dynamics
 from betahat.models.timeseries.var.solved import SolvedVAR
 from betahat.numerics.arrays import Floats
@@ -31,7 +30,9 @@ def projections(fit: SolvedVAR, future: Future, further: Callable[[Floats], Floa
     periods = fit.order + np.arange(steps)[:, None] - np.arange(1, fit.order + 1)
     lags = np.concatenate([past, mean])[periods].swapaxes(1, 2).reshape(steps, -1)
     x = np.hstack([terms, lags if fit.selection is None else lags @ fit.selection[:-count, :-count]])
-    _require_determined(fit, future, x)
+    if fit.drops_terms:
+        aliases = next(iter(fit.step.fits.values())).coefficients.aliases
+        require_determined(future, aliases, x, fit.reduction.typical[:-count])
     errors = (x @ np.dot(estimates.bread, estimates.meat.root).reshape(count, x.shape[1], -1)).swapaxes(0, 1)
     if further:
         errors = np.concatenate([errors, further(np.hstack([terms, lags]))], axis=-1)
@@ -41,14 +42,3 @@ def projections(fit: SolvedVAR, future: Future, further: Callable[[Floats], Floa
         Projection(series, mean[:, j], shocks[:, j], np.zeros((steps, 0)), estimation[:, j], fit.df_resid)
         for j, series in enumerate(fit.formula.series)
     ]
-
-
-def _require_determined(fit: SolvedVAR, future: Future, x: Floats) -> None:
-    if not fit.drops_terms:
-        return
-    aliases = next(iter(fit.step.fits.values())).coefficients.aliases
-    for alias, depends in undetermined(aliases, x.T, fit.reduction.typical[: -fit.count], are_levels=True):
-        raise DataError(
-            f"The forecast for {future.axis.name(future.places[depends.argmax()])} depends on {alias.name}, which the "
-            "fit dropped as collinear, so the data do not determine it. Take that term out of the model."
-        )
