@@ -172,8 +172,9 @@ class Names:
             for reading in (f"`{node.name}`", node.name) if _is_quoted(node) else (node.name,):
                 if reading in self._places:
                     return [self._places[reading]]
-        elif (j := self._places.get(node.text.replace(" ", ""), self._places.get(node.text))) is not None:
-            if self.parameters[j].column is None:
+        else:
+            j = self._places.get(node.text, self._places.get(node.text.replace(" ", "")))
+            if j is not None and self.parameters[j].column is None:
                 return [j]  # such as ar[1]
         if (not isinstance(node, Name) or self.is_column(node)) and (found := self._by_term(node)):
             return self._main(found)

@@ -89,7 +89,7 @@ class Climber:
         self.trial, self.axes, self.steps = start, axes, np.full(len(axes), _STEP / math.sqrt(4 * nobs))
         self.best: Site | None = None
         self.radius, self.promise, self.length = _FIRST_RADIUS, math.inf, 0.0
-        self.is_done = self.has_converged = self._has_strayed = False
+        self.is_done = self.has_converged = self.is_level = self._has_strayed = False
         self.last_step = np.zeros(len(axes))  # from the best site to the top, along its axes
         self.history: list[float] = []
 
@@ -140,7 +140,9 @@ class Climber:
         self.length = max(map(abs, moves), default=0.0)
         self._aim(site, moves, space)
         # A radius that has shrunk promises little, wherever it is.
-        is_level = self.promise < goal.gain and site.step(max(self.radius, _FIRST_RADIUS))[1] < goal.gain
+        self.is_level = is_level = (
+            self.promise < goal.gain and site.step(max(self.radius, _FIRST_RADIUS))[1] < goal.gain
+        )
         is_crawling = len(self.history) > _PATIENCE and site.value - self.history[-_PATIENCE] < _CRAWL
         self.has_converged = is_level or is_crawling or self.radius < _STALLED
         self.is_done = self.has_converged or len(self.history) >= _MOST_STEPS

@@ -134,7 +134,7 @@ class Gapped:
             variances = upper.diagonal()[rows]
             variances[settling] = np.nan
             deviations.append(np.sqrt(variances))
-            errors.append((upper @ solved)[rows].T / deviations[-1])
+            errors.append(np.asarray(upper @ solved)[rows].T / deviations[-1])
         return np.array(errors), np.array(deviations)
 
 

@@ -1,4 +1,4 @@
-"""Where the estimates are not normal even in large samples: what is said there, and which tests are withheld.
+"""Where the estimates are not normal even in large samples, and which tests are withheld there.
 
 Roots that cancel leave their coefficients unidentified, and a t test then rejects a true value about half the time.
 A moving-average root is estimated to be exactly on the circle with a probability that does not vanish (Davis and
@@ -16,6 +16,7 @@ from betahat.errors import HypothesisError
 from betahat.inference.coefficients import Departure, Meat
 from betahat.inference.safeguard import Safeguard
 from betahat.inference.wald import Wald, standardise, wald
+from betahat.models.timeseries.arima import advice
 from betahat.models.timeseries.arima.likelihood import ArmaLikelihood
 from betahat.models.timeseries.arima.maximum import Summit
 from betahat.models.timeseries.arima.orders import Factor, Orders
@@ -32,9 +33,6 @@ _CANCEL = "roots nearly cancel, which leaves the coefficients all but unidentifi
 _ON_CIRCLE = "a root is on the unit circle, where the estimates are far from normal"
 _UNIT_MA = "it puts a root on or beyond the unit circle, where the usual distributions fail"
 _UNIT_AR = f"{_UNIT_MA}; bh.series tests for a unit root"
-# What a needless pair of real roots adds to 2ℓ is below this 19 times in 20. Complex ones have n/2 frequencies to try.
-_BY_CHANCE = 9.0
-_PLAINLY_NEEDED = 100.0  # a pair whose nearness suggests more than this is not put to the test
 _AMPLE = 100  # times the length of the series' memory, for each parameter: with so many periods the bias is negligible
 _SPANNED = 1e-6  # of a contrast's length, that may lie outside a span that holds it
 _ROUNDING = 1e-7  # in a sum of coefficients that is 1
@@ -71,19 +69,15 @@ class Irregularities:
 
     @cached_property
     def cancelling(self) -> list[tuple[Root, Root]]:
-        """Those that are plainly near, or else the nearest if the model without them is about as likely."""
-        if (found := self.roots.cancelling) or self.is_restricted:
-            return [pair for pair in found if all(map(self._is_estimated, pair))]
-        return [(ar, ma) for gain, ar, ma in self.roots.pairs() if gain < _PLAINLY_NEEDED and self._is_spare(ar, ma)][
-            :1
-        ]
+        """Less those that restrictions have pinned."""
+        if self.is_restricted:
+            return [pair for pair in self.roots.cancelling if all(map(self._is_estimated, pair))]
+        return self.roots.cancelling or self.roots.needless(self.maximum.orders, self.maximum.loglik, self._loglik_of)
 
     @np.errstate(all="ignore")
-    def _is_spare(self, ar: Root, ma: Root) -> bool:
-        lower, data = _without(self.maximum.orders, ar, ma), self.series.data
-        top = search(ArmaLikelihood(data, lower), Starts(data.columns[-1], lower))
-        bound = _BY_CHANCE + (0 if ar.is_real or ma.is_real else 2 * math.log(self.nobs))
-        return 2 * (self.maximum.loglik - top.value - self.series.constant) < bound
+    def _loglik_of(self, orders: Orders) -> float:
+        data = self.series.data
+        return search(ArmaLikelihood(data, orders), Starts(data.columns[-1], orders)).value + self.series.constant
 
     @cached_property
     def unbiased(self) -> Unbiased | None:
@@ -150,31 +144,22 @@ class Irregularities:
         for end in (1.0, -1.0):
             powers = factor.sign * end ** np.arange(1, factor.order + 1)
             contrast = powers @ self.maximum.bread[rows]
-            if contrast.any() and (weights := _weights(contrast[None], departure.contrasts)) is not None:
-                if 1 + powers @ self.maximum.params[rows] - weights[0] @ departure.discrepancy < _ROUNDING:
-                    return True
+            weights = _weights(contrast[None], departure.contrasts) if contrast.any() else None
+            estimate = 1 + powers @ self.maximum.params[rows]
+            if weights is not None and estimate - weights[0] @ departure.discrepancy < _ROUNDING:
+                return True
         return False
 
     def guarded(self, meat: Meat) -> Meat:
         return replace(meat, safeguards=_Guard(self, meat.safeguards))
 
     def notes(self) -> list[str]:
-        orders, notes = self.maximum.orders, []
-        for ar, ma in self.cancelling:
-            lower = _without(orders, ar, ma)
-            notes.append(
-                f"The inverse roots {ar.text} of {ar.factor.name} and {ma.text} of {ma.factor.name} nearly cancel, so a "
-                f"smaller model fits about as well. Try {lower.method}."
-            )
-        cancelled = [root for pair in self.cancelling for root in pair]
-        on_circle = [root for root in self.roots.on_circle if root not in cancelled and self._is_estimated(root)]
-        notes += [_on_circle(root, orders) for root in on_circle]
-        for root in self.roots.near_unit:
-            if root not in cancelled and root not in on_circle and self._is_estimated(root):
-                notes.append(
-                    f"The inverse root {root.text} of {root.factor.name} is too near 1 to tell from a unit root. If it is "
-                    f"one, the standard errors mislead, above all that of a mean or trend: try {_differenced(root, orders)}."
-                )
+        orders = self.maximum.orders
+        notes = [advice.on_cancelling(ar, ma, orders) for ar, ma in self.cancelling]
+        said = {root for pair in self.cancelling for root in pair}
+        for roots, note in ((self.roots.on_circle, advice.on_circle), (self.roots.near_unit, advice.on_near_unit)):
+            notes += [note(root, orders) for root in roots if root not in said and self._is_estimated(root)]
+            said |= set(roots)
         if self.maximum.is_flat:
             notes.append("Other standard errors, and forecast intervals, take the ARMA coefficients as known.")
         return list(dict.fromkeys(notes))
@@ -188,36 +173,3 @@ class _Guard:
     def __call__(self, meat: Meat, departures: Sequence[Departure]) -> list[Safeguard | None]:
         usual = self.usual(meat, departures) if self.usual else [None] * len(departures)
         return [self.irregularities.safeguard(meat, own) or other for own, other in zip(departures, usual, strict=True)]
-
-
-def _without(orders: Orders, *roots: Root) -> Orders:
-    sizes = dict(zip(("ar", "ma", "sar", "sma"), orders.sizes, strict=True))
-    for root in roots:
-        sizes[root.factor.name] -= 1 if any(own.is_real for own in roots) else 2
-    return orders.resized(*sizes.values())
-
-
-def _differenced(root: Root, orders: Orders, change: int = 1) -> str:
-    """The method with a difference in place of the root, or with neither."""
-    lower = _without(orders, root)
-    return (
-        lower._replace(d=orders.d + change) if root.factor.step == 1 else lower._replace(D=orders.D + change)
-    ).method
-
-
-def _on_circle(root: Root, orders: Orders) -> str:
-    is_seasonal, fact = (
-        root.factor.step > 1,
-        f"The inverse root {root.text} of {root.factor.name} is on the unit circle",
-    )
-    if root.factor.is_autoregressive:
-        if root.is_positive:
-            return f"{fact}, so the series is not stationary. Try {_differenced(root, orders)}."
-        return f"{fact}, so the series has a cycle that does not die away. If that is a season, model it as one."
-    if root.is_positive and (orders.D if is_seasonal else orders.d):
-        fixed = "season()" if is_seasonal else "trend()"
-        return (
-            f"{fact}, where it undoes a difference: the series may be differenced once too often. "
-            f"Try {_differenced(root, orders, -1)}, with {fixed} in the formula if need be."
-        )
-    return f"{fact}: the likelihood is highest at the edge of invertibility. The orders may be too high for these data."

@@ -32,11 +32,11 @@ class Differenced(NamedTuple):
 
     @property
     def nobs(self) -> int:
-        return self.columns.shape[1] - len(self.gaps)
+        return int(self.columns.shape[1]) - len(self.gaps)
 
 
 class Tie(NamedTuple):
-    """Restrictions on the regression: its coefficients are origin + response · (ARMA coefficients) + free · anything."""
+    """Restrictions make the regression origin + response · (ARMA coefficients) + free · anything."""
 
     origin: Floats
     response: Floats

@@ -13,6 +13,7 @@ from scipy.linalg import lapack
 
 from betahat.errors import DataError
 from betahat.models.timeseries.arima.ascent import Climber, Site
+from betahat.models.timeseries.arima.banded import autocovariances
 from betahat.models.timeseries.arima.likelihood import ArmaLikelihood
 from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.series import Series
@@ -21,6 +22,7 @@ from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import inverse
 
 _FLAT = 0.02  # a curvature with which the error of a coordinate is 7, and so spans all that it could be
+_WANDERING = 1e9  # the variance of the series over that of a shock, with which rounding in the likelihood grows
 # What a series with no shocks leaves of its variance: next to nothing, or little with a partial autocorrelation of ±1.
 _NOTHING, _LITTLE, _AT_EDGE = 1e-15, 1e-8, math.atanh(1 - 1e-6)
 
@@ -71,10 +73,18 @@ def maximum_at(top: Climber, likelihood: ArmaLikelihood, space: Space, series: S
             f"The likelihood of {orders.text} has no maximum that can be found. Lower the orders, or if the series "
             "wanders or trends, take a difference."
         )
+    if not top.is_level and autocovariances(*orders.polynomials(site.profile.coefficients[:1]))[0][0, 0] > _WANDERING:
+        raise DataError(
+            f"The series wanders too far for {orders.text}: it is so nearly nonstationary that rounding hides the "
+            "likelihood's maximum. Take a difference, or two."
+        )
     profile, is_flat = site.profile, min(site.curvatures, default=1.0) < _FLAT
     slopes, responses, squares = profile.slopes[0], site.derivatives(profile.slopes), float(profile.squares[0])
     # The last step is too small to measure again, so what goes with it is carried along.
-    slopes, squares = slopes + top.last_step @ responses, squares + top.last_step @ site.derivatives(profile.squares)
+    slopes, squares = (
+        slopes + top.last_step @ responses,
+        squares + float(top.last_step @ site.derivatives(profile.squares)),
+    )
     sigma, count = math.sqrt(squares / likelihood.nobs), len(slopes)
 
     products = profile.products[0, :-1, :-1]

@@ -50,12 +50,8 @@ def draw_roots(roots: Roots, *, ax: "Axes | None" = None) -> "Axes":
     ax.plot(np.cos(angles), np.sin(angles), **GUIDE)
     for factor in dict.fromkeys(root.factor for root in roots.roots):
         values = np.array([root.value for root in roots.roots if root.factor == factor])
-        style = (
-            {"marker": "os"[factor.step > 1], "color": BLUE}
-            if factor.is_autoregressive
-            else {"marker": "x+"[factor.step > 1], "color": RED}
-        )
-        ax.plot(values.real, values.imag, linestyle="none", label=factor.name, **style)
+        markers, color = ("os", BLUE) if factor.is_autoregressive else ("x+", RED)
+        ax.plot(values.real, values.imag, markers[factor.step > 1], color=color, label=factor.name)
     ax.set_aspect("equal", adjustable="datalim")
     letter(ax, "Inverse roots", "real part", "imaginary part")
     if roots.roots:
@@ -142,6 +138,7 @@ class ArimaPresentation(Presentation):
         rest = f"These are the best {len(shown)} of {len(choice.trials)}; fit.orders_tried has all. " * (
             len(shown) < len(choice.trials)
         )
+        aside = "One is set aside where its roots could be fitting chance, unless it wins by far. " * (width > 3)
         return [
             Heading("How the orders were chosen"),
             *(
@@ -150,7 +147,9 @@ class ArimaPresentation(Presentation):
                 else []
             ),
             Grid(["", "log-lik.", "AICc", "set aside"][:width], [row[:width] for row in rows]),
-            Paragraph(f"{rest}The tests above take the orders as given, so they overstate the evidence for them."),
+            Paragraph(
+                f"{rest}{aside}The tests above take the orders as given, so they overstate the evidence for them."
+            ),
         ]
 
     def to_dict(self) -> dict[str, object]:

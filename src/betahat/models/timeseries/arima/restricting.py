@@ -62,8 +62,8 @@ def restricted_maximum(
     series: Series, unrestricted: Summit, places: Integers, restriction: Restriction, *, is_residual: bool = False
 ) -> Summit:
     orders, count = unrestricted.orders, len(series.kept)
-    touched = restriction.imposed.R[:, places[count:]].any(axis=0)
-    space = Space(orders, frozenset(own.name for own in orders.factors if touched[own.places].any()))
+    touched = restriction.imposed.R[:, places[count:]]
+    space = Space(orders, frozenset(own.name for own in orders.factors if touched[:, own.places].any()))
     tie, origin, axes = _split(series, restriction)
     likelihood = ArmaLikelihood(series.data, orders, tie, is_residual=is_residual)
 

@@ -112,7 +112,7 @@ def _is_clear(top: Climber, likelihood: ArmaLikelihood, starts: Starts) -> bool:
 
 
 def _rivals_of_autoregression(top: Climber, likelihood: ArmaLikelihood, space: Space) -> list[Floats]:
-    """Alone it has one top. With regressors or gaps there may be another, at another persistence."""
+    """Alone it has one top. Regressors or gaps can give it another, at another persistence."""
     data = likelihood.data
     if not len(data.gaps) and len(data.columns) <= (1 if likelihood.orders.lost else 2):
         return []

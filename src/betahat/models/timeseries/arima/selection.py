@@ -56,11 +56,7 @@ def _fault(orders: Orders, coefficients: Floats, nobs: int) -> str:
     roots = Roots.of(orders, coefficients, nobs)
     if roots.cancelling:
         return "roots cancel"
-    for root in roots.on_circle:
-        differences = orders.d if root.factor.step == 1 else orders.D
-        if root.factor.is_autoregressive or not (root.is_positive and differences):
-            return "unit root"
-    return ""
+    return "" if all(root.undoes_difference(orders) for root in roots.on_circle) else "unit root"
 
 
 class _Walk:
@@ -91,6 +87,24 @@ class _Walk:
         fault = _fault(orders, coefficients, self.nobs) if top.has_converged else "no maximum"
         self.trials[orders] = Trial(orders, coefficients, loglik, aicc, fault)
 
+    def loglik_of(self, orders: Orders) -> float:
+        if orders != self.clipped(orders.sizes):  # it lacks a term that was asked for
+            return -math.inf
+        self.fit([] if orders in self.trials else [orders])
+        return self.trials[orders].loglik
+
+    def confirm(self, orders: Orders) -> tuple[ArmaLikelihood, Climber]:
+        """Searches a model, and judges its roots, as fully as if it had been asked for."""
+        likelihood = ArmaLikelihood(self.series.data, orders)
+        top = search(likelihood, self.starts, {own.orders: own.coefficients for own in self.trials.values()})
+        self.record(orders, Space(orders).coefficients(top.trial[None])[0], top)
+        trial = self.trials[orders]
+        if not trial.fault and Roots.of(orders, trial.coefficients, self.nobs).needless(
+            orders, trial.loglik, self.loglik_of
+        ):
+            self.trials[orders] = trial._replace(fault="roots cancel")
+        return likelihood, top
+
     def _held(self, orders: Orders) -> Floats:
         """The estimates of the likeliest model so far that this one holds."""
         start = np.zeros(orders.width)
@@ -119,7 +133,7 @@ class _Walk:
 
 
 def choose_orders(series: Series, least: Orders, most: Orders) -> tuple[tuple[Trial, ...], ArmaLikelihood, Climber]:
-    """The trials, and the top of the best. That one is searched as fully as if it had been asked for."""
+    """The trials, and the top of the best."""
     walk, tops = _Walk(series, least, most), dict[Orders, tuple[ArmaLikelihood, Climber]]()
     walk.fit(walk.untried(map(walk.clipped, _FIRST)))
     while True:
@@ -127,9 +141,6 @@ def choose_orders(series: Series, least: Orders, most: Orders) -> tuple[tuple[Tr
             walk.fit(models)
         if (orders := walk.best.orders) in tops:
             break
-        likelihood = ArmaLikelihood(series.data, orders)
-        top = search(likelihood, walk.starts, {own.orders: own.coefficients for own in walk.trials.values()})
-        tops[orders] = likelihood, top
-        walk.record(orders, Space(orders).coefficients(top.trial[None])[0], top)
+        tops[orders] = walk.confirm(orders)
     ranked = sorted(walk.trials.values(), key=lambda own: (own.orders != orders, math.isnan(own.aicc), own.aicc))
     return (ranked[0]._replace(fault=""), *ranked[1:]), *tops[orders]

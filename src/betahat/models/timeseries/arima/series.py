@@ -157,7 +157,8 @@ def _dropped(j: int, alias: Floats, lengths: Floats, noise: Floats, names: list[
         return f"Dropped {names[j]} because it is zero in every row."
     if lengths[j] <= noise[j]:
         return f"Dropped {names[j]} because differencing removes it."
-    return f"Dropped {names[j]} because it is collinear with {listing([names[k] for k in partners_of(j, alias, lengths)])}."
+    partners = [names[k] for k in partners_of(j, alias, lengths)]
+    return f"Dropped {names[j]} because it is collinear with {listing(partners)}."
 
 
 def _no_randomness(outcome: str, values: Floats, levels: Undifferenced, orders: Orders) -> DataError:

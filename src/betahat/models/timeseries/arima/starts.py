@@ -43,7 +43,7 @@ def _regression(orders: Orders, reach: int) -> tuple[Integers, Integers]:
 
 @lru_cache(maxsize=16)
 def _toeplitz(size: int) -> Integers:
-    return np.abs(np.arange(size) - np.arange(size)[:, None])
+    return np.abs(np.subtract.outer(np.arange(size), np.arange(size))).astype(np.intp)
 
 
 class Starts:
@@ -62,7 +62,7 @@ class Starts:
         self._moments = np.concatenate([gamma[: self.reach + 1], squares * psi, [0.0]])
 
     def first(self, orders: Orders) -> Floats:
-        """The regression on lags of the series and of the autoregression's residuals, by the moments that it implies."""
+        """The regression on lags of the series and of the autoregression's residuals, from their moments."""
         if not orders.width:
             return np.zeros(0)
         places, right = _regression(orders, self.reach)
