@@ -171,6 +171,15 @@ def test_a_stored_file_of_panels_keeps_its_meaning():
     assert len(run["Mundlak"].tests) == 1 and run.table().to_frame().shape[1] == 5
 
 
+def test_a_stored_file_of_time_series_keeps_its_meaning():
+    """The figures are those of R's lm, arima, vars and urca."""
+    run = bh.run(FROZEN.parent / "v2" / "series.bh")
+    close([run["Dynamic"].params.iloc[1], run["Vector"].params["unemp[lag(unemp, 1)]"]], [1.6375694393, 1.6026716752])
+    assert [run["Errors"].loglik, run["Airline"].loglik] == pytest.approx([-3.0430032657, 244.6964868], abs=1e-5)
+    close(run["Corrected"].params[["log(realinv)[ec1]", "log(realgdp)[ec1]"]], [-0.146715823642, -0.014631885097])
+    assert [test.df[0] for fit in run.values() for test in fit.tests] == [3, 1, 2]
+
+
 def test_a_stored_file_of_limited_outcomes_keeps_its_meaning():
     """The figures are those of AER's tobit and VGAM."""
     run = bh.run(FROZEN.parent / "v2" / "limited.bh")

@@ -19,6 +19,10 @@ SEEDS = {
         "y ~ [x ~ z + v]\nmethod: liml\nweights: 1/w\nwhere: t > 0",
         "equation a: y ~ x + w\nequation b: y ~ x + z\nendogenous: x\ninstruments: v\nH0: a[x] = b[x]",
         "equation a: y ~ w + g\nequation b: x ~ z\nidentity: I(y - 2*x) = y - 2*x\nmethod: sur(iterate)",
+        "diff(y) ~ lag(y) + trend() + season(4)\nH1: lag(y) < 0",
+        "y ~ x\nmethod: arima(1, 0, 1, seasonal=c(0, 1, 0), period=2)\nH0: ar[1] = ma[1]",
+        "c(y, log(w)) ~ 1 + x\nmethod: var(2)\nH0: y[lag(log(w), 1:2)] = 0",
+        "c(y, x) ~ 1\nmethod: vecm(1, 1)",
     ],
     "hypothesis": [
         "H0: b2 + b3 = 1",
