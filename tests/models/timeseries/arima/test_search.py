@@ -65,7 +65,7 @@ def test_plain_arima_finds_the_airline_model_and_shows_its_search():
     assert tried["aicc"].iloc[0] == pytest.approx(fit.aicc) == tried["aicc"][tried["set_aside"] == ""].min()
     other = airline("arima(1, 1, 1, seasonal=c(0, 1, 1))")
     assert tried.loc[other.estimator, "aicc"] == pytest.approx(other.aicc, abs=1e-3)
-    assert all(words in str(fit) for words in ("seasonal strength", "KPSS", other.estimator))
+    assert all(words in str(fit) for words in ("seasonal strength", "KPSS", tried.index[2]))
     with pytest.raises(bh.Error, match="orders were given"):
         _ = other.orders_tried
 

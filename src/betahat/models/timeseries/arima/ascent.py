@@ -22,7 +22,7 @@ _STEP = 4e-3  # of a standard error. Differences then err by its square, and by 
 _LONGEST_STEP = 2e-3  # in the coordinates, where the likelihood is flat
 _FIRST_RADIUS, _WIDEST_RADIUS = 0.4, 2.0
 _STALLED = 1e-9  # a radius in which only rounding is left to find
-_SHORT = 0.02  # a last step that is longer is not taken on trust
+_SHORT = 0.05  # a last step that is longer is not taken on trust
 _MOST_STEPS = 300
 _PATIENCE, _CRAWL = 15, 1e-4  # a climb that gains less in so many steps is on a ridge with no top
 
@@ -33,6 +33,7 @@ class Goal(NamedTuple):
 
 
 ROUGH = Goal(1e-4, is_central=False)  # within 0.015 standard errors, before a last step that squares that
+START = Goal(3e-3, is_central=False)  # for a top that is only to start other climbs from
 FINE = Goal(1e-7, is_central=True)
 
 
@@ -96,6 +97,11 @@ class Climber:
     @property
     def value(self) -> float:
         return -math.inf if self.best is None else self.best.value
+
+    @property
+    def height(self) -> float:
+        """Of the top, with what any last step promised."""
+        return self.value + (self.promise if self.last_step.any() else 0.0)
 
     def probes(self, goal: Goal) -> Floats:
         return np.asarray(self.trial + (_stencil(len(self.axes), goal.is_central)[0] * self.steps) @ self.axes)

@@ -7,10 +7,11 @@ from typing import Self
 
 import numpy as np
 
+from betahat.covariance.classical import Classical
 from betahat.covariance.contract import Covariance
 from betahat.design.blocks import Block
 from betahat.design.rows import Rows
-from betahat.errors import DataError, HypothesisError, SpecError
+from betahat.errors import DataError, HypothesisError
 from betahat.estimation.fitted import FittedModel, names_of
 from betahat.estimation.plan import Plan
 from betahat.inference.coefficients import Coefficients, Meat
@@ -120,9 +121,7 @@ class ArimaEstimates(FittedModel):
 
     @cached_property
     def meat(self) -> Meat:
-        if self.covariance.is_robust and not self.maximum.free:
-            raise SpecError(f"This model has no coefficients, so it has no use for {self.covariance}. Leave out vcov.")
-        return self.covariance.meat(self.scores)
+        return (self.covariance if self.maximum.free else Classical()).meat(self.scores)
 
     @cached_property
     def coefficients(self) -> Coefficients:

@@ -60,6 +60,7 @@ class Sensitivity(NamedTuple):
     in_spread: Floats  # those of ½ ln σ²f, with σ at its best
 
     @classmethod
+    @np.errstate(all="ignore")
     def of(cls, series: Series, maximum: Summit, directions: Floats) -> "Sensitivity":
         at = partial(Innovations.of, series, maximum.orders)
         here = at(maximum.params)
@@ -69,8 +70,9 @@ class Sensitivity(NamedTuple):
             up, down = at(maximum.params + step * direction), at(maximum.params - step * direction)
             in_errors[j] = (up.raw - down.raw) / (2 * step * maximum.sigma * here.deviations)
             in_spread[j] = np.log(up.deviations / down.deviations) / (2 * step)
-        in_spread -= np.nanmean(in_spread, axis=1, keepdims=True)
-        return cls(*map(np.nan_to_num, (here.standardised / maximum.sigma, in_errors, in_spread)))
+        in_spread -= np.nansum(in_spread, axis=1, keepdims=True) / series.data.nobs
+        parts = here.standardised / maximum.sigma, in_errors, in_spread
+        return cls(*(np.where(np.isfinite(own), own, 0.0) for own in parts))
 
     @property
     def scores(self) -> Floats:

@@ -20,12 +20,12 @@ from betahat.models.timeseries.arima import advice
 from betahat.models.timeseries.arima.likelihood import ArmaLikelihood
 from betahat.models.timeseries.arima.maximum import Summit
 from betahat.models.timeseries.arima.orders import Factor, Orders
-from betahat.models.timeseries.arima.roots import Root, Roots
+from betahat.models.timeseries.arima.roots import Root, Roots, without
 from betahat.models.timeseries.arima.search import search
 from betahat.models.timeseries.arima.series import Series
 from betahat.models.timeseries.arima.small_samples import Unbiased, safeguard_of
 from betahat.models.timeseries.arima.starts import Starts
-from betahat.numerics.arrays import Floats
+from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.triangular import norms
 
 FLAT = "the likelihood is flat along some combination of the ARMA coefficients"
@@ -80,13 +80,22 @@ class Irregularities:
         return search(ArmaLikelihood(data, orders), Starts(data.columns[-1], orders)).value + self.series.constant
 
     @cached_property
+    def _needed(self) -> tuple[Summit, Integers]:
+        """The estimates less a pair of roots that cancel, and their places. Such a pair can carve a chance trough in
+        the spectrum, just where the mean's error is read off."""
+        maximum, count = self.maximum, len(self.maximum.slopes)
+        lower = without(maximum.orders, *self.cancelling[0]) if self.cancelling else maximum.orders
+        kept = np.append(np.arange(count), count + lower.places_in(maximum.orders))
+        return maximum._replace(orders=lower, params=maximum.params[kept], bread=maximum.bread[kept]), kept
+
+    @cached_property
     def unbiased(self) -> Unbiased | None:
         """None where it would be the same, or so near as not to matter."""
-        if self.is_restricted or not self.maximum.regressors:
+        if self.is_restricted or not (self.maximum.regressors or self.maximum.orders.ma_degree):
             return None
         largest = max((abs(root.value) ** (1 / root.factor.step) for root in self.roots.roots), default=0.0)
         is_ample = self.nobs * (1 - largest) > _AMPLE * self.maximum.free and not self.causes
-        return None if is_ample else Unbiased.of(self.series, self.maximum)
+        return None if is_ample else Unbiased.of(self.series, self._needed[0])
 
     @cached_property
     def causes(self) -> dict[Factor, str]:
@@ -133,7 +142,7 @@ class Irregularities:
             return None
         if not (classical := float(np.square(standardise(contrasts, discrepancy)[1]).sum())):
             return None
-        chi2, df, moved = unbiased.wald(self.maximum, matrix, discrepancy)
+        chi2, df, moved = unbiased.wald(self._needed[0], matrix[:, self._needed[1]], discrepancy)
         F = usual.F * chi2 / classical
         std_error = abs(float(moved[0])) / math.sqrt(F) if len(moved) == 1 and F else math.nan
         return safeguard_of(other or usual, F, min(df, meat.df), float(moved[0]), std_error)

@@ -96,7 +96,7 @@ def maximum_at(top: Climber, likelihood: ArmaLikelihood, space: Space, series: S
         bread[:count, len(own) :] = series.to_params @ responses.T * errors
         bread[count:, len(own) :] = site.derivatives(profile.coefficients).T * errors
     params = np.append(series.params(slopes), space.coefficients(top.trial[None]))
-    loglik = site.value + series.constant + (top.promise if top.last_step.any() else 0.0)
+    loglik = top.height + series.constant
     return Summit(orders, params, bread, len(own), sigma * series.scale, loglik, is_flat)
 
 

@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 import numpy as np
 
-from betahat.models.timeseries.arima.ascent import FINE, ROUGH, Climber, advance, climb, evaluate
+from betahat.models.timeseries.arima.ascent import FINE, ROUGH, START, Climber, Goal, advance, climb, evaluate
 from betahat.models.timeseries.arima.likelihood import ArmaLikelihood
 from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.polynomials import is_stable
@@ -26,7 +26,7 @@ _HOPE, _MARGIN = 4.0, 3.0  # it is given up if so many more steps at its pace wo
 _SHARP, _SHARP_PAIR = 0.3, 0.4  # the largest standard error at a top with no rival; and with just two coefficients
 _MISFIT = 2.5  # standard deviations, of the likelihood ratio against a long autoregression
 _INSIDE, _FAR_INSIDE = 0.9, 50.0  # an inverse root is clear of the circle below this modulus, or by this over n
-_MANY = 1500  # periods, with which a few gaps no longer hide a misfit
+_MANY = 1500  # periods, from which a series is long enough to show its shape through a few gaps
 _PARTIALS = np.arctanh([-0.95, -0.7, -0.3, 0.1, 0.4, 0.65, 0.8, 0.9, 0.96, 0.99])
 
 Known = Mapping[Orders, Floats]  # the estimates of models that have been fitted already
@@ -39,10 +39,10 @@ def climber_of(orders: Orders, within: Orders, coefficients: Floats, nobs: int) 
     return Climber(Space(orders).point(coefficients) @ axes, axes, nobs)
 
 
-def together(likelihood: ArmaLikelihood, space: Space, climbers: Sequence[Climber]) -> None:
+def together(likelihood: ArmaLikelihood, space: Space, climbers: Sequence[Climber], goal: Goal = ROUGH) -> None:
     """Each to its own top."""
     while active := [own for own in climbers if not own.is_done]:
-        advance(likelihood, space, active, ROUGH)
+        advance(likelihood, space, active, goal)
 
 
 def race(likelihood: ArmaLikelihood, space: Space, climbers: Sequence[Climber]) -> list[Climber]:
@@ -83,7 +83,7 @@ def rival_starts(likelihood: ArmaLikelihood, starts: Starts, known: Known = _NON
     orders, space = likelihood.orders, Space(likelihood.orders)
     unknown = [own for own in smaller_models(orders) if own not in known]
     lower = {own: climber_of(own, orders, starts.first(own), likelihood.nobs) for own in unknown}
-    together(likelihood, space, list(lower.values()))
+    together(likelihood, space, list(lower.values()), START)
     estimates = {own: space.coefficients(top.trial[None])[0, own.places_in(orders)] for own, top in lower.items()}
     found = [np.zeros(orders.width)]
     for family in rivals(orders, {**known, **estimates}):

@@ -82,7 +82,7 @@ class _Walk:
         return [own for own in dict.fromkeys(models) if own not in self.trials and own.width <= most]
 
     def record(self, orders: Orders, coefficients: Floats, top: Climber) -> None:
-        loglik = top.value + self.series.constant
+        loglik = top.height + self.series.constant
         aicc = criteria(loglik, len(self.series.kept) + orders.width + 1, self.nobs)["aicc"]
         fault = _fault(orders, coefficients, self.nobs) if top.has_converged else "no maximum"
         self.trials[orders] = Trial(orders, coefficients, loglik, aicc, fault)

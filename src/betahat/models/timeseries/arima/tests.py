@@ -65,7 +65,8 @@ def _corrected(statistic: Wald, small: ArimaEstimates, large: ArimaEstimates, de
     found = large.irregularities
     if statistic.pvalue > 2 * SIGNIFICANCE or (unbiased := found.unbiased) is None:
         return None
-    if small.maximum.regressors != large.maximum.regressors or (null := small.residual_loglik()) is None:
+    is_alike = small.maximum.regressors == large.maximum.regressors and unbiased.maximum.orders == large.orders
+    if not is_alike or (null := small.residual_loglik()) is None:
         return found.corrected(large.coefficients.meat, departure, statistic) if len(departure.contrasts) else None
     ratio = max(0.0, 2 * (unbiased.maximum.loglik - null)) / statistic.df[0]
     return safeguard_of(
@@ -119,8 +120,11 @@ def lm_test(fit: ArimaEstimates, hypothesis: Hypothesis) -> Test:
     directions = fit.coefficients.bread[fit.places]
     there = Sensitivity.of(fit.series, null.maximum, directions)
     turn, sizes, _ = np.linalg.svd(there.information_root, full_matrices=False)
-    if sizes[-1] < _IDENTIFIED * sizes[0]:
-        raise HypothesisError(f"There is no score test, because {_COMMON_FACTOR}. Test one coefficient at a time.")
+    if not sizes[-1] > _IDENTIFIED * sizes[0]:
+        raise HypothesisError(
+            "There is no score test, because under H0 roots cancel or lie on the unit circle, which leaves the scores "
+            "collinear. Use the likelihood ratio, or lower the orders."
+        )
     contrasts = hypothesis.restrictions.R[:, fit.places] @ directions @ (turn / sizes)
     scores = np.linalg.qr(contrasts.T)[0].T @ (turn / sizes).T @ there.scores
     total = scores.sum(axis=1)
