@@ -89,8 +89,39 @@ def test_later_outcomes_are_never_read(whole):
 def test_a_column_that_is_a_lag_of_the_outcome_is_fed_forward_too():
     made, stored = (bh.fit(f"inf ~ {x}", "phillips", time="year", where="year <= 1996") for x in ("lag(inf)", "inf_1"))
     close(stored.forecast(9), made.forecast(9))
-    with pytest.raises(bh.DataError, match=r"inf_1 holds the earlier level.*diff\(y\) ~ lag\(y\)"):
+    with pytest.raises(bh.DataError, match=r"inf_1 holds the past.*diff\(y\) ~ lag\(y\)"):
         bh.fit("cinf ~ inf_1", "phillips", time="year", where="year <= 1996").forecast(2)
+
+
+def test_a_stored_lag_in_an_interaction_is_fed_forward(whole):
+    data = whole.assign(y1=whole.y.shift())
+    made, stored = (bh.fit(f"y ~ {x}:g + w", data[:N], time="t") for x in ("lag(y)", "y1"))
+    close(stored.forecast(H, data[N:]), made.forecast(H, data[N:]))
+
+
+@pytest.mark.parametrize("formula", ["y ~ y1 + I(y1^2)", "y ~ y1 + I(y1 * w)", "log(y) ~ y1"])
+def test_a_stored_lag_that_is_not_linear_is_read_only_as_far_as_it_is_known(whole, formula):
+    data = whole.assign(y1=whole.y.shift())
+    fit = bh.fit(formula, data, time="t", where=f"trend() <= {N}")
+    close(fit.forecast(1)["forecast"], fit.predict(data[N : N + 1]))
+    for new in (None, data[N:]):
+        with pytest.raises(bh.DataError, match=r"y1 holds the past.*at most 1 period"):
+            fit.forecast(2, new)
+    with pytest.warns(bh.Caution, match=r"actual lags of y.*one step ahead"):
+        fit.predict(data[N:])
+
+
+def test_a_var_does_not_read_its_series_through_a_stored_lag(whole):
+    fit = bh.fit("c(y, x) ~ y4", whole.assign(y4=whole.y.shift(4)), time="t", where=f"trend() <= {N}", method="var(1)")
+    assert len(fit.forecast(4)) == 8
+    with pytest.raises(bh.DataError, match="at most 4 periods"):
+        fit.forecast(5)
+
+
+def test_new_rows_set_the_periods_that_are_left_out(whole):
+    fit = bh.fit("y ~ lag(y) + x", whole[:N], time="t")
+    assert [len(fit.forecast(new=new)) for new in ({"x": [1, 2, 3]}, whole, {"x": 1})] == [3, H, 8]
+    assert len(bh.fit("y ~ lag(y) + lag(x, -1)", whole[:N], time="t").forecast(new={"x": 1})) == 8
 
 
 def test_the_time_itself_and_a_single_value_are_continued():

@@ -1,6 +1,6 @@
 """Joins the last rows of a series to the values that are known of its coming periods."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -50,7 +50,7 @@ class Continuation:
     back: int
     ahead: int
     new: Values | None
-    withheld: Collection[str]
+    withheld: Mapping[str, int]
     later_columns: set[str] = field(default_factory=set, init=False)
 
     @cached_property
@@ -73,7 +73,7 @@ class Continuation:
         return _joined(name, _taken(own, self._past_rows), self._coming(name, own))
 
     def _coming(self, name: str, own: DataColumn) -> DataColumn:
-        if name in self.withheld:
+        if not (readable := self.withheld.get(name, self.ahead)):
             return _taken(own, np.full(self.ahead, -1))
         if self.fitted.context.time == Name(name):
             times = self.axis.dates.as_written(self.periods[-self.ahead :])
@@ -81,12 +81,13 @@ class Continuation:
                 return Labels(np.arange(self.ahead), times)
             if times is not None:
                 return times.to_numpy(dtype=np.float64)
-        if self.new is not None and name in self.new.table.names:
-            return _taken(self.new.table.column(name), rows_by_step(self.new, self.fitted, self.axis, self.ahead))
-        later = _taken(own, rows_by_step(self.fitted, self.fitted, self.axis, self.ahead))
-        if _present(later).any():
+        source = self.new if self.new is not None and name in self.new.table.names else self.fitted
+        rows = rows_by_step(source, self.fitted, self.axis, self.ahead)
+        rows[readable:] = -1
+        coming = _taken(source.table.column(name), rows)
+        if source is self.fitted and name not in self.withheld and _present(coming).any():
             self.later_columns.add(name)
-        return later
+        return coming
 
 
 def _taken(column: DataColumn, rows: Integers) -> DataColumn:

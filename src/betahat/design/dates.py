@@ -14,7 +14,7 @@ from betahat.numerics.arrays import Floats, Integers
 
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-_PERIOD_CODES = {1: "M", 3: "Q", 12: "Y"}  # by their months
+PERIOD_CODES = {1: "M", 3: "Q", 12: "Y"}  # by their months
 _WHOLE_MONTHS = 0.015  # of a step, as for the name of a frequency
 _LAST_WEEK = 24  # days of the month that vary, but are all this late, mark its end, as the last trading day does
 _WEEKS_IN_YEAR, _HOURS_IN_DAY = 52, 24
@@ -68,8 +68,8 @@ class Dates:
 
     def names(self, periods: Integers) -> list[str]:
         dates = self.at(periods)
-        if isinstance(dates, pd.DatetimeIndex) and self.months in _PERIOD_CODES:
-            dates = dates.tz_localize(None).to_period(_PERIOD_CODES[self.months])
+        if isinstance(dates, pd.DatetimeIndex) and self.months in PERIOD_CODES:
+            dates = dates.tz_localize(None).to_period(PERIOD_CODES[self.months])
         return [level_text(date) for date in dates]
 
     def name(self, period: int) -> str:

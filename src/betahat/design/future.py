@@ -5,7 +5,7 @@ being forecast are never read.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MappingProxyType
@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from betahat.data.table import DataTable
 from betahat.design.axis import TimeAxis
 from betahat.design.blocks import Block, Design
 from betahat.design.calendar import Calendar
@@ -31,10 +32,9 @@ from betahat.numerics.arrays import Floats, Integers, Mask, Positions
 class _Continued(Values):
     """Rows whose periods are given, since their times may have no spelling in the data's own code."""
 
-    def __init__(self, rows: Continuation, nodes: Iterable[Node], given: Mapping[Node, float]) -> None:
-        table, periods = rows.table(columns_of(*nodes)), rows.periods
+    def __init__(self, table: DataTable, rows: Continuation) -> None:
         super().__init__(table, rows.fitted.context, rows.fitted)
-        self._periods, self._given, self._axis = periods, given, rows.axis
+        self._periods, self._axis = rows.periods, rows.axis
 
     @cached_property
     def period_numbers(self) -> Integers:
@@ -51,8 +51,16 @@ class _Continued(Values):
     def require_step(self) -> None:
         """The axis has one."""
 
+
+class _Given(_Continued):
+    """Some variables have a set value, but only where they stand alone: x^2 keeps its own when x is set."""
+
+    def __init__(self, actual: Values, rows: Continuation, given: Mapping[Node, float]) -> None:
+        super().__init__(actual.table, rows)
+        self._given, self._actual = given, actual
+
     def get(self, node: Node, rows: Positions) -> Any:
-        return np.full(len(self), self._given[node])[rows] if node in self._given else super().get(node, rows)
+        return np.full(len(self), self._given[node])[rows] if node in self._given else self._actual.get(node, rows)
 
     def write(self, node: Node, rows: Positions, out: Floats) -> None:
         out[:] = self.numbers(node, rows)
@@ -64,7 +72,7 @@ class Future:
     axis: TimeAxis
     steps: int
     new: Values | None  # the caller's rows
-    withheld: Collection[str]  # the columns that are being forecast
+    withheld: Mapping[str, int]  # the columns that hold what is forecast, each with the coming periods that it knows
     later_columns: set[str] = field(default_factory=set, init=False)  # those taken from the data's later rows so far
 
     @property
@@ -98,7 +106,7 @@ class Future:
 
     def actual(self, node: Node) -> Floats:
         """What the coming periods did bring, where the new rows or the data have it; elsewhere NaN."""
-        values, coming, _ = replace(self, withheld=())._values([node], {})
+        values, coming, _ = replace(self, withheld={})._values([node])
         with np.errstate(all="ignore"):
             return values.numbers(node, coming)
 
@@ -117,20 +125,20 @@ class Future:
         with np.errstate(all="ignore"):
             return matrix_of(design, self._sample(nodes, given)).block(slice(0, self.steps))
 
-    def _values(self, nodes: Collection[Node], given: Mapping[Node, float]) -> tuple[Values, Integers, Continuation]:
+    def _values(self, nodes: Collection[Node]) -> tuple[Values, Integers, Continuation]:
         """Rows enough for these expressions, and those of them that are the coming periods."""
         lags = [lag for node in nodes for _, lag in dated_parts(node)]
         back, ahead = max([0, *lags]), self.steps - min([0, *lags])
         rows = Continuation(self.sample.values, self.axis, back, ahead, self.new, self.withheld)
-        values = _Continued(rows, nodes, given)
+        values = _Continued(rows.table(columns_of(*nodes)), rows)
         return values, np.arange(len(values) - ahead, len(values) - ahead + self.steps), rows
 
     def _sample(self, nodes: Collection[Node], given: Mapping[Node, float]) -> Sample:
-        values, coming, rows = self._values(nodes, given)
+        values, coming, rows = self._values(nodes)
         with np.errstate(all="ignore"):
             self._require_values(values, coming, nodes)
         self.later_columns.update(rows.later_columns)
-        return Sample(values, coming, Counter())
+        return Sample(_Given(values, rows, given) if given else values, coming, Counter())
 
     def _require_values(self, values: Values, coming: Integers, nodes: Collection[Node]) -> None:
         wanted: dict[str, list[int]] = {}
@@ -147,8 +155,9 @@ class Future:
             for name, places in causes:
                 if places[0] < self.axis.length:
                     raise self.gap(Name(name), int(places[0]))
-                if name in self.withheld:
-                    raise _not_linear(node, name, int(lacking.argmax()))
+                if name in self.withheld and (unknown := places >= self.axis.length + self.withheld[name]).any():
+                    refusal = _holds_the_past if self.withheld[name] else _not_linear
+                    raise refusal(node, name, int(lacking.argmax() + places[unknown][0] - places[0]))
                 wanted.setdefault(name, []).extend(places.tolist())
         if wanted:
             raise self._asking_for(wanted)
@@ -178,8 +187,19 @@ def _lacking(values: Values, node: Node, rows: Integers) -> Mask:
 
 
 def _not_linear(node: Node, name: str, steps: int) -> DataError:
-    cure = f"Forecast at most {counted(steps, 'period')}, or write" if steps else "Write"
     return DataError(
         f"{as_written(node)} needs the coming values of {name}, and is not linear in what is forecast, so putting "
-        f"forecasts into it would not give its expected value. {cure} the model in lags of its own left side."
+        f"forecasts into it would not give its expected value. {_cure(steps)}."
     )
+
+
+def _holds_the_past(_: Node, name: str, steps: int) -> DataError:
+    return DataError(
+        f"{name} holds the past of what is forecast, so its later values would give the answer away. {_cure(steps)}, "
+        "as in diff(y) ~ lag(y)."
+    )
+
+
+def _cure(steps: int) -> str:
+    start = f"Forecast at most {counted(steps, 'period')}, or write" if steps else "Write"
+    return f"{start} the model in lags of its own left side"

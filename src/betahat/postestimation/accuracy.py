@@ -92,9 +92,10 @@ def accuracy_of(found: Outlook, level: float) -> Accuracy:
             f"The {numbers.percent(level)} intervals hold {inside:,} of {counted(int(seen.sum()), 'value')}."
         )
     axis = future.axis
+    is_seasonal = any("seasonal naive" in table.index for table in tables.values())
     origin = (
         f"All are forecast from {axis.name(axis.length - 1)}, so their errors move together and are thin evidence. "
-        "The naive forecast is no change, and the seasonal one repeats the last season."
+        f"The naive forecast is no change{', and the seasonal one repeats the last season' * is_seasonal}."
     )
     whole = next(iter(tables.values())) if len(tables) == 1 else pd.concat(tables, names=["variable", None])
     periods = axis.span(axis.length, axis.length + future.steps - 1)

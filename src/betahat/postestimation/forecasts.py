@@ -1,7 +1,7 @@
 """Forecasts and their intervals, from any family's projections."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import NamedTuple
@@ -13,6 +13,9 @@ from betahat import limits
 from betahat.data.opening import open_table
 from betahat.design.axis import TimeAxis, axis_of
 from betahat.design.future import Future
+from betahat.design.lag_forms import level_of
+from betahat.design.sample import columns_of
+from betahat.design.stored_lags import stored_lags
 from betahat.design.times import Times
 from betahat.design.values import Values
 from betahat.errors import DataError, SpecError, listing
@@ -112,24 +115,30 @@ def forecaster(fit: FittedModel) -> Forecasts:
 
 
 def future_of(fit: Forecasts, steps: object, new: object) -> Future:
+    """Left out, `steps` is as many as the new rows cover, or else the usual number."""
     sample = fit.rows.whole("forecasts").sample
     axis = axis_of(sample)
-    steps = usual_steps(axis) if steps is None else steps
-    if isinstance(steps, bool) or not isinstance(steps, Integral) or not 1 <= int(steps) <= limits.FORECAST_STEPS:
+    count = usual_steps(axis) if steps is None else steps
+    if isinstance(count, bool) or not isinstance(count, Integral) or not 1 <= int(count) <= limits.FORECAST_STEPS:
         raise SpecError(
             f"The periods to forecast are a whole number from 1 to {limits.FORECAST_STEPS:,}, such as 8. "
             "Coming values of the regressors go in new."
         )
-    rows = None if new is None else _new_rows(fit, sample.values, new, int(steps))
-    return Future(sample, axis, int(steps), rows, _withheld(fit))
+    future = Future(sample, axis, int(count), None, _withheld(fit, axis))
+    if new is None:
+        return future
+    lead = -min([0, *lags_by_column(own.node for own in regressors(fit)).values()])
+    if isinstance(new, Mapping) and new and all(map(np.isscalar, new.values())):  # each holds for good
+        new = {name: [value] * (future.steps + lead) for name, value in new.items()}
+    future = replace(future, new=_new_rows(fit, sample.values, new))
+    if steps is not None:
+        return future
+    return replace(future, steps=min(max(future.new_reach - lead, 1), limits.FORECAST_STEPS))
 
 
-def _new_rows(fit: Forecasts, fitted: Values, new: object, steps: int) -> Values:
-    """Under the fit's names. A dict of single values holds each for good."""
+def _new_rows(fit: Forecasts, fitted: Values, new: object) -> Values:
+    """Under the fit's names."""
     columns = fit.sample_needs.columns
-    if isinstance(new, Mapping) and new and all(map(np.isscalar, new.values())):
-        lead = max(0, *(-lag for lag in lags_by_column(fit.sample_needs.nodes).values()))
-        new = {name: [value] * (steps + lead) for name, value in new.items()}
     table = open_table(new, columns)
     vocabulary = Vocabulary(table.names, {})
     if not (names := {name: own for name in columns if (own := vocabulary.find(name)) is not None}):
@@ -137,10 +146,22 @@ def _new_rows(fit: Forecasts, fitted: Values, new: object, steps: int) -> Values
     return Values(table.renamed(names).head(list(names)), fitted.context)
 
 
-def _withheld(fit: Forecasts) -> frozenset[str]:
+def _withheld(fit: Forecasts, axis: TimeAxis) -> dict[str, int]:
     """The columns of what is forecast. One that a regressor reads at the same date is given, as pop in y/pop ~ pop."""
     given, forecast = (lags_by_column(own.node for own in side) for side in (regressors(fit), fit.forecast_of))
-    return frozenset(name for name, lag in forecast.items() if given.get(name, lag + 1) > lag)
+    return stored_past(fit, axis) | {name: 0 for name, lag in forecast.items() if given.get(name, lag + 1) > lag}
+
+
+def stored_past(fit: Forecasts, axis: TimeAxis) -> dict[str, int]:
+    """The columns on the right, such as inf_1, that hold what is forecast as it was so many periods before."""
+    sample, lefts = fit.rows.whole("lags").sample, [own.node for own in fit.forecast_of]
+    own, right = (
+        [Name(name) for name in columns_of(*nodes) if not sample.values.is_factor(Name(name))]
+        for nodes in (lefts, [variable.node for variable in regressors(fit)])
+    )
+    others = [node for node in right if node not in own]
+    found = (stored_lags(sample, axis, others, series) for series in dict.fromkeys([*map(level_of, lefts), *own]))
+    return {name: stored.lag for each in found for node, stored in each.items() for name in columns_of(node)}
 
 
 def regressors(fit: FittedModel) -> list[Variable]:

@@ -76,3 +76,21 @@ def test_a_long_sample_is_judged_on_a_sketch(draw):
     x, walk, noise = draw.rng.normal(size=(3, 60_000))
     assert is_flagged(draw.fit("y ~ x", y=walk.cumsum(), x=x.cumsum()))
     assert not is_flagged(draw.fit("y ~ x", y=x.cumsum() + noise, x=x.cumsum()))
+
+
+def test_a_trend_that_noise_hides_is_pointed_out(draw):
+    columns = {"y": draw.series(200, 0, 0.015), "x": draw.series(200, 0, 0.015)}
+    text = " ".join(str(draw.fit("y ~ x", **columns)).split())
+    assert "y and x trend over time" in text and "Add trend()" in text
+    related = draw.fit("y ~ x", x=columns["x"], y=columns["x"] + draw.series(200, 0))
+    assert "trend" not in str(related) + str(draw.fit("y ~ x + trend()", **columns).diagnose()["integration"].advice)
+
+
+def test_rough_residuals_are_not_called_spurious_for_want_of_power(draw):
+    """Seasonal errors make the test take many lags, which leaves it little power."""
+    verdicts = []
+    for _ in range(30):
+        x, errors = 3 * draw.series(100), draw.series(100, 0) + 2 * np.resize(draw.series(4, 0), 100)
+        verdicts.append(draw.fit("y ~ x", y=x + errors, x=x).diagnose()["integration"].verdict)
+    assert any("may be cointegrated" in own for own in verdicts)
+    assert sum("spurious" in own for own in verdicts) <= 1

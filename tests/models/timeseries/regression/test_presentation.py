@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -63,3 +64,11 @@ def test_a_fit_still_prints_once_its_rows_are_overwritten(draw, formula):
     fit = draw.fit(formula, **columns)
     columns["x"][:] = 0
     assert "R-squared" in str(fit)
+
+
+@pytest.mark.parametrize("formula", ["log(realcons) ~ log(m1)", "unemp ~ lag(unemp)"])
+def test_a_fit_pickles_after_it_is_printed(macro, formula):
+    fit = bh.fit(formula, macro, time="quarter")
+    text = str(fit) + str(fit.diagnose())
+    copy = pickle.loads(pickle.dumps(fit))
+    assert str(copy) + str(copy.diagnose()) == text

@@ -78,7 +78,7 @@ def test_other_regressors_leave_the_conventional_pvalue_beside_a_bound(draw):
     test = fit.test("H1: lag(y) < 0")
     assert test.rejects and test.safeguard.method == "Dickey-Fuller bound for 2 series"
     assert test.pvalue < test.safeguard.pvalue
-    assert "returns to a long-run relation" in fit.diagnose()["integration"].verdict and "spurious" not in str(fit)
+    assert "to a long-run relation" in fit.diagnose()["integration"].verdict and "spurious" not in str(fit)
 
 
 def test_it_is_withheld_where_no_table_applies(draw):

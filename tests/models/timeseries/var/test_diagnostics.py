@@ -65,3 +65,16 @@ def test_choices_for_one_equation_are_refused():
         macro().diagnose(powers=2)
     with pytest.raises(bh.Error, match="whole number"):
         macro().diagnose(lags=0)
+
+
+def test_many_lags_of_noise_are_not_taken_for_a_unit_root():
+    rng = np.random.default_rng(3)
+
+    def is_doubted(values):
+        fit = bh.fit("c(a, b, c) ~ 1", dict(zip("abc", values, strict=True)), method="var(4)")
+        return "bh.series" in str(fit.diagnose()["stability"])
+
+    draws = rng.normal(size=(30, 3, 60))
+    assert sum(map(is_doubted, draws)) <= 3
+    draws[:, 0] = draws[:, 0].cumsum(axis=-1)
+    assert all(map(is_doubted, draws))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from betahat.design.axis import TimeAxis, axis_of
 from betahat.design.blocks import Block
+from betahat.design.dates import PERIOD_CODES
 from betahat.design.rows import Matrix, not_streamable
 from betahat.design.whitening import Whitened
 from betahat.errors import DataError
@@ -19,7 +20,6 @@ from betahat.models.timeseries.trace import Trace
 from betahat.numerics.arrays import Floats, Integers
 
 _PURPOSE = "the analysis of a time series"
-_PERIOD_CODES = {1: "M", 3: "Q", 12: "Y"}  # by their months
 _MOST_SKETCHED = 5_000  # rows
 _USUAL_CYCLES = 2 * 3 * 5 * 7 * 13  # the prime factors of the seasons that calendars have
 
@@ -63,7 +63,7 @@ class Chronicle:
         """Of each position, with no time of day unless the periods are shorter than a day."""
         dates, calendar = self.axis.labels(self.axis.places), self.axis.dates
         if isinstance(dates, pd.DatetimeIndex) and calendar.frequency.days >= 1:
-            return dates.tz_localize(None).to_period(_PERIOD_CODES.get(calendar.months, "D"))
+            return dates.tz_localize(None).to_period(PERIOD_CODES.get(calendar.months, "D"))
         return dates
 
     @cached_property

@@ -30,34 +30,38 @@ def assumptions(
     }
     rest = [own._replace(checks={**own.checks, **with_arch}) if "white" in own.checks else own for own in usual]
     return [
-        Assumption("Stationarity", {INTEGRATION: Check("Integration", lambda: analysis.levels.finding)}),
+        Assumption("Stationarity", {INTEGRATION: Check("Integration", partial(_integration, analysis))}),
         *(_overruled(own, analysis) for own in rest),
         Assumption("Constant coefficients", constant),
     ]
 
 
-def _needs_other_model(analysis: SeriesAnalysis) -> bool:
-    """Whether the residuals have a unit root or a trend, which no covariance allows for."""
-    return analysis.root is None and analysis.levels.finding.rejects
+def _integration(analysis: SeriesAnalysis) -> Finding:
+    return analysis.levels.finding
 
 
 def _overruled(assumption: Assumption, analysis: SeriesAnalysis) -> Assumption:
-    """Tests of the errors then reject for that one cause, and the finding on integration gives its cure."""
+    """Where the levels need another model, tests of the errors reject for that cause, whose cure is given once."""
     if not assumption.checks.keys() & {"white", "breusch_godfrey"}:
         return assumption
-
-    def run(check: Check) -> Finding:
-        found = check.run()
-        return replace(found, advice="") if found.advice and _needs_other_model(analysis) else found
-
-    def advise(advice: Callable[[Diagnostics], str], found: Diagnostics) -> str:
-        return "" if _needs_other_model(analysis) else advice(found)
-
     checks = {
-        key: Check(check.name, partial(run, check), check.advice and partial(advise, check.advice))
-        for key, check in assumption.checks.items()
+        key: Check(name, partial(_run, run, analysis), advice and partial(_advise, advice, analysis))
+        for key, (name, run, advice) in assumption.checks.items()
     }
     return assumption._replace(checks=checks)
+
+
+def _needs_other_model(analysis: SeriesAnalysis) -> bool:
+    return analysis.root is None and bool(analysis.levels.finding.advice)
+
+
+def _run(run: Callable[[], Finding], analysis: SeriesAnalysis) -> Finding:
+    found = run()
+    return replace(found, advice="") if found.advice and _needs_other_model(analysis) else found
+
+
+def _advise(advice: Callable[[Diagnostics], str], analysis: SeriesAnalysis, found: Diagnostics) -> str:
+    return "" if _needs_other_model(analysis) else advice(found)
 
 
 def _cusum(analysis: SeriesAnalysis, stability: Stability) -> Finding:

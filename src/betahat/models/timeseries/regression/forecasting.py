@@ -12,13 +12,11 @@ import numpy as np
 from betahat import limits
 from betahat.design.future import Future
 from betahat.design.lag_forms import LagForm, lag_form, level_of
+from betahat.design.stored_lags import stored_lags
 from betahat.errors import DataError
 from betahat.estimation.projection import Projection, require_determined
 from betahat.language.nodes import Node
 from betahat.models.linear.regression import Regression
-from betahat.models.timeseries.regression.chronicle import Chronicle
-from betahat.models.timeseries.regression.computed_lags import computed_lags
-from betahat.models.timeseries.regression.persistence import plain_columns
 from betahat.numerics.arrays import Floats
 from betahat.numerics.recursion import recursion
 
@@ -99,7 +97,11 @@ def _history(future: Future, series: Node, lags: set[int]) -> Floats:
 def _regressors(fit: Regression, future: Future, series: Node) -> _Regressors:
     design, parts = fit.rows.design, [[own.node for own, _ in each.parts] for each in fit.names.parameters]
     forms = {node: lag_form(node, series) for node in (*(node for own in parts for node in own), *design.offsets)}
-    forms |= _stored_lags(fit, future)
+    numeric = {own.node for each in fit.names.parameters for own, level in each.parts if level is None}
+    others = [node for node, form in forms.items() if not form.weights and node in {*numeric, *design.offsets}]
+    forms |= {
+        node: LagForm(own.weights, ()) for node, own in stored_lags(future.sample, future.axis, others, series).items()
+    }
     fed = {node: form for node, form in forms.items() if min(form.weights, default=0) > 0}
     # A product of two lags is not linear. Left to be read from the data, it is refused once they run out.
     products = {node for own in parts if sum(node in fed for node in own) > 1 for node in own}
@@ -118,22 +120,6 @@ def _regressors(fit: Regression, future: Future, series: Node) -> _Regressors:
         for lag, weight in fed[node].weights.items():
             feedback.setdefault(lag, np.zeros(known.shape))[:, j] += weight * multiplier
     return _Regressors(known, feedback)
-
-
-def _stored_lags(fit: Regression, future: Future) -> dict[Node, LagForm]:
-    """Columns such as inf_1, whose later values in the data would be the very ones that are to be forecast."""
-    forms, nodes = {}, plain_columns(fit)
-    for j, in_total in computed_lags(Chronicle(fit, future.axis)).items():
-        # Those are weights on the running total of z, whose partial sums are the weights on z.
-        *weights, left_over = np.cumsum([in_total.get(lag, 0.0) for lag in range(max(in_total) + 1)]).tolist()
-        if not left_over:
-            forms[nodes[j]] = LagForm({lag: weight for lag, weight in enumerate(weights) if weight}, ())
-        elif future.steps > min(in_total):
-            raise DataError(
-                f"{nodes[j]} holds the earlier level of which {fit.formula.outcome.label} is the change, so its later "
-                "values are what is to be forecast. Write the model in one column, as in diff(y) ~ lag(y)."
-            )
-    return forms
 
 
 def _rest(future: Future, form: LagForm) -> Floats:

@@ -7,20 +7,20 @@ import numpy as np
 
 from betahat.covariance.hac import HAC
 from betahat.errors import DataError, HypothesisError, listing
-from betahat.inference.distributions import SIGNIFICANCE, t_pvalue
+from betahat.inference.distributions import SIGNIFICANCE
 from betahat.inference.findings import Finding
 from betahat.language.dating import dated_parts
 from betahat.models.linear.diagnostics.remedies import has_lagged_outcome
 from betahat.models.timeseries.cointegration.engle_granger import engle_granger
-from betahat.models.timeseries.regression.prewhitening import autoregression, filtered
 from betahat.models.timeseries.regression.roles import Role, Roles
 from betahat.models.timeseries.regression.stability.scan import MOST_REGRESSORS, Scan
+from betahat.models.timeseries.regression.trends import STRICT_LEVEL, shares_a_trend, standing_in
+from betahat.models.timeseries.regression.wandering import is_rough
 from betahat.models.timeseries.unit_roots.mackinnon import MOST_VARIABLES
 from betahat.models.timeseries.unit_roots.tables import FEWEST_OBSERVATIONS
 from betahat.numerics.arrays import Floats
-from betahat.numerics.triangular import thin_qr, triangle
+from betahat.numerics.triangular import thin_qr
 
-_STRICT_LEVEL = 0.01  # at which an omitted trend or break counts, since either overrules the simpler reading
 _SOUGHT = 3  # series: the choice of a break's date makes residuals look as stationary as so many more would
 _EXACT = 1e-8  # of the largest residual: what is left when a break accounts for them all
 _SHORT = 60  # rows, in which the test of the residuals often misses a slow return to the long-run relation
@@ -32,6 +32,11 @@ _DIFFERENCE = (
 )
 _TREND_OR_DIFFERENCE = "Difference the outcome, as in diff(y) ~ 1, whose intercept is its drift. No vcov cures this."
 _UNBALANCED = "Difference the outcome, or add its lag or the integrated variable that moves it. No vcov cures this."
+_ADD_TREND = "Add trend() to the model."
+_UNRELIABLE = (
+    "the usual t tests are not reliable unless the errors are unrelated to their own past and to the regressors' "
+    "changes."
+)
 _DYNAMIC = (
     "To test the long-run coefficients, add each integrated regressor's changes, as in lag(diff(x), -2:2), with vcov "
     "HAC; or fit an error-correction model: diff(y) ~ lag(y) + lag(x) + diff(x)."
@@ -46,35 +51,45 @@ class Levels(NamedTuple):
 
 def judge_levels(roles: Roles) -> Levels:
     """The outcome and the regressors are tested one by one, and if they are integrated, so are the residuals."""
-    fit, outcome = roles.chronicle.fit, roles.chronicle.fit.formula.outcome.label
+    fit = roles.chronicle.fit
     if fit.nobs <= FEWEST_OBSERVATIONS:
         raise DataError("The sample is too short to test for a unit root.")
     if not roles.is_integrated(roles.outcome):
-        about = " about the model's trend" if roles.having(Role.TREND, Role.QUADRATIC) else ""
-        return Levels(Finding(f"No sign that {outcome} is integrated{about}."), is_notable=False)
+        return _stationary(roles)
     if roles.has_other_effects:
         raise DataError("Its tables do not allow for absorbed effects other than the seasons'.")
-    names = listing([outcome, *dict.fromkeys(str(roles.column(j).term) for j in roles.integrated)], _MOST_NAMED)
-    if _share_a_trend(roles):
-        return _trending(names, is_shared=bool(roles.integrated or roles.having(Role.SHIFT)))
+    names = _named(roles, roles.integrated)
+    if shares_a_trend(roles):
+        shared = [*roles.integrated, *roles.having(Role.SHIFT)]
+        return _trending(_named(roles, shared), is_shared=bool(shared))
     residuals = roles.chronicle.whitened.block(roles.chronicle.sketch).unweighted(fit.residual_weights)
-    test = engle_granger(
-        residuals, roles.trend, min(roles.variables, MOST_VARIABLES), season=roles.chronicle.axis.season
-    )
+    variables = min(roles.variables, MOST_VARIABLES)
+    test = engle_granger(residuals, roles.trend, variables, season=roles.chronicle.axis.season)
     figures = Finding("", test.statistic, None, test.pvalue, "tau", critical_values=test.critical_values)
     if test.pvalue >= SIGNIFICANCE:
-        return _with_break(roles, residuals, figures) or _unexplained(roles, names, figures)
+        if not (is_rough(residuals) and engle_granger(residuals, roles.trend, variables, 0).pvalue < STRICT_LEVEL):
+            return _with_break(roles, residuals, figures) or _unexplained(roles, names, figures)
+        return _undecided(roles, figures)
     if not roles.integrated or has_lagged_outcome(fit, fit.formula.regressors):
         return Levels(replace(figures, verdict="The residuals look stationary."), is_notable=False)
     seem = f"{names} look integrated and the residuals do not, so they seem cointegrated."
-    verdict = (
-        f"{seem} The estimates are consistent, but the usual t tests are not reliable unless the errors are unrelated "
-        "to their own past and to the regressors' changes."
-    )
+    verdict = f"{seem} The estimates are consistent, but {_UNRELIABLE}"
     has_leads = any(lag < 0 for variable in fit.formula.variables for _, lag in dated_parts(variable.node))
     if has_leads and isinstance(fit.covariance, HAC):
         verdict = f"{seem} With enough leads and lags of the regressors' changes, the t tests of their levels hold."
         return Levels(replace(figures, verdict=verdict))
+    return Levels(replace(figures, verdict=verdict, advice=_DYNAMIC))
+
+
+def _undecided(roles: Roles, figures: Finding) -> Levels:
+    """The test's lags cost it power, and residuals this rough make no high R² out of unrelated series."""
+    verdict = (
+        "The test with lags leaves a unit root in the residuals open, but the one without rejects it, and they are "
+        "only mildly autocorrelated."
+    )
+    if not roles.integrated:
+        return Levels(replace(figures, verdict=verdict), is_notable=False)
+    verdict += f" So {_named(roles, roles.integrated)} may be cointegrated. Even then {_UNRELIABLE}"
     return Levels(replace(figures, verdict=verdict, advice=_DYNAMIC))
 
 
@@ -91,7 +106,7 @@ def _with_break(roles: Roles, residuals: Floats, figures: Finding) -> Levels | N
         left = scan.residuals_with_break(date := int(dates[statistics.argmax()]))
         variables = min(2 * roles.variables + len(roles.having(Role.TREND, Role.QUADRATIC)) + _SOUGHT, MOST_VARIABLES)
         if np.abs(left).max() > _EXACT and (
-            engle_granger(left, roles.trend, variables, season=chronicle.axis.season).pvalue >= _STRICT_LEVEL
+            engle_granger(left, roles.trend, variables, season=chronicle.axis.season).pvalue >= STRICT_LEVEL
         ):
             return None
     except (DataError, HypothesisError):
@@ -128,25 +143,28 @@ def _unexplained(roles: Roles, names: str, figures: Finding) -> Levels:
 
 def _trending(names: str, *, is_shared: bool) -> Levels:
     """Only a regressor that moves slowly can stand in for the trend."""
-    verdict = f"{names} seem to move about time trends, which alone would relate them, and the model has none."
     if not is_shared:
         verdict = f"{names} seems to move about a time trend, and the model has none."
-    voids = "the regressors may only stand in for a trend that the model lacks" if is_shared else ""
-    return Levels(Finding(verdict, advice="Add trend() to the model.", rejects=True), voids)
+        return Levels(Finding(verdict, advice=_ADD_TREND, rejects=True))
+    verdict = f"{names} seem to move about time trends, which alone would relate them, and the model has none."
+    voids = "the regressors may only stand in for a trend that the model lacks"
+    return Levels(Finding(verdict, advice=_ADD_TREND, rejects=True), voids)
 
 
-def _share_a_trend(roles: Roles) -> bool:
-    """Whether each series that looks integrated is stationary about a trend, and the model needs that trend."""
-    if roles.having(Role.TREND, Role.QUADRATIC):
-        return False
-    if any(roles.is_integrated(own, "trend") for own in (roles.outcome, *map(roles.values, roles.integrated))):
-        return False
-    others = [roles.values(j) for j in roles.having(Role.SERIES, Role.SHIFT, Role.SEASON)]
-    columns = np.array([roles.less_powers(own, 1) for own in (*others, roles.places.astype(float), roles.outcome)])
-    columns /= np.abs(columns).max(axis=1, keepdims=True)
-    residuals = columns[-1] - np.linalg.lstsq(columns[:-1].T, columns[-1])[0] @ columns[:-1]
-    columns = filtered(columns, autoregression(residuals, roles.chronicle.axis.season, absorbed=2))
-    if (freedom := columns.shape[1] - len(columns)) < 1:
-        return False
-    explained, left = np.abs(triangle(columns.T)[-2:, -1]).tolist()  # by the trend, which is the last regressor
-    return bool(not left or t_pvalue(explained / left * freedom**0.5, freedom) < _STRICT_LEVEL)
+def _stationary(roles: Roles) -> Levels:
+    """An outcome with no unit root may still share a trend with a regressor, if its noise hides the trend."""
+    outcome = roles.chronicle.fit.formula.outcome.label
+    if shared := standing_in(roles):
+        verdict = (
+            f"{_named(roles, shared)} trend over time, which may be all that relates them: beside a trend, no clear "
+            "relation is left."
+        )
+        return Levels(Finding(verdict, advice=_ADD_TREND))
+    about = " about the model's trend" if roles.having(Role.TREND, Role.QUADRATIC) else ""
+    return Levels(Finding(f"No sign that {outcome} is integrated{about}."), is_notable=False)
+
+
+def _named(roles: Roles, coefficients: list[int]) -> str:
+    """The outcome and these regressors."""
+    terms = dict.fromkeys(str(roles.column(j).term) for j in coefficients)
+    return listing([roles.chronicle.fit.formula.outcome.label, *terms], _MOST_NAMED)

@@ -42,7 +42,7 @@ class TimeSeriesPresentation(LinearPresentation):
     def sections(self) -> list[Element]:
         found = self._series_findings
         shown = [own for key, own in found.items() if key != INTEGRATION or self.analysis.levels.is_notable]
-        shown = [own for own in shown if own.rejects or not math.isnan(own.statistic)]
+        shown = [own for own in shown if own.advice or not math.isnan(own.statistic)]
         lines = [(own.name, own.text) for own in shown]
         advice = dict.fromkeys(own.advice for own in shown if own.advice)
         lines += [("" if i else "What to do", text) for i, text in enumerate(advice)]

@@ -173,7 +173,7 @@ class UnitRoot:
         if pvalue < SIGNIFICANCE:
             verdict = "A unit root in the outcome is rejected"
             if has_others:
-                verdict = "The outcome returns to a long-run relation with the regressors"
+                verdict = "The outcome returns to a mean, or to a long-run relation with the regressors"
             doubt = "" if self.persistence.target else self._caveat  # only then is the model written as that test
             return replace(found, verdict=f"{verdict}, {source}. {doubt}".rstrip())
         verdict = f"A unit root in the outcome is not rejected, {source}."

@@ -31,6 +31,7 @@ from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.triangular import inverse, norms, solve, triangle
 
 _FAR_FROM_UNIT = {False: 20.7, True: 29.5}  # without a trend and with one (Fuller, 1976, table 8.5.1)
+_LASTING = 0.5  # a unit root gives the sum of the lags' matrices an eigenvalue of 1, seldom estimated below this
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,10 +201,16 @@ class SolvedVAR(FittedModel):
     def has_trend(self) -> bool:
         return any(is_call(node, "trend") for own in self.formula.variables for node in walk(own.node))
 
-    @property
+    @cached_property
     def is_persistent(self) -> bool:
-        """Whether the largest root may be 1: n(|λ| − 1) is above the 1% point of Dickey and Fuller's distribution."""
-        return bool(self.nobs * (1 - abs(self.inverse_roots[0])) < _FAR_FROM_UNIT[self.has_trend])
+        """Whether the largest root may be 1: n(|λ| − 1) is above the 1% point of Dickey and Fuller's distribution.
+
+        With many lags even white noise has estimated roots near the circle, but its lags add up to little.
+        """
+        if self.nobs * (1 - abs(self.inverse_roots[0])) >= _FAR_FROM_UNIT[self.has_trend]:
+            return False
+        total = self.lags.reshape(self.count, self.order, self.count).sum(axis=1)
+        return bool(abs(self.inverse_roots[0]) >= 1 or np.linalg.eigvals(total).real.max() > _LASTING)
 
     @cached_property
     def moments(self) -> Integers:
