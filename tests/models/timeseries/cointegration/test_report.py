@@ -51,11 +51,13 @@ def test_the_table_follows_the_drift():
     assert "drift" in pair(X + t, W + t, trend="none").notes[-1]
 
 
-def test_the_advice_can_be_followed():
-    report = pair(2 * X + E, X)
+@pytest.mark.parametrize("size", [0, 5])
+def test_the_advice_can_be_followed(size):
+    report = pair(a := 2 * X + E + seasons(300, size), X)
+    assert ("season()" in report.advice) == bool(size)
     assert (report.rank, report.cointegrated, report.slopes["b"]) == (1, True, pytest.approx(2, abs=0.05))
     formula, method = re.fullmatch(r'Fit (.*) with method="(.*)"\.', report.advice).groups()
-    assert bh.fit(formula, {"a": 2 * X + E, "b": X}, method=method).nobs == 299 - report.lags
+    assert bh.fit(formula, quarterly(a=a, b=X), method=method, time="t").nobs == 299 - report.lags
 
 
 def test_series_that_are_not_integrated_once_are_named():
@@ -68,8 +70,32 @@ def test_series_that_are_not_integrated_once_are_named():
 def test_a_rejection_that_does_not_stand_is_explained():
     report = bh.cointegration(["log(realcons)", "log(realdpi)"], "usmacro", time="quarter")
     assert (report.johansen["trace_pvalue"][0] < 0.05, report.rank) == (True, 0)
-    assert report.verdict.startswith("No clear evidence")
+    assert (report.cointegrated, "does not survive" in report.verdict) == (None, True)
     assert report.notes[0].startswith("The table rejects rank 0")
+
+
+def test_a_verdict_that_turns_on_the_lags_says_so():
+    report = bh.cointegration(["tbilrate", "infl"], "usmacro", time="quarter")
+    assert (report.rank, report.cointegrated, "depends on the lags" in report.verdict) == (0, None, True)
+
+
+def test_two_tests_that_lean_the_same_way_find_a_slow_relation():
+    found = reports(lambda rng: walk(rng, 100) + np.array([arma(rng, 100, [0.8]), np.zeros(100)]), 40)
+    joint = [own for own in found if "together they do" in own.verdict]
+    assert len(joint) > 2
+    assert all(own.cointegrated and "vecm(1," in own.advice for own in joint)
+
+
+def test_series_that_leave_nothing_to_test_get_no_answer():
+    short, step = pair(X[:15], W[:15]), pair(1.0 * (np.arange(300) > 99), X)
+    assert (short.cointegrated, "next to no power" in short.verdict) == (None, True)
+    assert (step.cointegrated, "a follows an exact rule" in step.verdict) == (None, True)
+
+
+def test_a_slope_that_no_number_holds_is_infinite():
+    report = pair(1e300 * (X + E), 1e-300 * X)
+    assert (report.slopes["b"], report.cointegrated) == (np.inf, True)
+    assert json.dumps(report.to_dict(), allow_nan=False)
 
 
 @pytest.mark.parametrize(("scale", "origin"), [(1e150, 0), (1e-150, 0), (1, 1e9)])
@@ -97,6 +123,7 @@ def test_it_prints_plots_and_is_valid_json():
         (X[1:], X[:-1], 1, "exact combination"),
         (X, 0 * X, None, "b is constant"),
         (np.arange(300.0), X, None, "straight line"),
+        (X, np.sin(np.arange(300)), None, "b follows an exact rule"),
         (X, W, 150, "at most 96 lags"),
         (X[:10], W[:10], None, "longer ones"),
     ],

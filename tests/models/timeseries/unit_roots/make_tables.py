@@ -157,13 +157,16 @@ def cointegration():
 
 
 def roots():
-    rng, n = np.random.default_rng(3), 500
-    shocks = rng.standard_normal((40_000, n))
-    for c in (0, 2, 5, 10, 15, 20, 30, 40, 60):
-        root = 1 - c / n
-        start = np.r_[1 / np.sqrt(1 - root**2) if c else 0, np.ones(n - 1)]
-        y = lfilter([1], [1, -root], shocks * start)
-        print(c, [round(float(np.quantile(tau(y, terms), 0.95)), 2) for terms in (1, 2)])
+    rng, rows = np.random.default_rng(3), defaultdict(list)
+    for n in (50, 500):
+        shocks = rng.standard_normal((40_000, n))
+        for c in (40, 30, 20, 15, 10, 5, 2, 0):
+            root = 1 - c / n
+            start = np.r_[1 / np.sqrt(1 - root**2) if c else 0, np.ones(n - 1)]
+            y = lfilter([1], [1, -root], shocks * start)
+            for terms in (1, 2):
+                rows[TRENDS[terms], n].append(round(float(np.quantile(tau(gls_detrended(y, terms)), 0.95)), 2))
+    print(dict(rows))
 
 
 def write(folder, rows):

@@ -18,6 +18,7 @@ ONE = {  # the true order, and the series
     "with MA(−0.5) changes": (1, lambda rng, n: walk(rng, n, ma=[-0.5])),
     "with MA(−0.8) changes": (1, lambda rng, n: walk(rng, n, ma=[-0.8])),
     "I(2)": (2, lambda rng, n: walk(rng, n).cumsum()),
+    "white noise": (0, arma),
     "AR(0.5)": (0, lambda rng, n: arma(rng, n, [0.5])),
     "around a trend": (0, lambda rng, n: arma(rng, n, [0.5]) + 0.2 * np.arange(n)),
     "AR(0.9)": (0, lambda rng, n: arma(rng, n, [0.9])),
@@ -29,6 +30,7 @@ TWO = {
     "with AR(0.8) changes": lambda rng, n: [walk(rng, n, [0.8]) for _ in range(2)],
     "with MA(−0.5) changes": lambda rng, n: [walk(rng, n, ma=[-0.5]) for _ in range(2)],
     "an AR(0.5) apart": lambda rng, n: walk(rng, n) + np.array([arma(rng, n, [0.5]), np.zeros(n)]),
+    "an AR(0.8) apart": lambda rng, n: walk(rng, n) + np.array([arma(rng, n, [0.8]), np.zeros(n)]),
 }
 
 
@@ -57,7 +59,7 @@ def cointegration(rng):
     for name, draw in TWO.items():
         cells = []
         for n in SIZES:
-            found = [bh.cointegration(["a", "b"], dict(zip("ab", draw(rng, n), strict=True))) for _ in range(600)]
+            found = [bh.cointegration(["a", "b"], dict(zip("ab", draw(rng, n), strict=True))) for _ in range(400)]
             tests = [(own["engle_granger"].rejects, own.rank > 0, own.cointegrated is True) for own in found]
             cells.append(shares(tests))
         print("|", " | ".join([name, *cells]), "|")

@@ -65,6 +65,11 @@ def test_what_no_test_could_take_is_refused(y, options, message):
         bh.series("y", {"y": y}, **options)
 
 
+def test_a_refusal_names_the_rows_that_were_dropped():
+    with pytest.raises(bh.Error, match=r"Gaps leave.*Dropped 50 rows because log\(y\)"):
+        bh.series("log(y)", {"y": (-1) ** T * (1 + Y**2)})
+
+
 def test_the_most_lags_that_are_offered_work():
     assert np.isfinite([own.statistic for own in bh.series("y", {"y": Y}, lags=47).values()]).all()
 

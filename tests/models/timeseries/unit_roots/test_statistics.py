@@ -3,11 +3,9 @@ import pytest
 
 import betahat as bh
 from betahat.models.timeseries.unit_roots.deterministic import TERMS, standardised
-from betahat.models.timeseries.unit_roots.dickey_fuller import adf
 from betahat.models.timeseries.unit_roots.evidence import Evidence
-from betahat.models.timeseries.unit_roots.integration import looks_integrated
-from betahat.models.timeseries.unit_roots.kpss import kpss
 from betahat.models.timeseries.unit_roots.long_run import bartlett
+from betahat.models.timeseries.unit_roots.noise import deviances
 from betahat.models.timeseries.unit_roots.shift import level_shift
 from wandering import arma, walk, with_gaps
 
@@ -34,6 +32,10 @@ def test_phillips_perron_is_near_that_of_r():
     assert bh.series("log(realgdp)", "usmacro", "trend")["phillips_perron"].statistic == pytest.approx(
         -1.8407, abs=1e-4
     )
+
+
+def evidence(y, trend):
+    return Evidence(standardised(y, trend), trend)
 
 
 def regression(y, trend, lags, rows_of=None):
@@ -63,7 +65,7 @@ def test_phillips_perron_is_hamiltons_formula(trend):
 @pytest.mark.parametrize("trend", list(TERMS))
 def test_lags_minimise_the_corrected_aic_on_common_rows_and_then_use_all(trend, gaps):
     y = with_gaps(walk(np.random.default_rng(1), 200, [0.5, -0.4]), gaps)
-    fit = Evidence(standardised(y, trend), trend).chosen
+    fit = evidence(y, trend).chosen
     residuals = [regression(y, trend, lags, fit.searched)[2] for lags in range(fit.searched + 1)]
     n, sizes = len(residuals[0]), TERMS[trend] + 1 + np.arange(fit.searched + 1)
     assert fit.lags == np.argmin(np.log([e @ e for e in residuals]) + (n + sizes) / (n - sizes - 2)) > 0
@@ -73,7 +75,7 @@ def test_lags_minimise_the_corrected_aic_on_common_rows_and_then_use_all(trend, 
 
 def test_a_long_series_is_reduced_in_blocks_and_searched_further_at_need():
     y = walk(np.random.default_rng(2), 20_000, ma=[-0.93])
-    found = adf(y, "trend")
+    found = evidence(y, "trend").adf
     assert found.lags > 24
     assert found.statistic == pytest.approx(regression(y, "trend", found.lags)[0])
 
@@ -88,8 +90,8 @@ def test_units_and_origin_do_not_matter(scale, origin):
 
 def test_gaps_at_the_ends_change_nothing():
     y = arma(np.random.default_rng(4), 80, [0.6])
-    padded = np.r_[np.nan, y, np.nan, np.nan]
-    assert (kpss(padded, "trend"), adf(padded, "trend")) == (kpss(y, "trend"), adf(y, "trend"))
+    plain, padded = evidence(y, "trend"), evidence(np.r_[np.nan, y, np.nan, np.nan], "trend")
+    assert (padded.kpss, padded.adf) == (plain.kpss, plain.adf)
 
 
 @pytest.mark.parametrize("trend", ["constant", "trend"])
@@ -101,8 +103,20 @@ def test_the_shift_is_the_step_that_fits_best(trend):
     assert found.squares * 4.0**series.exponent == pytest.approx(min(squares.values()))
 
 
-def test_the_screen_passes_random_walks_and_little_else():
-    rng, t = np.random.default_rng(6), np.arange(100)
-    assert np.mean([looks_integrated(walk(rng, 100)) for _ in range(100)]) > 0.9
-    assert np.mean([looks_integrated(arma(rng, 100, [0.4]) + 0.1 * t) for _ in range(100)]) < 0.15
-    assert not any(looks_integrated(y) for y in (0.1 * t, np.ones(100), walk(rng, 5)))
+@pytest.mark.parametrize("has_trend", [False, True])
+def test_the_likelihood_of_a_noisy_walk_is_that_of_its_changes(has_trend):
+    y, grid = walk(np.random.default_rng(6), 41, ma=[-0.6], drift=0.2), np.array([1, 0.8, 0.3, -0.4])
+    changes, ones, expected = np.diff(y), np.ones(40), []
+    for theta in grid:
+        inverse = np.linalg.inv((1 + theta**2) * np.eye(40) - theta * (np.eye(40, k=1) + np.eye(40, k=-1)))
+        length = ones @ inverse @ ones
+        e = changes - has_trend * (ones @ inverse @ changes) / length
+        log_determinant = has_trend * np.log(length) - np.linalg.slogdet(inverse)[1]
+        expected.append((40 - has_trend) * np.log(e @ inverse @ e) + log_determinant)
+    assert np.diff(deviances(y, grid, has_trend)[0]) == pytest.approx(np.diff(expected))
+
+
+@pytest.mark.parametrize(("n", "root", "trend"), [(40, 0.8, "constant"), (150, 0.9, "constant"), (80, 0.85, "trend")])
+def test_the_bound_on_the_largest_root_covers_it(n, root, trend):
+    rng = np.random.default_rng(7)
+    assert 0.9 < np.mean([evidence(arma(rng, n, [root]), trend).lowest_root < root for _ in range(400)]) < 0.985

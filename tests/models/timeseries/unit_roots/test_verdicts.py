@@ -91,6 +91,27 @@ def test_odd_series_are_named_for_what_they_are():
     assert "seasonal" in " ".join(bh.series("log(passengers)", "airline", time="month").notes)
 
 
+def test_a_walk_in_noise_is_seldom_called_stationary_and_noise_alone_still_is():
+    buried = reports(lambda rng: walk(rng, 100, ma=[-0.75]))
+    assert sum(own.order == 0 for own in buried) < 18
+    doubted = next(own for own in buried if "buried in noise, which" in own.verdict and own["adf"].pvalue < 0.01)
+    assert not any(doubted[key].rejects for key in ("adf", "dfgls", "phillips_perron"))
+    assert sum(own.order == 0 for own in reports(lambda rng: arma(rng, 100))) > 88
+
+
+@pytest.mark.parametrize(("place", "date"), [(0, "1950Q1"), (1, "1950Q2"), (80, "1970Q1"), (N - 1, "1999Q4")])
+def test_one_wild_value_does_not_decide_the_verdict(place, date):
+    rng = np.random.default_rng(0)
+    report = one(walk(rng, N) + 500 * (place == T))
+    assert (report.order, date in report.verdict, "missing" in report.advice) == (None, True, True)
+    assert one(arma(rng, N) + 50 * (T == 80)).order == 0
+
+
+def test_a_trend_that_bends_is_not_called_a_second_unit_root():
+    assert "bends at 1970Q" in one(3 * np.abs(T - 81) + walk(np.random.default_rng(0), N)).verdict
+    assert one(np.abs(T - 81.0)).order is None
+
+
 def test_a_strong_cycle_is_not_called_a_unit_root():
     """The cycle takes up the lags, as that of sunspots does, and the tests see only the slow part."""
     found = reports(lambda rng: 12 * np.sin(T / 2) + arma(rng, N, [0.97]), 30)

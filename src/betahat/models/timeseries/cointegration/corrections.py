@@ -25,6 +25,7 @@ _SPARE_ROWS = 5  # degrees of freedom, beyond one for each series
 class RankLags(NamedTuple):
     best: int
     careful: int  # those with which a test holds its level
+    frugal: int  # by BIC
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,19 +96,19 @@ class Corrections:
 
     def chosen_lags(self, season: int) -> RankLags:
         if not (most := self.most_lags(season)):
-            return RankLags(0, 0)
+            return RankLags(0, 0, 0)
         factor, count = self.factor(most), len(self.values)
-        best, unrelated = (self._best(factor, most, last) for last in (self.levels + count, count))
+        (best, frugal), (unrelated, _) = (self._best(factor, most, last) for last in (self.levels + count, count))
         # The levels can stand in for lags that the changes need, and then seem to be related.
-        return RankLags(best, best + (unrelated > 0 and self.allows(best + 1)))
+        return RankLags(best, best + (unrelated > 0 and self.allows(best + 1)), frugal)
 
-    def _best(self, factor: Floats, most: int, last: int) -> int:
-        """By AICc = ln |Σ| + K (n + m)/(n − m − K − 1) on a common sample, for K equations of m coefficients each
-        (Hurvich and Tsai, 1993). Each candidate has its lags and the factor's `last` columns."""
-        rows, count, scores = len(self.rows(most)), len(self.values), []
-        for lags in range(most + 1):
-            kept = np.r_[: self.constants + count * lags, -last:0]
-            size, left = len(kept) - count, np.abs(triangle(factor[:, kept]).diagonal()[-count:])
-            with np.errstate(divide="ignore"):  # an exact combination, which `solved` will name
-                scores.append(2 * np.log(left).sum() + count * (rows + size) / (rows - size - count - 1))
-        return int(np.argmin(scores))
+    def _best(self, factor: Floats, most: int, last: int) -> tuple[int, int]:
+        """By AICc = ln |Σ| + K (n + m)/(n − m − K − 1), for K equations of m coefficients each (Hurvich and Tsai,
+        1993), and by BIC, on a common sample. Each candidate has its lags and the factor's `last` columns."""
+        rows, count = len(self.rows(most)), len(self.values)
+        kept = [np.r_[: self.constants + count * lags, -last:0] for lags in range(most + 1)]
+        sizes = np.array([len(columns) - count for columns in kept])
+        with np.errstate(divide="ignore"):  # an exact combination, which `solved` will name
+            fits = 2 * np.log(np.abs([triangle(factor[:, own]).diagonal()[-count:] for own in kept])).sum(axis=1)
+        aicc, bic = (rows + sizes) / (rows - sizes - count - 1), sizes * np.log(rows) / rows
+        return int((fits + count * aicc).argmin()), int((fits + count * bic).argmin())

@@ -17,6 +17,7 @@ from betahat.models.timeseries.cointegration.corrections import Corrections, Ran
 from betahat.models.timeseries.cointegration.johansen import RankTest, limiting, rank_tests, trace_statistics
 from betahat.models.timeseries.cointegration.lone import lone_pvalues
 from betahat.models.timeseries.cointegration.reduced_rank import ReducedRank
+from betahat.models.timeseries.unit_roots.evidence import LENIENT
 from betahat.models.timeseries.unit_roots.long_run import bartlett, short_bandwidth
 from betahat.models.timeseries.unit_roots.seasons import seasonal_pattern
 from betahat.numerics.arrays import Floats
@@ -29,7 +30,7 @@ _BEYOND_DOUBT = 1e-6  # a p-value that no bootstrap would raise to 5%
 
 class Rank(NamedTuple):
     rank: int
-    pvalues: list[float]  # that hold their level, for each rank that was tested
+    pvalues: list[float]  # that hold their level up to 10%, for each rank that was tested
     is_bootstrapped: bool  # whether the last of them was
 
 
@@ -85,10 +86,12 @@ class RankSearch:
         return self.model if values is self.model.values else Corrections(values, self.model.trend)
 
     @cached_property
+    def _adjusted_choice(self) -> RankLags:
+        return self._adjusted.chosen_lags(self.season) if self.is_seasonal else self._choice
+
+    @cached_property
     def _careful(self) -> tuple[int, ReducedRank]:
-        model = self._adjusted
-        choice = self._choice if model is self.model else model.chosen_lags(self.season)
-        lags = max(choice.careful, self.asked_lags or 0)
+        model, lags = self._adjusted, max(self._adjusted_choice.careful, self.asked_lags or 0)
         return lags, self.solved if (model, lags) == (self.model, self.lags) else model.solved(lags)
 
     @property
@@ -101,19 +104,25 @@ class RankSearch:
 
     @cached_property
     def lone_pvalues(self) -> list[float]:
-        """Of the hypothesis that each series is one of the relations that were found."""
-        return lone_pvalues(self._adjusted, self.careful_lags, self.found.rank)
+        """Of the hypothesis that each series is one of the relations that were found, or the only one if none was."""
+        return lone_pvalues(self._adjusted, self.careful_lags, self.found.rank or 1)
+
+    @cached_property
+    def frugal(self) -> tuple[int, float]:
+        """The lags that BIC chooses, and the table's p-value for rank 0 with them."""
+        lags = self._adjusted_choice.frugal
+        return lags, rank_tests(self._adjusted.solved(lags), self.case)[0].trace_pvalue
 
     def _guarded(self, test: RankTest) -> tuple[float, bool]:
         """The statistic is scaled by (n − Kp)/n, for K series and p lags in levels (Reinsel and Ahn, 1992)."""
-        if test.trace_pvalue >= SIGNIFICANCE:
+        if test.trace_pvalue >= LENIENT:
             return test.trace_pvalue, False
         model, (lags, solved) = self._adjusted, self._careful
         count, width = len(model.values), model.width(lags)
         null, trace = limiting("trace", self.case, count - test.rank), float(trace_statistics(solved)[test.rank])
         plain, scaled = null.pvalue(trace), null.pvalue(trace * (1 - count * (lags + 1) / solved.nobs))
         is_long = solved.nobs >= _AMPLE_ROWS * width or solved.nobs * width**2 > _MOST_WORK
-        if is_long or plain >= SIGNIFICANCE or scaled < _BEYOND_DOUBT:
+        if is_long or plain >= LENIENT or scaled < _BEYOND_DOUBT:
             return max(test.trace_pvalue, scaled), False
         return max(test.trace_pvalue, plain, bootstrap_pvalue(model, lags, solved, test.rank)), True
 

@@ -11,7 +11,7 @@ from betahat.models.timeseries.cointegration.rank import without_seasons
 from betahat.models.timeseries.unit_roots import mackinnon
 from betahat.models.timeseries.unit_roots.deterministic import powers, standardised
 from betahat.models.timeseries.unit_roots.evidence import Evidence
-from betahat.models.timeseries.unit_roots.findings import SEASONS_OUT, root_finding
+from betahat.models.timeseries.unit_roots.findings import SEASONS_OUT, root_finding, unless_noise
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import independent, solve, triangle
 
@@ -21,6 +21,11 @@ _DOUBT = "No clear sign of cointegration: "
 class LongRun(NamedTuple):
     slopes: Floats  # on the other series
     residuals: Floats  # by period
+
+
+class ResidualTest(NamedTuple):
+    finding: Finding
+    pvalue: float  # one that holds its level
 
 
 def _stacked(values: Floats, trend: str) -> Floats:
@@ -48,19 +53,19 @@ def long_run(values: Floats, trend: str) -> LongRun:
     return LongRun(coefficients[1 - len(values) :], rows[-1] - coefficients @ rows[:-1])
 
 
-def residual_finding(values: Floats, relation: LongRun, trend: str, lags: int | None, season: int) -> Finding:
+def residual_test(values: Floats, relation: LongRun, trend: str, lags: int | None, season: int) -> ResidualTest:
     """A rejection must stand with seasons taken out, and with as many lags as the residuals may need."""
     test = engle_granger(relation.residuals, trend, len(values), lags, season)
     used = counted(test.lags, "lag")
     fine = f"No sign of cointegration: a unit root in the residuals is not rejected, with {used}."
     problem = f"A unit root in the residuals is rejected, with {used}. If the series are I(1), they are cointegrated."
-    finding = root_finding(test, "tau", fine, problem)
-    if not finding.rejects:
-        return finding
+    finding, pvalues = root_finding(test, "tau", fine, problem), [test.pvalue]
     adjusted = without_seasons(values, season)
     residuals = relation.residuals if adjusted is values else long_run(adjusted, trend).residuals
     own = Evidence(standardised(residuals, "none"), "none", season, lags or 0)
     for again in filter(None, (own.adf, own.longer)):
         doubt = f"{_DOUBT}with {counted(again.lags, 'lag')}" + ("" if adjusted is values else f", and {SEASONS_OUT}")
-        finding = tempered(finding, mackinnon.pvalue(again.statistic, trend, again.nobs, len(values)), doubt)
-    return finding
+        pvalues.append(mackinnon.pvalue(again.statistic, trend, again.nobs, len(values)))
+        finding = tempered(finding, pvalues[-1], doubt)
+    finding = unless_noise(finding, own, f"{_DOUBT}in the residuals, ")
+    return ResidualTest(finding, 1.0 if own.is_noisy_walk else max(pvalues))

@@ -1,6 +1,6 @@
 """What `bh.cointegration` returns."""
 
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,14 +10,15 @@ from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.errors import DataError, counted, listing
 from betahat.estimation.diagnostics import Check
+from betahat.inference.findings import Finding
 from betahat.models.timeseries.cointegration.corrections import Corrections
 from betahat.models.timeseries.cointegration.johansen import MOST_TRENDS
 from betahat.models.timeseries.cointegration.rank import RankSearch
-from betahat.models.timeseries.cointegration.relation import long_run, require_distinct, residual_finding
+from betahat.models.timeseries.cointegration.relation import ResidualTest, long_run, require_distinct, residual_test
 from betahat.models.timeseries.cointegration.wording import Weighing
 from betahat.models.timeseries.observed import Observed
 from betahat.models.timeseries.unit_roots.battery import Battery, testable
-from betahat.models.timeseries.unit_roots.deterministic import ScaledSeries
+from betahat.models.timeseries.unit_roots.deterministic import ScaledSeries, exact_rule
 from betahat.models.timeseries.unit_roots.evidence import Evidence
 from betahat.models.timeseries.unit_roots.options import TRENDS, checked_lags, checked_trend
 from betahat.models.timeseries.unit_roots.order import order_of
@@ -41,17 +42,24 @@ class CointegrationReport(Battery):
     """The finding engle_granger, Johansen's table, and one verdict."""
 
     def __init__(self, observed: Observed, series: list[ScaledSeries], search: RankSearch) -> None:
-        model = search.model
-        relation = long_run(model.values, model.trend)
-        test = partial(residual_finding, model.values, relation, model.trend, search.asked_lags, search.season)
-        super().__init__(observed, {"engle_granger": Check("Engle-Granger", test)})
-        self._series, self._search, self._long_run = series, search, relation
+        super().__init__(observed, {"engle_granger": Check("Engle-Granger", self._engle_granger)})
+        self._series, self._search = series, search
+        self._long_run = long_run(search.model.values, search.model.trend)
+
+    @cached_property
+    def _residual(self) -> ResidualTest:
+        search = self._search
+        return residual_test(search.model.values, self._long_run, search.model.trend, search.asked_lags, search.season)
+
+    def _engle_granger(self) -> Finding:
+        return self._residual.finding
 
     @property
     def slopes(self) -> "pd.Series[float]":
         """Of the first series on the rest, by least squares. Their usual standard errors would be wrong."""
         first, *others = (own.exponent for own in self._series)
-        slopes = np.ldexp(self._long_run.slopes, first - np.array(others))
+        with np.errstate(over="ignore"):  # units so far apart that no number holds the slope
+            slopes = np.ldexp(self._long_run.slopes, first - np.array(others))
         return pd.Series(slopes, list(self._observed.labels[1:]), name=self._observed.labels[0])
 
     @property
@@ -81,7 +89,7 @@ class CointegrationReport(Battery):
     def _weighing(self) -> Weighing:
         pairs = zip(self._series, self._observed.values, strict=True)
         orders = [order_of(Evidence(own, "constant", self._search.season), y) for own, y in pairs]
-        return Weighing(self["engle_granger"], self._search, self._observed.labels, orders)
+        return Weighing(self._residual, self._search, self._observed.labels, orders)
 
     @property
     def orders(self) -> dict[str, int | None]:
@@ -91,15 +99,15 @@ class CointegrationReport(Battery):
     @property
     def cointegrated(self) -> bool | None:
         """None where the tests cannot tell, or do not apply."""
-        return self._weighing.is_cointegrated
+        return self._weighing.answer[0]
 
     @property
     def verdict(self) -> str:
-        return " ".join(self._weighing.conclusion[:2])
+        return " ".join(self._weighing.answer[1][:2])
 
     @property
     def advice(self) -> str:
-        return self._weighing.conclusion.advice
+        return self._weighing.answer[1].advice
 
     @property
     def notes(self) -> list[str]:
@@ -113,7 +121,7 @@ class CointegrationReport(Battery):
         )
         points = ", ".join(f"{value:.3f} at {level}" for level, value in residual.critical_values.items())
         how = "as asked" if search.asked_lags is not None else "by the corrected AIC"
-        headline, reason, advice = self._weighing.conclusion
+        headline, reason, advice = self._weighing.answer[1]
         return [
             Heading(f"Cointegration of {listing(labels, len(labels))}"),
             Fields([self._sample_line(), ("Each alone", "; ".join(orders))]),
@@ -172,6 +180,15 @@ def _columns(name: str, statistic: float, pvalue: float, critical_values: dict[s
     return {name: statistic, **points, f"{name}_pvalue": pvalue}
 
 
+def _name_exact_rule(series: list[ScaledSeries], trend: str, lags: int, labels: tuple[str, ...]) -> None:
+    """Where the series cannot be tested together, one of them alone may be the cause."""
+    for own, label in zip(series, labels, strict=True):
+        try:
+            Corrections(own.values[None], trend).solved(lags)
+        except DataError:
+            raise DataError(exact_rule().message.replace("The series", label, 1)) from None
+
+
 def cointegration_report(observed: Observed, trend: str, lags: int | None) -> CointegrationReport:
     """Series that the tests could not take are refused at once."""
     trend, lags, count = checked_trend(trend), checked_lags(lags), len(observed.labels)
@@ -181,5 +198,9 @@ def cointegration_report(observed: Observed, trend: str, lags: int | None) -> Co
     search = RankSearch(Corrections(np.array([own.values for own in series]), trend), lags, observed.axis.season)
     search.model.require(lags or 0)
     require_distinct(search.model.values, np.array([own.noise for own in series]), trend, observed.labels)
-    _ = search.solved
+    try:
+        _ = search.solved
+    except DataError:
+        _name_exact_rule(series, trend, search.lags, observed.labels)
+        raise
     return CointegrationReport(observed, series, search)

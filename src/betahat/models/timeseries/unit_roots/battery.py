@@ -9,6 +9,7 @@ from betahat.errors import DataError, counted, listing
 from betahat.estimation.diagnostics import Assumption, Check, Diagnostics
 from betahat.inference.findings import Finding
 from betahat.models.timeseries.observed import Observed
+from betahat.models.timeseries.unit_roots.autoregression import LagRegressions
 from betahat.models.timeseries.unit_roots.deterministic import ScaledSeries, exact_rule, standardised
 
 
@@ -40,17 +41,17 @@ class Battery(Diagnostics):
 
 
 def testable(observed: Observed, row: int, trend: str) -> ScaledSeries:
-    """One of the series, unless it is too short, constant or a straight line."""
+    """One of the series, unless it is too short, constant or a straight line. Dropped rows may be the cause."""
     try:
         series = standardised(observed.values[row], trend)
+        if series.has_gaps:
+            LagRegressions(series, trend).require(0)
         changes = series.values[1:] - series.values[:-1]
-        if (
-            np.count_nonzero(~np.isnan(changes)) > 1
-            and np.fmax.reduce(changes) - np.fmin.reduce(changes) <= series.noise
-        ):
+        if np.fmax.reduce(changes) - np.fmin.reduce(changes) <= series.noise:
             raise exact_rule()
     except DataError as error:
-        raise DataError(error.message.replace("The series", observed.labels[row], 1)) from None
+        message = error.message.replace("The series", observed.labels[row], 1)
+        raise DataError(" ".join([message, *observed.notes])) from None
     return series
 
 

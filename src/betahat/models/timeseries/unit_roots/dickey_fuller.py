@@ -3,10 +3,8 @@
 from typing import NamedTuple
 
 from betahat.models.timeseries.unit_roots import mackinnon
-from betahat.models.timeseries.unit_roots.autoregression import Autoregression, autoregression
-from betahat.models.timeseries.unit_roots.deterministic import standardised
+from betahat.models.timeseries.unit_roots.autoregression import Autoregression
 from betahat.models.timeseries.unit_roots.tables import NullDistribution
-from betahat.numerics.arrays import Floats
 
 
 class RootTest(NamedTuple):
@@ -23,11 +21,3 @@ class RootTest(NamedTuple):
 
 def tau_test(fit: Autoregression, trend: str, variables: int = 1) -> RootTest:
     return RootTest.of(fit.statistic, fit.lags, fit.nobs, mackinnon.distribution(trend, fit.nobs, variables))
-
-
-def adf(y: Floats, trend: str, lags: int | None = None, season: int = 1) -> RootTest:
-    """`y` is by period, with NaN in gaps. Left out, the lagged differences are chosen, up to a `season` at least.
-
-    A series that is too short, constant or without a random part is a DataError.
-    """
-    return tau_test(autoregression(standardised(y, trend), trend, lags, season), trend)

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from betahat.inference.distributions import SIGNIFICANCE
 from betahat.models.timeseries.unit_roots.autoregression import FIRST_SEARCH, Autoregression, LagRegressions
 from betahat.models.timeseries.unit_roots.deterministic import ScaledSeries
@@ -11,11 +13,16 @@ from betahat.models.timeseries.unit_roots.dickey_fuller import RootTest, tau_tes
 from betahat.models.timeseries.unit_roots.gls import dfgls
 from betahat.models.timeseries.unit_roots.kpss import Deviations, deviations, persistent_pvalue, stationarity_test
 from betahat.models.timeseries.unit_roots.long_run import short_bandwidth
+from betahat.models.timeseries.unit_roots.noise import is_noisy_walk
 from betahat.models.timeseries.unit_roots.persistence import lowest_root
 from betahat.models.timeseries.unit_roots.seasons import seasonal_pattern
 
 STRICT = 0.01  # the level of a test that must overturn another, or that only looks for something unusual
-_CLEARLY_STATIONARY = 0.87  # a root that halves a shock in five periods. It is ruled out before a series is called I(1)
+LENIENT = 0.1  # the level of one that need only point the same way as others
+_CLEARLY_STATIONARY = (
+    0.92  # a root that halves a shock in eight periods. It is ruled out before a series is called I(1)
+)
+_DECISIVE = 0.025  # the level at which KPSS may do so instead. At 5% it takes too many roots of 0.95 for 1
 _OVERWHELMING = 0.001  # a p-value
 _SECOND_CHANCE = 0.015  # the level of DF-GLS where ADF has not rejected, which keeps the two together near 5%
 _REVERSALS = -0.2  # a sum of the lags' coefficients below this suggests a negative moving average
@@ -77,6 +84,10 @@ class Evidence:
         is_suspect = longer.lag_sum < _REVERSALS or (fit.lags and fit.nobs < _SHORT)
         return tau_test(longer, self.trend) if is_suspect else None
 
+    @property
+    def careful_pvalue(self) -> float:
+        return max(self.adf.pvalue, (self.longer or self.adf).pvalue)
+
     def _persists(self) -> bool:
         """By KPSS with no lags. Its table is not for residuals, which have no mean, so they go by their correlation."""
         if self.trend != "none":
@@ -97,9 +108,14 @@ class Evidence:
         """One that holds its level in a persistent series."""
         return max(self.kpss.pvalue, persistent_pvalue(self.around, self.fit))
 
+    @cached_property
+    def is_noisy_walk(self) -> bool:
+        """Gaps are closed up, which only adds to the walk's steps."""
+        return is_noisy_walk(self.around.values[~np.isnan(self.series.values)], self.trend == "trend")
+
     @property
     def lowest_root(self) -> float:
-        return lowest_root(self.fit.statistic, self.trend, self.fit.nobs)
+        return lowest_root(self.dfgls.statistic, self.trend, self.dfgls.nobs)
 
     @property
     def squares(self) -> float:
@@ -124,12 +140,12 @@ class Evidence:
         return is_rejected and (self.longer is None or self.longer.pvalue < SIGNIFICANCE)
 
     def is_stationary(self, level: float = SIGNIFICANCE) -> bool:
-        is_sure = max(self.adf.pvalue, (self.longer or self.adf).pvalue) < _OVERWHELMING
+        is_sure = self.careful_pvalue < _OVERWHELMING
         return self.reverts(level) and self.kpss_pvalue >= (STRICT if is_sure else SIGNIFICANCE)
 
     def is_integrated(self, root: float = _CLEARLY_STATIONARY) -> bool:
-        """KPSS must reject and the others not. It rejects persistent series too, so it needs support: that it holds
-        with the persistence allowed for, or that the largest root is surely above `root`."""
-        if min(self.adf.pvalue, self.dfgls.pvalue) < SIGNIFICANCE or self.kpss.pvalue >= SIGNIFICANCE:
+        """KPSS must lean against stationarity, and the others not against a unit root. So it is with many persistent
+        series too, so KPSS must reject with the persistence allowed for, or the largest root be surely above `root`."""
+        if self.adf.pvalue < SIGNIFICANCE or self.dfgls.pvalue < LENIENT or self.kpss.pvalue >= LENIENT:
             return False
-        return self.kpss_pvalue < SIGNIFICANCE or self.lowest_root > root
+        return self.kpss_pvalue < _DECISIVE or self.lowest_root > root

@@ -1,7 +1,7 @@
 """A series' tests as findings. The statistics and p-values are conventional, and a rejection must survive a check."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from betahat.errors import counted
@@ -32,6 +32,12 @@ def root_finding(test: RootTest, symbol: str, fine: str, problem: str) -> Findin
     )
 
 
+def unless_noise(finding: Finding, own: Evidence, unclear: str) -> Finding:
+    if not finding.rejects or not own.is_noisy_walk:
+        return finding
+    return replace(finding, verdict=f"{unclear}a random walk buried in noise fits about as well.", rejects=False)
+
+
 def _finding(test: RootTest, symbol: str, null: str = _ROOT) -> Finding:
     lags = counted(test.lags, "lag")
     return root_finding(test, symbol, f"{null} is not rejected, with {lags}.", f"{null} is rejected, with {lags}.")
@@ -57,10 +63,10 @@ class RootFindings:
         own = self.evidence.adjusted
         if own is not self.evidence:
             finding = tempered(finding, again(own, own.fit.lags).pvalue, _unclear() + SEASONS_OUT)
-        if not finding.rejects or own.longer is None:
-            return finding
-        doubt = f"{_unclear()}with {counted(own.longer.lags, 'lag')}, in case those chosen are too few"
-        return tempered(finding, again(own, own.longer.lags).pvalue, doubt)
+        if finding.rejects and own.longer:
+            doubt = f"{_unclear()}with {counted(own.longer.lags, 'lag')}, in case those chosen are too few"
+            finding = tempered(finding, again(own, own.longer.lags).pvalue, doubt)
+        return unless_noise(finding, own, _unclear())
 
     def adf(self) -> Finding:
         finding = _finding(tau_test(self.fit, self.evidence.trend), "tau")
@@ -79,7 +85,7 @@ class RootFindings:
             return finding
         own = self.evidence.adjusted
         doubt = _unclear() + "by a careful ADF test, which allows better for short-run dynamics"
-        return tempered(finding, max(own.adf.pvalue, (own.longer or own.adf).pvalue), doubt)
+        return unless_noise(tempered(finding, own.careful_pvalue, doubt), own, _unclear())
 
     def kpss(self) -> Finding:
         evidence = self.evidence

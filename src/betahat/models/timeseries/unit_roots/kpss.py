@@ -7,7 +7,7 @@ import numpy as np
 
 from betahat.errors import DataError, counted
 from betahat.models.timeseries.unit_roots.autoregression import Autoregression
-from betahat.models.timeseries.unit_roots.deterministic import ScaledSeries, detrended, exact_rule, standardised
+from betahat.models.timeseries.unit_roots.deterministic import ScaledSeries, detrended, exact_rule
 from betahat.models.timeseries.unit_roots.dickey_fuller import RootTest
 from betahat.models.timeseries.unit_roots.long_run import bartlett, chosen_bandwidth
 from betahat.models.timeseries.unit_roots.tables import tabulated
@@ -30,11 +30,6 @@ def deviations(series: ScaledSeries, trend: str) -> Deviations:
     if e.dot(e) <= series.present * series.noise**2:
         raise exact_rule()
     return Deviations(e, float(sums.dot(sums)) / series.present**2, series.present, trend)
-
-
-def kpss(y: Floats, trend: str, lags: int | None = None) -> RootTest:
-    """`y` is by period, with NaN in gaps. One that is too short, constant or with no random part is a DataError."""
-    return stationarity_test(deviations(standardised(y, trend), trend), lags)
 
 
 def stationarity_test(around: Deviations, lags: int | None) -> RootTest:

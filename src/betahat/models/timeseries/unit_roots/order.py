@@ -14,10 +14,11 @@ import numpy as np
 
 from betahat.errors import DataError
 from betahat.inference.distributions import SIGNIFICANCE
-from betahat.models.timeseries.unit_roots.deterministic import ScaledSeries
+from betahat.models.timeseries.unit_roots.deterministic import ScaledSeries, standardised
 from betahat.models.timeseries.unit_roots.evidence import STRICT, Evidence
 from betahat.models.timeseries.unit_roots.phillips_perron import phillips_perron
 from betahat.models.timeseries.unit_roots.shift import LevelShift, level_shift
+from betahat.models.timeseries.unit_roots.spike import spike
 from betahat.models.timeseries.unit_roots.tables import FEWEST_OBSERVATIONS
 from betahat.numerics.arrays import Floats
 
@@ -29,8 +30,11 @@ Case = Literal[
     "weak",  # the tests reject neither hypothesis
     "conflict",  # or both
     "fragile",  # or only some tests and lags reject a unit root
+    "noisy",  # or a random walk in noise fits as well as a stationary series
     "cyclical",
     "shift",
+    "bend",
+    "spike",
     "one or two",
     "exponential",
     "accelerating",
@@ -39,6 +43,7 @@ Case = Literal[
     "exact",
 ]
 ORDERS: dict[Case, int] = {"stationary": 0, "trend-stationary": 0, "integrated": 1, "twice integrated": 2}
+UNTESTED: tuple[Case, ...] = ("short", "exact")
 
 FEWEST_VALUES = 20  # for a verdict
 _UNASKED = 0.02  # the level of a test that gives a series a second way to be stationary
@@ -47,7 +52,7 @@ _TRENDING_SHIFT = 0.002  # the level for a shift around a trend, which a recessi
 _EXPLOSIVE, _EXPONENTIAL = 0.9995, 0.99  # p-values of ADF with a trend, in any series and in one that grows by shares
 _MANIFOLD = 3  # the growth from which logs make a difference
 _NEGLIGIBLE = 0.02  # a share of the variance
-_SWIFT = 0.8  # the largest root around a trend that nobody asked for, which must be ruled out
+_SWIFT = 0.85  # the largest root around a trend that nobody asked for, which must be ruled out
 _LARGE_SHIFT = 0.35  # the share of the variance that it explains
 _TRENDING = 0.5  # the share of its variance that a line must explain for a series to look trending
 _CLEAR_SLOPE = 3.0  # a t ratio. Those of persistent series are overstated, so 2 would not do
@@ -56,7 +61,7 @@ _CLEAR_SLOPE = 3.0  # a t ratio. Those of persistent series are overstated, so 2
 class Order(NamedTuple):
     case: Case
     evidence: Evidence  # on which it rests
-    shift: int = 0  # the place of a shift in level, counted from the first value
+    place: int = 0  # of a shift, a bend or a spike, counted from the first value
 
     @property
     def order(self) -> int | None:
@@ -78,7 +83,10 @@ def _is_settled(changes: Evidence) -> bool:
 
 
 def _beyond_one(changes: Evidence) -> Order:
-    if (sloped := replace(changes, trend="trend")).is_stationary(STRICT) and _has_slope(changes, sloped):
+    sloped, step = replace(changes, trend="trend"), level_shift(changes)
+    if _is_shift(step, changes, STRICT) and step.squares < sloped.squares:
+        return Order("bend", changes, step.place)
+    if sloped.is_stationary(STRICT) and _has_slope(changes, sloped):
         return Order("accelerating", sloped)
     if not changes.is_integrated():
         return Order("one or two", changes)
@@ -161,8 +169,7 @@ def grows_by_shares(y: Floats) -> bool:
     return bool(high > 2 * low and high * log_high > low * log_low)
 
 
-def order_of(asked: Evidence, y: Floats) -> Order:
-    """`asked` has the user's trend and lags, and `y` is its series as given. More lags are used if they are needed."""
+def _as_it_stands(asked: Evidence, y: Floats) -> Order:
     own = asked.adjusted
     level, sloped = (own if own.trend == trend else replace(own, trend=trend) for trend in ("constant", "trend"))
     changes = _differenced(level)
@@ -171,12 +178,26 @@ def order_of(asked: Evidence, y: Floats) -> Order:
     try:
         is_settled = _is_settled(changes)
         levels = _Levels(level, sloped, asked.trend)
-        if (not is_settled or sloped.adf.pvalue > _EXPONENTIAL) and levels.is_trending and grows_by_shares(y):
+        if (not is_settled or (sloped.adf.pvalue > _EXPONENTIAL and levels.is_trending)) and grows_by_shares(y):
             return Order("exponential", sloped)
         if not is_settled:
             return _beyond_one(changes)
         found = levels.order()
-        is_centred = asked.trend == "none" and found.case in ("weak", "fragile") and own.is_stationary()
-        return Order("stationary", own) if is_centred else found
+        if asked.trend == "none" and found.case in ("weak", "fragile") and own.is_stationary():
+            found = Order("stationary", own)
+        return found._replace(case="noisy") if found.order == 0 and found.evidence.is_noisy_walk else found
     except DataError:  # once its season, a shift or a trend is taken out, nothing is left of the series
         return Order("exact", asked)
+
+
+def order_of(asked: Evidence, y: Floats) -> Order:
+    """`asked` has the user's trend and lags, and `y` is its series as given. More lags are used if they are needed."""
+    found = _as_it_stands(asked, y)
+    if found.case in UNTESTED or (place := spike(asked.adjusted.series.values)) is None:
+        return found
+    rest = np.where(np.arange(len(y)) == place, np.nan, y)
+    try:
+        without = _as_it_stands(replace(asked, series=standardised(rest, asked.trend)), rest)
+    except DataError:  # the rest is constant
+        return Order("exact", asked)
+    return found if without.order == found.order else Order("spike", asked, place)

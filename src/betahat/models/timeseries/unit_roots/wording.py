@@ -9,7 +9,7 @@ from betahat.errors import counted
 from betahat.inference.distributions import SIGNIFICANCE
 from betahat.models.timeseries.observed import Observed
 from betahat.models.timeseries.unit_roots.evidence import Evidence
-from betahat.models.timeseries.unit_roots.order import FEWEST_VALUES, Case, Order, grows_by_shares
+from betahat.models.timeseries.unit_roots.order import FEWEST_VALUES, UNTESTED, Case, Order, grows_by_shares
 
 UNDECIDED = "The tests cannot tell"
 _TENTATIVE = 60  # values, with fewer of which noise around a random walk often passes for a stationary series
@@ -23,7 +23,7 @@ class Conclusion(NamedTuple):
 
 
 def _open(reason: str) -> Conclusion:
-    advice = "Try the model in levels and in differences, and trust what both show. To forecast, differences are safer."
+    advice = "Start from diff({name}), which is the safer mistake. Try the levels too, and trust what both show."
     return Conclusion(UNDECIDED + " whether the series is I(0){around} or I(1).", reason, advice)
 
 
@@ -39,8 +39,9 @@ _CONCLUSIONS: dict[Case, Conclusion] = {
         "Put trend() in the model.",
     ),
     "integrated": Conclusion(
-        "I(1): the series has a unit root.",
-        "Stationarity{around} is rejected, a unit root is not ({adf}), and the differences are stationary.{bound}",
+        "I(1): the series has a unit root, or one too near 1 to tell.",
+        "A unit root is not rejected ({adf}), KPSS points away from stationarity{around}, and the differences are "
+        "stationary.{bound}",
         "Model diff({name}). Regress its level on others only if they are cointegrated.",
     ),
     "twice integrated": Conclusion(
@@ -54,11 +55,24 @@ _CONCLUSIONS: dict[Case, Conclusion] = {
         "A unit root and stationarity are both rejected. That happens with a random walk buried in noise, a trend that "
         "bends, or a break."
     ),
+    "noisy": _open(
+        "The tests point to stationarity{around}, but a random walk buried in noise, which misleads them, fits about "
+        "as well."
+    ),
     "cyclical": _open("A unit root is not rejected ({adf}), yet the series swings back like a cycle or a season."),
     "shift": Conclusion(
         f"{UNDECIDED} a unit root from a break.",
         "The series would be stationary{around} but for a shift in level at {date}, and that mimics a unit root.",
         "If something happened then, give the model a dummy from that date on. If not, model diff({name}).",
+    ),
+    "bend": Conclusion(
+        f"{UNDECIDED} a second unit root from a break.",
+        "The differences would be stationary but for a shift in their mean, so the trend bends at {date}.",
+        "Model diff({name}) with a dummy from that date on, or test each part alone.",
+    ),
+    "spike": _no_order(
+        "The value at {date} is far from its neighbours, and the verdict turns on it.",
+        "Check that value. If it is an error or a one-off event, mark it as missing and test again.",
     ),
     "one or two": Conclusion(
         f"{UNDECIDED} the order, which may be 2 or more.",
@@ -70,8 +84,9 @@ _CONCLUSIONS: dict[Case, Conclusion] = {
         "The differences have a trend, so the series curves.", "Model diff({name}) with trend()."
     ),
     "explosive": _no_order(
-        "The series moves away faster than a unit root allows, as if it exploded or had been smoothed.",
-        "Look at the plot, and at how the series was made.",
+        "The series moves away faster than a unit root allows, as if it exploded or had been smoothed, or its "
+        "changes grew much larger at the end.",
+        "Look at the plot, and test the series without its last stretch. It is not stationary as it stands.",
     ),
     "short": _no_order(
         f"With fewer than {FEWEST_VALUES} consecutive values they have next to no power.",
@@ -107,16 +122,18 @@ def _bound(own: Evidence) -> str:
 def concluded(found: Order, observed: Observed) -> Conclusion:
     own = found.evidence
     words = {"name": observed.labels[0], "around": " around a trend" if own.trend == "trend" else ""}
-    if found.case not in ("short", "exact"):
-        words |= {"adf": f"ADF {numbers.p_equals(own.adf.pvalue)}", "date": observed.axis.name(found.shift)}
-        words |= {"stationary": _why_stationary(own)} if found.order == 0 else {"bound": _bound(own)}
+    words["date"] = observed.axis.name(found.place)
+    if found.order == 0:
+        words["stationary"] = _why_stationary(own)
+    elif "{adf}" in _CONCLUSIONS[found.case].reason:
+        words |= {"adf": f"ADF {numbers.p_equals(own.adf.pvalue)}", "bound": _bound(own)}
     return Conclusion(*(part.format_map(words) for part in _CONCLUSIONS[found.case]))
 
 
 def remarks(found: Order, asked: Evidence, lags: int | None, observed: Observed) -> Iterator[str]:
     """Where the verdict rests on other tests than those shown, and what else bears on it."""
     own = found.evidence
-    if found.case in ("short", "exact", "exponential"):
+    if found.case in (*UNTESTED, "exponential", "spike"):
         return
     is_of_levels = own.series.present == asked.series.present and found.case != "shift"
     if is_of_levels and own.trend != asked.trend:
