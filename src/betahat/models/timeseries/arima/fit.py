@@ -98,6 +98,15 @@ class ArimaFit(
     def fitted(self) -> "pd.Series[float]":
         return self._by_row(self.trace.observed - self.innovations.raw, "fitted")
 
+    @property
+    def forecast_notes(self) -> tuple[str, ...]:
+        notes = []
+        if self.irregularities.roots.near_unit:
+            notes.append("An autoregressive root could be 1. If it is, the intervals are too narrow far ahead.")
+        if self.maximum.is_flat:
+            notes.append("The intervals take the ARMA coefficients as known, since these have no standard errors.")
+        return tuple(notes)
+
     def projections(self, future: Future) -> Sequence[Projection]:
         refuse_lagged_outcome(self.formula, future.steps)
         root = np.dot(np.eye(self.maximum.free), self.meat.root)

@@ -24,7 +24,7 @@ from betahat.numerics.triangular import inverse
 _FLAT = 0.02  # a curvature with which the error of a coordinate is 7, and so spans all that it could be
 _WANDERING = 1e9  # the variance of the series over that of a shock, with which rounding in the likelihood grows
 # What a series with no shocks leaves of its variance: next to nothing, or little with a partial autocorrelation of ±1.
-_NOTHING, _LITTLE, _AT_EDGE = 1e-15, 1e-8, math.atanh(1 - 1e-6)
+_NOTHING, _LITTLE, _AT_EDGE = 1e-15, 1e-8, 1 - 1e-6
 
 
 class Summit(NamedTuple):
@@ -55,10 +55,8 @@ class Summit(NamedTuple):
 
 
 def _is_exact(site: Site, space: Space, nobs: int) -> bool:
-    left, factors = site.profile.squares[0] / nobs, [own for own in space.orders.factors if own.is_autoregressive]
-    return bool(
-        left < _NOTHING or (left < _LITTLE and any(np.abs(site.point[own.places]).max() > _AT_EDGE for own in factors))
-    )
+    left = float(site.profile.squares[0]) / nobs
+    return left < _NOTHING or (left < _LITTLE and space.largest_partial(site.point) > _AT_EDGE)
 
 
 def maximum_at(top: Climber, likelihood: ArmaLikelihood, space: Space, series: Series) -> Summit:

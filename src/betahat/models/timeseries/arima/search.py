@@ -11,6 +11,7 @@ from betahat.models.timeseries.arima.ascent import FINE, ROUGH, START, Climber, 
 from betahat.models.timeseries.arima.likelihood import ArmaLikelihood
 from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.polynomials import is_stable
+from betahat.models.timeseries.arima.roots import Roots
 from betahat.models.timeseries.arima.space import Space
 from betahat.models.timeseries.arima.starts import Starts, on_the_circle, rivals, smaller_models
 from betahat.numerics.arrays import Floats, Integers
@@ -91,18 +92,19 @@ def rival_starts(likelihood: ArmaLikelihood, starts: Starts, known: Known = _NON
     return found
 
 
-def _is_clear(top: Climber, likelihood: ArmaLikelihood, starts: Starts) -> bool:
-    """Whether the model fits as well as a long autoregression does, at a sharp top that is well inside the circle.
-
-    Any other top as high would then have nearly the same spectrum, and so nearly the same coefficients.
-    """
-    orders, n, site = likelihood.orders, likelihood.nobs, top.best
+def _fits_well(top: Climber, likelihood: ArmaLikelihood, starts: Starts) -> bool:
+    """As well as a long autoregression does, but for chance."""
+    n, site = likelihood.nobs, top.best
     if site is None or not top.has_converged or (len(likelihood.data.gaps) and n < _MANY) or not starts.squares > 0:
         return False
-    if site.curvatures[0] * (_SHARP if orders.width > 2 else _SHARP_PAIR) ** 2 < 1:
-        return False
     ratio = n * math.log(site.profile.squares[0] / starts.squares)
-    if ratio - (starts.order - orders.width) > _MISFIT * math.sqrt(2 * starts.order):
+    return ratio - (starts.order - likelihood.orders.width) < _MISFIT * math.sqrt(2 * starts.order)
+
+
+def _is_sharp(top: Climber, orders: Orders, n: int) -> bool:
+    """And well inside the circle. If it fits well too, any other top as high would have nearly the same spectrum, and
+    so nearly the same coefficients."""
+    if top.best is None or top.best.curvatures[0] * (_SHARP if orders.width > 2 else _SHARP_PAIR) ** 2 < 1:
         return False
     for factor in orders.factors:
         radius = max(_INSIDE, 1 - _FAR_INSIDE * factor.step / n)
@@ -122,34 +124,46 @@ def _rivals_of_autoregression(top: Climber, likelihood: ArmaLikelihood, space: S
     return [points[j] for j in _peaks(evaluate(likelihood, space, points).loglik) if j not in (nearest - 1, nearest)]
 
 
-def _rivals(top: Climber, likelihood: ArmaLikelihood, space: Space, starts: Starts, known: Known) -> list[Floats]:
-    """The points that are worth a climb."""
+def _rivals(
+    top: Climber, likelihood: ArmaLikelihood, space: Space, starts: Starts, known: Known
+) -> tuple[list[Floats], list[Floats]]:
+    """The points that are worth a climb, and the rest."""
     orders = likelihood.orders
     if not orders.ma_degree:
-        return _rivals_of_autoregression(top, likelihood, space)
-    if _is_clear(top, likelihood, starts):
-        return []
+        return _rivals_of_autoregression(top, likelihood, space), []
+    if (fits_well := _fits_well(top, likelihood, starts)) and _is_sharp(top, orders, likelihood.nobs):
+        return [], []
     points = [space.point(own) for own in rival_starts(likelihood, starts, known)]
     edges = list(on_the_circle(orders, top.trial))
     values = evaluate(likelihood, space, np.array(points + edges)).loglik
-    is_hopeful, ranked = (
-        values > top.value - _HOPELESS,
-        np.argsort(-values[: len(points)])[: orders.width + _SPARE_STARTS],
-    )
+    is_hopeful, ranked = values > top.value - _HOPELESS, np.argsort(-values[: len(points)]).tolist()
+    most = orders.width + _SPARE_STARTS
     # A moving average that lacks the autoregression it needs has tops far from any start.
-    sure = _SURE_STARTS if orders.p else len(ranked)
-    chosen = [points[j] for rank, j in enumerate(ranked) if rank < sure or is_hopeful[j]]
-    return chosen + list(compress(edges, is_hopeful[len(points) :]))
+    sure = 0 if fits_well and likelihood.nobs >= _MANY else _SURE_STARTS if orders.p else most
+    chosen = [j for rank, j in enumerate(ranked[:most]) if is_hopeful[j] or rank < sure]
+    hopeful = [*(points[j] for j in chosen), *compress(edges, is_hopeful[len(points) :])]
+    return hopeful, [points[j] for j in ranked if j not in chosen]
+
+
+def _best_of(likelihood: ArmaLikelihood, space: Space, top: Climber, points: list[Floats]) -> Climber:
+    others = [Climber(point, np.eye(len(point)), likelihood.nobs) for point in points]
+    return next(iter(race(likelihood, space, [top, *others])), top)
+
+
+def _is_at_edge(top: Climber, space: Space, nobs: int) -> bool:
+    roots = Roots.of(space.orders, space.coefficients(top.trial[None])[0], nobs)
+    return any(root.factor.is_autoregressive for root in roots.on_circle)
 
 
 def search(likelihood: ArmaLikelihood, starts: Starts, known: Known = _NONE) -> Climber:
-    """From the usual start, or from its `known` estimates; and then from others, unless that top is clearly the only one."""
+    """From its `known` estimates or the usual start, and then from others, unless that top is clearly alone."""
     orders, space, n = likelihood.orders, Space(likelihood.orders), likelihood.nobs
     first = known[orders] if orders in known else starts.first(orders)
     best = climb(likelihood, space, climber_of(orders, orders, first, n), ROUGH)
-    if orders.width and (points := _rivals(best, likelihood, space, starts, known)):
-        others = [Climber(point, np.eye(orders.width), n) for point in points]
-        best = next(iter(race(likelihood, space, [best, *others])), best)
+    hopeful, rest = _rivals(best, likelihood, space, starts, known) if orders.width else ([], [])
+    best = _best_of(likelihood, space, best, hopeful)
+    if rest and n < _MANY and _is_at_edge(best, space, n):
+        best = _best_of(likelihood, space, best, rest)  # the edge draws in the good starts, and may hide a true top
     return polished(likelihood, space, best)
 
 

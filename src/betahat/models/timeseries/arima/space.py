@@ -57,6 +57,10 @@ class Space:
                 point[factor.places][:order] = reflected(point[factor.places][:order])
         return point
 
+    def largest_partial(self, point: Floats) -> float:
+        """In size, of the partial autocorrelations that are mapped."""
+        return math.tanh(max((float(np.abs(point[own.places]).max()) for own in self._mapped), default=0.0))
+
     def explosive(self, coefficients: Floats) -> list[int]:
         """The rows that are not stationary."""
         factors = [own for own in self.orders.factors if own.is_autoregressive and own.name in self.plain]

@@ -9,7 +9,7 @@ from betahat.errors import HypothesisError
 from betahat.estimation.null_fits import require_classical, require_linear
 from betahat.inference.coefficients import Departure, Restrictions
 from betahat.inference.compiler import Hypothesis
-from betahat.inference.distributions import SIGNIFICANCE
+from betahat.inference.distributions import SIGNIFICANCE, f_pvalue
 from betahat.inference.safeguard import Safeguard
 from betahat.inference.tests import Test, test_result
 from betahat.inference.wald import Wald, guarded_wald
@@ -53,9 +53,8 @@ def _free_roots(small: ArimaEstimates, large: ArimaEstimates, departure: Departu
     inner, outer, found = _last_lags(small), _last_lags(large), large.irregularities
     cut = {name: outer.get(name, 0) - inner.get(name, 0) for name in ("ar", "ma", "sar", "sma")}
     count = min(cut["ar"], cut["ma"]) + min(cut["sar"], cut["sma"])
-    if len(departure.contrasts) and found.involves(
-        departure, {root.factor for pair in found.cancelling for root in pair}
-    ):
+    cancelling = {root.factor for pair in found.cancelling for root in pair}
+    if len(departure.contrasts) and found.involves(departure, cancelling):
         return max(count, sum(2 - pair[0].is_real for pair in found.cancelling), 1)
     return count
 
@@ -67,11 +66,10 @@ def _corrected(statistic: Wald, small: ArimaEstimates, large: ArimaEstimates, de
         return None
     is_alike = small.maximum.regressors == large.maximum.regressors and unbiased.maximum.orders == large.orders
     if not is_alike or (null := small.residual_loglik()) is None:
-        return found.corrected(large.coefficients.meat, departure, statistic) if len(departure.contrasts) else None
+        is_whole = len(departure.contrasts) == statistic.df[0]  # or else a restricted fit holds the rest of it
+        return found.corrected(large.coefficients.meat, departure, statistic) if is_whole else None
     ratio = max(0.0, 2 * (unbiased.maximum.loglik - null)) / statistic.df[0]
-    return safeguard_of(
-        statistic, ratio, unbiased.nobs, float(departure.discrepancy[0]) if len(departure.contrasts) else 1.0
-    )
+    return safeguard_of(statistic, ratio, unbiased.nobs, next(iter(departure.discrepancy), 1.0))
 
 
 def _guarded(statistic: Wald, small: ArimaEstimates, large: ArimaEstimates, departure: Departure) -> Wald:
@@ -94,10 +92,8 @@ def _result(hypothesis: Hypothesis, method: str, statistic: Wald, null: ArimaEst
     test = test_result(hypothesis, method, statistic := _guarded(statistic, null, fit, departure))
     if (bound := statistic.safeguard) and test.alternative and math.isnan(bound.t) and not math.isnan(bound.pvalue):
         # The bound has no t statistic to take a side of. It holds for either side, if the estimate lies on that one.
-        return replace(
-            test,
-            safeguard=bound if test.pvalue < statistic._replace(safeguard=None).pvalue else replace(bound, pvalue=1.0),
-        )
+        is_on_that_side = test.pvalue < f_pvalue(statistic.F, statistic.df)
+        return replace(test, safeguard=bound if is_on_that_side else replace(bound, pvalue=1.0))
     return test
 
 
@@ -120,13 +116,14 @@ def lm_test(fit: ArimaEstimates, hypothesis: Hypothesis) -> Test:
     directions = fit.coefficients.bread[fit.places]
     there = Sensitivity.of(fit.series, null.maximum, directions)
     turn, sizes, _ = np.linalg.svd(there.information_root, full_matrices=False)
-    if not sizes[-1] > _IDENTIFIED * sizes[0]:
+    contrasts, is_known = hypothesis.restrictions.R[:, fit.places] @ directions @ turn, sizes > _IDENTIFIED * sizes[0]
+    if (norms(contrasts[:, ~is_known].T) > _IDENTIFIED**0.5 * norms(contrasts.T)).any():
         raise HypothesisError(
             "There is no score test, because under H0 roots cancel or lie on the unit circle, which leaves the scores "
             "collinear. Use the likelihood ratio, or lower the orders."
         )
-    contrasts = hypothesis.restrictions.R[:, fit.places] @ directions @ (turn / sizes)
-    scores = np.linalg.qr(contrasts.T)[0].T @ (turn / sizes).T @ there.scores
+    tested = np.linalg.qr((contrasts[:, is_known] / sizes[is_known]).T)[0]
+    scores = (turn[:, is_known] / sizes[is_known] @ tested).T @ there.scores
     total = scores.sum(axis=1)
     chi2 = total @ np.linalg.solve(scores @ scores.T, total) if fit.covariance.is_robust else total @ total
     method = "score (LM)" + (", robust to heteroskedasticity" if fit.covariance.is_robust else "")
@@ -150,11 +147,8 @@ def nested_test(small: ArimaEstimates, large: ArimaEstimates, hypothesis: str) -
     """By the likelihood ratio; or under a robust covariance, by Wald's test of what the smaller one leaves out."""
     inner, outer = small.orders, large.orders
     is_held = all(map(int.__le__, inner.sizes, outer.sizes)) and (inner.period == outer.period or not inner.P + inner.Q)
-    if (
-        not is_held
-        or large.restriction
-        or not np.array_equal(small.series.levels.axis.places, large.series.levels.axis.places)
-    ):
+    has_same_periods = np.array_equal(small.series.levels.axis.places, large.series.levels.axis.places)
+    if large.restriction or not (is_held and has_same_periods):
         return None
     if (regression := _regression_between(small, large)) is None or (small.restriction and large.covariance.is_robust):
         return None
