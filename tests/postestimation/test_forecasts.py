@@ -118,6 +118,19 @@ def test_a_var_does_not_read_its_series_through_a_stored_lag(whole):
         fit.forecast(5)
 
 
+@pytest.mark.parametrize("as_dates", [False, True])
+def test_without_time_new_rows_go_by_an_index_of_dates(whole, as_dates):
+    data = whole.set_index("t").rename_axis(None)
+    data = data.to_timestamp() if as_dates else data
+    fit = bh.fit("y ~ lag(y) + x", data[:N])
+    for new in (data[N - 1 :], data[N:][::-1], data[N:].reset_index(drop=True)):  # loc's slices overlap by a row
+        pd.testing.assert_frame_equal(fit.accuracy(new).forecasts, fit.accuracy(data[N:]).forecasts)
+    with pytest.raises(bh.DataError, match="values of x for 2020Q1"):
+        fit.forecast(2, data[N + 1 :])
+    with pytest.raises(bh.DataError, match="repeats a date"):
+        fit.forecast(2, data.iloc[[N, N]])
+
+
 def test_new_rows_set_the_periods_that_are_left_out(whole):
     fit = bh.fit("y ~ lag(y) + x", whole[:N], time="t")
     assert [len(fit.forecast(new=new)) for new in ({"x": [1, 2, 3]}, whole, {"x": 1})] == [3, H, 8]

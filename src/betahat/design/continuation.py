@@ -11,8 +11,9 @@ from betahat.data.columns import DataColumn, Stored
 from betahat.data.labels import Labels, whole_numbers
 from betahat.data.table import DataTable
 from betahat.design.axis import TimeAxis
+from betahat.design.frequency import in_order
 from betahat.design.sample import columns_of
-from betahat.design.times import time_levels
+from betahat.design.times import Times, time_levels
 from betahat.design.values import Values
 from betahat.errors import DataError
 from betahat.language.nodes import Name
@@ -27,10 +28,19 @@ def steps_ahead(rows: Values, fitted: Values, axis: TimeAxis, steps: int) -> Int
     if time is not None and set(columns_of(time)) <= set(rows.table.names):
         _ = rows.calendar  # which refuses a repeated period
         return rows.period_numbers - first
+    if time is None and axis.is_dated and isinstance(rows.table.index, pd.DatetimeIndex | pd.PeriodIndex):
+        return _periods_of(rows.table.index, axis) - first
     if len(rows) > steps and rows.table.index[: len(fitted)].equals(fitted.table.index):  # the data again, or more
         periods = fitted.period_numbers
         return np.concatenate([periods, periods.max() + 1 + np.arange(len(rows) - len(fitted))]) - first
     return np.arange(len(rows))
+
+
+def _periods_of(index: Times, axis: TimeAxis) -> Integers:
+    if not index.is_unique or index.hasnans:
+        raise DataError("The index of the new rows repeats a date, or lacks one. Give one row for each period.")
+    dates, places = in_order(index)
+    return np.asarray(axis.dates.frequency.periods_of(dates, Name("the index"))[places])
 
 
 def rows_by_step(rows: Values, fitted: Values, axis: TimeAxis, steps: int) -> Integers:

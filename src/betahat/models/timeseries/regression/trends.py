@@ -51,7 +51,7 @@ def _with_trend(roles: Roles, regressors: list[int]) -> Floats:
     if (freedom := columns.shape[1] - len(columns)) < 1:
         return np.full(len(columns) - 1, np.nan)
     factor = triangle(columns.T)
-    bread: Floats = np.linalg.pinv(factor[:-1, :-1])  # a full set of seasons is collinear once it is centred
+    bread = np.asarray(np.linalg.pinv(factor[:-1, :-1]), np.float64)  # all the seasons are collinear once centred
     with np.errstate(divide="ignore", invalid="ignore"):
         ratios = bread @ factor[:-1, -1] / (norms(bread.T) * abs(factor[-1, -1])) * freedom**0.5
     return np.asarray(t_pvalue(ratios, freedom))
