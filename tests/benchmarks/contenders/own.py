@@ -75,7 +75,7 @@ def diagnose_iv(model, table, run):
 
 
 def orders(model, table, run):
-    return lambda: {"nobs": _estimate(model, table).nobs}
+    return lambda: {"params": _estimate(model, table).params}
 
 
 def adf(model, table, run):

@@ -162,7 +162,9 @@ fit_plm <- function(job, table) {
 arima_of <- function(job, table) {
   orders <- c(job$model$orders, 0, 0, 0)
   regressors <- if (length(job$model$exogenous)) as.matrix(table[job$model$exogenous])
-  arima(table$y, orders[1:3], list(order = orders[4:6], period = 12), regressors)
+  fit <- arima(table$y, orders[1:3], list(order = orders[4:6], period = 12), regressors)
+  fit$call$xreg <- regressors # predict would look for it by name
+  fit
 }
 
 # It has the regressors last.

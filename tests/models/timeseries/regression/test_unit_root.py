@@ -109,3 +109,10 @@ def test_verdicts_hold_their_level_under_a_unit_root(draw, formula, options, hyp
     fits = [draw.fit(formula, options, y=draw.series(80), x=draw.series(80)) for _ in range(200)]
     for hypothesis in hypotheses:
         assert 1 <= sum(fit.test(hypothesis).rejects for fit in fits) <= 20, hypothesis
+
+
+def test_a_stored_lag_is_a_lagged_outcome_to_the_tests_of_serial_correlation(macro):
+    data = macro.assign(u1=macro.unemp.shift())[:50]
+    made, stored = (bh.fit(f"unemp ~ {x}", data, time="quarter").diagnose() for x in ("lag(unemp)", "u1"))
+    for key in ("breusch_godfrey", "durbin_watson"):
+        assert (stored[key].text, stored[key].advice) == (made[key].text, made[key].advice)

@@ -3,8 +3,12 @@
 from collections.abc import Iterable
 
 from betahat.covariance.hac import HAC
+from betahat.design.axis import axis_of
+from betahat.design.lag_forms import level_of
 from betahat.design.schema import calls_in
+from betahat.design.stored_lags import stored_lags
 from betahat.design.values import is_lag
+from betahat.errors import DataError
 from betahat.language.terms import Term
 from betahat.language.vocabulary import inputs
 from betahat.models.linear.regression import Regression
@@ -15,6 +19,24 @@ _SMALL_GROUP = 10  # rows to an effect, up to which HC1 stays biased however man
 
 
 def has_lagged_outcome(fit: Regression, terms: Iterable[Term]) -> bool:
+    terms = list(terms)
+    return _has_written_lag(fit, terms) or _has_stored_lag(fit, terms)
+
+
+def _has_stored_lag(fit: Regression, terms: Iterable[Term]) -> bool:
+    """A column such as inf_1, in one series."""
+    if fit.time is None or fit.unit or (rows := fit.rows.in_memory) is None or fit.outcome != fit.system.width - 1:
+        return False
+    own = set(terms)
+    columns = (column for column in fit.layout.columns if column.term in own)
+    nodes = {variable.node for column in columns for variable, level in column.parts if level is None}
+    try:
+        return bool(stored_lags(rows.sample, axis_of(rows.sample), nodes, level_of(fit.formula.outcome.node)))
+    except DataError:
+        return False
+
+
+def _has_written_lag(fit: Regression, terms: Iterable[Term]) -> bool:
     if not any(map(is_lag, calls_in(fit.sample_needs))):
         return False
     outcome = set(inputs(fit.formula.outcome.node, through_lags=True))
