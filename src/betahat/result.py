@@ -43,7 +43,7 @@ from betahat.postestimation.elasticities import elasticities
 from betahat.postestimation.equations import in_turn, side_by_side
 from betahat.postestimation.fixed_effects import fixed_effects
 from betahat.postestimation.marginal import EffectMeasure, marginal_effects
-from betahat.postestimation.one_step import one_step
+from betahat.postestimation.prediction_notes import prediction_note
 from betahat.postestimation.ratios import ratios
 from betahat.postestimation.requests import At, as_call
 from betahat.postestimation.results import Results
@@ -248,7 +248,7 @@ class Fit(Shown):
         return self._with_caution(found, new)
 
     def _with_caution(self, predictions: P, new: object) -> P:
-        if caution := one_step(self._fit, new):
+        if caution := prediction_note(self._fit, new):
             predictions.attrs["notes"] = [caution.text]
             if caution.is_held_out:
                 warnings.warn(caution.text, Caution, stacklevel=3)

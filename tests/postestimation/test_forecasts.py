@@ -224,3 +224,17 @@ def test_a_trend_fitted_to_a_random_walk_comes_with_a_caution():
     with pytest.warns(bh.Caution, match="intervals too narrow"):
         bh.fit("y ~ trend()", walk).forecast(4)
     assert "serially correlated" in bh.fit("unemp ~ lag(unemp)", "usmacro").forecast(4).attrs["notes"][0]
+
+
+def test_predict_says_what_it_gives_for_arima(whole):
+    with pytest.warns(bh.Caution, match="regression alone"):
+        bh.fit("y ~ x", whole[:N], time="t", method="arima(1, 0, 0)").predict(whole[N:])
+    differenced = bh.fit("y ~ x", whole[:N], time="t", method="arima(1, 1, 0)")
+    for predict in (differenced.predict, differenced.predict_interval):
+        with pytest.raises(bh.DataError, match="use forecast"):
+            predict(whole[N:])
+
+
+def test_rows_for_a_stored_lag_need_no_time():
+    fit = bh.fit("inf ~ inf_1", "phillips", time="year")
+    close(fit.predict({"inf_1": [2.0]}), fit.params @ [1, 2])

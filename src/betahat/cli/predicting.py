@@ -23,7 +23,7 @@ from betahat.language.vocabulary import Vocabulary
 from betahat.options import READING_OPTIONS
 from betahat.postestimation import prediction
 from betahat.postestimation.equations import one_equation
-from betahat.postestimation.one_step import one_step
+from betahat.postestimation.prediction_notes import prediction_note
 from betahat.postestimation.results import Results
 from betahat.postestimation.variables import chosen_means
 from betahat.reporting.columns import read_columns
@@ -61,7 +61,7 @@ def predict(
     with spelling("--{}" if new is None else "--new-option {}=VALUE"):
         rows = open_new(new, data, job.spec, fit_options(options), new_options) or job.source
         frame = _predictions(results, rows, wanted)
-    if caution := one_step(results.fit, rows):
+    if caution := prediction_note(results.fit, rows):
         remark(caution.text)
     output.deliver(rows_to_csv(frame), path, source_files([job.source, rows]))
 

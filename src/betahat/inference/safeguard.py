@@ -100,6 +100,7 @@ def safeguard_fields(safeguard: Safeguard | None, pvalue: float) -> list[tuple[s
     if safeguard.cause:
         why = "" if math.isnan(safeguard.pvalue) else f", because {safeguard.cause}"
         fields = [("Caution", f"The conventional {numbers.p_equals(pvalue)} does not hold{why}.")]
+        fields = [] if math.isnan(pvalue) else fields
     elif safeguard.single:
         fields = [("Rests on", f"{safeguard.support}, so there is no conventional p-value")]
     else:

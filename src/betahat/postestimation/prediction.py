@@ -9,6 +9,7 @@ import pandas as pd
 from betahat.design.blocks import Block
 from betahat.errors import DataError, SpecError, listing
 from betahat.estimation.capabilities import Conditional, HasEquations, HasFitted, HasMean, require
+from betahat.estimation.error_process import HasErrorProcess
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.mean import Mean, Points
 from betahat.inference.coefficients import Coefficients
@@ -61,6 +62,7 @@ def predict(fit: FittedModel, new: object, back_transform: str | None, scale: st
 def _predict(fit: HasFitted, new: object, back_transform: str | None, scale: str) -> "pd.Series[float] | pd.DataFrame":
     if scale == "link" and back_transform is not None:
         raise SpecError('back_transform leaves the scale of the index, so it cannot go with scale="link".')
+    _require_level(fit)
     means = fit.means if scale == "response" and isinstance(fit, HasMean) else fit.indexes
     rows = new_rows(fit, new, weighted=back_transform == "mean" and _follows_weights(fit))
 
@@ -75,6 +77,14 @@ def _predict(fit: HasFitted, new: object, back_transform: str | None, scale: str
     if None in means:
         return pd.Series(columns[0], rows.index, name="prediction", copy=False)
     return pd.DataFrame(dict(zip(means, columns, strict=True)), rows.index, copy=False)
+
+
+def _require_level(fit: FittedModel) -> None:
+    if isinstance(fit, HasErrorProcess) and fit.error_process.differences:
+        raise DataError(
+            f"{fit.plan.estimator} models the changes in {fit.formula.outcome.label}, so the regressors alone do not "
+            "give its level. For the coming periods use forecast, and for the sample's own, fitted."
+        )
 
 
 def _within_groups(fit: Conditional, rows: NewRows, scale: str) -> Floats:
@@ -93,6 +103,7 @@ def predict_interval(
 ) -> pd.DataFrame:
     """The variance of a new outcome about its prediction is that of the mean, plus σ²/w for its own error."""
     model, outcome = one_equation(model, outcome)
+    _require_level(model)
     _check_interval(fit := require(model, HasMean, "intervals for predictions"), kind)
     mean, coefficients = one_mean(fit, outcome), fit.coefficients
     rows = new_rows(fit, new, weighted=(kind == "prediction" or back_transform == "mean") and _follows_weights(fit))

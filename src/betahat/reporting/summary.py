@@ -19,7 +19,7 @@ def summary(results: Results) -> list[Element]:
     fit = results.fit
     return [
         *heading(results),
-        coefficient_table(results),
+        *([coefficient_table(results)] if fit.names.labels or fit.effects else []),
         Fields(fit_statistics(fit)),
         *safeguards.section(results),
         *effects.section(results),

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
+from betahat import limits
 from betahat.errors import DataError, SpecError, counted
 from betahat.estimation.estimator import arguments_of
 from betahat.language.arithmetic import whole_number
 from betahat.language.functions import TRUTHS
 from betahat.language.nodes import Call, Node, is_call
-from betahat.models.timeseries.arima import limits
 from betahat.models.timeseries.arima.orders import Orders
 
 _EXAMPLE = "arima(1, 1, 1, seasonal=c(0, 1, 1), period=12)"
@@ -48,9 +48,9 @@ class AskedOrders(NamedTuple):
             raise SpecError(f"D alone is for orders that are chosen. Otherwise write it as in {_EXAMPLE}.", call.span)
         if seasonal is not None and (wanted is None or (wanted and "p" in given)):
             given |= zip("PDQ", _three(seasonal, "seasonal is c(P, D, Q)"), strict=True)
-        most = {"d": limits.DIFFERENCES, "D": limits.SEASONAL_DIFFERENCES, "period": limits.LAG}
+        most = {"d": limits.ARIMA_DIFFERENCES, "D": limits.ARIMA_SEASONAL_DIFFERENCES, "period": limits.ARIMA_LAG}
         numbers = {
-            name: whole_number(given[name], name, int(name == "period"), most.get(name, limits.COEFFICIENTS))
+            name: whole_number(given[name], name, int(name == "period"), most.get(name, limits.ARIMA_COEFFICIENTS))
             for name in cls._fields
             if name in given
         }
@@ -59,8 +59,8 @@ class AskedOrders(NamedTuple):
         request = cls(**numbers)
         if request.period == 1 and request.least(1).is_seasonal:
             raise SpecError("A seasonal model needs a period of at least 2, such as 4 or 12.", given["period"].span)
-        if request.least(1).width > limits.COEFFICIENTS:
-            raise SpecError(f"The orders add up to more than the limit of {limits.COEFFICIENTS}.", call.span)
+        if request.least(1).width > limits.ARIMA_COEFFICIENTS:
+            raise SpecError(f"The orders add up to more than the limit of {limits.ARIMA_COEFFICIENTS}.", call.span)
         return request
 
     @property
@@ -99,15 +99,15 @@ def _three(node: Node, form: str) -> tuple[Node, ...]:
 
 def check_size(orders: Orders, length: int, columns: int) -> None:
     lag = max(orders.ar_degree, orders.ma_degree, orders.lost)
-    if lag > limits.LAG:
+    if lag > limits.ARIMA_LAG:
         raise DataError(
-            f"{orders.text} reaches back {lag:,} periods, and the limit is {limits.LAG:,}. For so long a cycle, put "
-            "sines and cosines of trend() in the formula."
+            f"{orders.text} reaches back {lag:,} periods, and the limit is {limits.ARIMA_LAG:,}. For so long a "
+            "cycle, put sines and cosines of trend() in the formula."
         )
-    if length * max(lag, columns * (orders.p + 1) * (orders.P + 1)) > limits.CELLS:
+    if length * max(lag, columns * (orders.p + 1) * (orders.P + 1)) > limits.ARIMA_CELLS:
         raise DataError(
             f"{orders.text} is too large for {length:,} periods and {counted(columns - 1, 'regressor')}: it would take "
-            f"more than {limits.CELLS:,} cells. Use lower orders, fewer regressors or a shorter sample."
+            f"more than {limits.ARIMA_CELLS:,} cells. Use lower orders, fewer regressors or a shorter sample."
         )
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from betahat import limits
 from betahat.errors import DataError, counted, listing
 from betahat.estimation.collinearity import aliases_of, partners_of
 from betahat.estimation.reduction import Reduction
@@ -9,19 +10,15 @@ from betahat.language.terms import INTERCEPT
 from betahat.models.timeseries.var.history import SeriesHistory
 from betahat.numerics.triangular import independent, norms
 
-MOST_LAGS = 200
-MOST_SERIES = 50
-MOST_COEFFICIENTS = 5_000  # whose covariance then takes 200 MB
-
 
 def check_size(history: SeriesHistory, order: int) -> None:
     """Σ is singular unless the residual degrees of freedom are at least as many as the series."""
     count, rows = history.count, history.rows_with(order)
     width = history.exogenous + count * order
-    if count * width > MOST_COEFFICIENTS:
+    if count * width > limits.SYSTEM_COEFFICIENTS:
         raise DataError(
-            f"The model has {count * width:,} coefficients, past the limit of {MOST_COEFFICIENTS:,}. Use fewer lags, "
-            "series or terms."
+            f"The model has {count * width:,} coefficients, past the limit of {limits.SYSTEM_COEFFICIENTS:,}. Use "
+            "fewer lags, series or terms."
         )
     if rows < width + count:
         cause = " Gaps take the rows after them too." if rows + order < len(history.moments) else ""

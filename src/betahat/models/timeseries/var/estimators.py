@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar, Self
 
+from betahat import limits
 from betahat.design.blocks import Block
 from betahat.design.rows import Rows
 from betahat.errors import SpecError, listing
@@ -14,7 +15,7 @@ from betahat.estimation.plan import Plan
 from betahat.language.arithmetic import whole_number
 from betahat.language.formula import Formula
 from betahat.language.nodes import Call, Node
-from betahat.models.timeseries.var.checks import MOST_LAGS, MOST_SERIES, check_size
+from betahat.models.timeseries.var.checks import check_size
 from betahat.models.timeseries.var.error_correction import error_correction
 from betahat.models.timeseries.var.fit import SeriesFit, VARFit
 from betahat.models.timeseries.var.history import SeriesHistory
@@ -39,7 +40,7 @@ class _OfSeries(Estimator):
     @classmethod
     def with_lags(cls, given: Mapping[str, Node]) -> Self:
         order, most = (
-            whole_number(given[name], name, cls.first_p, MOST_LAGS) + 1 - cls.first_p if name in given else None
+            whole_number(given[name], name, cls.first_p, limits.VAR_LAGS) + 1 - cls.first_p if name in given else None
             for name in ("p", "max")
         )
         if order and (idle := next((name for name in ("max", "criterion") if name in given), None)):
@@ -51,8 +52,10 @@ class _OfSeries(Estimator):
 
     def adapt(self, formula: Formula) -> Formula:
         check_formula(formula, self.name.lower())
-        if len(formula.series) > MOST_SERIES:
-            raise SpecError(f"These pass the limit of {MOST_SERIES} series. Use fewer.", formula.outcome.node.span)
+        if len(formula.series) > limits.VAR_SERIES:
+            raise SpecError(
+                f"These pass the limit of {limits.VAR_SERIES} series. Use fewer.", formula.outcome.node.span
+            )
         return formula
 
     def plan(self, plan: Plan, rows: Rows[Block]) -> Planned:
@@ -102,7 +105,7 @@ class VECM(_OfSeries):
     @classmethod
     def with_arguments(cls, call: Call) -> Self:
         given = arguments_of(call, ("rank", "p", "max", "criterion"), "vecm(1, 2) or vecm(rank=1)")
-        rank = whole_number(given["rank"], "rank", 0, MOST_SERIES) if "rank" in given else None
+        rank = whole_number(given["rank"], "rank", 0, limits.VAR_SERIES) if "rank" in given else None
         return replace(cls.with_lags(given), rank=rank)
 
     def adapt(self, formula: Formula) -> Formula:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from betahat import limits
 from betahat.design.future import Future
 from betahat.errors import DataError
 from betahat.estimation.projection import Projection, require_determined
@@ -14,14 +15,12 @@ from betahat.models.timeseries.var import dynamics
 from betahat.models.timeseries.var.solved import SolvedVAR
 from betahat.numerics.arrays import Floats
 
-MOST_LOADINGS = 50_000_000  # steps × series × coefficients, which then take 400 MB
-
 
 def projections(fit: SolvedVAR, future: Future, further: Callable[[Floats], Floats] | None = None) -> list[Projection]:
     """`further` takes the formula's terms and the lags to the errors that other estimates put in each equation."""
     steps, count, exogenous, estimates = future.steps, fit.count, fit.history.exogenous, fit.estimates
-    if steps * count * len(estimates.params) > MOST_LOADINGS:
-        most = MOST_LOADINGS // (count * len(estimates.params))
+    if steps * count * len(estimates.params) > limits.VAR_CELLS:
+        most = limits.VAR_CELLS // (count * len(estimates.params))
         raise DataError(f"A model this large can be forecast at most {most:,} periods ahead. Ask for fewer.")
     terms = future.block(fit.history.base.design).matrix[:exogenous].T
     past = np.column_stack([future.history(own.node, fit.order) for own in fit.formula.series])

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from betahat import limits
 from betahat.estimation.reduction import reduce_rows
-from betahat.models.timeseries.var.checks import MOST_COEFFICIENTS, MOST_LAGS, check_size
+from betahat.models.timeseries.var.checks import check_size
 from betahat.models.timeseries.var.history import SeriesHistory
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import independent, triangle
@@ -63,10 +64,10 @@ def choose_order(history: SeriesHistory, criterion: str, most: int | None) -> Or
 def _affordable(history: SeriesHistory, wanted: int) -> int:
     """The longest order, up to `wanted`, that leaves enough rows, and at least half of those that one lag does."""
     count, half = history.count, history.rows_with(1) / 2
-    for order in range(min(wanted, MOST_LAGS), 1, -1):
+    for order in range(min(wanted, limits.VAR_LAGS), 1, -1):
         width = history.exogenous + count * order
         enough = max(half, history.exogenous + _ROWS_TO_A_COEFFICIENT * count * order + count)
-        if count * width <= MOST_COEFFICIENTS and history.rows_with(order) >= enough:
+        if count * width <= limits.SYSTEM_COEFFICIENTS and history.rows_with(order) >= enough:
             return order
     return 1
 

@@ -7,13 +7,13 @@ from numbers import Integral
 
 import numpy as np
 
+from betahat import limits
 from betahat.design.whitening import Whitened
 from betahat.errors import HypothesisError, SpecError, counted
 from betahat.estimation.reduction import factor_of
 from betahat.inference.distributions import chi2_pvalue, f_pvalue
 from betahat.inference.findings import Finding, chi2_finding, judged, tempered
 from betahat.models.timeseries.arch import arch_test
-from betahat.models.timeseries.var.checks import MOST_LAGS
 from betahat.models.timeseries.var.dynamics import cholesky_of
 from betahat.models.timeseries.var.solved import SolvedVAR
 from betahat.numerics.arrays import Floats
@@ -32,8 +32,8 @@ class ResidualTests:
     asked: int | None = None  # lags
 
     def __post_init__(self) -> None:
-        if (lags := self.asked) is not None and not (isinstance(lags, Integral) and 1 <= lags <= MOST_LAGS):
-            raise SpecError(f"lags is a whole number from 1 to the limit of {MOST_LAGS}, not {lags!r}.")
+        if (lags := self.asked) is not None and not (isinstance(lags, Integral) and 1 <= lags <= limits.VAR_LAGS):
+            raise SpecError(f"lags is a whole number from 1 to the limit of {limits.VAR_LAGS}, not {lags!r}.")
 
     @property
     def lags(self) -> int:

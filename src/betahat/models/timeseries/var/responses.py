@@ -7,6 +7,7 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
+from betahat import limits
 from betahat.errors import DataError, SpecError
 from betahat.inference.distributions import check_level
 from betahat.models.timeseries.var import dynamics
@@ -14,10 +15,6 @@ from betahat.models.timeseries.var.bootstrap import Drawn, Reselect, block_lengt
 from betahat.models.timeseries.var.solved import SolvedVAR, in_lags
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import triangle
-
-MOST_STEPS = 1_000
-MOST_DRAWS = 100_000
-MOST_RESPONSES = 50_000_000  # in all the draws together, which then take 400 MB
 
 _BATCH_CELLS = 2**21
 _FEWEST_BEYOND = 1  # draws outside each end of a band
@@ -105,19 +102,22 @@ def _finite(values: Floats) -> Floats:
 
 
 def _check_steps(h: object, least: int) -> None:
-    if isinstance(h, bool) or not isinstance(h, Integral) or not least <= int(h) <= MOST_STEPS:
-        raise SpecError(f"h counts steps: a whole number from {least} to the limit of {MOST_STEPS:,}, not {h!r}.")
+    if isinstance(h, bool) or not isinstance(h, Integral) or not least <= int(h) <= limits.RESPONSE_STEPS:
+        raise SpecError(
+            f"h counts steps: a whole number from {least} to the limit of {limits.RESPONSE_STEPS:,}, not {h!r}."
+        )
 
 
 def _check_draws(seed: object, draws: object, tail: float, cells: int) -> None:
     if seed is not None and (not isinstance(seed, Integral) or int(seed) < 0):
         raise SpecError("seed is a whole number from 0, or None for fresh draws.")
     fewest = math.ceil(round(_FEWEST_BEYOND / tail, 6)) - 1
-    if not isinstance(draws, Integral) or not (draws == 0 or fewest <= int(draws) <= MOST_DRAWS):
+    if not isinstance(draws, Integral) or not (draws == 0 or fewest <= int(draws) <= limits.RESPONSE_DRAWS):
         raise SpecError(
-            f"At this level, draws is a whole number from {fewest:,} to the limit of {MOST_DRAWS:,}, or 0 for no bands."
+            f"At this level, draws is a whole number from {fewest:,} to the limit of {limits.RESPONSE_DRAWS:,}, "
+            "or 0 for no bands."
         )
-    if int(draws) * cells > MOST_RESPONSES:
+    if int(draws) * cells > limits.VAR_CELLS:
         raise SpecError(
-            f"So many draws of {cells:,} responses pass the limit of {MOST_RESPONSES:,}. Ask for fewer steps or draws."
+            f"So many draws of {cells:,} responses pass the limit of {limits.VAR_CELLS:,}. Take fewer steps or draws."
         )

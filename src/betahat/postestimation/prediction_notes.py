@@ -1,25 +1,30 @@
-"""A prediction that reads lags of the outcome looks one step ahead, however late its row. This says so."""
+"""A prediction from a model of time series is easily taken for a forecast. This says what it is."""
 
 from contextlib import suppress
 from typing import NamedTuple
 
 from betahat.design.axis import axis_of
+from betahat.design.sample import columns_of
 from betahat.errors import DataError, listing
 from betahat.estimation.capabilities import Forecasts, HasEquations
+from betahat.estimation.error_process import HasErrorProcess
 from betahat.estimation.fitted import FittedModel
 from betahat.language.dating import lags_by_column
 from betahat.postestimation.forecasts import regressors, stored_past
 from betahat.postestimation.new_rows import new_rows
 
 
-class OneStep(NamedTuple):
+class PredictionNote(NamedTuple):
     text: str
     is_held_out: bool  # whether some row is so far past the sample that it could pass for a forecast
 
 
-def one_step(fit: FittedModel, new: object) -> OneStep | None:
+def prediction_note(fit: FittedModel, new: object) -> PredictionNote | None:
     if not isinstance(fit, Forecasts):
         return None
+    if isinstance(fit, HasErrorProcess):
+        text = "Each prediction is of the regression alone, and ignores past errors. For coming periods, use forecast."
+        return PredictionNote(text, _is_held_out(fit, new, 0))
     latest, read = (lags_by_column(own.node for own in side) for side in (fit.forecast_of, regressors(fit)))
     gaps = {name: lag - latest[name] for name, lag in read.items() if lag > latest.get(name, lag)}
     names = list(gaps)
@@ -34,11 +39,20 @@ def one_step(fit: FittedModel, new: object) -> OneStep | None:
         f"Each prediction uses the actual lags of {listing(names)} in the rows given, so it looks only {ahead} "
         "ahead. To look further from the end of the sample, use forecast."
     )
+    return PredictionNote(text, _is_held_out(fit, new, reach))
+
+
+def _is_held_out(fit: FittedModel, new: object, reach: int) -> bool:
+    """Whether a new row is more than `reach` periods past the sample. Rows that cannot be placed may be, if many."""
     first = next(iter(fit.equations.values())) if isinstance(fit, HasEquations) else fit
-    fitted, rows = fit.rows.whole("lags").sample, new_rows(first, new, weighted=False).matrix.sample
-    if fit.time is None:  # only the data themselves can be placed
-        is_own = rows.values.table.index.equals(fitted.values.table.index)
-        last, newest = (own.values.dated.periods[own.rows()].max(initial=0) for own in (fitted, rows))
-        return OneStep(text, bool(not is_own or newest > last + reach))
-    last, newest = (own.values.period_numbers[own.rows()].max(initial=0) for own in (fitted, rows))
-    return OneStep(text, bool(newest > last + reach))
+    rows = new_rows(first, new, weighted=False).matrix.sample
+    with suppress(DataError):  # predicting needs neither the fit's rows nor a regular calendar
+        fitted, table = fit.rows.whole("lags").sample, rows.values.table
+        if fit.time is None:
+            is_placed = table.index.equals(fitted.values.table.index)
+        else:
+            is_placed = set(columns_of(fit.time.node)) <= set(table.names)
+        if is_placed:
+            last, newest = (own.values.period_numbers[own.rows()].max(initial=0) for own in (fitted, rows))
+            return bool(newest > last + reach)
+    return len(rows) > reach
