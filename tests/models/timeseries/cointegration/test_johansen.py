@@ -7,10 +7,15 @@ from betahat.models.timeseries.cointegration.bootstrap import _paths
 from betahat.models.timeseries.cointegration.corrections import Corrections
 from betahat.models.timeseries.cointegration.johansen import limiting, trace_statistics
 from betahat.models.timeseries.cointegration.lone import lone_pvalues
-from betahat.models.timeseries.cointegration.reduced_rank import reduced_rank
+from betahat.models.timeseries.cointegration.reduced_rank import from_factor
+from betahat.numerics.triangular import triangle
 from wandering import arma, walk, with_gaps
 
 SERIES = ["log(realcons)", "log(realdpi)", "log(realinv)"]
+
+
+def reduced_rank(differences, levels, others):
+    return from_factor(triangle(np.c_[others, levels, differences]), len(levels), differences.shape[1], levels.shape[1])
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import numpy as np
 
 from betahat.errors import DataError, counted
 from betahat.numerics.arrays import EPSILON, Floats
-from betahat.numerics.triangular import independent, norms, solve, triangle
+from betahat.numerics.triangular import independent, norms, solve
 
 _ROUNDING = 64 * EPSILON  # of a column's length: what the data's own rounding and the QR leave of an exact combination
 
@@ -25,14 +25,9 @@ class ReducedRank(NamedTuple):
     nobs: int
 
 
-def reduced_rank(differences: Floats, levels: Floats, others: Floats) -> ReducedRank:
-    """Each has a row for each period that is used. `levels` may end in terms that are restricted to the relations."""
-    stacked = np.concatenate([others.T, levels.T, differences.T]).T
-    return from_factor(triangle(stacked, overwrite=True), len(stacked), differences.shape[1], levels.shape[1])
-
-
 def from_factor(factor: Floats, nobs: int, series: int, levels: int) -> ReducedRank:
-    """From the triangular factor of [others, levels, differences], of which the last two have these many columns."""
+    """From the triangular factor of [others, levels, differences], of which the last two have these many columns.
+    The levels may end in terms that are restricted to the relations."""
     if nobs < len(factor):
         raise DataError(
             f"{counted(nobs, 'period')} are too few to estimate the cointegrating relations, which take at least "

@@ -127,6 +127,8 @@ class Weighing:
         why = f"Johansen's trace test finds {relations}"
         if search.found.rank and self.residual.finding.rejects:
             why += ", and the Engle-Granger test also finds cointegration."
+        elif search.found.pvalues[0] <= STRICT and self.residual.finding.pvalue < SIGNIFICANCE:
+            why += ", firmly, and the Engle-Granger test leans the same way."
         elif search.found.pvalues[0] <= STRICT:
             why += f", firmly. The Engle-Granger test misses it, as it can if {self.labels[0]} plays little part."
         else:
