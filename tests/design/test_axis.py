@@ -70,7 +70,14 @@ def test_without_time_the_index_is_continued():
 
 
 @pytest.mark.parametrize(
-    "column", [{"year": np.arange(1960, 2020)}, {"Date": MONTHS.astype(str)}, {"period": np.arange(N)}]
+    "column",
+    [
+        {"year": np.arange(1960, 2020)},
+        {"Date": MONTHS.astype(str)},
+        {"period": np.arange(N)},
+        {"t": MONTHS},
+        {"sale_date": WEEKS},
+    ],
 )
 def test_newest_first_rows_need_their_time(column):
     data, (name,) = pd.DataFrame({**column, "y": Y}), column
@@ -80,8 +87,16 @@ def test_newest_first_rows_need_their_time(column):
         np.testing.assert_allclose(bh.fit(formula, data.iloc[::-1], time=name).params, bh.fit(formula, data).params)
 
 
+def test_one_year_does_not_vouch_for_the_order_of_its_days():
+    data = pd.DataFrame({"year": 2020, "date": pd.date_range("2020-01-01", periods=N), "y": Y})
+    with pytest.raises(bh.DataError, match="by date they run from newest"):
+        bh.series("y", data.iloc[::-1])
+
+
 def test_seasons_and_durations_are_not_taken_for_times():
-    data = pd.DataFrame({"month": MONTHS.month, "time": np.abs(Y), "day": "x", "y": Y})
+    data = pd.DataFrame(
+        {"month": MONTHS.month, "time": np.abs(Y), "day": "x", "weeks_left": np.arange(N, 0, -1), "y": Y}
+    )
     assert len(bh.fit("y ~ lag(y)", data).forecast(1)) == 1
     assert len(bh.fit("y ~ lag(y)", data.assign(year=MONTHS.year)).forecast(1)) == 1
 

@@ -9,7 +9,7 @@ from betahat.cli import output
 from betahat.cli.fitting import job_of, spelling
 from betahat.cli.options import READING, SERIES, fit_options, given
 from betahat.cli.output import View
-from betahat.cli.predicting import open_new
+from betahat.cli.predicting import check_new, open_new
 from betahat.display.document import Element
 from betahat.display.sheets import rows_to_csv
 from betahat.drawing.pictures import format_of, picture
@@ -65,13 +65,14 @@ def examine(expressions: Sequence[str], data: str, options: Options, *, together
 def forecast(spec: str, data: str | None, new_options: Mapping[str, str], options: Options) -> None:
     is_csv = options["format"] is None and Path(options["output"] or "").suffix.lower() == ".csv"
     _check_outputs(options, is_csv=is_csv)
+    check_new(path := options["new"], data, new_options)
     level = check_level(0.95 if options["level"] is None else options["level"])
     with spelling():
         job = job_of(spec, data, fit_options(options))
         results = replace(job, spec=replace(job.spec, hypotheses=())).run()
     fit = forecasts.forecaster(results.fit)
-    with spelling("--{}" if options["new"] is None else "--new-option {}=VALUE"):
-        new = open_new(options["new"], data, job.spec, fit_options(options), new_options)
+    with spelling("--{}" if path is None else "--new-option {}=VALUE"):
+        new = None if path is None else open_new(path, job.spec, fit_options(options), new_options)
         held_out = accuracy.held_out(fit, new)
         future = forecasts.future_of(fit, (held_out or None) if options["steps"] is None else options["steps"], new)
         found = forecasts.outlook(fit, future, options["back_transform"])

@@ -53,28 +53,29 @@ def predict(
     for flag, value in (("--interval", wanted.interval), ("--outcome", wanted.outcome)):
         if value is not None and wanted.scale not in (None, "response"):
             raise SpecError(f"{flag} is for the outcome's own scale. Leave out --scale or {flag}.")
+    check_new(new, data, new_options)
     output.check_names(path, is_csv=True)
     output.check_places(path)
     with spelling():
         job = job_of(spec, data, fit_options(options))
         results = replace(job, spec=replace(job.spec, hypotheses=())).run()
     with spelling("--{}" if new is None else "--new-option {}=VALUE"):
-        rows = open_new(new, data, job.spec, fit_options(options), new_options) or job.source
+        rows = job.source if new is None else open_new(new, job.spec, fit_options(options), new_options)
         frame = _predictions(results, rows, wanted)
     if caution := prediction_note(results.fit, rows):
         remark(caution.text)
     output.deliver(rows_to_csv(frame), path, source_files([job.source, rows]))
 
 
-def open_new(
-    path: str | None, data: str | None, spec: Spec, options: Mapping[str, Any], own: Mapping[str, str]
-) -> Source | None:
-    if path is None:
-        if own:
-            raise SpecError("--new-option says how to read the file of --new, but there is none.")
-        return None
+def check_new(path: str | None, data: str | None, own: Mapping[str, str]) -> None:
+    """Before DATA is read."""
+    if own and path is None:
+        raise SpecError("--new-option says how to read the file of --new, but there is none.")
     if data == path == "-":
         raise DataError("Standard input can give DATA or --new, but not both.")
+
+
+def open_new(path: str, spec: Spec, options: Mapping[str, Any], own: Mapping[str, str]) -> Source:
     if unknown := [name for name in own if name not in READING_OPTIONS]:
         raise SpecError(f"--new-option has no {listing(unknown)}. It takes {listing(list(READING_OPTIONS))}.")
     reading = {name: as_count(text) if READING_OPTIONS[name].kind is int else text for name, text in own.items()}
