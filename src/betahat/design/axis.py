@@ -104,5 +104,7 @@ def _of_index(table: DataTable) -> tuple[Dates, bool]:
             if len(skips := np.flatnonzero(np.diff(frequency.periods_of(index, Name("the index"))) > 1)):
                 raise DataError(f"The index skips a period after {level_text(index[skips[0]])}. {INDEX_CURE}")
             return Dates(index, rows, frequency), True
+    if isinstance(index, pd.RangeIndex) and index.step == 1:
+        return Dates(index, rows, _ROW_NUMBERS), False
     is_counted = index.dtype.kind in "iu" and bool((np.diff(index.to_numpy()) == 1).all())
     return Dates(index if is_counted else whole_numbers(0, len(rows)), rows, _ROW_NUMBERS), False

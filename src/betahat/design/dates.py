@@ -97,7 +97,8 @@ class Dates:
         assert frequency.scale is not None
         if are_numbers(dates):
             step = frequency.step * frequency.scale.length if frequency.scale.estimated else frequency.step
-            return dates + step * ahead
+            numbers: Times = pd.Index(np.asarray(dates) + step * ahead, copy=False)
+            return numbers
         if isinstance(dates, pd.PeriodIndex):
             code = dates.freqstr
             if isinstance(days := for_counting(dates), pd.DatetimeIndex):

@@ -32,6 +32,7 @@ from betahat.postestimation.levels import Logged
 from betahat.postestimation.variables import right_side
 
 COLUMNS = ("forecast", "std_error", "lower", "upper")
+_HEADER = pd.Index(COLUMNS)
 _BACK_TRANSFORMS = ("levels", "median", "mean")  # the first two are one
 _FEWEST_USUAL_STEPS = 8
 
@@ -100,7 +101,7 @@ class Outlook:
     def table(self, level: float) -> pd.DataFrame:
         with np.errstate(all="ignore"):
             values = np.hstack([[path.forecast, path.std_error, *path.interval(level)] for path in self.paths])
-        table = pd.DataFrame(values.T, self.index, list(COLUMNS))
+        table = pd.DataFrame(values.T, self.index, _HEADER.view(), copy=False)
         if self.notes:
             table.attrs["notes"] = self.notes
         return table
