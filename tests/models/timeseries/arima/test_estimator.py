@@ -23,7 +23,11 @@ NOISE, LINE = simulated(60), 0.1 * np.arange(60)
         ("arima(1, 0, 1, seasonal=c(1, 0, 0), period=1)", "at least 2"),
         ("arima(1, order=c(1, 0, 1))", "once"),
         ("arima(1, 0, 1, lags=2)", "takes p, d, q"),
-        ("arima(30, 1, 30)", "too short"),
+        ("arima(0, 0, 40, seasonal=c(30, 0, 0), period=2)", "limit of 60"),
+        ("arima(20, 0, 20)", "both p and q"),
+        ("arima(59, 1, 0)", "too short"),
+        ("arima(seasonal=TRUE)", "period=12"),
+        ("arima(seasonal=TRUE, period=1)", "at least 2"),
         ("arima(0, 0, 0, seasonal=c(1, 1, 0), period=30)", "seasonal lag of 30"),
     ],
 )
@@ -98,6 +102,16 @@ def test_what_differencing_removes_is_dropped_even_with_gaps():
     assert "Dropped trend() because it is collinear with drift." in fit.notes
     assert "Dropped season()[T.Q2] because differencing removes it." in fit.notes
     np.testing.assert_allclose(fit.forecast(2, {"x": [0, 1]}), plain.forecast(2, {"x": [0, 1]}), rtol=1e-6)
+
+
+@pytest.mark.parametrize("method", ["arima(1, 0, 0)", "arima(1, 1, 0)", "arima(0, 1, 1, seasonal=c(0, 1, 0))"])
+@pytest.mark.parametrize(("past", "same", "other"), [("2 * x", [2, 4], [2, 5]), ("0 * x", [0, 0], [0, 1])])
+def test_a_forecast_that_depends_on_what_was_dropped_is_refused(method, past, same, other):
+    data = quarterly(gaps=[117]).eval(f"z = {past}")
+    fit, plain = (bh.fit(f"level ~ {terms}", data, method=method, time="quarter") for terms in ("x + z", "x"))
+    np.testing.assert_allclose(fit.forecast(2, {"x": [1, 2], "z": same}), plain.forecast(2, {"x": [1, 2]}), rtol=1e-6)
+    with pytest.raises(bh.Error, match="2010Q2 depends on z"):
+        fit.forecast(2, {"x": [1, 2], "z": other})
 
 
 def test_two_differences_leave_no_intercept():

@@ -118,7 +118,8 @@ def test_intervals_carry_the_error_of_the_coefficients():
 
 def test_predictions_are_of_the_regression_with_the_errors_own_variance():
     fit = fitted("arima(1, 0, 0)")
-    found, phi = fit.predict_interval({"x": [0.0]}).iloc[0], fit.params["ar[1]"]
+    with pytest.warns(bh.Caution, match="use forecast"):
+        found, phi = fit.predict_interval({"x": [0.0]}).iloc[0], fit.params["ar[1]"]
     assert found["prediction"] == pytest.approx(fit.params["Intercept"])
     assert found["std_error"] ** 2 == pytest.approx(fit.sigma**2 / (1 - phi**2) + fit.std_errors["Intercept"] ** 2)
 

@@ -7,9 +7,11 @@ import pytest
 import betahat as bh
 from arima_series import airline, log_densities, of, one_step, quarterly, simulated
 from betahat.models.timeseries.arima.banded import Complete
+from betahat.models.timeseries.arima.gaps import Gapped
 from betahat.models.timeseries.arima.likelihood import ar_lags
 from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.spliced import Spliced, end_lengths
+from betahat.models.timeseries.arima.spliced_gaps import SplicedGaps
 
 ONE, TWO, SEASONAL = [1, -1], [1, -2, 1], [1, -1, 0, 0, -1, 1]
 MODELS = [
@@ -100,8 +102,24 @@ def test_splicing_a_long_series_changes_nothing(ar):
     np.testing.assert_allclose(spliced.log_determinant, whole.log_determinant, atol=1e-10)
 
 
-def test_a_long_series_is_forecast_from_its_end_alone_and_exactly():
+@pytest.mark.parametrize("orders", [Orders(1, 0, 1), Orders(1, 2, 1), Orders(0, 1, 1, 1, 1, 0, 4)])
+def test_splicing_a_long_series_with_gaps_changes_nothing(orders, monkeypatch):
+    n, coefficients = 9000, np.array([[0.7, 0.4], [0.3, -0.7], [-0.5, 0.1]])
+    columns, polynomials = np.array([np.ones(n), simulated(n, [0.8])]), orders.polynomials(coefficients)
+    scattered = np.random.default_rng(0).integers(1, n, n // 50)
+    gaps = np.unique([1, 2, *scattered, *range(700, 715), n + orders.lost - 2])
+    arguments = columns, ar_lags(orders), gaps, orders.differencing, orders.ma_degree
+    whole = Gapped(*arguments).sums(*polynomials)
+    monkeypatch.delattr(Gapped, "sums")  # so that it cannot fall back on that
+    spliced = SplicedGaps(*arguments).sums(*polynomials, end_lengths(orders, coefficients))
+    np.testing.assert_allclose(spliced.products, whole.products, rtol=1e-11, atol=1e-8)
+    np.testing.assert_allclose(spliced.log_determinant, whole.log_determinant, atol=1e-9)
+
+
+@pytest.mark.parametrize("gaps", [[], [-2, -3, -40, -500]])
+def test_a_long_series_is_forecast_from_its_end_alone_and_exactly(gaps):
     y = 5 + simulated(20_000, [0.7], [0.5])
+    y[gaps] = np.nan
     fit = of(y, "arima(1, 0, 1)")
     assert (np.abs(fit.params - [5, 0.7, 0.5]) < 3 * fit.std_errors).all()
     ahead = one_step(y[-150:] - fit.params["Intercept"], fit.params, steps=4)[2]

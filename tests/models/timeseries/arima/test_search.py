@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import betahat as bh
@@ -29,6 +30,13 @@ def test_an_overdifferenced_series_has_its_root_on_the_circle():
     assert "arima(0, 0, 0)" in fit.notes[0]
     assert np.isnan(fit.pvalues["ma[1]"])
     assert fit.test("ma[1] = 0", "lr").rejects
+
+
+@pytest.mark.parametrize("true", [-1, -0.993])
+def test_a_long_series_leaps_to_the_circle_only_if_its_top_is_there(true):
+    fit = of(simulated(20_000, ma=[true], seed=2), "arima(0, 0, 1)", "y ~ 0")
+    assert fit.params["ma[1]"] == pytest.approx(true, abs=2e-3)
+    assert fit.loglik >= fit.restrict(f"ma[1] = {true}").loglik - 1e-6
 
 
 def test_roots_that_cancel_are_named_and_not_tested():
@@ -79,6 +87,20 @@ def test_the_differences_are_mostly_right(d):
         return of(y, "arima").orders_tried["d"].iloc[0]
 
     assert sum(chosen(seed) == d for seed in range(20)) >= 17
+
+
+def test_seasonal_dummies_do_not_pass_for_a_seasonal_autocorrelation():
+    def has_seasonal_part(seed, ar):
+        data = {"y": simulated(72 if len(ar) == 1 else 180, ar, seed=seed)}
+        data["month"] = pd.period_range("1990-01", periods=len(data["y"]), freq="M")
+        return "[12]" in bh.fit("y ~ season()", data, time="month", method="arima").estimator
+
+    assert sum(has_seasonal_part(seed, [0.5]) for seed in range(8)) <= 2
+    assert has_seasonal_part(0, [0] * 11 + [0.6])
+
+
+def test_a_series_too_short_for_seasons_says_so():
+    assert "fewer than 3 cycles of 12" in of(simulated(30), "arima(period=12)").notes[0]
 
 
 def test_the_differences_are_those_of_the_regressions_errors():

@@ -8,7 +8,6 @@ climbers need go to the likelihood in one call, which on a short series costs li
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from scipy.linalg import lapack
 
 from betahat.models.timeseries.arima.likelihood import ArmaLikelihood, Concentrated
 from betahat.models.timeseries.arima.space import Space
-from betahat.numerics.arrays import Floats
+from betahat.numerics.arrays import Floats, Integers
 
 _STEP = 4e-3  # of a standard error. Differences then err by its square, and by rounding over its square
 _LONGEST_STEP = 2e-3  # in the coordinates, where the likelihood is flat
@@ -38,21 +37,17 @@ FINE = Goal(1e-7, is_central=True)
 
 
 @lru_cache(maxsize=64)
-def _stencil(size: int, is_central: bool) -> tuple[Floats, Floats]:
-    """The moves 0, +eᵢ, −eᵢ and ±(eᵢ + eⱼ); and the weights on their gains that give the information."""
-    identity, pairs = np.eye(size), list(combinations(range(size), 2))
-    mixed = np.array([identity[i] + identity[j] for i, j in pairs]).reshape(len(pairs), size)
+def _stencil(size: int, is_central: bool) -> tuple[Floats, Integers, Floats]:
+    """The moves 0, +eᵢ, −eᵢ and ±(eᵢ + eⱼ). Then for each entry of the information on or above the diagonal, the moves
+    whose gains make it, and their weights."""
+    identity, (i, j), own = np.eye(size), np.triu_indices(size, 1), np.arange(size)
+    mixed, places = identity[i] + identity[j], 1 + 2 * size + np.arange(len(i))
     moves = np.vstack([np.zeros(size), identity, -identity, mixed, *([-mixed] if is_central else [])])
-    weights = np.zeros((size, size, len(moves)))
-    for i in range(size):
-        weights[i, i, [1 + i, 1 + size + i]] = -1.0
-    for place, (i, j) in enumerate(pairs, 1 + 2 * size):
-        if is_central:
-            weights[i, j, [place, place + len(pairs)]] = -0.5
-            weights[i, j, [1 + i, 1 + j, 1 + size + i, 1 + size + j]] = 0.5
-        else:
-            weights[i, j, [place, 1 + i, 1 + j]] = -1.0, 1.0, 1.0
-    return moves, weights
+    terms = [places, 1 + i, 1 + j, *([places + len(i), 1 + size + i, 1 + size + j] if is_central else [])]
+    sources, weights = np.zeros((size, size, len(terms)), dtype=np.intp), np.zeros((size, size, len(terms)))
+    sources[i, j], weights[i, j] = np.transpose(terms), [-0.5, 0.5, 0.5] * 2 if is_central else [-1.0, 1.0, 1.0]
+    sources[own, own, :2], weights[own, own, :2] = np.transpose([1 + own, 1 + size + own]), -1.0
+    return moves, sources, weights
 
 
 class Site(NamedTuple):
@@ -113,7 +108,8 @@ class Climber:
             return None
         if not size:
             return Site(self.trial, value, self.axes, [], [], profile, np.zeros((0, 0)))
-        information = _stencil(size, goal.is_central)[1] @ gains / (steps * steps[:, None])
+        _, sources, weights = _stencil(size, goal.is_central)
+        information = np.vecdot(gains[sources], weights) / (steps * steps[:, None])
         curvatures, turn, _ = lapack.dsyev(information)
         differences = turn.T / (2 * steps)
         slopes = differences @ (gains[1 : size + 1] - gains[size + 1 : 2 * size + 1])
@@ -167,6 +163,12 @@ class Climber:
         """A new climb from where this one ended."""
         climber = Climber(self.trial, self.axes, 1)
         climber.steps = self.steps
+        return climber
+
+    def leapt(self, point: Floats, nobs: int) -> "Climber":
+        """A new climb from a point on the unit circle, across which a standard error is of the order of 1/n."""
+        climber = Climber(point, self.axes, 1)
+        climber.steps = np.append(self.steps[:-1], _STEP / nobs)
         return climber
 
 

@@ -25,6 +25,11 @@ class WhitenedSums(NamedTuple):
     log_determinant: Floats  # of Σ; infinite where rounding leaves that indefinite
 
     @classmethod
+    def of(cls, errors: Floats, deviations: Floats) -> "WhitenedSums":
+        """From what `whitened_by` gives."""
+        return cls(np.vecdot(errors[:, :, None], errors[:, None]), 2 * np.log(deviations).sum(axis=1))
+
+    @classmethod
     def joined(cls, parts: "list[WhitenedSums]") -> "WhitenedSums":
         return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -106,15 +111,19 @@ def _inside(width: int) -> Floats:
     return np.tri(width)[::-1].copy()
 
 
-def _factored(band: Floats) -> tuple[Floats, list[int]]:
-    """The Cholesky factor in place of the band, and the models that have none, which get the identity."""
+def whitened_by(band: Floats, columns: Floats) -> tuple[Floats, Floats]:
+    """L⁻¹z by model, column and period, for z by column, model and period; and the diagonal of L, which is infinite for
+    a model that has no Cholesky factor. Both arguments are overwritten."""
     models, length, width = band.shape
     failed, first = list[int](), 0
     while first < models and (row := lapack.dpbtrf(band[first:].reshape(-1, width).T, lower=1, overwrite_ab=1)[1]):
         first += (row - 1) // length + 1
         band[first - 1] = np.eye(1, width)
         failed.append(first - 1)
-    return band, failed
+    solved = lapack.dtbtrs(band.reshape(-1, width).T, columns.reshape(len(columns), -1).T, uplo="L", overwrite_b=1)[0]
+    if failed:
+        band[failed] = np.inf
+    return solved.T.reshape(columns.shape).transpose(1, 0, 2), band[:, :, 0]
 
 
 class Complete:
@@ -127,22 +136,15 @@ class Complete:
         for j, lag in enumerate(lags.tolist()[1:] if p < length else [], 1):
             self.lagged[:, j, p:] = columns[:, p - lag : length - lag]
 
+    def filtered(self, ar: Floats) -> Floats:
+        """z, by column, model and period."""
+        return (ar if len(self.lags) == ar.shape[1] else ar[:, self.lags]) @ self.lagged
+
     def whitened(self, ar: Floats, ma: Floats) -> tuple[Floats, Floats]:
-        """L⁻¹z by model, column and period; and the diagonal of L, which is the one-step error's deviation over σ."""
-        count, _, length = self.lagged.shape
-        factor, failed = _factored(covariance_band(ar, ma, length))
-        filtered = (ar if len(self.lags) == ar.shape[1] else ar[:, self.lags]) @ self.lagged
-        band, right = factor.reshape(-1, factor.shape[2]).T, filtered.reshape(count, -1).T
-        solved = lapack.dtbtrs(band, right, uplo="L", overwrite_b=1)[0]
-        if failed:
-            factor[failed] = np.inf
-        return solved.T.reshape(count, -1, length).transpose(1, 0, 2), factor[:, :, 0]
+        """The standardised one-step errors, and their deviations over σ before that."""
+        return whitened_by(covariance_band(ar, ma, self.lagged.shape[2]), self.filtered(ar))
 
     def sums(self, ar: Floats, ma: Floats) -> WhitenedSums:
         count, _, length = self.lagged.shape
-        parts = []
-        for some in batches(len(ar), length * max(ar.shape[1], ma.shape[1], count)):
-            errors, deviations = self.whitened(ar[some], ma[some])
-            products = np.vecdot(errors[:, :, None], errors[:, None])
-            parts.append(WhitenedSums(products, 2 * np.log(deviations).sum(axis=1)))
-        return WhitenedSums.joined(parts)
+        some = batches(len(ar), length * max(ar.shape[1], ma.shape[1], count))
+        return WhitenedSums.joined([WhitenedSums.of(*self.whitened(ar[own], ma[own])) for own in some])

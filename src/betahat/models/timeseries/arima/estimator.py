@@ -76,6 +76,7 @@ class ARIMA(Estimator):
             plan = _with_orders(plan, levels, least)
             return Planned(plan, partial(self._given, plan, levels, least))
         model = replace(plan.model, description=f"{_EXACT}, with the orders that AICc chooses")
+        plan = replace(plan, remarks=plan.remarks + request.remarks(levels.axis.season, levels.axis.length))
         return Planned(replace(plan, model=model), partial(self._chosen, plan, levels, least))
 
     @staticmethod

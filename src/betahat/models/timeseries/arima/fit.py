@@ -110,7 +110,7 @@ class ArimaFit(
     def projections(self, future: Future) -> Sequence[Projection]:
         refuse_lagged_outcome(self.formula, future.steps)
         root = np.dot(np.eye(self.maximum.free), self.meat.root)
-        return [projection(self.series, self.maximum, root, self.formula.outcome, future)]
+        return [projection(self.series, self.maximum, self.coefficients.aliases, root, self.formula.outcome, future)]
 
     def vif(self) -> "pd.Series[float]":
         """Of the regressors as they are differenced, about any intercept or drift."""

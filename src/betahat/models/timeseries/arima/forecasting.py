@@ -4,12 +4,15 @@ The coming periods are gaps like any other, so `gaps` gives their expected value
 past the longest lag, both follow φ(B) and the differencing alone.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from betahat.design.future import Future
 from betahat.design.sample import columns_of
 from betahat.errors import DataError, counted
-from betahat.estimation.projection import Projection
+from betahat.estimation.projection import Projection, require_determined
+from betahat.inference.estimability import Alias
 from betahat.language.dating import dated_parts
 from betahat.language.formula import Formula
 from betahat.language.nodes import Name
@@ -19,10 +22,11 @@ from betahat.models.timeseries.arima.innovations import step_along
 from betahat.models.timeseries.arima.likelihood import ar_lags
 from betahat.models.timeseries.arima.maximum import Summit
 from betahat.models.timeseries.arima.orders import Orders
-from betahat.models.timeseries.arima.polynomials import divided, impulse_response
+from betahat.models.timeseries.arima.polynomials import impulse_response
 from betahat.models.timeseries.arima.series import Series
 from betahat.models.timeseries.arima.spliced import end_lengths
 from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.recursion import recursion
 
 _NEGLIGIBLE = 1e-12  # of the largest variance among the first steps; doubt about the state that is less is rounding
 
@@ -35,7 +39,7 @@ def _continued(first: Floats, whole_ar: Floats, steps: int) -> Floats:
     pulses = np.zeros((len(first), steps))
     for pulse, row in zip(pulses, first, strict=True):
         pulse[:count] = np.convolve(row, whole_ar)[:count]
-    return divided(pulses, whole_ar)
+    return recursion(whole_ar, pulses.T).T
 
 
 class _Ahead:
@@ -48,16 +52,20 @@ class _Ahead:
         gaps = np.append(gaps, columns.shape[1] + np.arange(self.count))
         self.gapped = Gapped(extended, ar_lags(orders), gaps, orders.differencing, orders.ma_degree)
 
-    def paths(self, arma: Floats) -> Floats:
-        """Each column's forecasts."""
-        ar, ma = self.orders.polynomials(arma[None])
-        first = self.last + self.gapped.corrections(ar, ma)[0, :, -self.count :]
-        return _continued(first, np.convolve(ar[0], self.orders.differencing), self.steps)
+    def paths(self, models: Floats) -> Floats:
+        """The forecasts by model and column, for rows of ARMA coefficients."""
+        ar, ma = self.orders.polynomials(models)
+        firsts, differencing = (
+            self.last + self.gapped.corrections(ar, ma)[:, :, -self.count :],
+            self.gapped.differencing,
+        )
+        each = zip(firsts, ar, strict=True)
+        return np.array([_continued(first, np.convolve(own, differencing), self.steps) for first, own in each])
 
     def errors(self, arma: Floats) -> tuple[Floats, Floats]:
         """For σ = 1: the weights ψ on coming shocks, and loadings for the rest of the forecast errors' covariance."""
         ar, ma = self.orders.polynomials(arma[None])
-        whole_ar = np.convolve(ar[0], self.orders.differencing)
+        whole_ar = np.convolve(ar[0], self.gapped.differencing)
         psi, covariance = impulse_response(whole_ar, ma[0], self.steps), self.gapped.last_covariance(ar, ma, self.count)
         lags = np.arange(self.count)[:, None] - np.arange(self.count)
         shocks = np.tril(psi[np.abs(lags)])
@@ -70,8 +78,10 @@ def _remembered(series: Series, maximum: Summit) -> int:
     """The first period that matters to the forecasts, beyond rounding."""
     orders, levels = maximum.orders, series.levels
     memory = 2 * float(end_lengths(orders, maximum.arma[None])[0]) + orders.lost + 1
-    first = int(max(0.0, levels.axis.length - memory))
-    return 0 if (levels.gaps >= first).any() else first
+    # A stretch so long with no gap forgets all that came before it.
+    edges = np.concatenate([[-1], levels.gaps, [levels.axis.length]])
+    ends = edges[1:][np.diff(edges) > memory + 1]
+    return int(ends[-1] - memory) if len(ends) else 0
 
 
 def refuse_lagged_outcome(formula: Formula, steps: int) -> None:
@@ -85,24 +95,37 @@ def refuse_lagged_outcome(formula: Formula, steps: int) -> None:
                 )
 
 
+def _require_determined(series: Series, aliases: Sequence[Alias], coming: Floats, future: Future) -> None:
+    """What was dropped must go on as it has, in the differences."""
+    sizes = np.nanmax(np.abs(series.levels.columns(series.levels.values, series.orders)[:-1]), axis=1)
+    own = [alias._replace(direction=alias.direction[: len(sizes)]) for alias in aliases]
+    require_determined(future, own, series.differences_ahead(coming).T, sizes)
+
+
 @np.errstate(all="ignore")
-def projection(series: Series, maximum: Summit, root: Floats, outcome: Variable, future: Future) -> Projection:
+def projection(
+    series: Series, maximum: Summit, aliases: Sequence[Alias], root: Floats, outcome: Variable, future: Future
+) -> Projection:
     """`root` is a square root of the covariance of the scores."""
     orders, levels, slopes, arma = maximum.orders, series.levels, maximum.slopes, maximum.arma
     block, first = future.block(levels.rows.design), _remembered(series, maximum)
-    regressors = levels.columns(block.matrix, orders, levels.axis.length)[series.kept]
-    past = np.vstack([series.filled[:-1], series.errors(slopes)])[:, first:]
+    coming = levels.columns(block.matrix, orders, levels.axis.length)[:-1]
+    if aliases:
+        _require_determined(series, aliases, coming, future)
+    regressors, recent = coming[series.kept], series.filled[:, first:]
+    past = np.vstack([recent[:-1], recent[-1] - slopes @ recent[:-1]])
     ahead = _Ahead(past, levels.gaps[levels.gaps >= first] - first, orders, future.steps)
-    paths, (psi, loadings) = ahead.paths(arma), ahead.errors(arma)
-    mean = slopes @ regressors + paths[-1] + (0.0 if block.offset is None else block.offset)
 
-    jacobian = (regressors - paths[:-1]).T @ maximum.bread[: len(slopes)]
-    for j, direction in enumerate(maximum.bread[len(slopes) :].T):
-        if direction.any():
-            step = step_along(direction, orders)
-            jacobian[:, j] += (ahead.paths(arma + step * direction) - ahead.paths(arma - step * direction))[-1] / (
-                2 * step
-            )
-    nobs, sigma = series.data.nobs, maximum.sigma
+    # The estimates, and a step each way along every column of the bread that moves the ARMA coefficients.
+    moving = np.flatnonzero(maximum.bread[len(slopes) :].any(axis=0))
+    directions = maximum.bread[len(slopes) :, moving].T
+    steps = np.array([step_along(own, orders) for own in directions])[:, None]
+    paths = ahead.paths(np.vstack([arma, arma + steps * directions, arma - steps * directions]))
+    here, up, down = paths[0], paths[1 : 1 + len(moving), -1], paths[1 + len(moving) :, -1]
+    mean = slopes @ regressors + here[-1] + (0.0 if block.offset is None else block.offset)
+    jacobian = (regressors - here[:-1]).T @ maximum.bread[: len(slopes)]
+    jacobian[:, moving] += ((up - down) / (2 * steps)).T
+
+    (psi, loadings), nobs, sigma = ahead.errors(arma), series.data.nobs, maximum.sigma
     df = nobs - maximum.free
     return Projection(outcome, mean, sigma * psi[:, None], sigma * loadings, jacobian @ root, df, nobs / df)

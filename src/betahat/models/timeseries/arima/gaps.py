@@ -17,8 +17,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from betahat.models.timeseries.arima.banded import Complete, WhitenedSums, batches, covariance_band
-from betahat.models.timeseries.arima.polynomials import divided
 from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.recursion import recursion
 
 _CANCELLED = 1e-6  # in paths that begin as whole numbers
 
@@ -85,7 +85,7 @@ class Gapped:
 
     def _right(self, ar: Floats) -> Floats:
         right = np.zeros((len(self.complete.lagged), len(ar), self.size))
-        right[:, :, self.of_rows] = ar[:, self.complete.lags] @ self.complete.lagged
+        right[:, :, self.of_rows] = self.complete.filtered(ar)
         return right
 
     def sums(self, ar: Floats, ma: Floats) -> WhitenedSums:
@@ -150,7 +150,7 @@ def settling_rows(gaps: Integers, differencing: Floats, length: int) -> tuple[In
     pulses = np.zeros((len(early), length))
     for pulse, gap in zip(pulses, early.tolist(), strict=True):
         pulse[gap:lost] = differencing[: lost - gap]
-    paths = divided(pulses, differencing)
+    paths = recursion(differencing, pulses.T).T
     paths[:, gaps] = 0.0
     waiting = list(range(len(early)))
     while waiting:

@@ -15,6 +15,7 @@ from betahat.models.timeseries.arima.banded import Complete, WhitenedSums, solve
 from betahat.models.timeseries.arima.gaps import Gapped
 from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.spliced import Spliced, end_lengths
+from betahat.models.timeseries.arima.spliced_gaps import SplicedGaps
 from betahat.numerics.arrays import Floats, Integers
 
 _LONG = 1500  # periods, from which splicing repays its overhead
@@ -78,12 +79,12 @@ class ArmaLikelihood:
         self.nobs = data.nobs - is_residual * (tie.free.shape[1] if tie else len(data.columns) - 1)
         (count, length), lags = data.columns.shape, ar_lags(orders)
         self._method: Gapped | Spliced | Complete
+        splices = length >= _LONG and count * count * length <= _MOST_PAIRED and orders.width > 0
         if len(data.gaps):
-            self._method = Gapped(data.columns, lags, data.gaps, orders.differencing, orders.ma_degree)
-        elif length >= _LONG and count * count * length <= _MOST_PAIRED and orders.width:
-            self._method = Spliced(data.columns, lags)
+            gapped = SplicedGaps if splices else Gapped
+            self._method = gapped(data.columns, lags, data.gaps, orders.differencing, orders.ma_degree)
         else:
-            self._method = Complete(data.columns, lags)
+            self._method = (Spliced if splices else Complete)(data.columns, lags)
 
     def _sums(self, coefficients: Floats) -> WhitenedSums:
         ar, ma = self.orders.polynomials(coefficients)

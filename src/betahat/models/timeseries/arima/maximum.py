@@ -49,10 +49,6 @@ class Summit(NamedTuple):
     def free(self) -> int:
         return int(self.bread.shape[1])
 
-    def polynomials(self) -> tuple[Floats, Floats]:
-        ar, ma = self.orders.polynomials(self.arma[None])
-        return ar[0], ma[0]
-
 
 def _is_exact(site: Site, space: Space, nobs: int) -> bool:
     left = float(site.profile.squares[0]) / nobs
@@ -64,7 +60,7 @@ def maximum_at(top: Climber, likelihood: ArmaLikelihood, space: Space, series: S
     if site and _is_exact(site, space, likelihood.nobs):
         raise DataError(
             f"{orders.text} fits the series exactly, as it would a straight line or a pure wave, so the likelihood has "
-            "no maximum. ARIMA needs a series with a random part."
+            "no maximum. ARIMA needs a series with a random part, and many more values than coefficients."
         )
     if site is None or not top.has_converged:
         raise DataError(
@@ -72,9 +68,10 @@ def maximum_at(top: Climber, likelihood: ArmaLikelihood, space: Space, series: S
             "wanders or trends, take a difference."
         )
     if not top.is_level and autocovariances(*orders.polynomials(site.profile.coefficients[:1]))[0][0, 0] > _WANDERING:
+        cure = "Take another difference, or model the log." if orders.lost else "Take a difference, or two."
         raise DataError(
             f"The series wanders too far for {orders.text}: it is so nearly nonstationary that rounding hides the "
-            "likelihood's maximum. Take a difference, or two."
+            f"likelihood's maximum. {cure}"
         )
     profile, is_flat = site.profile, min(site.curvatures, default=1.0) < _FLAT
     slopes, responses, squares = profile.slopes[0], site.derivatives(profile.slopes), float(profile.squares[0])

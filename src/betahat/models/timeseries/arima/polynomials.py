@@ -1,12 +1,12 @@
-"""Lag polynomials 1 + c₁B + … + cₖBᵏ, given by c: their roots, their partial autocorrelations, and division by them."""
+"""Lag polynomials 1 + c₁B + … + cₖBᵏ, given by c: their roots, partial autocorrelations and impulse responses."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lapack
 
 from betahat.numerics.arrays import Floats
+from betahat.numerics.recursion import recursion
 
 Complexes = NDArray[np.complex128]
 
@@ -65,17 +65,8 @@ def reflected(c: Floats, most: float = 1.0) -> Floats:
     return with_inverse_roots(roots / sizes * np.minimum(np.minimum(sizes, 1 / sizes), most))
 
 
-def divided(values: Floats, polynomial: Floats) -> Floats:
-    """x with polynomial(B) x = values along each row, from a past of zeros. The polynomial includes its leading 1."""
-    if not values.size:
-        return values
-    band = np.tile(polynomial[: values.shape[1]], (values.shape[1], 1))
-    solved: Floats = lapack.dtbtrs(band.T, values.T, uplo="L", diag="U")[0].T
-    return solved
-
-
 def impulse_response(ar: Floats, ma: Floats, count: int) -> Floats:
     """The first weights ψ of ma(B)/ar(B)."""
-    impulse = np.zeros((1, count))
-    impulse[0, : len(ma)] = ma[:count]
-    return np.asarray(divided(impulse, ar)[0])
+    impulse = np.zeros(count)
+    impulse[: len(ma)] = ma[:count]
+    return recursion(ar, impulse)

@@ -12,6 +12,7 @@ from betahat.models.timeseries.arima.orders import Orders
 
 _EXAMPLE = "arima(1, 1, 1, seasonal=c(0, 1, 1), period=12)"
 _MOST_CHOSEN, _MOST_SEASONAL = 5, 2  # of the orders that are chosen
+_MOST_MIXED = limits.ARIMA_COEFFICIENTS // 2  # beyond which a climb along the ridges takes minutes
 _LONG_SEASON = 24  # beyond which they are at most 1, since the work grows with the square of the longest lag
 _FEWEST_CYCLES = 3  # to look for seasons in
 
@@ -26,6 +27,7 @@ class AskedOrders(NamedTuple):
     D: int | None = None
     Q: int | None = None
     period: int | None = None
+    wants_season: bool = False  # as seasonal=TRUE says
 
     @classmethod
     def of(cls, call: Call) -> "AskedOrders":
@@ -56,9 +58,15 @@ class AskedOrders(NamedTuple):
         }
         if "P" not in numbers and ("p" in numbers or wanted == 0):
             numbers |= dict.fromkeys("PDQ", 0)
-        request = cls(**numbers)
-        if request.period == 1 and request.least(1).is_seasonal:
+        request = cls(**numbers, wants_season=bool(wanted))
+        if request.period == 1 and (wanted or request.least(1).is_seasonal):
             raise SpecError("A seasonal model needs a period of at least 2, such as 4 or 12.", given["period"].span)
+        if request.p and request.q and request.least(1).width > _MOST_MIXED:
+            raise SpecError(
+                f"With both p and q, the orders may add up to {_MOST_MIXED} at most, since so many roots would cancel. "
+                "Lower them, or reach the long lags with a seasonal part.",
+                call.span,
+            )
         if request.least(1).width > limits.ARIMA_COEFFICIENTS:
             raise SpecError(f"The orders add up to more than the limit of {limits.ARIMA_COEFFICIENTS}.", call.span)
         return request
@@ -73,14 +81,21 @@ class AskedOrders(NamedTuple):
     def period_for(self, season: int, length: int) -> int:
         """That of the calendar, unless one was given. It is 1 if the model can have no seasonal part."""
         period = self.period or season
-        if not self.least(1).is_seasonal:
-            return period if None in self[3:6] and length >= _FEWEST_CYCLES * period else 1
-        if period == 1:
+        is_seasonal = self.least(1).is_seasonal
+        if period == 1 and (is_seasonal or self.wants_season):
             raise DataError(
                 "A seasonal model needs the length of a cycle, and no calendar gives it. Name a column of quarters, "
                 "months or days with time=, or give it in the method, as in period=12."
             )
-        return period
+        return period if is_seasonal or (None in self[3:6] and length >= _FEWEST_CYCLES * period) else 1
+
+    def remarks(self, season: int, length: int) -> tuple[str, ...]:
+        period = self.period or season
+        if period == self.period_for(season, length) or None not in self[3:6]:
+            return ()
+        return (
+            f"No seasonal part was tried, since the series has fewer than {_FEWEST_CYCLES} cycles of {period} periods.",
+        )
 
     def most(self, least: Orders, nobs: int) -> Orders:
         """The highest orders to try. A regular lag stops short of the first seasonal one."""

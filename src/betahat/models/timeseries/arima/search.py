@@ -17,7 +17,7 @@ from betahat.models.timeseries.arima.starts import Starts, on_the_circle, rivals
 from betahat.numerics.arrays import Floats, Integers
 
 # These were set on real series and orders, against climbs from every start; tests/agreement checks them against R.
-_BEST_FREQUENCIES = 3  # of a family of starts
+_BEST_FREQUENCIES = 6  # of a family of starts
 _SPARE_STARTS = 4  # that are climbed from, beyond one for each coefficient
 _SURE_STARTS, _HOPELESS = 2, 100.0  # so many are always climbed from, and no other that begins so far below the top
 _MERGED = 0.5  # the squared distance, in standard errors, within which one climb will end where another does
@@ -28,6 +28,8 @@ _SHARP, _SHARP_PAIR = 0.3, 0.4  # the largest standard error at a top with no ri
 _MISFIT = 2.5  # standard deviations, of the likelihood ratio against a long autoregression
 _INSIDE, _FAR_INSIDE = 0.9, 50.0  # an inverse root is clear of the circle below this modulus, or by this over n
 _MANY = 1500  # periods, from which a series is long enough to show its shape through a few gaps
+_WIDE = 20  # coefficients. With more a climb can take seconds, so white noise is the only other start
+_LEAP = 0.99  # the modulus of an inverse root, from which the circle is tried
 _PARTIALS = np.arctanh([-0.95, -0.7, -0.3, 0.1, 0.4, 0.65, 0.8, 0.9, 0.96, 0.99])
 
 Known = Mapping[Orders, Floats]  # the estimates of models that have been fitted already
@@ -82,6 +84,8 @@ def _peaks(values: Floats) -> Integers:
 def rival_starts(likelihood: ArmaLikelihood, starts: Starts, known: Known = _NONE) -> list[Floats]:
     """Coefficients: white noise, each smaller model's estimates times a factor, and the best of those by frequency."""
     orders, space = likelihood.orders, Space(likelihood.orders)
+    if orders.width > _WIDE:
+        return [np.zeros(orders.width)]
     unknown = [own for own in smaller_models(orders) if own not in known]
     lower = {own: climber_of(own, orders, starts.first(own), likelihood.nobs) for own in unknown}
     together(likelihood, space, list(lower.values()), START)
@@ -134,7 +138,7 @@ def _rivals(
     if (fits_well := _fits_well(top, likelihood, starts)) and _is_sharp(top, orders, likelihood.nobs):
         return [], []
     points = [space.point(own) for own in rival_starts(likelihood, starts, known)]
-    edges = list(on_the_circle(orders, top.trial))
+    edges = list(on_the_circle(orders, top.trial)) if orders.width <= _WIDE else []
     values = evaluate(likelihood, space, np.array(points + edges)).loglik
     is_hopeful, ranked = values > top.value - _HOPELESS, np.argsort(-values[: len(points)]).tolist()
     most = orders.width + _SPARE_STARTS
@@ -155,11 +159,24 @@ def _is_at_edge(top: Climber, space: Space, nobs: int) -> bool:
     return any(root.factor.is_autoregressive for root in roots.on_circle)
 
 
+def _first_top(likelihood: ArmaLikelihood, space: Space, climber: Climber) -> Climber:
+    """Newton's steps near a top on the circle by a set share each, so in a long series they take many. It leaps."""
+    averages = [own for own in space.orders.factors if not own.is_autoregressive]
+    while likelihood.nobs >= _MANY and not climber.is_done:
+        advance(likelihood, space, [climber], ROUGH)
+        if not climber.is_done and not all(is_stable(climber.trial[own.places], _LEAP) for own in averages):
+            points = np.array([climber.trial, *on_the_circle(space.orders, climber.trial)])
+            if highest := int(evaluate(likelihood, space, points).loglik.argmax()):
+                climber = climber.leapt(points[highest], likelihood.nobs)
+            break
+    return climb(likelihood, space, climber, ROUGH)
+
+
 def search(likelihood: ArmaLikelihood, starts: Starts, known: Known = _NONE) -> Climber:
     """From its `known` estimates or the usual start, and then from others, unless that top is clearly alone."""
     orders, space, n = likelihood.orders, Space(likelihood.orders), likelihood.nobs
     first = known[orders] if orders in known else starts.first(orders)
-    best = climb(likelihood, space, climber_of(orders, orders, first, n), ROUGH)
+    best = _first_top(likelihood, space, climber_of(orders, orders, first, n))
     hopeful, rest = _rivals(best, likelihood, space, starts, known) if orders.width else ([], [])
     best = _best_of(likelihood, space, best, hopeful)
     if rest and n < _MANY and _is_at_edge(best, space, n):

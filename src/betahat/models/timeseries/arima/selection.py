@@ -38,6 +38,7 @@ class Trial(NamedTuple):
     loglik: float
     aicc: float
     fault: str  # why it is set aside
+    bias: float  # in its favour, from fitting a fixed season
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,14 +60,30 @@ def _fault(orders: Orders, coefficients: Floats, nobs: int) -> str:
     return "" if all(root.undoes_difference(orders) for root in roots.on_circle) else "unit root"
 
 
+def _has_fixed_season(series: Series, period: int) -> bool:
+    """Whether the regressors, such as season(), span most of one season's dummy."""
+    regressors = series.data.columns[:-1]
+    dummy = (np.arange(regressors.shape[1]) % period == 0) - 1 / period
+    return bool(np.square(regressors @ dummy).sum() > series.data.nobs * (dummy @ dummy) / 2)
+
+
+def _bias(top: Climber) -> float:
+    """ln|X'Σ⁻¹X/S|, which the residual likelihood adds to −2ℓ. Each season's residuals sum to 0, and without this term
+    that passes for a negative seasonal autocorrelation in most short series."""
+    if top.best is None:
+        return 0.0
+    return float(np.linalg.slogdet(top.best.profile.products[0, :-1, :-1] / top.best.profile.squares[0])[1])
+
+
 class _Walk:
     def __init__(self, series: Series, least: Orders, most: Orders) -> None:
         self.series, self.least, self.most, self.nobs = series, least, most, series.data.nobs
         self.starts, self.trials = Starts(series.data.columns[-1], most), dict[Orders, Trial]()
+        self.has_fixed_season = _has_fixed_season(series, most.period)
 
     @property
     def best(self) -> Trial:
-        return min(self.trials.values(), key=lambda own: own.aicc + _HANDICAPS[own.fault])
+        return min(self.trials.values(), key=lambda own: own.aicc + own.bias + _HANDICAPS[own.fault])
 
     def clipped(self, sizes: Iterable[int]) -> Orders:
         bounds = zip(sizes, self.least.sizes, self.most.sizes, strict=True)
@@ -85,7 +102,9 @@ class _Walk:
         loglik = top.height + self.series.constant
         aicc = criteria(loglik, len(self.series.kept) + orders.width + 1, self.nobs)["aicc"]
         fault = _fault(orders, coefficients, self.nobs) if top.has_converged else "no maximum"
-        self.trials[orders] = Trial(orders, coefficients, loglik, aicc, fault)
+        self.trials[orders] = Trial(
+            orders, coefficients, loglik, aicc, fault, _bias(top) if self.has_fixed_season else 0.0
+        )
 
     def loglik_of(self, orders: Orders) -> float:
         if orders != self.clipped(orders.sizes):  # it lacks a term that was asked for
@@ -143,4 +162,6 @@ def choose_orders(series: Series, least: Orders, most: Orders) -> tuple[tuple[Tr
             break
         tops[orders] = walk.confirm(orders)
     ranked = sorted(walk.trials.values(), key=lambda own: (own.orders != orders, math.isnan(own.aicc), own.aicc))
-    return (ranked[0]._replace(fault=""), *ranked[1:]), *tops[orders]
+    first, *others = ranked
+    others = [own._replace(fault=own.fault or "fixed season") if own.aicc < first.aicc else own for own in others]
+    return (first._replace(fault=""), *others), *tops[orders]

@@ -68,6 +68,7 @@ class Series:
     levels: Undifferenced
     orders: Orders  # only its differences matter
     filled: Floats  # the kept columns and the outcome, before differencing
+    last: Floats  # every column, in as many of the last periods as differencing takes
     data: Differenced
     kept: Integers  # among the regression's coefficients
     # Those that are kept are `least_squares` + `to_params` · (the working columns' slopes).
@@ -86,7 +87,7 @@ class Series:
         if len(levels.gaps):
             filled = _filled(filled, levels.gaps, orders)
         _check_range(np.abs(filled).max(axis=1), names)
-        differences = orders.differenced(filled)
+        differences, last = orders.differenced(filled), filled[:, filled.shape[1] - orders.lost :].copy()
         full = replace(reduced(triangle(differences.T)), sizes=norms(filled.T))
         system, kept = without_collinear(full) if len(filled) > 1 else (full, np.zeros(1, dtype=np.intp))
         factor, aliases, notes = system.factor, {}, []
@@ -105,10 +106,14 @@ class Series:
         data, scale = Differenced(columns, levels.gaps), length / root_n
         constant = log_jacobian - nobs * math.log(scale)
         parts = kept[:-1], slopes, basis * length, scale, settling, constant, aliases, tuple(notes)
-        return cls(levels, orders, filled, data, *parts)
+        return cls(levels, orders, filled, last, data, *parts)
 
     def params(self, slopes: Floats) -> Floats:
         return self.least_squares + self.to_params @ slopes
+
+    def differences_ahead(self, coming: Floats) -> Floats:
+        """Those of all the regressors, given their values in the coming periods."""
+        return self.orders.differenced(np.hstack([self.last[:-1], coming]))
 
     def errors(self, params: Floats) -> Floats:
         """The regression's, before differencing."""

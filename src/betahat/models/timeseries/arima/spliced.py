@@ -14,6 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from betahat.models.timeseries.arima.banded import Complete, WhitenedSums, batches
+from betahat.models.timeseries.arima.gaps import Gapped
 from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.polynomials import Complexes, inverse_roots
 from betahat.numerics.arrays import Floats, Integers
@@ -76,7 +77,7 @@ class Spliced:
         self._size = min(odd << (-(-least // odd) - 1).bit_length() for odd in (1, 3, 5, 9, 15))
 
     @cached_property
-    def _whole(self) -> Complete:
+    def _whole(self) -> Complete | Gapped:
         return Complete(self.columns, self.lags)
 
     @cached_property
