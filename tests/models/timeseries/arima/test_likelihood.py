@@ -8,7 +8,6 @@ import betahat as bh
 from arima_series import airline, log_densities, of, one_step, quarterly, simulated
 from betahat.models.timeseries.arima.banded import Complete
 from betahat.models.timeseries.arima.gaps import Gapped
-from betahat.models.timeseries.arima.likelihood import ar_lags
 from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.spliced import Spliced, end_lengths
 from betahat.models.timeseries.arima.spliced_gaps import SplicedGaps
@@ -93,10 +92,9 @@ def test_splicing_a_long_series_changes_nothing(ar):
     orders, n = Orders(2, 0, 2, 1, 0, 1, 4), 6000
     columns = np.array([np.ones(n), simulated(n, [0.8], seed=1), simulated(n, [ar], [0.3])])
     coefficients = np.array([[ar, 0, 0.3, 0, 0, 0], [0.5, 0.3, -0.9, 0.3, 0.4, -0.6], [ar, 0, -0.999, 0, 0, 0.2]])
-    polynomials, lags = orders.polynomials(coefficients), ar_lags(orders)
     assert (end_lengths(orders, coefficients) < 1024).tolist() == [True, True, False]
-    spliced = Spliced(columns, lags).sums(*polynomials, end_lengths(orders, coefficients))
-    whole = Complete(columns, lags).sums(*polynomials)
+    spliced = Spliced(columns, orders).sums(coefficients)
+    whole = Complete(columns, orders).sums(coefficients)
     sizes = np.sqrt(np.einsum("mii->mi", whole.products))
     assert np.abs((spliced.products - whole.products) / sizes[:, None] / sizes[:, :, None]).max() < 1e-11
     np.testing.assert_allclose(spliced.log_determinant, whole.log_determinant, atol=1e-10)
@@ -105,13 +103,12 @@ def test_splicing_a_long_series_changes_nothing(ar):
 @pytest.mark.parametrize("orders", [Orders(1, 0, 1), Orders(1, 2, 1), Orders(0, 1, 1, 1, 1, 0, 4)])
 def test_splicing_a_long_series_with_gaps_changes_nothing(orders, monkeypatch):
     n, coefficients = 9000, np.array([[0.7, 0.4], [0.3, -0.7], [-0.5, 0.1]])
-    columns, polynomials = np.array([np.ones(n), simulated(n, [0.8])]), orders.polynomials(coefficients)
+    columns = np.array([np.ones(n), simulated(n, [0.8])])
     scattered = np.random.default_rng(0).integers(1, n, n // 50)
     gaps = np.unique([1, 2, *scattered, *range(700, 715), n + orders.lost - 2])
-    arguments = columns, ar_lags(orders), gaps, orders.differencing, orders.ma_degree
-    whole = Gapped(*arguments).sums(*polynomials)
+    whole = Gapped(columns, orders, gaps).sums(coefficients)
     monkeypatch.delattr(Gapped, "sums")  # so that it cannot fall back on that
-    spliced = SplicedGaps(*arguments).sums(*polynomials, end_lengths(orders, coefficients))
+    spliced = SplicedGaps(columns, orders, gaps).sums(coefficients)
     np.testing.assert_allclose(spliced.products, whole.products, rtol=1e-11, atol=1e-8)
     np.testing.assert_allclose(spliced.log_determinant, whole.log_determinant, atol=1e-9)
 

@@ -32,7 +32,7 @@ class Goal(NamedTuple):
 
 
 ROUGH = Goal(1e-4, is_central=False)  # within 0.015 standard errors, before a last step that squares that
-START = Goal(3e-3, is_central=False)  # for a top that is only to start other climbs from
+START = Goal(3e-3, is_central=False)  # for a top that only starts other climbs, or ranks a model
 FINE = Goal(1e-7, is_central=True)
 
 
@@ -190,7 +190,12 @@ def advance(likelihood: ArmaLikelihood, space: Space, climbers: Sequence[Climber
         climber.advance(profile.part(slice(first, first := first + len(own))), goal, space)
 
 
+def together(likelihood: ArmaLikelihood, space: Space, climbers: Sequence[Climber], goal: Goal = ROUGH) -> None:
+    """Each to its own top."""
+    while active := [own for own in climbers if not own.is_done]:
+        advance(likelihood, space, active, goal)
+
+
 def climb(likelihood: ArmaLikelihood, space: Space, climber: Climber, goal: Goal) -> Climber:
-    while not climber.is_done:
-        climber.advance(evaluate(likelihood, space, climber.probes(goal)), goal, space)
+    together(likelihood, space, [climber], goal)
     return climber

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
+from betahat.models.timeseries.arima.orders import Orders
 from betahat.numerics.arrays import Floats, Integers
 
 _MOST_CELLS = 2**19  # 4 MB, in the bands of the models that are factored together
@@ -127,13 +128,13 @@ def whitened_by(band: Floats, columns: Floats) -> tuple[Floats, Floats]:
 
 
 class Complete:
-    """Columns with no gaps, a row for each, ready for models whose φ has terms at these `lags`, from 0."""
+    """Columns with no gaps, a row for each, ready for models of these orders."""
 
-    def __init__(self, columns: Floats, lags: Integers) -> None:
-        self.lags, p, length = lags, int(lags[-1]), columns.shape[1]
-        self.lagged = np.zeros((len(columns), len(lags), length))
+    def __init__(self, columns: Floats, orders: Orders) -> None:
+        self.orders, self.lags, p, length = orders, orders.ar_lags, orders.ar_degree, columns.shape[1]
+        self.lagged = np.zeros((len(columns), len(self.lags), length))
         self.lagged[:, 0] = columns
-        for j, lag in enumerate(lags.tolist()[1:] if p < length else [], 1):
+        for j, lag in enumerate(self.lags[1:] if p < length else [], 1):
             self.lagged[:, j, p:] = columns[:, p - lag : length - lag]
 
     def filtered(self, ar: Floats) -> Floats:
@@ -144,7 +145,7 @@ class Complete:
         """The standardised one-step errors, and their deviations over σ before that."""
         return whitened_by(covariance_band(ar, ma, self.lagged.shape[2]), self.filtered(ar))
 
-    def sums(self, ar: Floats, ma: Floats) -> WhitenedSums:
-        count, _, length = self.lagged.shape
+    def sums(self, coefficients: Floats) -> WhitenedSums:
+        (count, _, length), (ar, ma) = self.lagged.shape, self.orders.polynomials(coefficients)
         some = batches(len(ar), length * max(ar.shape[1], ma.shape[1], count))
         return WhitenedSums.joined([WhitenedSums.of(*self.whitened(ar[own], ma[own])) for own in some])

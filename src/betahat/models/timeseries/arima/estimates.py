@@ -159,7 +159,6 @@ class ArimaEstimates(FittedModel):
         return (*self.series.notes, *self.irregularities.notes())
 
     @cached_property
-    @np.errstate(all="ignore")
     def innovations(self) -> Innovations:
         return Innovations.of(self.series, self.orders, self.maximum.params)
 

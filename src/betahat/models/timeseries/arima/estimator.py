@@ -25,7 +25,6 @@ from betahat.models.timeseries.arima.search import search
 from betahat.models.timeseries.arima.selection import OrderSearch, choose_orders
 from betahat.models.timeseries.arima.series import DRIFT, Series, Undifferenced
 from betahat.models.timeseries.arima.space import Space
-from betahat.models.timeseries.arima.starts import Starts
 from betahat.numerics.threads import single_threaded_blas
 
 _EXACT = "exact maximum likelihood"
@@ -85,8 +84,7 @@ class ARIMA(Estimator):
         with single_threaded_blas(levels.axis.length * (1 + max(orders.ar_degree, orders.ma_degree)) > _THREADED):
             series = Series.of(levels, orders, plan.model.formula.outcome.label)
             likelihood = ArmaLikelihood(series.data, orders)
-            top = search(likelihood, Starts(series.data.columns[-1], orders))
-            return ArimaFit.of(plan, series, maximum_at(top, likelihood, Space(orders), series))
+            return ArimaFit.of(plan, series, maximum_at(search(likelihood), likelihood, Space(orders), series))
 
     @np.errstate(all="ignore")
     def _chosen(self, plan: Plan, levels: Undifferenced, least: Orders) -> ArimaFit:

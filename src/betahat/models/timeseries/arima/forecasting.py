@@ -19,7 +19,6 @@ from betahat.language.nodes import Name
 from betahat.language.vocabulary import Variable
 from betahat.models.timeseries.arima.gaps import Gapped
 from betahat.models.timeseries.arima.innovations import step_along
-from betahat.models.timeseries.arima.likelihood import ar_lags
 from betahat.models.timeseries.arima.maximum import Summit
 from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.polynomials import impulse_response
@@ -50,7 +49,7 @@ class _Ahead:
         self.count = min(steps, max(orders.ar_degree + orders.lost, orders.ma_degree, 1))
         extended = orders.differenced(np.hstack([columns, self.last.repeat(self.count, axis=1)]))
         gaps = np.append(gaps, columns.shape[1] + np.arange(self.count))
-        self.gapped = Gapped(extended, ar_lags(orders), gaps, orders.differencing, orders.ma_degree)
+        self.gapped = Gapped(extended, orders, gaps)
 
     def paths(self, models: Floats) -> Floats:
         """The forecasts by model and column, for rows of ARMA coefficients."""

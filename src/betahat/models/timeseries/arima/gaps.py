@@ -17,6 +17,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from betahat.models.timeseries.arima.banded import Complete, WhitenedSums, batches, covariance_band
+from betahat.models.timeseries.arima.orders import Orders
 from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.recursion import recursion
 
@@ -40,15 +41,15 @@ class _Factored(NamedTuple):
 class Gapped:
     """The differences of filled columns, and the periods of the gaps before differencing."""
 
-    def __init__(self, columns: Floats, lags: Integers, gaps: Integers, differencing: Floats, ma_degree: int) -> None:
-        self.complete, self.differencing = Complete(columns, lags), differencing
-        length, p, lost = columns.shape[1], int(lags[-1]), len(differencing) - 1
+    def __init__(self, columns: Floats, orders: Orders, gaps: Integers) -> None:
+        self.orders, self.complete, self.differencing = orders, Complete(columns, orders), orders.differencing
+        length, p, lost = columns.shape[1], orders.ar_degree, orders.lost
         # A gap stands amid the rows of z that it enters, which keeps the band narrow.
         order = np.argsort(np.append(np.arange(length), gaps - lost + (p + lost) // 2 + 0.5), kind="stable")
         self.size, places = len(order), np.argsort(order)
         self.of_rows, self.of_gaps = places[:length], places[length:]
 
-        width = max(ma_degree + 1, p)
+        width = max(orders.ma_degree + 1, p)
         period, lag = np.nonzero(np.arange(length)[:, None] + np.arange(width) < length)
         entered = gaps[:, None] - lost + np.arange(p + lost + 1)
         gap, power = np.nonzero((entered >= 0) & (entered < length))
@@ -88,8 +89,8 @@ class Gapped:
         right[:, :, self.of_rows] = self.complete.filtered(ar)
         return right
 
-    def sums(self, ar: Floats, ma: Floats) -> WhitenedSums:
-        parts = []
+    def sums(self, coefficients: Floats) -> WhitenedSums:
+        (ar, ma), parts = self.orders.polynomials(coefficients), []
         for some in batches(len(ar), self.pattern.size):
             factored, right = self._factored(ar[some], ma[some]), self._right(ar[some])
             products = right.transpose(1, 0, 2) @ factored.solve(right).transpose(1, 2, 0)
@@ -111,7 +112,7 @@ class Gapped:
         return np.asarray(self._factored(ar, ma).solve(right)[:, 0, places])
 
     def whitened(self, ar: Floats, ma: Floats, settling: Integers) -> tuple[Floats, Floats]:
-        """As `Complete.whitened`, with NaN in the rows of z that are `settling`, one for each gap.
+        """As `Complete.whitened` for one model, with NaN in the rows of z that are `settling`, one for each gap.
 
         With each gap just after its row, elimination without pivoting is the Kalman filter: in K = LU, U's diagonal
         holds the variances of the one-step errors, and L⁻¹z the errors.
@@ -124,18 +125,15 @@ class Gapped:
         place, (first, second, sources) = np.argsort(np.argsort(times)), self._entries_at
         below = first != second
         at = place[np.append(first, second[below])], place[np.append(second, first[below])]
-        sources, errors, deviations = np.append(sources, sources[below]), [], []
-        for own in ([j] for j in range(len(ar))):
-            matrix = csc_array((self._entries(ar[own], ma[own])[0, sources], at), shape=(self.size, self.size))
-            lu = splu(matrix, permc_spec="NATURAL", diag_pivot_thresh=0.0, options={"SymmetricMode": True})
-            right, solved = np.empty((2, self.size, len(self.complete.lagged)))
-            right[place] = self._right(ar[own])[:, 0].T
-            solved[lu.perm_c], rows, upper = lu.solve(right), lu.perm_c[place[self.of_rows]], lu.U
-            variances = upper.diagonal()[rows]
-            variances[settling] = np.nan
-            deviations.append(np.sqrt(variances))
-            errors.append(np.asarray(upper @ solved)[rows].T / deviations[-1])
-        return np.array(errors), np.array(deviations)
+        matrix = csc_array((self._entries(ar, ma)[0, np.append(sources, sources[below])], at), (self.size, self.size))
+        lu = splu(matrix, permc_spec="NATURAL", diag_pivot_thresh=0.0, options={"SymmetricMode": True})
+        right, solved = np.empty((2, self.size, len(self.complete.lagged)))
+        right[place] = self._right(ar)[:, 0].T
+        solved[lu.perm_c], rows, upper = lu.solve(right), lu.perm_c[place[self.of_rows]], lu.U
+        variances = upper.diagonal()[rows]
+        variances[settling] = np.nan
+        deviations = np.sqrt(variances)[None]
+        return np.asarray(upper @ solved)[rows].T[None] / deviations, deviations
 
 
 def settling_rows(gaps: Integers, differencing: Floats, length: int) -> tuple[Integers, float] | int:

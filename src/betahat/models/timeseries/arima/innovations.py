@@ -12,7 +12,6 @@ from betahat.design.blocks import Block
 from betahat.design.rows import Rows
 from betahat.models.timeseries.arima.banded import Complete
 from betahat.models.timeseries.arima.gaps import Gapped
-from betahat.models.timeseries.arima.likelihood import ar_lags
 from betahat.models.timeseries.arima.maximum import Summit
 from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.series import Series
@@ -34,10 +33,9 @@ class Innovations(NamedTuple):
         count, gaps = len(series.kept), series.levels.gaps
         w, (ar, ma) = orders.differenced(series.errors(params[:count]))[None], orders.polynomials(params[None, count:])
         if len(gaps):
-            gapped = Gapped(w, ar_lags(orders), gaps, orders.differencing, orders.ma_degree)
-            errors, deviations = gapped.whitened(ar, ma, series.settling)
+            errors, deviations = Gapped(w, orders, gaps).whitened(ar, ma, series.settling)
         else:
-            errors, deviations = Complete(w, ar_lags(orders)).whitened(ar, ma)
+            errors, deviations = Complete(w, orders).whitened(ar, ma)
         lost = np.full(orders.lost, np.nan)
         return cls(np.append(lost, errors), np.append(lost, deviations))
 

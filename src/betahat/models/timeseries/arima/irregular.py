@@ -24,7 +24,6 @@ from betahat.models.timeseries.arima.roots import Root, Roots, without
 from betahat.models.timeseries.arima.search import search
 from betahat.models.timeseries.arima.series import Series
 from betahat.models.timeseries.arima.small_samples import Unbiased, safeguard_of
-from betahat.models.timeseries.arima.starts import Starts
 from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.triangular import norms
 
@@ -76,8 +75,7 @@ class Irregularities:
 
     @np.errstate(all="ignore")
     def _loglik_of(self, orders: Orders) -> float:
-        data = self.series.data
-        return search(ArmaLikelihood(data, orders), Starts(data.columns[-1], orders)).value + self.series.constant
+        return search(ArmaLikelihood(self.series.data, orders)).value + self.series.constant
 
     @cached_property
     def _needed(self) -> tuple[Summit, Integers]:

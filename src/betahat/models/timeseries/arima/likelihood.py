@@ -6,15 +6,14 @@ Given them, the regression is generalised least squares and σ² is S/n, for the
 """
 
 import math
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from betahat.models.timeseries.arima.banded import Complete, WhitenedSums, solve_each
+from betahat.models.timeseries.arima.banded import Complete, solve_each
 from betahat.models.timeseries.arima.gaps import Gapped
 from betahat.models.timeseries.arima.orders import Orders
-from betahat.models.timeseries.arima.spliced import Spliced, end_lengths
+from betahat.models.timeseries.arima.spliced import Spliced
 from betahat.models.timeseries.arima.spliced_gaps import SplicedGaps
 from betahat.numerics.arrays import Floats, Integers
 
@@ -65,36 +64,23 @@ class Concentrated(NamedTuple):
         return Concentrated(*[own[models] for own in self])
 
 
-@lru_cache(maxsize=128)
-def ar_lags(orders: Orders) -> Integers:
-    """Those at which φ(B) Φ(Bˢ) has a term."""
-    return np.unique(np.arange(orders.p + 1) + orders.period * np.arange(orders.P + 1)[:, None])
-
-
 class ArmaLikelihood:
     """If it `is_residual`, the regression is integrated out: n loses its columns, and ln|Σ| gains ln|X'Σ⁻¹X|."""
 
     def __init__(self, data: Differenced, orders: Orders, tie: Tie | None = None, *, is_residual: bool = False) -> None:
         self.data, self.orders, self.tie, self.is_residual = data, orders, tie, is_residual
         self.nobs = data.nobs - is_residual * (tie.free.shape[1] if tie else len(data.columns) - 1)
-        (count, length), lags = data.columns.shape, ar_lags(orders)
-        self._method: Gapped | Spliced | Complete
+        count, length = data.columns.shape
         splices = length >= _LONG and count * count * length <= _MOST_PAIRED and orders.width > 0
+        self._method: Gapped | Spliced | Complete
         if len(data.gaps):
-            gapped = SplicedGaps if splices else Gapped
-            self._method = gapped(data.columns, lags, data.gaps, orders.differencing, orders.ma_degree)
+            self._method = (SplicedGaps if splices else Gapped)(data.columns, orders, data.gaps)
         else:
-            self._method = (Spliced if splices else Complete)(data.columns, lags)
-
-    def _sums(self, coefficients: Floats) -> WhitenedSums:
-        ar, ma = self.orders.polynomials(coefficients)
-        if isinstance(self._method, Spliced):
-            return self._method.sums(ar, ma, end_lengths(self.orders, coefficients))
-        return self._method.sums(ar, ma)
+            self._method = (Spliced if splices else Complete)(data.columns, orders)
 
     def at(self, coefficients: Floats) -> Concentrated:
         """For rows of stationary coefficients. The caller silences NumPy's warnings."""
-        (products, log_determinant), n = self._sums(coefficients), self.nobs
+        (products, log_determinant), n = self._method.sums(coefficients), self.nobs
         if self.tie:
             weights = self.tie.weights(coefficients)
             products = weights.transpose(0, 2, 1) @ products @ weights

@@ -54,6 +54,11 @@ class Orders(NamedTuple):
         return self.q + self.Q * self.period
 
     @property
+    def ar_lags(self) -> list[int]:
+        """Those at which φ(B) Φ(Bˢ) has a term, from 0."""
+        return sorted({i + j * self.period for i in range(self.p + 1) for j in range(self.P + 1)})
+
+    @property
     def lost(self) -> int:
         """The periods that differencing takes."""
         return self.d + self.D * self.period

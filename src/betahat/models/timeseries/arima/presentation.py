@@ -135,22 +135,17 @@ class ArimaPresentation(Presentation):
             for own in shown
         ]
         width = 4 if any(own.fault for own in shown) else 3
-        rest = f"These are the best {len(shown)} of {len(choice.trials)}; fit.orders_tried has all. " * (
-            len(shown) < len(choice.trials)
-        )
-        aside = "One is set aside where its roots could be fitting chance, unless it wins by far. " * (width > 3)
-        return [
-            Heading("How the orders were chosen"),
-            *(
-                [Fields([("" if j else "Differences", f"{own}.") for j, own in enumerate(choice.reasons)])]
-                if choice.reasons
-                else []
-            ),
-            Grid(["", "log-lik.", "AICc", "set aside"][:width], [row[:width] for row in rows]),
-            Paragraph(
-                f"{rest}{aside}The tests above take the orders as given, so they overstate the evidence for them."
-            ),
-        ]
+        elements: list[Element] = [Heading("How the orders were chosen")]
+        if choice.reasons:
+            elements.append(Fields([("" if j else "Differences", f"{own}.") for j, own in enumerate(choice.reasons)]))
+        remarks = []
+        if len(shown) < len(choice.trials):
+            remarks.append(f"These are the best {len(shown)} of {len(choice.trials)}; fit.orders_tried has all.")
+        if width > 3:
+            remarks.append("One is set aside where its roots could be fitting chance, unless it wins by far.")
+        remarks.append("The tests above take the orders as given, so they overstate the evidence for them.")
+        table = Grid(["", "log-lik.", "AICc", "set aside"][:width], [row[:width] for row in rows])
+        return [*elements, table, Paragraph(" ".join(remarks))]
 
     def to_dict(self) -> dict[str, object]:
         fit, json = self.fit, numbers.json_number

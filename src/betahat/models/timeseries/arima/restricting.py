@@ -5,12 +5,12 @@ import numpy as np
 from betahat.errors import HypothesisError
 from betahat.estimation.restriction import Restriction, impose
 from betahat.inference.compiler import Hypothesis
-from betahat.models.timeseries.arima.ascent import Climber
+from betahat.models.timeseries.arima.ascent import Climber, together
 from betahat.models.timeseries.arima.likelihood import ArmaLikelihood, Tie
 from betahat.models.timeseries.arima.maximum import Summit, maximum_at
 from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.polynomials import inverse_roots, reflected
-from betahat.models.timeseries.arima.search import polished, race, rival_starts, together
+from betahat.models.timeseries.arima.search import polished, race, rival_starts
 from betahat.models.timeseries.arima.series import Series
 from betahat.models.timeseries.arima.space import Space
 from betahat.models.timeseries.arima.starts import Starts
@@ -46,7 +46,7 @@ def _starts(series: Series, unrestricted: Summit, origin: Floats, axes: Floats) 
         return [origin]
     whiten = np.linalg.pinv(unrestricted.bread[len(series.kept) :, unrestricted.regressors :])
     nearest = origin + np.linalg.lstsq(whiten @ axes.T, whiten @ (arma - origin), rcond=None)[0] @ axes
-    others = rival_starts(ArmaLikelihood(series.data, orders), Starts(series.data.columns[-1], orders))
+    others = rival_starts(ArmaLikelihood(series.data, orders), Starts(series.data.columns[-1], orders))[0]
     return [nearest, *(origin + axes @ (own - origin) @ axes for own in (arma, *others))]
 
 

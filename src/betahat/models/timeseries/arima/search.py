@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 import numpy as np
 
-from betahat.models.timeseries.arima.ascent import FINE, ROUGH, START, Climber, Goal, advance, climb, evaluate
+from betahat.models.timeseries.arima.ascent import FINE, ROUGH, START, Climber, advance, climb, evaluate, together
 from betahat.models.timeseries.arima.likelihood import ArmaLikelihood
 from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.polynomials import is_stable
@@ -17,7 +17,7 @@ from betahat.models.timeseries.arima.starts import Starts, on_the_circle, rivals
 from betahat.numerics.arrays import Floats, Integers
 
 # These were set on real series and orders, against climbs from every start; tests/agreement checks them against R.
-_BEST_FREQUENCIES = 6  # of a family of starts
+_BEST_FREQUENCIES, _SPARE_FREQUENCIES = 3, 1  # of a family of starts; the spare are for a top at the edge
 _SPARE_STARTS = 4  # that are climbed from, beyond one for each coefficient
 _SURE_STARTS, _HOPELESS = 2, 100.0  # so many are always climbed from, and no other that begins so far below the top
 _MERGED = 0.5  # the squared distance, in standard errors, within which one climb will end where another does
@@ -40,12 +40,6 @@ def climber_of(orders: Orders, within: Orders, coefficients: Floats, nobs: int) 
     """For a model, in the coordinates of one that is no smaller."""
     axes = np.eye(within.width)[orders.places_in(within)]
     return Climber(Space(orders).point(coefficients) @ axes, axes, nobs)
-
-
-def together(likelihood: ArmaLikelihood, space: Space, climbers: Sequence[Climber], goal: Goal = ROUGH) -> None:
-    """Each to its own top."""
-    while active := [own for own in climbers if not own.is_done]:
-        advance(likelihood, space, active, goal)
 
 
 def race(likelihood: ArmaLikelihood, space: Space, climbers: Sequence[Climber]) -> list[Climber]:
@@ -81,19 +75,22 @@ def _peaks(values: Floats) -> Integers:
     return peaks[np.argsort(-values[peaks])]
 
 
-def rival_starts(likelihood: ArmaLikelihood, starts: Starts, known: Known = _NONE) -> list[Floats]:
-    """Coefficients: white noise, each smaller model's estimates times a factor, and the best of those by frequency."""
+def rival_starts(likelihood: ArmaLikelihood, starts: Starts, known: Known = _NONE) -> tuple[list[Floats], list[Floats]]:
+    """Coefficients: white noise, each smaller model's estimates times a factor, and the best of those by frequency.
+    Beside them, the next best."""
     orders, space = likelihood.orders, Space(likelihood.orders)
     if orders.width > _WIDE:
-        return [np.zeros(orders.width)]
+        return [np.zeros(orders.width)], []
     unknown = [own for own in smaller_models(orders) if own not in known]
     lower = {own: climber_of(own, orders, starts.first(own), likelihood.nobs) for own in unknown}
     together(likelihood, space, list(lower.values()), START)
     estimates = {own: space.coefficients(top.trial[None])[0, own.places_in(orders)] for own, top in lower.items()}
-    found = [np.zeros(orders.width)]
+    found, spare = [np.zeros(orders.width)], list[Floats]()
     for family in rivals(orders, {**known, **estimates}):
-        found += list(family[_peaks(likelihood.at(family).loglik)[:_BEST_FREQUENCIES]] if len(family) > 1 else family)
-    return found
+        ranked = list(family[_peaks(likelihood.at(family).loglik)] if len(family) > 1 else family)
+        found += ranked[:_BEST_FREQUENCIES]
+        spare += ranked[_BEST_FREQUENCIES:][:_SPARE_FREQUENCIES]
+    return found, spare
 
 
 def _fits_well(top: Climber, likelihood: ArmaLikelihood, starts: Starts) -> bool:
@@ -137,7 +134,7 @@ def _rivals(
         return _rivals_of_autoregression(top, likelihood, space), []
     if (fits_well := _fits_well(top, likelihood, starts)) and _is_sharp(top, orders, likelihood.nobs):
         return [], []
-    points = [space.point(own) for own in rival_starts(likelihood, starts, known)]
+    points, spare = ([space.point(own) for own in some] for some in rival_starts(likelihood, starts, known))
     edges = list(on_the_circle(orders, top.trial)) if orders.width <= _WIDE else []
     values = evaluate(likelihood, space, np.array(points + edges)).loglik
     is_hopeful, ranked = values > top.value - _HOPELESS, np.argsort(-values[: len(points)]).tolist()
@@ -146,7 +143,7 @@ def _rivals(
     sure = 0 if fits_well and likelihood.nobs >= _MANY else _SURE_STARTS if orders.p else most
     chosen = [j for rank, j in enumerate(ranked[:most]) if is_hopeful[j] or rank < sure]
     hopeful = [*(points[j] for j in chosen), *compress(edges, is_hopeful[len(points) :])]
-    return hopeful, [points[j] for j in ranked if j not in chosen]
+    return hopeful, [points[j] for j in ranked if j not in chosen] + spare
 
 
 def _best_of(likelihood: ArmaLikelihood, space: Space, top: Climber, points: list[Floats]) -> Climber:
@@ -172,9 +169,10 @@ def _first_top(likelihood: ArmaLikelihood, space: Space, climber: Climber) -> Cl
     return climb(likelihood, space, climber, ROUGH)
 
 
-def search(likelihood: ArmaLikelihood, starts: Starts, known: Known = _NONE) -> Climber:
+def search(likelihood: ArmaLikelihood, known: Known = _NONE, starts: Starts | None = None) -> Climber:
     """From its `known` estimates or the usual start, and then from others, unless that top is clearly alone."""
     orders, space, n = likelihood.orders, Space(likelihood.orders), likelihood.nobs
+    starts = starts or Starts(likelihood.data.columns[-1], orders)
     first = known[orders] if orders in known else starts.first(orders)
     best = _first_top(likelihood, space, climber_of(orders, orders, first, n))
     hopeful, rest = _rivals(best, likelihood, space, starts, known) if orders.width else ([], [])

@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from betahat.models.timeseries.arima.ascent import Climber
+from betahat.models.timeseries.arima.ascent import START, Climber, together
 from betahat.models.timeseries.arima.likelihood import ArmaLikelihood
 from betahat.models.timeseries.arima.maximum import criteria
 from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.roots import Roots
-from betahat.models.timeseries.arima.search import climber_of, search, together
+from betahat.models.timeseries.arima.search import climber_of, search
 from betahat.models.timeseries.arima.series import Series
 from betahat.models.timeseries.arima.space import Space
 from betahat.models.timeseries.arima.starts import Starts
@@ -115,7 +115,7 @@ class _Walk:
     def confirm(self, orders: Orders) -> tuple[ArmaLikelihood, Climber]:
         """Searches a model, and judges its roots, as fully as if it had been asked for."""
         likelihood = ArmaLikelihood(self.series.data, orders)
-        top = search(likelihood, self.starts, {own.orders: own.coefficients for own in self.trials.values()})
+        top = search(likelihood, {own.orders: own.coefficients for own in self.trials.values()}, self.starts)
         self.record(orders, Space(orders).coefficients(top.trial[None])[0], top)
         trial = self.trials[orders]
         if not trial.fault and Roots.of(orders, trial.coefficients, self.nobs).needless(
@@ -145,7 +145,7 @@ class _Walk:
             ]
             values = likelihood.at(space.coefficients(np.array([own.trial for pair in pairs for own in pair]))).loglik
             climbers = [pair[j] for pair, j in zip(pairs, values.reshape(-1, 2).argmax(axis=1), strict=True)]
-            together(likelihood, space, climbers)
+            together(likelihood, space, climbers, START)
             tops = space.coefficients(np.array([own.trial for own in climbers]))
             for orders, coefficients, top in zip(some, tops, climbers, strict=True):
                 self.record(orders, coefficients[orders.places_in(within)], top)

@@ -145,7 +145,7 @@ def _filled(columns: Floats, gaps: Integers, orders: Orders) -> Floats:
     seen, one = np.flatnonzero(~np.isnan(columns[-1])), np.ones((1, 1))
     for column in columns:
         column[gaps] = np.interp(gaps, seen, column[seen])
-    white_noise = Gapped(orders.differenced(columns), np.zeros(1, dtype=np.intp), gaps, orders.differencing, 0)
+    white_noise = Gapped(orders.differenced(columns), orders.resized(0, 0, 0, 0), gaps)
     columns[:, gaps] += white_noise.corrections(one, one)[0]
     return columns
 

@@ -21,7 +21,6 @@ from betahat.models.timeseries.arima.maximum import Summit, maximum_at
 from betahat.models.timeseries.arima.search import search
 from betahat.models.timeseries.arima.series import Series
 from betahat.models.timeseries.arima.space import Space
-from betahat.models.timeseries.arima.starts import Starts
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import inverse, triangle
 
@@ -48,7 +47,7 @@ class Unbiased(NamedTuple):
     def of(cls, series: Series, usual: Summit) -> "Unbiased | None":
         orders = usual.orders
         likelihood = ArmaLikelihood(series.data, orders, is_residual=True)
-        top = search(likelihood, Starts(series.data.columns[-1], orders), {orders: usual.arma})
+        top = search(likelihood, {orders: usual.arma})
         try:
             maximum = maximum_at(top, likelihood, Space(orders), series)
         except DataError:

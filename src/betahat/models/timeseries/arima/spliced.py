@@ -17,7 +17,7 @@ from betahat.models.timeseries.arima.banded import Complete, WhitenedSums, batch
 from betahat.models.timeseries.arima.gaps import Gapped
 from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.polynomials import Complexes, inverse_roots
-from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.arrays import Floats
 
 _FORGOTTEN = 32.0  # e⁻³² is 1e-14, the weight that is left out
 _SHORTEST_END = 32
@@ -69,8 +69,8 @@ class _Spectrum:
 
 
 class Spliced:
-    def __init__(self, columns: Floats, lags: Integers) -> None:
-        self.columns, self.lags = columns, lags
+    def __init__(self, columns: Floats, orders: Orders) -> None:
+        self.columns, self.orders = columns, orders
         self._ends: dict[int, tuple[Complete, _Spectrum, _Spectrum]] = {}
         self._longest = columns.shape[1] // 4
         least = columns.shape[1] + self._longest  # so that the transform does not wrap one end on to the other
@@ -78,7 +78,7 @@ class Spliced:
 
     @cached_property
     def _whole(self) -> Complete | Gapped:
-        return Complete(self.columns, self.lags)
+        return Complete(self.columns, self.orders)
 
     @cached_property
     def _periodogram(self) -> Floats:
@@ -99,12 +99,12 @@ class Spliced:
             near = np.zeros((len(self._periodogram), 4 * end))
             near[:, :end], near[:, -end + 1 :] = self._lagged_products[:, :end], self._lagged_products[:, -end + 1 :]
             own = _cross_periodogram(np.fft.rfft(ends, 4 * end))
-            self._ends[end] = Complete(ends, self.lags), _Spectrum(own), _Spectrum(np.fft.rfft(near).real - own)
+            self._ends[end] = Complete(ends, self.orders), _Spectrum(own), _Spectrum(np.fft.rfft(near).real - own)
         return self._ends[end]
 
-    def _sums(self, ar: Floats, ma: Floats, end: int) -> WhitenedSums:
-        ends, own, rest = self._with_ends(end)
-        (products, log_determinant), middle = ends.sums(ar, ma), rest.weighted(ar, ma)
+    def _sums(self, coefficients: Floats, end: int) -> WhitenedSums:
+        (ends, own, rest), (ar, ma) = self._with_ends(end), self.orders.polynomials(coefficients)
+        (products, log_determinant), middle = ends.sums(coefficients), rest.weighted(ar, ma)
         # Where the filter takes out nearly all of the outcome, that sum cancels. The one over every frequency does not.
         terms = self._lagged_products[-1, 0] * np.square(ar).sum(axis=1)
         if (terms > _MOST_CANCELLED * (middle[:, -1] + products[:, -1, -1])).any():
@@ -113,13 +113,15 @@ class Spliced:
         products[:, second, first] = products[:, first, second] = products[:, first, second] + middle
         return WhitenedSums(products, log_determinant)
 
-    def sums(self, ar: Floats, ma: Floats, memory: Floats) -> WhitenedSums:
-        """`memory` holds the `end_lengths`."""
-        count, ends = len(self.columns), 2 ** np.ceil(np.log2(np.maximum(memory, _SHORTEST_END)))
+    def _reach(self, coefficients: Floats) -> Floats:
+        return end_lengths(self.orders, coefficients)
+
+    def sums(self, coefficients: Floats) -> WhitenedSums:
+        count, ends = len(self.columns), 2 ** np.ceil(np.log2(np.maximum(self._reach(coefficients), _SHORTEST_END)))
         ends[ends > self._longest] = 0
-        sums = WhitenedSums(np.empty((len(ar), count, count)), np.empty(len(ar)))
+        sums = WhitenedSums(np.empty((len(ends), count, count)), np.empty(len(ends)))
         for end in set(ends.tolist()):
             own = ends == end
-            found = self._sums(ar[own], ma[own], int(end)) if end else self._whole.sums(ar[own], ma[own])
+            found = self._sums(coefficients[own], int(end)) if end else self._whole.sums(coefficients[own])
             sums.products[own], sums.log_determinant[own] = found
         return sums

@@ -12,6 +12,7 @@ import numpy as np
 
 from betahat.models.timeseries.arima.banded import Complete, WhitenedSums, batches, whitened_by
 from betahat.models.timeseries.arima.gaps import Gapped
+from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.spliced import Spliced
 from betahat.numerics.arrays import Floats, Integers
 
@@ -33,21 +34,21 @@ class _Neighbourhoods(NamedTuple):
 
 
 class SplicedGaps(Spliced):
-    def __init__(self, columns: Floats, lags: Integers, gaps: Integers, differencing: Floats, ma_degree: int) -> None:
-        if len(differencing) == 1:  # any filling will do, and with this one a persistent series has no spikes to cancel
+    def __init__(self, columns: Floats, orders: Orders, gaps: Integers) -> None:
+        if not orders.lost:  # any filling will do, and with this one a persistent series has no spikes to cancel
             columns, seen = columns.copy(), np.delete(np.arange(columns.shape[1]), gaps)
             for column in columns:
                 column[gaps] = np.interp(gaps, seen, column[seen])
-        super().__init__(columns, lags)
-        self.gaps, self.differencing, self.ma_degree = gaps, differencing, ma_degree
+        super().__init__(columns, orders)
+        self.gaps, self.differencing = gaps, orders.differencing
         self._known: dict[int, _Neighbourhoods | None] = {}
 
     @cached_property
     def _whole(self) -> Gapped:
-        return Gapped(self.columns, self.lags, self.gaps, self.differencing, self.ma_degree)
+        return Gapped(self.columns, self.orders, self.gaps)
 
     def _neighbourhoods(self, end: int) -> _Neighbourhoods | None:
-        (count, length), gaps, lost = self.columns.shape, self.gaps, len(self.differencing) - 1
+        (count, length), gaps, lost = self.columns.shape, self.gaps, self.orders.lost
         width = int((gaps.searchsorted(gaps + end) - np.arange(len(gaps))).max())
         entering = np.flatnonzero((gaps - lost < 2 * end) | (gaps >= length - 2 * end))
         if width > _MOST_NEIGHBOURS or count * end * len(gaps) > _MOST_CELLS or len(entering) * end > length:
@@ -60,34 +61,34 @@ class SplicedGaps(Spliced):
 
         rows = np.append(np.arange(2 * end), np.arange(length - 2 * end, length))
         powers = np.clip(rows + lost - gaps[entering, None], -1, lost + 1)
-        ends = Complete(np.vstack([self.columns[:, rows], np.append(self.differencing, 0.0)[powers]]), self.lags)
+        ends = Complete(np.vstack([self.columns[:, rows], np.append(self.differencing, 0.0)[powers]]), self.orders)
         is_near, apart = (gaps[entering] - lost < end) | (gaps[entering] >= length - end), entering - entering[:, None]
         i, j = np.nonzero((apart >= 0) & (apart < width) & (is_near | is_near[:, None]))
         near = entering[is_near], count + np.flatnonzero(is_near), (entering[i], apart[i, j]), (count + i, count + j)
         return _Neighbourhoods(np.minimum(later - gaps[:, None], end), around, ends, *near)
 
-    def _taken(self, ar: Floats, ma: Floats, found: _Neighbourhoods) -> WhitenedSums:
+    def _taken(self, coefficients: Floats, found: _Neighbourhoods) -> WhitenedSums:
         """b'G⁻¹b and ln|G|."""
-        count, end, _ = found.around.shape
+        (count, end, _), (ar, ma) = found.around.shape, self.orders.polynomials(coefficients)
         ar_gain, ma_gain, gain = (np.abs(np.fft.rfft(own, 4 * end)) ** 2 for own in (ar, ma, self.differencing))
         weights = np.fft.irfft([ar_gain / ma_gain, gain * ar_gain / ma_gain])[:, :, : end + 1]
         weights[:, :, end] = 0.0
         right, band = weights[0, :, :end] @ found.around, weights[1].take(found.distances, axis=1)
-        exact = found.ends.sums(ar, ma).products
+        exact = found.ends.sums(coefficients).products
         right[:, :, found.near] = exact[:, found.pulses, :count].transpose(2, 0, 1)
         band[:, *found.in_band] = exact[:, *found.in_ends]
         return WhitenedSums.of(*whitened_by(band, right))
 
-    def _sums(self, ar: Floats, ma: Floats, end: int) -> WhitenedSums:
+    def _sums(self, coefficients: Floats, end: int) -> WhitenedSums:
         if end not in self._known:
             self._known[end] = self._neighbourhoods(end)
         if found := self._known[end]:
-            filled, some = super()._sums(ar, ma, end), batches(len(ar), found.distances.size)
-            taken = WhitenedSums.joined([self._taken(ar[own], ma[own], found) for own in some])
+            filled, some = super()._sums(coefficients, end), batches(len(coefficients), found.distances.size)
+            taken = WhitenedSums.joined([self._taken(coefficients[own], found) for own in some])
             products = filled.products - taken.products
             if (taken.products[:, -1, -1] < _MOST_TAKEN * products[:, -1, -1]).all():
                 return WhitenedSums(products, filled.log_determinant + taken.log_determinant)
-        return self._whole.sums(ar, ma)
+        return self._whole.sums(coefficients)
 
-    def sums(self, ar: Floats, ma: Floats, memory: Floats) -> WhitenedSums:
-        return super().sums(ar, ma, memory + len(self.differencing) - 1)
+    def _reach(self, coefficients: Floats) -> Floats:
+        return super()._reach(coefficients) + self.orders.lost
