@@ -19,6 +19,7 @@ SEASON = 1_000  # periods
 FORECAST_STEPS = 10_000
 VARYING_FORECAST_STEPS = 2_000  # where each shock has a path of its own
 ARIMA_COEFFICIENTS = 60  # of the four polynomials together
+ARIMA_MIXED = limits.ARIMA_COEFFICIENTS // 2  # beyond which a climb along the ridges takes minutes
 ARIMA_DIFFERENCES, ARIMA_SEASONAL_DIFFERENCES = 3, 2
 ARIMA_LAG = 800  # the longest that the polynomials reach
 ARIMA_CELLS = 100_000_000  # the periods, times that lag or the columns

@@ -122,8 +122,9 @@ class Dates:
             return np.where(ahead == 0, 0, later.view(np.int64) - days)
         if not self.months:
             return np.asarray(np.rint(ahead * self.frequency.days), dtype=np.int64)
-        month = dates.astype("M8[M]") + ahead * self.months
-        first, last = month.astype("M8[D]").view(np.int64), (month + 1).astype("M8[D]").view(np.int64) - 1
+        month = dates.astype("M8[M]").view(np.int64) + ahead * self.months
+        first, following = (own.astype("M8[M]").astype("M8[D]").view(np.int64) for own in (month, month + 1))
+        last = following - 1
         day = known.day.to_numpy()
         at_end = known.is_month_end.all() or (day.min() >= _LAST_WEEK and np.ptp(day) > 0)
         return np.where(ahead == 0, 0, (last if at_end else np.minimum(first + day[-1] - 1, last)) - days)

@@ -126,7 +126,7 @@ def as_dates(times: Times, code: Code, season: int) -> Times:
         return pd.PeriodIndex.from_ordinals(ordinals, freq="Q" if per_year == 4 else "M")
     if code is _week:  # as ISO 8601 has it, the first week holds 4 January
         years, weeks = np.divmod(np.rint(numbers * (100 if numbers[0] < _LAST_YEAR else 1)).astype(np.int64), 100)
-        days = (years - 1970).astype("M8[Y]").astype("M8[D]") + 3 + 7 * (weeks - 1)
+        days = (years - 1970).astype("M8[Y]").astype("M8[D]") + (3 + 7 * (weeks - 1)).astype("m8[D]")
         return pd.DatetimeIndex(days).to_period("W")
     return times if (read := code(times)) is None else read
 

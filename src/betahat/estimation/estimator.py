@@ -41,6 +41,7 @@ class Estimator(ABC):
 
     name: ClassVar[str]
     description: ClassVar[str]
+    example: ClassVar[str] = ""  # of its arguments, where other tools write them in ways that do not parse
     takes_labels: ClassVar[bool] = False  # whether the outcome may be text or categories
     takes_selection: ClassVar[bool] = False  # whether it has a selection equation
     takes_system: ClassVar[bool] = False

@@ -114,6 +114,8 @@ def _estimator(method: Text, formula: Formula, given: Mapping[str, Text]) -> Est
     span = method if isinstance(method, Span) else Span(method, 0, len(method))
     word, bracket, _ = span.text.partition("#")[0].lower().partition("(")
     if (word := word.strip()) not in (known := [*registry.METHODS, *registry.SYNONYMS]):
+        if word in registry.ELSEWHERE:
+            raise SpecError(f"There is no method {word}. Write {registry.ELSEWHERE[word]}.", span)
         raise SpecError(f"There is no method {word}.{suggest(word, known)} The choices are {registry.CHOICES}.", span)
     has_time = "time" in given or _follows_row_order(formula)
     kind = registry.load(word, has_unit="unit" in given, has_time=has_time, is_system=bool(formula.equations))
@@ -129,8 +131,15 @@ def _estimator(method: Text, formula: Formula, given: Mapping[str, Text]) -> Est
     if not bracket:
         return kind()
     digits = len(span.text) - len(span.text.lstrip(" 0123456789"))  # a name cannot start with one
-    if not isinstance(call := parse_expression(span._replace(start=span.start + digits)), Call):
-        raise SpecError(f"A method is one word or one call, such as {word}.", span)
+    mistake = SpecError(f"A method is one word or one call, such as {kind.example or word}.", span)
+    try:
+        call = parse_expression(span._replace(start=span.start + digits))
+    except SpecError:
+        if kind.example:
+            raise mistake from None
+        raise
+    if not isinstance(call, Call):
+        raise mistake
     return kind.with_arguments(replace(call, function=word) if digits else call)
 
 

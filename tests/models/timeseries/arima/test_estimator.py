@@ -154,3 +154,17 @@ def test_the_report_writes_the_equations(tmp_path):
     assert "(1 − φ1 L)(1 − L) u = (1 + Θ1 L4) ε" in text
     assert f"(1 − {fit.params['ar[1]']:.4f}" in text
     assert len(fit.plot("roots").get_legend().get_texts()) == 2
+
+
+@pytest.mark.parametrize(
+    ("method", "cure"),
+    [
+        ("ARIMA(0,1,1)(0,1,1)[12]", r"such as arima\(0, 1, 1, seasonal=c"),
+        ("arima(order=(1, 0, 1))", r"such as arima\(0, 1, 1, seasonal=c"),
+        ("ar(1)", r"Write arima\(p, 0, 0\)"),
+        ("auto.arima", "with no orders"),
+    ],
+)
+def test_the_spellings_of_other_tools_get_ours(method, cure):
+    with pytest.raises(bh.SpecError, match=cure):
+        bh.fit("unemp ~ 1", "usmacro", method=method)

@@ -28,7 +28,7 @@ class _Factored(NamedTuple):
     """The LU factors of each model's K, as the blocks of one matrix."""
 
     band: Floats
-    pivots: Integers
+    pivots: np.ndarray[tuple[int], np.dtype[np.int32]]
     reach: int  # of K from its diagonal
     log_determinant: Floats
 

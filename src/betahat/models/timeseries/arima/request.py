@@ -12,7 +12,6 @@ from betahat.models.timeseries.arima.orders import Orders
 
 _EXAMPLE = "arima(1, 1, 1, seasonal=c(0, 1, 1), period=12)"
 _MOST_CHOSEN, _MOST_SEASONAL = 5, 2  # of the orders that are chosen
-_MOST_MIXED = limits.ARIMA_COEFFICIENTS // 2  # beyond which a climb along the ridges takes minutes
 _LONG_SEASON = 24  # beyond which they are at most 1, since the work grows with the square of the longest lag
 _FEWEST_CYCLES = 3  # to look for seasons in
 
@@ -61,9 +60,9 @@ class AskedOrders(NamedTuple):
         request = cls(**numbers, wants_season=bool(wanted))
         if request.period == 1 and (wanted or request.least(1).is_seasonal):
             raise SpecError("A seasonal model needs a period of at least 2, such as 4 or 12.", given["period"].span)
-        if request.p and request.q and request.least(1).width > _MOST_MIXED:
+        if request.p and request.q and request.least(1).width > limits.ARIMA_MIXED:
             raise SpecError(
-                f"With both p and q, the orders may add up to {_MOST_MIXED} at most, since so many roots would cancel. "
+                f"With both p and q, the orders may add up to {limits.ARIMA_MIXED} at most, since so many roots would cancel. "
                 "Lower them, or reach the long lags with a seasonal part.",
                 call.span,
             )

@@ -44,7 +44,9 @@ def bootstrap_pvalue(model: Corrections, lags: int, solved: ReducedRank, rank: i
     generator, statistic, larger = np.random.default_rng(_SEED), trace_statistics(solved)[rank], 0
     for done in range(_BATCH, DRAWS + 1, _BATCH):
         with np.errstate(all="ignore"):
-            for path in _paths(model, lags, solved, rank, generator.choice([-1.0, 1.0], (_BATCH, solved.nobs))):
+            for path in _paths(
+                model, lags, solved, rank, generator.choice(np.array([-1.0, 1.0]), (_BATCH, solved.nobs))
+            ):
                 larger += not _trace(Corrections(path, model.trend), lags, rank) < statistic
         if larger >= _ENOUGH:
             return (larger + 1) / (done + 1)
