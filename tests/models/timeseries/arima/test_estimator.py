@@ -7,6 +7,7 @@ import pytest
 
 import betahat as bh
 from arima_series import airline, of, quarterly, simulated
+from betahat.models.timeseries.arima.differences import choose_differences
 
 NOISE, LINE = simulated(60), 0.1 * np.arange(60)
 
@@ -168,3 +169,8 @@ def test_the_report_writes_the_equations(tmp_path):
 def test_the_spellings_of_other_tools_get_ours(method, cure):
     with pytest.raises(bh.SpecError, match=cure):
         bh.fit("unemp ~ 1", "usmacro", method=method)
+
+
+def test_a_random_walk_is_seldom_differenced_twice():
+    walks = np.random.default_rng(0).normal(size=(400, 500)).cumsum(axis=1)
+    assert sum(choose_differences(walk, 1, None, None).d == 2 for walk in walks) <= 8

@@ -9,7 +9,7 @@ from arima_series import airline, log_densities, of, one_step, quarterly, simula
 from betahat.models.timeseries.arima.banded import Complete
 from betahat.models.timeseries.arima.gaps import Gapped
 from betahat.models.timeseries.arima.orders import Orders
-from betahat.models.timeseries.arima.spliced import Spliced, end_lengths
+from betahat.models.timeseries.arima.spliced import Spliced, end_lengths, lagged_products
 from betahat.models.timeseries.arima.spliced_gaps import SplicedGaps
 
 ONE, TWO, SEASONAL = [1, -1], [1, -2, 1], [1, -1, 0, 0, -1, 1]
@@ -148,3 +148,12 @@ def test_an_offset_is_a_regressor_whose_coefficient_is_one():
     restricted = bh.fit("level ~ x", data, method="arima(1, 1, 1)").restrict("x = 1")
     np.testing.assert_allclose(offset.forecast(2, coming), restricted.forecast(2, coming), rtol=1e-5)
     np.testing.assert_allclose(offset.fitted, restricted.fitted, atol=1e-5)
+
+
+@pytest.mark.parametrize("length", [5, 16, 40_000])
+def test_lagged_products_are_the_plain_sums(length):
+    x = np.random.default_rng(0).normal(size=(2, length))
+    padded = np.pad(x, ((0, 0), (0, 8)))
+    sums = np.array([x @ padded[:, h : h + length].T for h in range(8)])
+    expected = [sums[:, 0, 0], (sums[:, 0, 1] + sums[:, 1, 0]) / 2, sums[:, 1, 1]]
+    np.testing.assert_allclose(lagged_products(x, 8), expected, atol=1e-14 * length)

@@ -61,7 +61,8 @@ def choose_differences(u: Floats, period: int, d: int | None, seasonal: int | No
     if d is None:
         d, steps = 0, []
         while d + seasonal < _MOST_DIFFERENCES:
-            is_needed, evidence = _needs_difference(Orders(d=d, D=seasonal, period=period).differenced(u))
+            w = Orders(d=d, D=seasonal, period=period).differenced(u)
+            is_needed, evidence = _needs_difference(w, _FIRM if d else SIGNIFICANCE)
             steps.append(f"For {_subject(d, seasonal)}, {evidence}")
             if not is_needed:
                 break
@@ -70,9 +71,10 @@ def choose_differences(u: Floats, period: int, d: int | None, seasonal: int | No
     return Differences(d, seasonal, tuple(reasons))
 
 
-def _needs_difference(w: Floats) -> tuple[bool, str]:
+def _needs_difference(w: Floats, level: float) -> tuple[bool, str]:
     """By KPSS with 3√n/13 lags. With so few it also rejects for stationary series that are only persistent, so it is
-    overruled if Dickey-Fuller firmly rejects a unit root, and KPSS no longer rejects once it allows for persistence."""
+    overruled if Dickey-Fuller firmly rejects a unit root, and KPSS no longer rejects at this `level` once it allows
+    for persistence. A second difference is seldom needed, so it takes the firmer evidence."""
     try:
         series = standardised(w, "constant")
         around = deviations(series, "constant")
@@ -84,11 +86,9 @@ def _needs_difference(w: Floats) -> tuple[bool, str]:
     evidence = f"KPSS rejects stationarity ({numbers.p_equals(pvalue)})"
     with suppress(DataError):
         fit = autoregression(series, "constant")
-        if (unit_root := tau_test(fit, "constant").pvalue) < _FIRM and persistent_pvalue(around, fit) > SIGNIFICANCE:
-            doubt = (
-                f"but not once it allows for persistence, and ADF rejects a unit root ({numbers.p_equals(unit_root)})"
-            )
-            return False, f"{evidence}, {doubt}"
+        if (unit_root := tau_test(fit, "constant").pvalue) < _FIRM and persistent_pvalue(around, fit) > level:
+            doubt = "but not clearly once it allows for persistence, and ADF rejects a unit root"
+            return False, f"{evidence}, {doubt} ({numbers.p_equals(unit_root)})"
     return True, evidence
 
 

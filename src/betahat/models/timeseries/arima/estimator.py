@@ -37,6 +37,7 @@ class ARIMA(Estimator):
 
     name = "ARIMA"
     description = _EXACT
+    example = "arima(0, 1, 1, seasonal=c(0, 1, 1), period=12)"
     needs_regressors = False
     streams = False
 

@@ -62,8 +62,8 @@ class AskedOrders(NamedTuple):
             raise SpecError("A seasonal model needs a period of at least 2, such as 4 or 12.", given["period"].span)
         if request.p and request.q and request.least(1).width > limits.ARIMA_MIXED:
             raise SpecError(
-                f"With both p and q, the orders may add up to {limits.ARIMA_MIXED} at most, since so many roots would cancel. "
-                "Lower them, or reach the long lags with a seasonal part.",
+                f"With both p and q, the orders may add up to {limits.ARIMA_MIXED} at most, since so many roots "
+                "would cancel. Lower them, or reach the long lags with a seasonal part.",
                 call.span,
             )
         if request.least(1).width > limits.ARIMA_COEFFICIENTS:
