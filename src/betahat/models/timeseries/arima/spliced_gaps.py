@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from betahat.models.timeseries.arima.banded import Complete, WhitenedSums, batches, whitened_by
 from betahat.models.timeseries.arima.gaps import Gapped
@@ -55,8 +56,8 @@ class SplicedGaps(Spliced):
             return None
         later = np.append(gaps, np.full(width, length + lost + end))[np.arange(len(gaps))[:, None] + np.arange(width)]
         summed = np.pad([np.convolve(own, self.differencing[::-1]) for own in self.columns], ((0, 0), (end, end)))
-        reach = np.arange(end)[:, None]
-        around = summed.take(gaps + end - reach, axis=1) + summed.take(gaps + end + reach, axis=1)
+        windows = sliding_window_view(summed, 2 * end - 1, axis=1)[:, gaps + 1]  # gap by gap, which suits the cache
+        around = (windows[..., end - 1 :: -1] + windows[..., end - 1 :]).swapaxes(1, 2)
         around[:, 0] /= 2
 
         rows = np.append(np.arange(2 * end), np.arange(length - 2 * end, length))
