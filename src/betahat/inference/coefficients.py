@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from betahat.errors import HypothesisError
 from betahat.inference.distributions import Numbers, interval, t_pvalue
 from betahat.inference.estimability import Alias
 from betahat.inference.safeguard import Safeguard
@@ -52,6 +53,11 @@ class Meat:
     adjust: Callable[[Floats], tuple[float, float]] | None = None
     # For a robust covariance: the test that decides each hypothesis, if it rests on too little for the usual one.
     safeguards: Callable[["Meat", Sequence[Departure]], list[Safeguard | None]] | None = None
+
+    def require_residuals(self) -> None:
+        """For a diagnostic that is worked out from them."""
+        if self.undefined:
+            raise HypothesisError(f"It needs residuals, but {self.undefined}.")
 
     def safeguard(self, departure: Departure) -> Safeguard | None:
         return self.safeguards(self, [departure])[0] if self.safeguards else None

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array  # slow to import
 
 Floats = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
 Integers = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 Positions = slice | Integers

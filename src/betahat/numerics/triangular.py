@@ -1,14 +1,17 @@
 """The triangular factor R of a tall matrix M, with R'R = M'M: reducing, merging, inverting, and rank."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 from scipy.linalg import lapack, qr_delete
 
 from betahat.numerics.arrays import Floats, Integers, Mask
+from betahat.numerics.threads import fold, spans
 
 _WORKSPACE = 64  # doubles for each column, which lets LAPACK work in blocks
 _MERGED_BLOCK = 32  # columns that LAPACK takes at a time
+_BLOCK_CELLS = 60_000  # which stay in the processor's cache
 _CHECKED_COLUMNS = 1000  # at a time, since a copy of the widest factor takes 800 MB
 # A column whose residual exceeds this share of its length, plus this multiple of its noise, is spared the full test.
 _SUSPECT_SHARE, _SUSPECT_NOISE = 1e-3, 1e3
@@ -40,6 +43,12 @@ def merge(first: Floats, second: Floats) -> Floats:
     block = min(size, _MERGED_BLOCK)
     merged: Floats = lapack.dtpqrt(rows, block, first, second[:rows], overwrite_a=True, overwrite_b=True)[0]
     return merged
+
+
+def triangle_by_blocks(rows: int, width: int, block: Callable[[slice], Floats]) -> Floats:
+    """The factor of a matrix that is never held whole. `block` builds some of its rows, which are overwritten."""
+    parts = spans(rows, max(_BLOCK_CELLS // width, 4 * width))
+    return fold(parts, lambda part: triangle(block(part), overwrite=True), merge)
 
 
 def inverse(factor: Floats) -> Floats:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from betahat.errors import HypothesisError, counted
-from betahat.inference.distributions import chi2_pvalue
+from betahat.inference.distributions import SIGNIFICANCE, chi2_pvalue, critical_value
 from betahat.inference.findings import Finding, chi2_finding, tempered
 from betahat.numerics.arrays import Floats
 
@@ -19,6 +19,11 @@ def default_lags(nobs: int, season: int = 1) -> int:
     return max(1, min(max(int(10 * math.log10(max(nobs, 1))), 2 * season), nobs - 1))
 
 
+def white_noise_band(nobs: int) -> float:
+    """95% of the autocorrelations of white noise are within this of 0, since each has the variance 1/n."""
+    return float(critical_value(math.inf, 1 - SIGNIFICANCE)) / math.sqrt(nobs)
+
+
 def _centred(y: Floats) -> tuple[Floats, Floats | None]:
     """In units of the largest, with 0 in a gap; and 1 for each period that is seen, if any is not."""
     seen = ~np.isnan(y)
@@ -29,13 +34,13 @@ def _centred(y: Floats) -> tuple[Floats, Floats | None]:
     return centred / largest, None if seen.all() else seen.astype(np.float64)
 
 
-def _products(x: Floats, lags: int) -> Floats:
+def lag_products(x: Floats, lags: int) -> Floats:
     """Σ x_t x_{t−k}, for k from 0."""
     return np.array([x[k:] @ x[: max(len(x) - k, 0)] for k in range(lags + 1)])
 
 
 def _pairs(seen: Floats | None, length: int, lags: int) -> Floats:
-    return (length - np.arange(lags + 1.0)).clip(0) if seen is None else _products(seen, lags)
+    return (length - np.arange(lags + 1.0)).clip(0) if seen is None else lag_products(seen, lags)
 
 
 def autocorrelations(y: Floats, lags: int) -> Floats:
@@ -45,7 +50,7 @@ def autocorrelations(y: Floats, lags: int) -> Floats:
     """
     centred, seen = _centred(y)
     pairs = _pairs(seen, len(y), lags)
-    covariances = _products(centred, lags) / np.where(pairs > 0, pairs + np.arange(lags + 1), np.nan)
+    covariances = lag_products(centred, lags) / np.where(pairs > 0, pairs + np.arange(lags + 1), np.nan)
     return np.asarray((covariances / covariances[0]).clip(-1, 1))
 
 
@@ -89,7 +94,7 @@ def ljung_box(
     finding = chi2_finding(statistic, df, fine, problem, advice)
     if not finding.rejects:
         return finding
-    sums, squares = _products(centred, lags)[1:], _products(centred**2, lags)[1:]
+    sums, squares = lag_products(centred, lags)[1:], lag_products(centred**2, lags)[1:]
     # Only a variance above the usual one counts, or chance alone would overturn true findings.
     usual = pairs * (centred @ centred / n) ** 2 * n / (n + 2)
     robust = float(np.sum(sums[used] ** 2 / np.maximum(squares, usual)[used]))

@@ -1,6 +1,5 @@
 """The plots that every time-series model has."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
@@ -11,8 +10,12 @@ from betahat.design.axis import TimeAxis
 from betahat.drawing.canvas import GREY, GUIDE, RED, TEXT, axes_or_new, figure_or_new, legend, letter, library, short
 from betahat.drawing.dated import BLUE, INK, draw_line, on_axis, time_label
 from betahat.estimation.presentation import Gallery
-from betahat.inference.distributions import SIGNIFICANCE, critical_value
-from betahat.models.timeseries.correlogram import autocorrelations, default_lags, partial_autocorrelations
+from betahat.models.timeseries.correlogram import (
+    autocorrelations,
+    default_lags,
+    partial_autocorrelations,
+    white_noise_band,
+)
 from betahat.models.timeseries.trace import Trace
 from betahat.numerics.arrays import Floats
 
@@ -31,7 +34,7 @@ def draw_series(ax: "Axes", axis: TimeAxis, values: Floats, label: str) -> None:
 
 def draw_correlogram(ax: "Axes", correlations: Floats, nobs: int, title: str) -> None:
     """Those from lag 1, with the band in which 95% of those of white noise would lie."""
-    lags, band = np.arange(1, len(correlations) + 1), float(critical_value(math.inf, 1 - SIGNIFICANCE)) / nobs**0.5
+    lags, band = np.arange(1, len(correlations) + 1), white_noise_band(nobs)
     ax.axhspan(-band, band, color=BLUE, alpha=0.12, linewidth=0)
     ax.axhline(0, color=GREY, linewidth=0.8)
     ax.vlines(lags, 0, np.nan_to_num(correlations), color=INK, linewidth=min(2.4, 80 / len(lags)))

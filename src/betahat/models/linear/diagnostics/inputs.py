@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from betahat.errors import HypothesisError
 from betahat.models.linear.diagnostics.squares import Ties, kept_variance
 from betahat.models.linear.iv.strength import ReducedForm
 from betahat.models.linear.regression import Regression
@@ -35,5 +34,4 @@ class DiagnosticInputs:
         return Ties(effects.dummies, kept_variance(effects)) if effects else None
 
     def require_residuals(self) -> None:
-        if self.fit.meat.undefined:
-            raise HypothesisError(f"It needs residuals, but {self.fit.meat.undefined}.")
+        self.fit.meat.require_residuals()

@@ -44,8 +44,7 @@ def pesaran(effects: UnitEffects) -> Finding:
     fit = effects.fit
     if fit.time is None:
         raise HypothesisError("It needs time=, to tell which rows of different units go together.")
-    if fit.meat.undefined:
-        raise HypothesisError(f"It needs residuals, but {fit.meat.undefined}.")
+    fit.meat.require_residuals()
     matrix, units, weights = fit.rows.whole(PURPOSE), units_of(fit), fit.residual_weights
     _ = matrix.sample.values.calendar  # which refuses a period that a unit has twice
     periods = matrix.sample.groups(period_term(fit.time.node))

@@ -21,12 +21,13 @@ from betahat.inference.names import Names
 from betahat.inference.parameters import Parameter
 from betahat.models.timeseries.arima.innovations import Innovations, PeriodScores
 from betahat.models.timeseries.arima.irregular import FLAT, Irregularities
-from betahat.models.timeseries.arima.maximum import Summit, criteria
+from betahat.models.timeseries.arima.maximum import Summit
 from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.restricting import restricted_maximum, restriction_of
 from betahat.models.timeseries.arima.selection import OrderSearch
 from betahat.models.timeseries.arima.series import DRIFT, Series
 from betahat.models.timeseries.arima.small_samples import Unbiased
+from betahat.models.timeseries.criteria import criteria
 from betahat.models.timeseries.trace import Trace
 from betahat.numerics.arrays import Floats, Integers
 

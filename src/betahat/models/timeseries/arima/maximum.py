@@ -93,14 +93,3 @@ def maximum_at(top: Climber, likelihood: ArmaLikelihood, space: Space, series: S
     params = np.append(series.params(slopes), space.coefficients(top.trial[None]))
     loglik = top.height + series.constant
     return Summit(orders, params, bread, len(own), sigma * series.scale, loglik, is_flat)
-
-
-def criteria(loglik: float, parameters: int, nobs: int) -> dict[str, float]:
-    """`parameters` counts σ. AICc is Hurvich and Tsai's (1989), and HQIC Hannan and Quinn's (1979)."""
-    aic, spare = 2 * (parameters - loglik), nobs - parameters - 1
-    return {
-        "aic": aic,
-        "aicc": aic + 2 * parameters * (parameters + 1) / spare if spare > 0 else math.nan,
-        "bic": parameters * math.log(nobs) - 2 * loglik,
-        "hqic": 2 * parameters * math.log(math.log(nobs)) - 2 * loglik,
-    }

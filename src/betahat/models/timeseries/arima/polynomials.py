@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from betahat.numerics.arrays import Floats
+from betahat.numerics.arrays import Complexes, Floats
 from betahat.numerics.recursion import recursion
-
-Complexes = NDArray[np.complex128]
 
 
 def from_partials(partials: Floats) -> Floats:

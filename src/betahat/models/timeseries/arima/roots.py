@@ -11,6 +11,7 @@ import pandas as pd
 from betahat.display import numbers
 from betahat.models.timeseries.arima.orders import Factor, Orders
 from betahat.models.timeseries.arima.polynomials import inverse_roots
+from betahat.models.timeseries.root_table import root_table
 from betahat.numerics.arrays import Floats
 
 # An inverse root within this much of the circle, over the length of the series, is on it as far as the data can tell.
@@ -119,7 +120,5 @@ class Roots(NamedTuple):
 
     def table(self) -> pd.DataFrame:
         values, steps = np.array([root.value for root in self.roots], complex), [own.factor.step for own in self.roots]
-        with np.errstate(divide="ignore"):
-            periods = np.where(values.imag == 0, np.nan, 2 * np.pi / np.abs(np.angle(values))) * steps
-        columns = {"real": values.real, "imaginary": values.imag, "modulus": np.abs(values), "period": periods}
-        return pd.DataFrame(columns, pd.Index([root.factor.name for root in self.roots], name="polynomial"))
+        names = pd.Index([root.factor.name for root in self.roots], name="polynomial")
+        return root_table(values, steps).set_axis(names)

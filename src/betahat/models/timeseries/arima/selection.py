@@ -15,13 +15,13 @@ import pandas as pd
 
 from betahat.models.timeseries.arima.ascent import START, Climber, together
 from betahat.models.timeseries.arima.likelihood import ArmaLikelihood
-from betahat.models.timeseries.arima.maximum import criteria
 from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.roots import Roots
 from betahat.models.timeseries.arima.search import climber_of, search
 from betahat.models.timeseries.arima.series import Series
 from betahat.models.timeseries.arima.space import Space
 from betahat.models.timeseries.arima.starts import Starts
+from betahat.models.timeseries.criteria import criteria
 from betahat.numerics.arrays import Floats
 
 _FIRST = ((0, 0, 0, 0), (1, 0, 1, 0), (0, 1, 0, 1), (2, 2, 0, 1))

@@ -16,8 +16,8 @@ import numpy as np
 from betahat.models.timeseries.arima.banded import Complete, WhitenedSums, batches
 from betahat.models.timeseries.arima.gaps import Gapped
 from betahat.models.timeseries.arima.orders import Orders
-from betahat.models.timeseries.arima.polynomials import Complexes, inverse_roots
-from betahat.numerics.arrays import Floats
+from betahat.models.timeseries.arima.polynomials import inverse_roots
+from betahat.numerics.arrays import Complexes, Floats
 
 _FORGOTTEN = 32.0  # e⁻³² is 1e-14, the weight that is left out
 _SHORTEST_END = 32

@@ -11,10 +11,9 @@ import numpy as np
 
 from betahat.errors import DataError, counted
 from betahat.models.timeseries.cointegration.reduced_rank import ReducedRank, from_factor
-from betahat.models.timeseries.unit_roots.autoregression import BLOCK_CELLS, COMMON_SHARE, lag_depths
+from betahat.models.timeseries.unit_roots.autoregression import COMMON_SHARE, lag_depths
 from betahat.numerics.arrays import Floats, Integers
-from betahat.numerics.threads import fold, spans
-from betahat.numerics.triangular import merge, triangle
+from betahat.numerics.triangular import triangle, triangle_by_blocks
 
 MOST_COLUMNS = 2_000  # series times lags
 _MOST_SEARCHED = 12  # lags, unless a season is longer
@@ -68,9 +67,8 @@ class Corrections:
         return np.concatenate([ones, *lagged, self.values[:, rows], *time, self.changes[:, rows]]).T
 
     def factor(self, lags: int) -> Floats:
-        rows, width = self.rows(lags), self.width(lags)
-        parts = spans(len(rows), max(BLOCK_CELLS // width, 4 * width))
-        return fold(parts, lambda part: triangle(self.block(rows[part], lags), overwrite=True), merge)
+        rows = self.rows(lags)
+        return triangle_by_blocks(len(rows), self.width(lags), lambda part: self.block(rows[part], lags))
 
     def require(self, lags: int) -> None:
         if not self.allows(lags):

@@ -56,8 +56,7 @@ class SeriesAnalysis:
     def levels(self) -> Levels:
         """The verdict on integration. With lags of the outcome the residuals have no unit root, but the model may."""
         try:
-            if self.fit.meat.undefined:
-                raise HypothesisError(f"It needs residuals, but {self.fit.meat.undefined}.")
+            self.fit.meat.require_residuals()
             if root := self.root:
                 if root.is_imposed:
                     raise HypothesisError("The fit's restrictions fix the sum of the lags' coefficients.")

@@ -16,15 +16,13 @@ from betahat.errors import DataError, counted
 from betahat.models.timeseries.unit_roots.deterministic import TERMS, ScaledSeries, exact_rule, powers
 from betahat.models.timeseries.unit_roots.tables import FEWEST_OBSERVATIONS
 from betahat.numerics.arrays import Floats, Integers
-from betahat.numerics.threads import fold, spans
-from betahat.numerics.triangular import inverse, merge, triangle
+from betahat.numerics.triangular import inverse, triangle, triangle_by_blocks
 
 MOST_LAGS = 1_000
 FIRST_SEARCH = 24  # lags. Schwert's rule alone would make the time grow as n^1.5, so it is followed only at need
 _ROWS_PER_LAG = 8  # a search among more lags than this allows rejects too often
 COMMON_SHARE = 0.6  # of the rows, which the longest regression must keep in spite of gaps
 _SPARE_ROWS = 3  # degrees of freedom
-BLOCK_CELLS = 60_000  # which stay in the processor's cache
 
 
 class Autoregression(NamedTuple):
@@ -139,9 +137,7 @@ class LagRegressions:
 
     def _reduced(self, lags: int) -> Floats:
         rows = range(lags, len(self._changes)) if self._depth is None else self._rows(lags)
-        width = self._terms + lags + 2
-        parts = spans(len(rows), max(BLOCK_CELLS // width, 4 * width))
-        return fold(parts, lambda part: triangle(self._block(rows[part], lags), overwrite=True), merge)
+        return triangle_by_blocks(len(rows), self._terms + lags + 2, lambda part: self._block(rows[part], lags))
 
     def _noise(self, rows: int) -> float:
         return self._series.noise * math.sqrt(rows)

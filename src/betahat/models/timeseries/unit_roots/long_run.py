@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from betahat.models.timeseries.correlogram import lag_products
 from betahat.numerics.arrays import Floats
 
 
@@ -10,13 +11,9 @@ def short_bandwidth(count: int) -> int:
     return int(4 * (count / 100) ** 0.25)
 
 
-def _products(e: Floats, lags: int) -> Floats:
-    return np.array([e[lag:].dot(e[: len(e) - lag]) for lag in range(min(lags, len(e) - 1) + 1)])
-
-
 def chosen_bandwidth(e: Floats, count: int) -> int:
     """Newey and West's (1994) rule for Bartlett weights, with the pilot of n^(2/9) lags of Hobijn et al. (2004)."""
-    products = _products(e, int(count ** (2 / 9)))
+    products = lag_products(e, int(count ** (2 / 9)))
     total, moment = 2 * products.sum() - products[0], 2 * np.arange(len(products)) @ products
     most = int(count**0.5)  # a total near 0 would ask for any number, and too many make a test reject
     return int(min(1.1447 * (count * (moment / total) ** 2) ** (1 / 3), most)) if total else most

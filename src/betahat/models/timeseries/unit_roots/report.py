@@ -9,8 +9,13 @@ import pandas as pd
 from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.estimation.diagnostics import Check
-from betahat.inference.distributions import SIGNIFICANCE, critical_value
-from betahat.models.timeseries.correlogram import autocorrelations, default_lags, partial_autocorrelations
+from betahat.inference.distributions import SIGNIFICANCE
+from betahat.models.timeseries.correlogram import (
+    autocorrelations,
+    default_lags,
+    partial_autocorrelations,
+    white_noise_band,
+)
 from betahat.models.timeseries.observed import Observed
 from betahat.models.timeseries.unit_roots.battery import Battery, outcome, testable
 from betahat.models.timeseries.unit_roots.evidence import Evidence
@@ -108,7 +113,7 @@ class SeriesReport(Battery):
         acf, pacf, season = self.acf, self.pacf, self._observed.axis.season
         lags = sorted({*range(1, _PRINTED_LAGS + 1), season, 2 * season} & {*pacf.index})
         rows = [[name, *(_fixed(own[lag], 3) for lag in lags)] for name, own in (("ACF", acf), ("PACF", pacf))]
-        band = float(critical_value(math.inf, 1 - SIGNIFICANCE)) / math.sqrt(self.nobs)
+        band = white_noise_band(self.nobs)
         lines = [("White noise", f"95% of its correlations would be within {band:.3f} of 0.")]
         return [
             Heading("Correlogram"),

@@ -5,11 +5,9 @@ each of the second. Any leading axes count draws, which are all worked out at on
 """
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from betahat.numerics.arrays import Floats, Mask
-
-Complexes = NDArray[np.complex128]
+from betahat.numerics.arrays import Complexes, Floats, Mask
 
 _SQUARINGS = 16  # the 65,536th power tells a modulus from 1 to about four decimals
 

@@ -7,7 +7,6 @@ from functools import cached_property, partial
 from types import MappingProxyType
 from typing import NoReturn, Self
 
-import numpy as np
 import pandas as pd
 
 from betahat.design.future import Future
@@ -31,13 +30,15 @@ from betahat.inference.compiler import Hypothesis
 from betahat.inference.tests import Test
 from betahat.language.vocabulary import Variable
 from betahat.models.systems.sigma import correlations
+from betahat.models.timeseries.criteria import criteria
+from betahat.models.timeseries.root_table import root_table
 from betahat.models.timeseries.var import forecasting, likelihood, responses
 from betahat.models.timeseries.var.bootstrap import Reselect
 from betahat.models.timeseries.var.checks import check_size, has_full_rank
 from betahat.models.timeseries.var.diagnostics import diagnose, stability
 from betahat.models.timeseries.var.extra_lag import ExtraLag
 from betahat.models.timeseries.var.history import SeriesHistory
-from betahat.models.timeseries.var.order import CRITERIA, OrdersTried, criteria_of
+from betahat.models.timeseries.var.order import CRITERIA, OrdersTried
 from betahat.models.timeseries.var.plan import SeriesPlan
 from betahat.models.timeseries.var.presentation import SeriesPresentation
 from betahat.models.timeseries.var.solved import SolvedVAR
@@ -54,7 +55,7 @@ class SeriesFit(SolvedVAR, HasEquations, Restrictable, Comparable, Forecasts, Ha
         """The criteria count the coefficients and the distinct entries of Σ."""
 
         def criterion(name: str) -> float:
-            return criteria_of(self.loglik, self.parameters + math.comb(self.count + 1, 2), self.nobs)[name]
+            return criteria(self.loglik, self.parameters + math.comb(self.count + 1, 2), self.nobs)[name]
 
         return {"loglik": lambda: self.loglik, **{name: partial(criterion, name) for name in CRITERIA}}
 
@@ -104,10 +105,7 @@ class SeriesFit(SolvedVAR, HasEquations, Restrictable, Comparable, Forecasts, Ha
 
     def roots(self) -> pd.DataFrame:
         """The inverse roots: the eigenvalues of the companion matrix."""
-        values = self.inverse_roots
-        with np.errstate(divide="ignore"):
-            periods = np.where(values.imag == 0, np.nan, 2 * np.pi / np.abs(np.angle(values)))
-        return pd.DataFrame({"real": values.real, "imaginary": values.imag, "modulus": abs(values), "period": periods})
+        return root_table(self.inverse_roots)
 
     def orders_tried(self) -> pd.DataFrame:
         if self.choice is None:

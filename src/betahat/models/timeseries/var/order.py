@@ -8,6 +8,7 @@ import pandas as pd
 
 from betahat import limits
 from betahat.estimation.reduction import reduce_rows
+from betahat.models.timeseries.criteria import criteria
 from betahat.models.timeseries.var.checks import check_size
 from betahat.models.timeseries.var.history import SeriesHistory
 from betahat.numerics.arrays import Floats
@@ -41,12 +42,6 @@ def loglik_of(root: Floats, nobs: int) -> float:
     """ℓ = −(n/2)(K ln 2π + K + ln|E'E/n|), from a triangular factor of the residuals E."""
     determinant = 2 * float(np.log(np.abs(np.diagonal(root))).sum())
     return -nobs / 2 * (len(root) * (math.log(2 * math.pi / nobs) + 1) + determinant)
-
-
-def criteria_of(loglik: float, parameters: int, nobs: int) -> dict[str, float]:
-    """−2ℓ + ck, where c is 2 for Akaike, 2 ln ln n for Hannan and Quinn, and ln n for Schwarz."""
-    penalties = (2, 2 * math.log(math.log(nobs)), math.log(nobs))
-    return {name: -2 * loglik + penalty * parameters for name, penalty in zip(CRITERIA, penalties, strict=True)}
 
 
 def choose_order(history: SeriesHistory, criterion: str, most: int | None) -> OrdersTried:
@@ -90,6 +85,7 @@ def _among(history: SeriesHistory, criterion: str, most: int) -> OrdersTried:
     weighting, figures = count * reduction.raw.total_log_weight() / 2, []
     for width in range(exogenous + count, len(factor), count):
         loglik = loglik_of(triangle(factor[width:, -count:]), nobs) + weighting
-        figures.append([loglik, *criteria_of(loglik, count * width + math.comb(count + 1, 2), nobs).values()])
+        found = criteria(loglik, count * width + math.comb(count + 1, 2), nobs)
+        figures.append([loglik, *(found[name] for name in CRITERIA)])
     choice = OrdersTried(0, criterion, nobs, np.array(figures))
     return choice._replace(order=choice.best_by(criterion))

@@ -22,12 +22,12 @@ from betahat.inference.coefficients import Coefficients, Departure, Meat
 from betahat.inference.names import Names
 from betahat.inference.safeguard import Safeguard
 from betahat.language.nodes import is_call, walk
-from betahat.models.timeseries.var.dynamics import Complexes, cholesky_of, inverse_roots
+from betahat.models.timeseries.var.dynamics import cholesky_of, inverse_roots
 from betahat.models.timeseries.var.history import SeriesHistory
 from betahat.models.timeseries.var.joint import JointEquations, UnbiasedStep
 from betahat.models.timeseries.var.names import series_names
 from betahat.models.timeseries.var.order import OrdersTried, loglik_of
-from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.arrays import Complexes, Floats, Integers
 from betahat.numerics.triangular import inverse, norms, solve, triangle
 
 _FAR_FROM_UNIT = {False: 20.7, True: 29.5}  # without a trend and with one (Fuller, 1976, table 8.5.1)

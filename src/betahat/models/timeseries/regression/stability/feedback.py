@@ -12,6 +12,7 @@ from betahat.models.timeseries.regression.chronicle import Chronicle
 from betahat.models.timeseries.regression.persistence import Persistence, Polynomial
 from betahat.models.timeseries.regression.stability.scan import Scan
 from betahat.numerics.arrays import Floats
+from betahat.numerics.recursion import recursion
 from betahat.numerics.triangular import thin_qr
 
 _DRAWS, _SEED = 199, 0
@@ -45,12 +46,8 @@ def feedback_pvalue(chronicle: Chronicle, persistence: Persistence, columns: Flo
 
 def _responses(shocks: Floats, polynomial: Polynomial) -> Floats:
     """The δ with φ(L) δ = shocks, from rest."""
-    reach = max(polynomial)
-    past = np.array([polynomial.get(lag, 0.0) for lag in range(reach, 0, -1)])
-    found = np.zeros((reach + shocks.shape[1], len(shocks)))
-    for t, shock in enumerate(shocks.T):
-        found[reach + t] = (shock - past @ found[t : reach + t]) / polynomial[0]
-    return found[reach:].T
+    weights = np.array([polynomial.get(lag, 0.0) for lag in range(max(polynomial) + 1)])
+    return recursion(weights, shocks.T).T
 
 
 def _applied(polynomial: Polynomial, values: Floats) -> Floats:

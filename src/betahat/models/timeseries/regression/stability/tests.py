@@ -37,8 +37,7 @@ class Stability:
     def _columns(self) -> Floats:
         """The weighted regressors, with any restrictions substituted in, and then the residuals."""
         fit, system = self.chronicle.fit, self.chronicle.fit.system
-        if fit.meat.undefined:
-            raise HypothesisError(f"It needs residuals, but {fit.meat.undefined}.")
+        fit.meat.require_residuals()
         if fit.is_iv:
             raise HypothesisError("It compares fits by least squares. With instruments, test a known date by chow().")
         if fit.effects:
