@@ -59,11 +59,12 @@ def test_shared_code_imports_no_family():
 
 def test_no_family_imports_another():
     """`likelihood` is what those that are fitted by Newton's method have in common. Selection starts from a probit,
-    and systems, panels and time series build on least squares. A VAR is a system."""
+    and systems, panels, time series and posteriors build on least squares. A VAR is a system."""
     builds_on = {
         "censored": ["binary"],
         "systems": ["linear"],
         "panel": ["linear"],
+        "bayes": ["linear"],
         "timeseries": ["linear", "systems"],
     }
     for path, tree in TREES.items():

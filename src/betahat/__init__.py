@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from betahat.api import cointegration, compare, fit, plan, read, series, table
     from betahat.estimation.plan import Plan
     from betahat.inference.estimates import Estimate
+    from betahat.inference.posterior import PosteriorEstimate, PosteriorTest
     from betahat.inference.tests import Test
     from betahat.reporting.table import Table
     from betahat.result import Fit
@@ -25,6 +26,8 @@ __all__ = [
     "HypothesisError",
     "IdentificationError",
     "Plan",
+    "PosteriorEstimate",
+    "PosteriorTest",
     "Run",
     "SpecError",
     "Table",
@@ -47,6 +50,7 @@ _HOMES = {
     **dict.fromkeys(("cointegration", "compare", "fit", "plan", "read", "series", "table"), "api"),
     "Estimate": "inference.estimates",
     "Test": "inference.tests",
+    **dict.fromkeys(("PosteriorEstimate", "PosteriorTest"), "inference.posterior"),
     **dict.fromkeys(("Run", "run"), "running"),
     "Fit": "result",
     "Plan": "estimation.plan",

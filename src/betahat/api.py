@@ -178,6 +178,6 @@ def table(fits: Fits, *others: Fit, **options: Unpack[TableOptions]) -> "Table":
 
 
 def compare(fits: Fits, *others: Fit) -> comparison.Comparison:
-    """Rank models of one outcome on one sample, and test those that are nested."""
+    """Rank models of one outcome on one sample, and test those that are nested. Posteriors get probabilities."""
     named = named_results(fits, *others)
     return comparison.compare({name: results.fit for name, results in named.items()})

@@ -54,7 +54,9 @@ class Job:
 def settings_of(spec: Spec, given: Mapping[str, Any]) -> dict[str, Any]:
     """The spec's options together with the caller's. Those in the language stay spans, so that errors can point."""
     settings = {name: value for name, value in given.items() if value is not None}
-    for name in SYSTEM_OPTIONS:
+    if isinstance(prior := settings.get("prior"), Mapping) and all(isinstance(own, str) for own in prior.values()):
+        settings["prior"] = [f"{name} ~ {distribution}" for name, distribution in prior.items()]
+    for name in (*SYSTEM_OPTIONS, "prior"):
         if isinstance(terms := settings.get(name), list | tuple) and all(isinstance(own, str) for own in terms):
             settings[name] = ", ".join(terms)
     for name, span in spec.options.items():

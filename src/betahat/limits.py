@@ -26,3 +26,6 @@ ARIMA_CELLS = 100_000_000  # the periods, times that lag or the columns
 VAR_SERIES, VAR_LAGS = 50, 200
 RESPONSE_STEPS, RESPONSE_DRAWS = 1_000, 100_000
 VAR_CELLS = 50_000_000  # 400 MB: the responses of all draws, or a forecast's steps × series × coefficients
+BAYES_COEFFICIENTS = 3_000
+INEQUALITIES = 100  # that are weighed or imposed together
+DRAW_CELLS = 250_000_000  # 2 GB: a posterior's draws times its parameters

@@ -31,6 +31,15 @@ class ModelOptions(TypedDict, total=False):
     selection: Annotated[
         str | None, Option("FORMULA", 'For heckman, what selects the rows: "works ~ z + x".', "works ~ z + x")
     ]
+    prior: Annotated[
+        Texts | Mapping[str, str] | None,
+        Option(
+            "PRIOR",
+            'For bayes, as in "x ~ normal(0, 1), sigma ~ inv_chi(2, 5)". What has none is flat.',
+            "x ~ normal(0, 1)",
+            repeatable=True,
+        ),
+    ]
     endogenous: Annotated[
         Texts | None, Option("TERMS", "In a system, the endogenous variables beside the left sides.", "price")
     ]

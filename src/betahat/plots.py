@@ -25,6 +25,8 @@ __all__ = [
     "curve",
     "first_stage",
     "leverage",
+    "posterior",
+    "predictive",
     "qq",
     "residuals",
     "residuals_fitted",
@@ -144,3 +146,21 @@ def roc(fit: Fit, /, *, ax: "Axes | None" = None) -> "Axes":
 def rootogram(fit: Fit, /, *, ax: "Axes | None" = None) -> "Axes":
     """How often each count occurs, against how often the model expects it."""
     return cast("Axes", _of_one("rootogram", fit, ax=ax))
+
+
+def posterior(
+    fit: Fit,
+    /,
+    name: str | None = None,
+    *,
+    level: float = 0.95,
+    ax: "Axes | None" = None,
+    figure: "Figure | None" = None,
+) -> "Axes | Figure":
+    """The prior and the posterior of a coefficient or sigma. With no name, a figure with a panel for each."""
+    return cast("Axes | Figure", _of_one("posterior", fit, name=name, level=level, ax=ax, figure=figure))
+
+
+def predictive(fit: Fit, /, *, draws: int = 40, seed: int | None = 0, ax: "Axes | None" = None) -> "Axes":
+    """The outcome's distribution, against those of data sets from the posterior predictive distribution."""
+    return cast("Axes", _of_one("predictive", fit, draws=draws, seed=seed, ax=ax))

@@ -20,6 +20,7 @@ from betahat.estimation.capabilities import (
     HasFitted,
     HasInflation,
     HasMean,
+    HasPosterior,
     HasResponses,
     HasRoots,
     Instrumented,
@@ -32,6 +33,7 @@ from betahat.estimation.plan import Plan
 from betahat.inference.compiler import claims_of
 from betahat.inference.confidence_set import ConfidenceSet
 from betahat.inference.estimates import Estimate
+from betahat.inference.posterior import PosteriorEstimate, PosteriorTest
 from betahat.inference.tests import Test
 from betahat.inference.wald import Wald
 from betahat.language.parser import parse_expression
@@ -122,7 +124,7 @@ class Fit(Shown):
 
     @property
     def params(self) -> "pd.Series[float]":
-        return self._series(self._fit.coefficients.params, "estimate")
+        return self._series(self._fit.coefficients.estimates, "estimate")
 
     @property
     def std_errors(self) -> "pd.Series[float]":
@@ -144,7 +146,10 @@ class Fit(Shown):
         return self.tidy(level)[["lower", "upper"]]
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
-        """One row for each coefficient: estimate, std_error, t, pvalue, lower, upper."""
+        """One row for each coefficient: estimate, std_error, t, pvalue, lower, upper.
+
+        A posterior has the `probability` of being above 0, in place of t and pvalue.
+        """
         return self._results.tidy(level)
 
     def ratios(self, level: float = 0.95) -> pd.DataFrame:
@@ -190,6 +195,7 @@ class Fit(Shown):
     hqic = _Measure("Hannan and Quinn's: -2 loglik + 2k ln(ln(n)).")
     akaike = _Measure("ln(RSS/n) + 2k/n.")
     schwarz = _Measure("ln(RSS/n) + k ln(n)/n.")
+    log_marginal_likelihood = _Measure("ln p(y), for a posterior under a proper prior.")
 
     @property
     def F(self) -> float:
@@ -257,7 +263,7 @@ class Fit(Shown):
     # Hypotheses and estimates
 
     @property
-    def tests(self) -> tuple[Test, ...]:
+    def tests(self) -> tuple[Test | PosteriorTest, ...]:
         """Those that the spec carries."""
         return self._results.tests
 
@@ -269,10 +275,11 @@ class Fit(Shown):
         seed: int | None = 0,
         draws: int = 9999,
         weights: str = "rademacher",
-    ) -> Test:
+    ) -> Test | PosteriorTest:
         """Test a hypothesis such as "b2 + b3 = 1".
 
         `method` is "wald"; for OLS or a likelihood "lr" or "lm"; for IV "ar" or "clr"; or "wild", which takes the rest.
+        A posterior gives the probability of inequalities, and the Bayes factor of equalities.
         """
         return self._results.test(claims_of(text), method, Resampling(seed, draws, weights))
 
@@ -280,22 +287,22 @@ class Fit(Shown):
         """Test for a break where a condition such as "year >= 1990" holds."""
         return require(self._fit, LeastSquares, "Chow test").chow(condition)
 
-    def estimate(self, text: str) -> Estimate:
+    def estimate(self, text: str) -> Estimate | PosteriorEstimate:
         """Any function of the coefficients, such as "b2 / b3", with its standard error."""
         return self._results.estimate(parse_expression(text))
 
-    def slope(self, x: str, at: At = None, *, outcome: object = None) -> Estimate:
+    def slope(self, x: str, at: At = None, *, outcome: object = None) -> Estimate | PosteriorEstimate:
         """The derivative of the mean in `x`: at the means, at {"x": 10}, or "average" over the rows."""
         return self._results.estimate(as_call(self._fit, "slope", x, at, outcome))
 
-    def elasticity(self, x: str, at: At = None, *, outcome: object = None) -> Estimate:
+    def elasticity(self, x: str, at: At = None, *, outcome: object = None) -> Estimate | PosteriorEstimate:
         """The elasticity of the outcome variable itself, or of its probability. `at` is as for `slope`."""
         return self._results.estimate(as_call(self._fit, "elasticity", x, at, outcome))
 
-    def turning_point(self, x: str, at: At = None) -> Estimate:
+    def turning_point(self, x: str, at: At = None) -> Estimate | PosteriorEstimate:
         return self._results.estimate(as_call(self._fit, "turning_point", x, at))
 
-    def percent_effect(self, term: str) -> Estimate:
+    def percent_effect(self, term: str) -> Estimate | PosteriorEstimate:
         """100 (exp(b) - 1), for a model of log(y) or of a count."""
         return self._results.estimate(as_call(self._fit, "percent_effect", term, None))
 
@@ -315,6 +322,10 @@ class Fit(Shown):
             return measure(require(fit, HasMean, noun), at, category).with_errors().tidy(level)
 
         return in_turn(self._fit, outcome, table)
+
+    def draws(self, n: int = 10_000, seed: int | None = 0) -> pd.DataFrame:
+        """Independent draws from the posterior: a column for each coefficient, and last sigma."""
+        return require(self._fit, HasPosterior, "draws").draws(n, seed)
 
     # Systems
 
@@ -414,7 +425,7 @@ class Fit(Shown):
     # Other fits from the same data
 
     def restrict(self, text: str | Sequence[str]) -> "Fit":
-        """The fit under linear restrictions such as "b2 + b3 = 1"."""
+        """The fit under linear restrictions such as "b2 + b3 = 1". A posterior takes inequalities too."""
         return Fit(self._results.restricted(claims_of(text)))
 
     def with_vcov(self, text: str) -> "Fit":

@@ -8,6 +8,7 @@ SHAPES = {
     "card": (3010, 34),
     "empluk": (1031, 7),
     "grunfeld": (220, 5),
+    "houses": (546, 12),
     "klein": (22, 10),
     "mroz": (753, 22),
     "munnell": (816, 11),

@@ -15,7 +15,11 @@ from betahat.inference.coefficients import Coefficients
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.confidence_set import ConfidenceSet
 from betahat.inference.distributions import Numbers
+from betahat.inference.forms import Quantities
+from betahat.inference.posterior import PosteriorEstimate, PosteriorTest
 from betahat.inference.tests import Test
+from betahat.language.nodes import Node
+from betahat.language.parser import Claim
 from betahat.language.vocabulary import Variable
 from betahat.numerics.arrays import Floats, Integers
 
@@ -146,6 +150,37 @@ class Comparable(Capability):
     @property
     def ranking_caveat(self) -> str:
         return ""
+
+
+class HasPosterior(Capability):
+    """Its coefficients are posterior means, and it has probabilities in place of tests.
+
+    `quantities` are the functions, such as elasticity(x), that a hypothesis may use.
+    """
+
+    needs = 'a posterior, as with method="bayes"'
+
+    @abstractmethod
+    def draws(self, count: int, seed: int | None) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def posterior_of(self, node: Node, quantities: Quantities) -> PosteriorEstimate: ...
+
+    @abstractmethod
+    def weigh(self, claims: Sequence[Claim], quantities: Quantities) -> PosteriorTest: ...
+
+    @abstractmethod
+    def given(self, claims: Sequence[Claim], quantities: Quantities) -> Self:
+        """With the prior confined to where these equalities and inequalities hold."""
+
+    @abstractmethod
+    def medians(self, centre: Floats, jacobian: Floats, variance: Numbers) -> Floats:
+        """Of predictions, which are given as for `Coefficients.spread`."""
+
+    @property
+    @abstractmethod
+    def evidence(self) -> tuple[float, float]:
+        """The log marginal likelihood and its simulation error. An error, if the prior is improper."""
 
 
 class Instrumented(Capability):

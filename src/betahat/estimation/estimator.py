@@ -44,6 +44,7 @@ class Estimator(ABC):
     example: ClassVar[str] = ""  # of its arguments, where other tools write them in ways that do not parse
     takes_labels: ClassVar[bool] = False  # whether the outcome may be text or categories
     takes_selection: ClassVar[bool] = False  # whether it has a selection equation
+    takes_prior: ClassVar[bool] = False
     takes_system: ClassVar[bool] = False
     takes_series: ClassVar[bool] = False  # whether the left side may be c(a, b)
     needs_regressors: ClassVar[bool] = True  # or else y ~ 0 is a model

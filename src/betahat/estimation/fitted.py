@@ -174,7 +174,7 @@ class FittedModel(ABC):
 
     @cached_property
     def overall(self) -> Wald | str:
-        """Wald's test that all slopes are zero, or why there is none."""
+        """Wald's test that all slopes are zero, or why there is none; nothing where none is expected."""
         coefficients = self.coefficients
         slopes = [j for j in self.names.slopes if not coefficients.dropped[j]]
         if not slopes:

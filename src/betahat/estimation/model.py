@@ -10,7 +10,7 @@ from betahat.design.sample import Needs
 from betahat.design.schema import calls_in
 from betahat.errors import Span
 from betahat.language.formula import Formula
-from betahat.language.parser import parse_expression
+from betahat.language.parser import Equation, parse_expression
 from betahat.language.vocabulary import OF_CALENDAR, Variable, Vocabulary
 
 
@@ -25,6 +25,7 @@ class Model:
     time: Variable | None
     unit: Variable | None
     needs: Needs
+    prior: tuple[Equation, ...] = ()  # as it is written
 
     @property
     def notes(self) -> list[str]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 
 from betahat.display import numbers
-from betahat.display.document import Element
+from betahat.display.document import Element, Grid
 from betahat.inference.findings import Finding
 
 if TYPE_CHECKING:
@@ -114,6 +114,10 @@ class Presentation(ABC):
     def form_of(self, equation: str | None) -> EquationForm:
         """Where the parameters belong to several equations."""
         return self.equation_form
+
+    def estimates(self) -> Grid | None:
+        """In place of the usual table of coefficients, errors and tests."""
+        return None
 
     def settings(self) -> Lines:
         """Below the estimator's name."""

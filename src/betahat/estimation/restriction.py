@@ -29,7 +29,8 @@ def impose(hypothesis: Hypothesis, earlier: Restriction | None, kept: Integers, 
     """On top of any `earlier` restriction. `lengths` are those of the columns of the `kept` coefficients."""
     if not hypothesis.linear or hypothesis.rows[0].relation != "==" or hypothesis.alternative != "!=":
         raise HypothesisError(
-            "Only linear equalities can be imposed on a fit. Restate this as one.", hypothesis.rows[0].span
+            "Only linear equalities can be imposed on this fit. Restate this as one. A posterior takes inequalities.",
+            hypothesis.rows[0].span,
         )
     imposed, text = hypothesis.restrictions, hypothesis.null
     if earlier:

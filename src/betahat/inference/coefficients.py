@@ -1,9 +1,9 @@
 """All that inference needs from a model."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pandas as pd
 from betahat.errors import HypothesisError
 from betahat.inference.distributions import Numbers, interval, t_pvalue
 from betahat.inference.estimability import Alias
+from betahat.inference.linear import Curve
 from betahat.inference.safeguard import Safeguard
 from betahat.numerics.arrays import Floats, Integers, Mask
 from betahat.numerics.triangular import norms
@@ -66,6 +67,14 @@ class Meat:
         return self.adjust(contrasts) if self.adjust else (1.0, self.df)
 
 
+class Spread(NamedTuple):
+    """Of some predictions: their standard errors, and the ends of their intervals."""
+
+    error: Floats
+    lower: Floats
+    upper: Floats
+
+
 class Restrictions(NamedTuple):
     """R b = r."""
 
@@ -86,6 +95,8 @@ class Coefficients:
     imposed: Restrictions | None = None
     aliases: tuple[Alias, ...] = ()  # one for each that was dropped
 
+    interval_name: ClassVar[str] = "confidence"
+
     @classmethod
     def scattered(
         cls,
@@ -101,6 +112,24 @@ class Coefficients:
         all_params, all_bread = np.full(count, np.nan), np.zeros((count, bread.shape[1]))
         all_params[places], all_bread[places] = params, bread
         return cls(all_params, all_bread, meat, imposed, aliases)
+
+    def derived(self, params: Floats, bread: Floats) -> Self:
+        """Other estimates, whose errors are these weights on the same scores."""
+        return replace(self, params=params, bread=bread, imposed=None, aliases=())
+
+    def following(self, curves: Mapping[int, Curve]) -> Self:
+        """For derived estimates, those that are not linear by their places. The delta method needs only tangents."""
+        return self
+
+    @property
+    def estimates(self) -> Floats:
+        """`params`, as they are reported."""
+        return self.params
+
+    @property
+    def remarks(self) -> Mapping[int, tuple[str, str]]:
+        """On rows of `tidy` that are not what its columns say. Each is the words before and after the row's name."""
+        return {}
 
     @cached_property
     def dropped(self) -> Mask:
@@ -131,6 +160,12 @@ class Coefficients:
         lengths = norms(contrasts.T)
         pairs = zip(contrasts, lengths, strict=True)
         return np.array([self.meat.adjust(row[None] / size)[1] if size > 0 else self.meat.df for row, size in pairs])
+
+    def spread(self, centre: Floats, jacobian: Floats, variance: Numbers, level: float) -> Spread:
+        """By the delta method, for functions with a column each in `jacobian`, plus errors of their own `variance`."""
+        contrasts = np.dot(self.bread.T, jacobian).T
+        error = np.sqrt(self.errors_of(contrasts) ** 2 + variance)
+        return Spread(error, *interval(centre, error, self.df_of(contrasts), level))
 
     @cached_property
     def std_errors(self) -> Floats:

@@ -85,7 +85,7 @@ def compile_hypothesis(claims: Sequence[Claim], scope: Scope) -> Hypothesis:
     null: list[Constraint] = []
     other: list[Constraint] = []
     for claim in claims:
-        _check_label(claim, scope)
+        check_label(claim, scope)
         _check_relations(claim)
         rows = other if claim.label == "H1" else null
         rows += _rows(claim, scope, limits.RESTRICTIONS - len(rows))
@@ -97,7 +97,7 @@ def compile_hypothesis(claims: Sequence[Claim], scope: Scope) -> Hypothesis:
     return _reduced(null, alternative, scope)
 
 
-def _check_label(claim: Claim, scope: Scope) -> None:
+def check_label(claim: Claim, scope: Scope) -> None:
     """In a model with the term ha:x, that must not be read as a label and then x."""
     source, start, _ = claim.span
     if (
@@ -124,6 +124,11 @@ def _check_relations(claim: Claim) -> None:
 
 
 def _rows(claim: Claim, scope: Scope, room: int) -> list[Constraint]:
+    return [row for sides in sides_of(claim, scope, room) for row in _compare(*sides, scope, claim.span)]
+
+
+def sides_of(claim: Claim, scope: Scope, room: int = limits.RESTRICTIONS) -> Iterator[tuple[Form, str, Form]]:
+    """Each relation of a claim between its two sides, with a fixed one on the right."""
     forms, count = [], 0
     for side in claim.sides if claim.relations else (claim.sides[0], _ZERO):
         forms.append(form := scope.form(side))
@@ -133,14 +138,11 @@ def _rows(claim: Claim, scope: Scope, room: int) -> list[Constraint]:
     relations, pairs = claim.relations or ("==",), list(pairwise(forms))
     if len(pairs) > 1 and set(relations) == {"=="} and (fixed := next((f for f in forms if f.is_fixed), None)):
         pairs = [(form, fixed) for form in forms if form is not fixed]  # a = b = 0 reads best as a = 0, b = 0
-    rows = []
     for (left, right), relation in zip(pairs, relations, strict=True):
         if 1 < len(left.estimate) != len(right.estimate) > 1:
             raise HypothesisError("The two sides stand for different numbers of coefficients.", claim.span)
         flip = left.is_fixed and not right.is_fixed
-        sides = (right, _FLIPPED[relation], left) if flip else (left, relation, right)
-        rows += _compare(*sides, scope, claim.span)
-    return rows
+        yield (right, _FLIPPED[relation], left) if flip else (left, relation, right)
 
 
 def _compare(left: Form, relation: str, right: Form, scope: Scope, span: Span) -> list[Constraint]:

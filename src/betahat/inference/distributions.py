@@ -1,7 +1,7 @@
 """The reference distributions of tests and intervals: t and F, which on infinite degrees of freedom are z and χ²/q."""
 
 import math
-from numbers import Real
+from numbers import Integral, Real
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -52,6 +52,12 @@ def check_level(level: float) -> float:
     if not isinstance(level, Real) or not 0 < level < 1:
         raise SpecError(f"level is a share between 0 and 1, such as 0.95, but is {level!r}.")
     return level
+
+
+def check_seed(seed: int | None) -> int | None:
+    if seed is not None and (not isinstance(seed, Integral) or seed < 0):
+        raise SpecError("seed is a whole number from 0, or None for fresh draws.")
+    return seed
 
 
 def critical_value(df: Numbers, level: float) -> Floats:

@@ -74,14 +74,18 @@ def delta_method(estimates: Floats, gradients: Floats, coefficients: Coefficient
     """Functions g(b) as coefficients of their own, with the covariance G V G' for their gradients G."""
     bread = gradients @ coefficients.bread
     bread[np.abs(bread) < _CANCELLED * (np.abs(gradients) @ np.abs(coefficients.bread))] = 0
-    return Coefficients(estimates, bread, coefficients.meat)
+    return coefficients.derived(estimates, bread)
 
 
-def estimate_of(form: Form, coefficients: Coefficients) -> Estimate:
+def require_one_value(form: Form) -> None:
     if len(form.estimate) != 1:
         raise HypothesisError(
             f"{form.text} stands for {len(form.estimate)} values. Pick one, or add them with sum(...)."
         )
+
+
+def estimate_of(form: Form, coefficients: Coefficients) -> Estimate:
+    require_one_value(form)
     gradient = form.gradient.copy()
     scale = float(scale_rows(gradient, gradient)[0])  # so that its square cannot overflow
     scaled = delta_method(form.estimate / scale, gradient, coefficients)

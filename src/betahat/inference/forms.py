@@ -7,7 +7,7 @@ import numpy as np
 
 from betahat.errors import HypothesisError, SpecError, listing, suggest
 from betahat.inference.coefficients import Coefficients
-from betahat.inference.linear import Form, Known, Linear, known_parts, linear_in
+from betahat.inference.linear import Form, Known, Linear, curve_of, known_parts, linear_in
 from betahat.inference.names import Names, is_numbered
 from betahat.language.arithmetic import evaluate
 from betahat.language.dual import Dual
@@ -53,7 +53,8 @@ class Scope:
             return Dual(known.form.estimate[:, None], known.form.gradient)
 
         result = evaluate(bound, leaf)
-        return Form(bound.text, result.value[:, 0], np.zeros((count, len(self.names.labels))) + result.slope, None)
+        gradient = np.zeros((count, len(self.names.labels))) + result.slope
+        return Form(bound.text, result.value[:, 0], gradient, None, curve=curve_of(bound))
 
     def _bind(self, node: Node) -> Node:
         if isinstance(node, Number):

@@ -1,8 +1,8 @@
 """A function of the coefficients, and the algebra of those that are linear."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +33,21 @@ class Linear(NamedTuple):
         return Linear(self.raw + sign * other.raw, self.sizes + other.sizes)
 
 
+class Draws(NamedTuple):
+    """Values of the parameters other than their estimates."""
+
+    params: Floats  # a row for each parameter, and a column for each draw
+    level: Floats | float = 0.0  # the error of the average absorbed effect, given those
+
+
+class Curve(NamedTuple):
+    """A function that is not linear. Its tangent serves the delta method, but a posterior needs its own values."""
+
+    at: Callable[[Draws], Floats]  # a row for each value, and a column for each draw
+    tree: Node | None = None  # its arithmetic; None for a ratio or a root that the model works out
+    cost: int = 1  # the numbers that one draw takes
+
+
 class Form(NamedTuple):
     """One row for each value: a whole term or a range has several."""
 
@@ -41,6 +56,7 @@ class Form(NamedTuple):
     gradient: Floats
     constant: Floats | None  # the value when all coefficients are 0, if the form is linear
     source: Linear | None = None
+    curve: Curve | None = None
 
     @property
     def linear(self) -> Linear | None:
@@ -55,7 +71,19 @@ class Form(NamedTuple):
     def summed(self) -> "Form":
         constant = None if self.constant is None else self.constant.sum(keepdims=True)
         gradient = self.gradient.sum(axis=0, keepdims=True)
-        return Form(f"sum({self.text})", self.estimate.sum(keepdims=True), gradient, constant)
+        curve = self.curve and self.curve._replace(at=partial(_summed, self.curve.at))
+        return Form(f"sum({self.text})", self.estimate.sum(keepdims=True), gradient, constant, curve=curve)
+
+    def at(self, draws: Draws) -> Floats:
+        if self.curve:
+            return self.curve.at(draws)
+        assert self.constant is not None
+        used = np.flatnonzero(self.gradient.any(axis=0))
+        return np.asarray(self.gradient[:, used] @ draws.params[used] + self.constant[:, None])
+
+
+def _summed(at: Callable[[Draws], Floats], draws: Draws) -> Floats:
+    return np.asarray(at(draws).sum(axis=0, keepdims=True))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,6 +102,21 @@ class Known(Name):
 
 def known_parts(node: Node) -> Iterable[Known]:
     return (part for part in walk(node) if isinstance(part, Known))
+
+
+def curve_of(tree: Node) -> Curve:
+    """Of a resolved tree."""
+    cost = sum(known.form.curve.cost if known.form.curve else len(known.form.estimate) for known in known_parts(tree))
+    return Curve(partial(_evaluated, tree), tree, cost)
+
+
+@np.errstate(all="ignore")
+def _evaluated(tree: Node, draws: Draws) -> Floats:
+    def leaf(known: Node) -> Floats:
+        assert isinstance(known, Known)
+        return known.form.at(draws)
+
+    return np.asarray(evaluate(tree, leaf))
 
 
 def linear_in(node: Node, count: int) -> Linear | None:

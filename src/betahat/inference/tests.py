@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NoReturn
 
 import numpy as np
 
 from betahat.display import numbers
 from betahat.display.document import Element, Fields, Heading
 from betahat.display.shown import Shown
+from betahat.errors import HypothesisError
 from betahat.inference.coefficients import Coefficients, Restrictions
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.distributions import SIGNIFICANCE, chi2_text, joint_text, letter, t_pvalue
@@ -17,6 +19,7 @@ from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import norms
 
 _SHOWN_CELLS = 200
+_NEEDS_PRIOR = 'That needs a posterior, as with method="bayes".'
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +53,14 @@ class Test(Shown):
     @property
     def chi2(self) -> float:
         return self.df[0] * self.F
+
+    @property
+    def probability(self) -> NoReturn:
+        raise HypothesisError(f"A p-value is not the probability of a hypothesis. {_NEEDS_PRIOR}")
+
+    @property
+    def bayes_factor(self) -> NoReturn:
+        raise HypothesisError(f"This test has no Bayes factor. {_NEEDS_PRIOR}")
 
     @property
     def rejects(self) -> bool:

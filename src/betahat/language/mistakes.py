@@ -14,6 +14,7 @@ _WORD = re.compile(r"\w+|[=!<>]=|\.{2,}|.", re.S)
 _HEADING_OR_COMMENT = re.compile(r"^\s*([Mm]odel|[Ee]quation)\s[^:~]*:|\s#.*")
 _HYPOTHESIS = re.compile(r"\s*[Hh]_?[01₀₁]\s*:")
 _EQUATION = re.compile(r"\s*[Ee]quation\s.*:")
+_PRIOR = "A prior is written x ~ normal(0, 1), w ~ normal(2, 0.5), or for a list c(x, w) ~ normal(0, 1)."
 _LONGEST_QUOTED = 40  # characters of a word, in a message
 
 
@@ -44,6 +45,8 @@ def explain(error: UnexpectedInput, whole: Span, start: str) -> SpecError:
         if opened:
             bracket = Span(source, opened[-1], opened[-1] + 1)
             return SpecError(f"This {bracket.text} is never closed. Add the closing bracket.", bracket)
+        if complete and start == "prior":
+            return SpecError(f"Here is no ~. {_PRIOR}", here)
         if complete and start == "spec":
             return SpecError("A model is written outcome ~ regressors, as in y ~ x1 + x2, but here is no ~.", here)
         return SpecError("The text stops too early: a name or a number should follow.", here)
@@ -72,6 +75,8 @@ def _translation(line: str, rest: str) -> str | None:
 
 def _advice(found: str, line: str, start: str, complete: bool, bracket: str) -> str:
     """`line` is what stands before `found`, `complete` whether it could end there, and `bracket` the one open."""
+    if start == "prior" and complete and not bracket:
+        return _PRIOR
     if found == "=" and start == "spec" and "~" not in line and complete and not bracket:
         if _EQUATION.match(line):
             return "An equation to estimate has a ~. One that holds exactly is written identity: y = c + i + g."

@@ -18,7 +18,7 @@ from betahat.language.mistakes import explain, open_brackets
 from betahat.language.nodes import Call, Dot, InstrumentBlock, Name, Node, Number, String, Subscript, too_deep
 from betahat.language.precedence import Operator, group
 
-STARTS = ["spec", "hypothesis", "value"]
+STARTS = ["spec", "hypothesis", "value", "prior"]
 _SPELLINGS = {"−": "-", "–": "-", "**": "^", "÷": "/", "≠": "!=", "=": "==", "&&": "&", "||": "|"}
 _SPELLINGS |= dict.fromkeys("×·⋅∗", "*") | dict.fromkeys("≤⩽", "<=") | dict.fromkeys("≥⩾", ">=")
 _LINE_BREAK = re.compile(r"\r(?!\n)|[\u2028\u2029]")
@@ -190,7 +190,7 @@ class _Builder(Transformer[Token, Any]):
     def _listed(self, items: list[Any]) -> list[Any]:
         return items
 
-    spec = hypothesis = value = _listed
+    spec = hypothesis = value = prior = _listed
 
 
 def _check_comma(first: Claim, second: Claim) -> None:
@@ -266,6 +266,11 @@ def parse_equation(text: str | Span) -> Equation:
     if len(statements) != 1 or not isinstance(equation := statements[0], Equation):
         raise SpecError("This must be one formula, such as works ~ z + x.", span)
     return equation
+
+
+def parse_prior(text: str | Span) -> tuple[Equation, ...]:
+    """Each has some coefficients on its left, and their distribution on its right."""
+    return tuple(_parse(_span_of(text), "prior"))
 
 
 def parse_claims(text: str | Span) -> tuple[Claim, ...]:

@@ -37,6 +37,7 @@ METHODS = {
     "arima": "timeseries.arima.estimator:ARIMA",
     "var": "timeseries.var.estimators:VAR",
     "vecm": "timeseries.var.estimators:VECM",
+    "bayes": "bayes.estimator:Bayes",
 }
 # The methods that fit several equations.
 IN_SYSTEMS = {word: METHODS[word] for word in ("sur", "3sls")}
@@ -57,7 +58,7 @@ IN_TIME = {
     "fuller": "timeseries.regression.estimators:TimeSeriesFuller",
     "gmm": "timeseries.regression.estimators:TimeSeriesGMM",
 }
-SYNONYMS = {"tsls": "2sls", "iv": "2sls", "ppml": "poisson", "nbreg": "negbin"}
+SYNONYMS = {"tsls": "2sls", "iv": "2sls", "ppml": "poisson", "nbreg": "negbin", "bayesian": "bayes"}
 # What other tools call these.
 ELSEWHERE = {"ar": "arima(p, 0, 0)", "ma": "arima(0, 0, q)", "arma": "arima(p, 0, q)", "vec": "vecm(rank, p)"}
 ELSEWHERE |= dict.fromkeys(("sarima", "sarimax", "arimax"), "arima(p, d, q, seasonal=c(P, D, Q))")

@@ -14,7 +14,7 @@ from betahat.estimation.estimator import Estimator
 from betahat.estimation.model import Model, as_expression, option_variable
 from betahat.language.formula import Formula, expand_formula
 from betahat.language.nodes import Call, Node, is_call, is_chain, walk
-from betahat.language.parser import Equation, WrittenSystem, parse_equation, parse_expression
+from betahat.language.parser import Equation, WrittenSystem, parse_equation, parse_expression, parse_prior
 from betahat.language.system import expand_system
 from betahat.language.vocabulary import OF_CALENDAR, Variable, Vocabulary, inputs, joins_ids
 from betahat.models import registry
@@ -66,10 +66,10 @@ def resolve(
         if variable and (call := next((n for n in walk(variable.node) if is_call(n, "lag", *LEARNED)), None)):
             message = f"time and unit label each row by itself, so they cannot use {call}. Give a plain column."
             raise SpecError(message, variable.node.span)
-    name, description = estimator.name, estimator.description
-    return Resolved(
-        Model(formula, vocabulary, covariance, name, description, frozenset(given), time, unit, needs), estimator
-    )
+    described = estimator.name, estimator.description
+    prior = _prior(given["prior"], estimator) if "prior" in given else ()
+    model = Model(formula, vocabulary, covariance, *described, frozenset(given), time, unit, needs, prior)
+    return Resolved(model, estimator)
 
 
 def _expanded(written: Equation | WrittenSystem, vocabulary: Vocabulary, given: Mapping[str, Text]) -> Formula:
@@ -98,6 +98,13 @@ def _with_selection(formula: Formula, equation: Equation, vocabulary: Vocabulary
         message = f"{estimator.name} has no selection equation. Leave that out, or set method to heckman."
         raise SpecError(message, equation.span)
     return replace(formula, selection=expand_formula(equation, vocabulary))
+
+
+def _prior(text: Text, estimator: Estimator) -> tuple[Equation, ...]:
+    if not estimator.takes_prior:
+        message = f"{estimator.name} takes no prior. Leave that out, or for a linear model set method to bayes."
+        raise SpecError(message, text if isinstance(text, Span) else None)
+    return parse_prior(text)
 
 
 def _check_groups(groups: list[Variable], unit: Variable | None) -> None:

@@ -15,9 +15,10 @@ from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading, Paragraph
 from betahat.display.shown import Shown
 from betahat.errors import DataError
-from betahat.estimation.capabilities import Comparable, require
+from betahat.estimation.capabilities import Comparable, HasPosterior, require
 from betahat.estimation.fitted import FittedModel
 from betahat.inference.distributions import joint_text
+from betahat.inference.posterior import factor_text, probability_text
 from betahat.inference.tests import Test
 from betahat.numerics.threads import add
 from betahat.postestimation.variables import as_value, uncoded
@@ -54,11 +55,55 @@ class Comparison(Shown):
         ]
 
 
+class PosteriorComparison(Comparison):
+    """Its table has the most probable model first."""
+
+    def document(self) -> list[Element]:
+        evidence = self.table["log_marginal_likelihood"]
+        rows = [
+            [str(name), str(k), f"{own:.3f}", factor_text(own - evidence.max()), probability_text(probability)]
+            for name, k, own, probability in zip(
+                evidence.index, self.table["k"], evidence, self.table["probability"], strict=True
+            )
+        ]
+        return [
+            Heading("Models, the most probable first"),
+            Fields(list(self.formulas.items())),
+            Grid(["", "k", *self.headings.values()], rows),
+            *map(Paragraph, self.notes),
+        ]
+
+
+def _by_evidence(fits: Mapping[str, HasPosterior]) -> Comparison:
+    """P(M | y) ∝ p(y | M), for models that were equally probable beforehand."""
+    evidence, errors = {}, {}
+    for name, fit in fits.items():
+        try:
+            evidence[name], errors[name] = fit.evidence
+        except DataError as error:
+            raise type(error)(f"{name}: {error.message}") from None
+    table = pd.DataFrame({"k": {name: fit.parameters for name, fit in fits.items()}})
+    table["log_marginal_likelihood"] = pd.Series(evidence)
+    table["bayes_factor"] = np.exp(table["log_marginal_likelihood"] - max(evidence.values()))
+    table["probability"] = table["bayes_factor"] / table["bayes_factor"].sum()
+    notes = ["Each Bayes factor is against the first. The probabilities take the models as equally likely beforehand."]
+    notes += [
+        f"The log marginal likelihood of {name} has a simulation error of {numbers.number(error, 2)}."
+        for name, error in errors.items()
+        if error
+    ]
+    headings = dict(zip(table.columns[1:], ("log marginal likelihood", "Bayes factor", "probability"), strict=True))
+    table = table.sort_values("log_marginal_likelihood", ascending=False, kind="stable")
+    return PosteriorComparison(table, {}, {name: _described(fit) for name, fit in fits.items()}, tuple(notes), headings)
+
+
 def compare(given: Mapping[str, FittedModel]) -> Comparison:
     if len(given) < 2:
         raise DataError("Comparing takes at least two fits.")
     fits = {name: require(fit, Comparable, "comparison") for name, fit in given.items()}
     _check_comparable(fits)
+    if posteriors := {name: fit for name, fit in fits.items() if isinstance(fit, HasPosterior)}:
+        return _by_evidence(posteriors)
     first = next(iter(fits.values()))
     rows = {
         name: {"k": fit.parameters, **{measure: fit.measures[measure]() for measure in first.criteria}}

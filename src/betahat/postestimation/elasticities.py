@@ -22,7 +22,10 @@ def elasticities(fit: HasMean, at: At = "average", outcome: object = None) -> Ma
         if not cause.values
     ]
     moving = [cause.node for cause in numbers if not cause.obstacle]
-    totals = {
+    each = {
         key: [total_elasticity(fit, Request(node, surface, point is None, key)) for node in moving] for key in means
     }
-    return MarginalEffects.of(fit, numbers, totals)
+    found = MarginalEffects.of(fit, numbers, {key: [total for total, _ in own] for key, own in each.items()})
+    places = [j for j, cause in enumerate(numbers) if not cause.obstacle]
+    curves = {key: {j: curve for j, (_, curve) in zip(places, own, strict=True) if curve} for key, own in each.items()}
+    return found._replace(by_outcome={key: own.following(curves[key]) for key, own in found.by_outcome.items()})

@@ -64,7 +64,7 @@ class MarginalEffects(NamedTuple):
         if not others:
             return first
         params, bread = np.concatenate([own.params for own in each]), np.vstack([own.bread for own in each])
-        return Coefficients(params, bread, first.meat)
+        return first.derived(params, bread)
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
         table = self.stacked().tidy(self.labels * len(self.by_outcome), level)

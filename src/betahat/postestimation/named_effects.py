@@ -23,8 +23,9 @@ def effect(fit: HasMean, call: Call) -> Form:
     (totals,) = effect_totals(fit, chosen, [mean], surface)
     forms = [as_form(fit, call, total.averaged()) for total in totals]
     estimate, gradient = np.hstack([own.estimate for own in forms]), np.vstack([own.gradient for own in forms])
-    if mean.is_linear and not fit.formula.offsets:  # the intercept and any absorbed effects cancel in a change
-        return Form(call.text, estimate, gradient, np.zeros(len(forms)))
+    if mean.is_linear:  # the intercept and any absorbed effects cancel in a change
+        offsets = estimate - gradient @ fit.coefficients.known if fit.formula.offsets else np.zeros(len(forms))
+        return Form(call.text, estimate, gradient, offsets)
     constants = [own.constant for own in forms if own.constant is not None]
     return Form(call.text, estimate, gradient, np.hstack(constants) if len(constants) == len(forms) else None)
 

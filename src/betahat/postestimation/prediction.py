@@ -1,19 +1,17 @@
 """Predictions for new rows, and their intervals."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from betahat.design.blocks import Block
 from betahat.errors import DataError, SpecError, listing
-from betahat.estimation.capabilities import Conditional, HasEquations, HasFitted, HasMean, require
+from betahat.estimation.capabilities import Conditional, HasEquations, HasFitted, HasMean, HasPosterior, require
 from betahat.estimation.error_process import HasErrorProcess
 from betahat.estimation.fitted import FittedModel
-from betahat.estimation.mean import Mean, Points
-from betahat.inference.coefficients import Coefficients
-from betahat.inference.distributions import Numbers, check_level, interval
+from betahat.estimation.mean import Points
+from betahat.inference.distributions import Numbers, check_level
 from betahat.inference.estimability import undetermined
 from betahat.numerics.arrays import Floats, Mask
 from betahat.postestimation.equations import one_equation, side_by_side
@@ -22,26 +20,6 @@ from betahat.postestimation.new_rows import NewRows, new_rows
 from betahat.postestimation.variables import one_mean
 
 _BACK_TRANSFORMS = ("median", "mean", "smearing")
-
-
-class Spread(NamedTuple):
-    """A mean on its unbounded scale, with its standard error by the delta method, and the degrees of freedom."""
-
-    centre: Floats
-    error: Floats
-    df: Numbers
-
-    @classmethod
-    def of(cls, centre: Floats, jacobian: Floats, coefficients: Coefficients) -> "Spread":
-        contrasts = np.dot(coefficients.bread.T, jacobian).T
-        return cls(centre, coefficients.errors_of(contrasts), coefficients.df_of(contrasts))
-
-    def plus(self, variance: Numbers) -> "Spread":
-        return self._replace(error=np.sqrt(self.error**2 + variance))
-
-    def ends(self, mean: Mean, level: float) -> list[Floats]:
-        """Of the interval, on the mean's own scale."""
-        return [mean.bounded(end)[0] for end in interval(*self, level)]
 
 
 def predict(fit: FittedModel, new: object, back_transform: str | None, scale: str) -> "pd.Series[float] | pd.DataFrame":
@@ -64,7 +42,7 @@ def _predict(fit: HasFitted, new: object, back_transform: str | None, scale: str
         raise SpecError('back_transform leaves the scale of the index, so it cannot go with scale="link".')
     _require_level(fit)
     means = fit.means if scale == "response" and isinstance(fit, HasMean) else fit.indexes
-    rows = new_rows(fit, new, weighted=back_transform == "mean" and _follows_weights(fit))
+    rows = new_rows(fit, new, weighted=_needs_noise(fit, back_transform) and _follows_weights(fit))
 
     def levels(points: Points, block: Block) -> Floats:
         values = np.array([mean.at(points).level.value for mean in means.values()])
@@ -108,30 +86,35 @@ def predict_interval(
     mean, coefficients = one_mean(fit, outcome), fit.coefficients
     rows = new_rows(fit, new, weighted=(kind == "prediction" or back_transform == "mean") and _follows_weights(fit))
 
+    of_effects, of_errors = _effects_variance(fit, rows), _noise(fit, rows) if kind == "prediction" else 0.0
+    check_level(level)
+
     def spread_at(points: Points, block: Block) -> Floats:
         own = mean.unbounded(points)
-        found = Spread.of(own.value, own.jacobian(), coefficients)
-        parts = [found.centre, found.error, *([found.df] if coefficients.meat.adjust else [])]
-        return _where_determined(fit, points, block, np.array(np.broadcast_arrays(own.in_effects(), *parts)))
+        variance = own.in_effects() ** 2 * _in_block(of_effects, block) + _in_block(of_errors, block)
+        spread = coefficients.spread(own.value, own.jacobian(), variance, level)
+        return _where_determined(fit, points, block, np.array([own.value, *spread]))
 
-    # Unless the covariance adjusts them, all the rows have the same degrees of freedom.
-    in_effects, centre, error, *df = rows.gather(spread_at)
-    others = in_effects**2 * _effects_variance(fit, rows) + (_noise(fit, rows) if kind == "prediction" else 0.0)
-    spread = Spread(centre, error, df[0] if df else coefficients.meat.df).plus(others)
-    centre, stretch = mean.bounded(spread.centre)
-    point, error = _in_levels(fit, rows, centre, back_transform), spread.error * stretch
-    ends = spread.ends(mean, check_level(level))
+    centre, error, *ends = rows.gather(spread_at)
+    (centre, stretch), ends = mean.bounded(centre), [mean.bounded(end)[0] for end in ends]
+    point, error = _in_levels(fit, rows, centre, back_transform, kind), error * stretch
     if back_transform:
         log = require_logged(fit, "back_transform")
         error, ends = error * abs(log.scale) * (point + log.shift), list(map(log.unlogged, ends))
+        if isinstance(fit, HasPosterior):  # the exponential of a prediction has no moments
+            error = np.full(len(error), np.nan)
     columns = zip(("prediction", "std_error", "lower", "upper"), (point, error, *ends), strict=True)
     return pd.DataFrame({name: rows.on_all_rows(own) for name, own in columns}, rows.index, copy=False)
+
+
+def _in_block(values: Numbers, block: Block) -> Numbers:
+    return values[block.positions] if isinstance(values, np.ndarray) and values.ndim else values
 
 
 def _check_interval(fit: HasMean, kind: str) -> None:
     if kind not in ("prediction", "confidence"):
         raise SpecError(f'kind is "prediction", for a new outcome, or "confidence", for its mean; not {kind!r}.')
-    if fit.df_resid <= 0:
+    if fit.df_resid <= 0 and fit.coefficients.meat.undefined:
         raise DataError(f"There are no intervals, because {fit.coefficients.meat.undefined}.")
     if kind == "prediction" and fit.errors is None:
         raise DataError(
@@ -173,6 +156,10 @@ def _infinite(fit: HasFitted, gradients: Floats, row_name: Callable[[int], str])
     return found
 
 
+def _needs_noise(fit: HasFitted, back_transform: str | None) -> bool:
+    return back_transform == ("median" if isinstance(fit, HasPosterior) else "mean")
+
+
 def _follows_weights(fit: HasFitted) -> bool:
     return isinstance(fit, HasMean) and fit.errors is not None and fit.errors.follow_weights
 
@@ -188,13 +175,33 @@ def _noise(fit: HasMean, rows: NewRows) -> Numbers:
     return fit.errors.variance(np.where(values > 0, values, np.nan))
 
 
-def _in_levels(fit: HasMean, rows: NewRows, values: Floats, back_transform: str | None) -> Floats:
+def _in_levels(
+    fit: HasMean, rows: NewRows, values: Floats, back_transform: str | None, kind: str = "prediction"
+) -> Floats:
     """exp(m) is the median of y. Its mean is exp(m + σ²/2) if the errors are normal, and else takes Duan's factor."""
     if back_transform is None:
         return values
     if back_transform not in _BACK_TRANSFORMS:
         raise SpecError(f"There is no back_transform {back_transform!r}. The choices are {listing(_BACK_TRANSFORMS)}.")
     log = require_logged(fit, "back_transform")
+    if isinstance(fit, HasPosterior):
+        return log.unlogged(_medians(fit, fit, rows, back_transform, kind))
     if back_transform == "mean":
         return log.unlogged(values + log.scale * _noise(fit, rows) / 2)
     return log.unlogged(values, fit.errors.smearing(log.scale) if fit.errors and back_transform == "smearing" else 1.0)
+
+
+def _medians(fit: HasMean, posterior: HasPosterior, rows: NewRows, back_transform: str, kind: str) -> Floats:
+    """A posterior need not be symmetric, so its median is not its mean."""
+    if back_transform != "median":
+        raise SpecError(
+            "With sigma unknown, the predictive tails are too heavy for the exponential to have a mean. Use "
+            'back_transform="median".'
+        )
+    variance = _effects_variance(fit, rows) + (_noise(fit, rows) if kind == "prediction" else 0.0)
+
+    def medians(points: Points, block: Block) -> Floats:
+        own = fit.index.at(points).level
+        return posterior.medians(own.value, own.jacobian(), _in_block(variance, block))
+
+    return rows.gather(medians)

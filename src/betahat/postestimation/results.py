@@ -11,12 +11,13 @@ import pandas as pd
 from betahat.covariance.choice import choose_covariance
 from betahat.design.factors import refuse_split_groups
 from betahat.errors import SpecError, listing
-from betahat.estimation.capabilities import HasEquations, HasMean, Restrictable, require
+from betahat.estimation.capabilities import HasEquations, HasMean, HasPosterior, Restrictable, require
 from betahat.estimation.fitted import FittedModel, Resampling
 from betahat.inference.compiler import Hypothesis, compile_hypothesis
 from betahat.inference.estimates import Estimate, estimate_of
-from betahat.inference.forms import Scope
+from betahat.inference.forms import Quantities, Scope
 from betahat.inference.linear import Form
+from betahat.inference.posterior import PosteriorEstimate, PosteriorTest
 from betahat.inference.tests import Test, wald_test
 from betahat.language.nodes import Call, Node, is_call, walk
 from betahat.language.parser import Claim
@@ -64,7 +65,7 @@ class Results:
     test_methods: tuple[str, ...] = (WALD,)
 
     @cached_property
-    def tests(self) -> tuple[Test, ...]:
+    def tests(self) -> tuple[Test | PosteriorTest, ...]:
         return tuple(self.test(claims, method) for claims, method in self.trials)
 
     @property
@@ -107,17 +108,28 @@ class Results:
     def tidy(self, level: float = 0.95, *, deciding: bool = False) -> pd.DataFrame:
         return self.fit.coefficients.tidy(self.fit.names.labels, level, deciding=deciding)
 
+    @property
+    def _quantities(self) -> Quantities:
+        return {name: partial(_quantity, function, self.fit) for name, function in _QUANTITIES.items()}
+
     def _scope(self) -> Scope:
-        quantities = {name: partial(_quantity, function, self.fit) for name, function in _QUANTITIES.items()}
-        return Scope(self.fit.names, self.fit.coefficients, quantities)
+        return Scope(self.fit.names, self.fit.coefficients, self._quantities)
 
     def compile(self, claims: Sequence[Claim]) -> Hypothesis:
         return compile_hypothesis(claims, self._scope())
 
-    def estimate(self, node: Node) -> Estimate:
+    def estimate(self, node: Node) -> Estimate | PosteriorEstimate:
+        if isinstance(self.fit, HasPosterior):
+            return self.fit.posterior_of(node, self._quantities)
         return estimate_of(self._scope().form(node), self.fit.coefficients)
 
-    def test(self, claims: Sequence[Claim], method: str = WALD, resampling: Resampling = _USUAL_RESAMPLING) -> Test:
+    def test(
+        self, claims: Sequence[Claim], method: str = WALD, resampling: Resampling = _USUAL_RESAMPLING
+    ) -> Test | PosteriorTest:
+        if isinstance(self.fit, HasPosterior):
+            if str(method).lower() != WALD:
+                raise SpecError(f"A posterior weighs a hypothesis in one way only. Leave out the method {method!r}.")
+            return self.fit.weigh(claims, self._quantities)
         hypothesis, word = self.compile(claims), str(method).lower()
         if word == WALD:
             return wald_test(hypothesis, self.fit.coefficients)
@@ -129,6 +141,8 @@ class Results:
         return methods[word](hypothesis, resampling)
 
     def restricted(self, claims: Sequence[Claim]) -> "Results":
+        if isinstance(self.fit, HasPosterior):
+            return replace(self, fit=self.fit.given(claims, self._quantities), hypotheses=())
         fit = require(self.fit, Restrictable, "restricted fit").restricted(self.compile(claims))
         return replace(self, fit=fit, hypotheses=())
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from betahat.design.blocks import Block
+from betahat.design.rows import BLOCK_CELLS
 from betahat.design.values import Context
 from betahat.errors import HypothesisError, Span, SpecError
 from betahat.estimation.capabilities import HasMean
@@ -13,9 +15,10 @@ from betahat.estimation.mean import Linearized, Mean, Partial, Points, Total
 from betahat.inference.distributions import Numbers
 from betahat.inference.estimability import undetermined
 from betahat.inference.forms import Scope
-from betahat.inference.linear import Form
-from betahat.language.nodes import Call, Node
+from betahat.inference.linear import Curve, Draws, Form, Known, curve_of
+from betahat.language.nodes import Call, Chain, Node, Number
 from betahat.numerics.arrays import Floats
+from betahat.numerics.threads import add
 from betahat.postestimation.jets import jet_at
 from betahat.postestimation.levels import logged, require_logged
 from betahat.postestimation.points import Dependents
@@ -30,7 +33,7 @@ _LONGEST_STEP = 2  # in ln y
 _Quantity = Callable[[Points, Points, Block | None], Linearized]
 
 
-def as_form(fit: HasMean, call: Call, found: Total) -> Form:
+def as_form(fit: HasMean, call: Call, found: Total, curve: Curve | None = None) -> Form:
     """Refuses what is undefined, or rests on a coefficient that the fit dropped."""
     if not (np.isfinite(found.gradient).all() and np.isfinite(found.value)):
         raise HypothesisError(
@@ -48,7 +51,7 @@ def as_form(fit: HasMean, call: Call, found: Total) -> Form:
         )
     gradient = np.where(fit.coefficients.dropped, 0, found.gradient)
     constant = None if found.constant is None else np.array([found.constant])
-    return Form(call.text, np.array([found.value]), gradient[None], constant)
+    return Form(call.text, np.array([found.value]), gradient[None], constant, curve=curve)
 
 
 @np.errstate(all="ignore")
@@ -73,24 +76,54 @@ def slope(fit: HasMean, call: Call) -> Form:
 
 
 def elasticity(fit: HasMean, call: Call) -> Form:
-    return as_form(fit, call, total_elasticity(fit, read_request(fit, call), call.span))
+    return as_form(fit, call, *total_elasticity(fit, read_request(fit, call), call.span))
 
 
-def total_elasticity(fit: HasMean, request: Request, span: Span | None = None) -> Total:
+def total_elasticity(fit: HasMean, request: Request, span: Span | None = None) -> tuple[Total, Curve | None]:
+    """With its curve, where the mean is linear and the elasticity is not."""
     mean, context, (moving, surface, *_) = one_mean(fit, request.outcome), fit.context, request
     left = fit.formula.outcome.node
     if fit.errors is None:
         if logged(left):
             message = f"This {fit.plan.estimator} fit has the mean of {left}, whose slope is already in proportion."
             raise HypothesisError(f"{message} Read the marginal effects, or the coefficients.", span)
-        return _evaluated(fit, request, _Elasticity(mean, context, moving, surface.means).of_mean)
+        return _evaluated(fit, request, _Elasticity(mean, context, moving, surface.means).of_mean), None
     known = [atom for atom in atoms(left, context) if atom != moving and not fit.rows.first_values().is_factor(atom)]
     y = next((atom for atom in known if atom in surface.means), known[0] if len(known) == 1 else None)
     if y is None:
         raise HypothesisError(f"The left side, {left}, has no variable to take an elasticity of.", span)
     refuse_whole_column_calls(fit, [left], {moving, y})
-    within = _Elasticity(mean, context, moving, {y: 1.0, **surface.means}).within(left, y, is_given=y in surface.chosen)
-    return _evaluated(fit, request, within)
+    measure = _Elasticity(mean, context, moving, {y: 1.0, **surface.means})
+    total = _evaluated(fit, request, measure.within(left, y, is_given=y in surface.chosen))
+    if total.constant is not None or not mean.is_linear:
+        return total, None
+    at_draws = partial(_drawn_elasticity, fit, request, partial(measure.at_draws, left, y))
+    return total, Curve(at_draws, cost=fit.nobs if request.average else 1)
+
+
+@np.errstate(all="ignore")
+def _drawn_elasticity(
+    fit: HasMean, request: Request, at_draws: Callable[[Points, Points, Block | None, Draws], Floats], draws: Draws
+) -> Floats:
+    known = fit.coefficients.known
+    shifts = draws._replace(params=draws.params[: len(known)] - known[:, None])
+    if not request.average:
+        points, derivatives, _ = request.surface.along(request.moving, np.array([request.value]))
+        return at_draws(points, derivatives, None, shifts).T
+    if fit.effects:
+        raise HypothesisError(
+            "An average elasticity depends on each absorbed effect, and those are not drawn. Take it at the means, "
+            "or enter the effects as factors."
+        )
+    (dependents,) = Dependents.of_each(fit, [request.moving])
+
+    def of_block(block: Block) -> Floats:
+        points, moves, weights = Points.of(block, None), dependents.derivatives(block), block.row_weights()
+        parts = np.array_split(shifts.params, 1 + shifts.params.shape[1] * block.count // BLOCK_CELLS, axis=1)
+        return np.concatenate([at_draws(points, moves, block, Draws(part)) @ weights for part in parts])
+
+    sums: Floats = fit.rows.fold(of_block, add)
+    return sums[None] / fit.rows.total_weight()
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +158,20 @@ class _Elasticity:
             return _combined(level, slope_in(moves), self._x(block), in_x.first, value * in_y.first, curvature)
 
         return quantity
+
+    def at_draws(
+        self, left: Node, y: Node, points: Points, moves: Points, block: Block | None, shifts: Draws
+    ) -> Floats:
+        """A row for each draw, and a column for each point. `shifts` are from the estimates, in a linear mean."""
+        (level, slope_in), setting = self.mean.at(points), {} if block else self.means
+        levels, slopes = (own.value + shifts.params.T @ own.jacobian() for own in (level, slope_in(moves)))
+        levels += np.reshape(shifts.level, (-1, 1))
+        if left == y:
+            return np.asarray(self._x(block) * slopes / levels)
+        solved = _solve_for(left, self.context, setting, y, levels if block else levels.ravel(), block)
+        in_y, in_x = (jet_at(left, self.context, {**setting, y: solved}, own, block) for own in (y, self.moving))
+        slopes -= np.reshape(in_x.first, levels.shape)
+        return np.asarray(self._x(block) * slopes / np.reshape(solved * in_y.first, levels.shape))
 
 
 def _combined(
@@ -170,4 +217,7 @@ def percent_effect(fit: HasMean, call: Call) -> Form:
         )
     form = Scope(fit.names, fit.coefficients).form(call.operands[0])
     growth = scale * form.estimate
-    return Form(call.text, 100 * np.expm1(growth), 100 * scale * np.exp(growth)[:, None] * form.gradient, None)
+    gradient = 100 * scale * np.exp(growth)[:, None] * form.gradient
+    exponent = Chain((Number(scale), Known(form.text, form)), ("*",))
+    tree = Chain((Number(100.0), Call((exponent,), "expm1")), ("*",))
+    return Form(call.text, 100 * np.expm1(growth), gradient, None, curve=curve_of(tree))

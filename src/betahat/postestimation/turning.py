@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from betahat.design.learning import Learner
+from betahat.design.rows import MOST_BLOCK_CELLS
 from betahat.display.numbers import number
 from betahat.errors import HypothesisError, SpecError, listing
 from betahat.estimation.capabilities import HasMean
 from betahat.estimation.mean import Total
-from betahat.inference.linear import Form
+from betahat.inference.linear import Curve, Draws, Form
 from betahat.language.nodes import Call, Node
 from betahat.numerics.arrays import Floats
 from betahat.postestimation.requests import Request, read_request
@@ -19,6 +20,7 @@ from betahat.postestimation.slopes import as_form
 
 _NEAREST, _FARTHEST = 1e-3, 1e9  # times the range, from where to where the search looks beyond it
 _NARROWINGS, _PIECES = 12, 32  # which leave a root within 2⁻⁶⁰ of a step of the grid
+_SECANTS, _AT_ROOT = 20, 1e-9  # for a draw's turn; the second is a share of the slope at its bracket's ends
 _LEVELLED = 1e-4  # of the slope beside a change of sign. One that falls less has a kink or a pole there, and no root
 
 
@@ -47,18 +49,20 @@ def turning_point(fit: HasMean, call: Call) -> Form:
         raise SpecError(
             "A turning point is not averaged. Leave the other variables at their means, or set them.", call.span
         )
-    x = _chosen_turn(fit, request, call)
-    points, first, second = request.surface.along(request.moving, np.array([x]))
-    slope_in = fit.index.at(points).slope
-    return as_form(fit, call, Total(1.0, x, -slope_in(first).total().gradient / slope_in(second).value[0], None))
-
-
-def _chosen_turn(fit: HasMean, request: Request, call: Call) -> float:
-    """Turns beyond the sample's range count only if there is none within it, or if the caller chose a value."""
-    moving, is_chosen = request.moving, request.moving in request.surface.chosen
+    moving = request.moving
     low, high = Learner(moving, partial(_over_rows, fit, moving), fit.rows.in_memory is not None).quantiles([0, 1])
     grid = _grid(low, high)
-    inside = _turns(fit, request, grid[(low <= grid) & (grid <= high)])
+    x = _chosen_turn(fit, request, call, grid, grid[(low <= grid) & (grid <= high)])
+    points, first, second = request.surface.along(moving, np.array([x]))
+    slope_in = fit.index.at(points).slope
+    total = Total(1.0, x, -slope_in(first).total().gradient / slope_in(second).value[0], None)
+    return as_form(fit, call, total, Curve(partial(_drawn_turns, fit, request, grid, x), cost=len(grid) // 2))
+
+
+def _chosen_turn(fit: HasMean, request: Request, call: Call, grid: Floats, in_range: Floats) -> float:
+    """Turns beyond the sample's range count only if there is none within it, or if the caller chose a value."""
+    moving, is_chosen = request.moving, request.moving in request.surface.chosen
+    inside = _turns(fit, request, in_range)
     if len(inside) > 1 and not is_chosen:
         near = listing([number(x, 3) for x in inside])
         raise HypothesisError(
@@ -103,3 +107,40 @@ def _turns(fit: HasMean, request: Request, grid: Floats) -> list[float]:
         if narrow.steepest <= _LEVELLED * wide.steepest:
             turns.append(float(narrow.low + narrow.high) / 2)
     return turns
+
+
+@np.errstate(all="ignore")
+def _drawn_turns(fit: HasMean, request: Request, grid: Floats, turn: float, draws: Draws) -> Floats:
+    """Each draw's turn that is nearest to that of the estimates, by false position; NaN where it has none."""
+
+    def slopes_at(values: Floats) -> tuple[Floats, Floats]:
+        """The slope is linear in the coefficients: at the estimates, and its derivative in each."""
+        points, first, _ = request.surface.along(request.moving, values)
+        level, slope_in = fit.index.at(points)
+        slope = slope_in(first)
+        return np.where(np.isfinite(level.value), slope.value, np.nan), slope.jacobian()
+
+    def turns(shifts: Floats) -> Floats:
+        slopes = on_grid + shifts.T @ jacobian
+        changes = np.diff(slopes > 0, axis=1)[:, by_distance]
+        each, cell = np.arange(len(slopes)), by_distance[changes.argmax(axis=1)]
+        low, high, at_low, at_high = grid[cell], grid[cell + 1], slopes[each, cell], slopes[each, cell + 1]
+        steepest = np.where(changes.any(axis=1), np.maximum(np.abs(at_low), np.abs(at_high)), np.nan)
+        for _ in range(_SECANTS):
+            x = np.clip(np.nan_to_num(low - at_low * (high - low) / (at_high - at_low)), low, high)
+            base, derivatives = slopes_at(x)
+            slope = base + (shifts * derivatives).sum(axis=0)
+            if not (np.abs(slope) > _AT_ROOT * steepest).any():
+                break
+            is_below = (slope > 0) == (at_low > 0)
+            low, at_low = np.where(is_below, x, low), np.where(is_below, slope, at_low)
+            high, at_high = np.where(is_below, high, x), np.where(is_below, at_high, slope)
+        return np.where(np.abs(slope) <= _LEVELLED * steepest, x, np.nan)
+
+    on_grid, jacobian = slopes_at(grid)
+    usable, known = np.isfinite(on_grid) & jacobian.any(axis=0), fit.coefficients.known
+    grid, on_grid, jacobian = grid[usable], on_grid[usable], jacobian[:, usable]
+    by_distance = np.argsort(np.maximum(grid[:-1] - turn, turn - grid[1:]))
+    shifts = draws.params[: len(known)] - known[:, None]
+    parts = np.array_split(shifts, 1 + shifts.shape[1] * max(len(grid), len(known)) // MOST_BLOCK_CELLS, axis=1)
+    return np.concatenate(list(map(turns, parts)))[None]

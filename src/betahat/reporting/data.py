@@ -8,10 +8,12 @@ from betahat.postestimation.results import Results
 from betahat.reporting import effects, safeguards, summary
 
 _COLUMNS = {"params": "estimate", "std_errors": "std_error", "tstats": "t", "pvalues": "pvalue"}
+_COLUMNS |= {"probabilities": "probability"}
 
 
 def as_dict(results: Results) -> dict[str, object]:
-    fit, plan, rows = results.fit, results.fit.plan, json_rows(results.tidy())
+    fit, plan, rows = results.fit, results.fit.plan, json_rows(table := results.tidy())
+    columns = {key: column for key, column in _COLUMNS.items() if column in table}
     return {
         "name": results.name,
         "formula": fit.formula.text,
@@ -23,7 +25,7 @@ def as_dict(results: Results) -> dict[str, object]:
         "nobs": fit.nobs,
         "dropped": dict(plan.dropped),
         "df_resid": fit.df_resid,
-        **{key: {name: row[column] for name, row in rows.items()} for key, column in _COLUMNS.items()},
+        **{key: {name: row[column] for name, row in rows.items()} for key, column in columns.items()},
         "conf_int": {name: [row["lower"], row["upper"]] for name, row in rows.items()},
         **fit.presentation.to_dict(),
         **effects.as_dict(results),

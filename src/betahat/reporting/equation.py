@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
 from betahat.display import numbers
 from betahat.display.html import plain
 from betahat.estimation.error_process import ErrorProcess, HasErrorProcess, LagFactor
@@ -54,9 +56,12 @@ def model_equations(fit: FittedModel) -> list[str]:
 
 
 def fitted_equation(fit: FittedModel) -> str | None:
-    """The estimates, each above its standard error. None where they are too many for a line."""
+    """The estimates, each above its standard error. None where they are too many for a line, or do not exist."""
     params, errors, equations = fit.coefficients.params, fit.coefficients.std_errors, _equations(fit)
-    if max(map(len, equations.values())) > _MOST_ESTIMATES:
+    if (
+        max(map(len, equations.values())) > _MOST_ESTIMATES
+        or (np.isnan(fit.coefficients.estimates) != np.isnan(params)).any()
+    ):
         return None
 
     def term(j: int, column: Column | None) -> _Term:

@@ -11,7 +11,9 @@ import numpy as np
 from betahat.display.document import Element, Fields, Grid, Paragraph
 from betahat.display.html import plain, to_html
 from betahat.errors import DataError, counted, printable
+from betahat.estimation.capabilities import HasPosterior
 from betahat.files.output import write_whole
+from betahat.inference.posterior import PosteriorTest
 from betahat.inference.tests import Test
 from betahat.postestimation.results import Results
 from betahat.postestimation.variables import outcome_name
@@ -86,7 +88,7 @@ def _model(results: Results, tag: str, no_plots: str) -> str:
         "Model": _equations(results),
         "Plan": to_html([fit.plan.fields()]),
         "Estimates": _estimates(results, no_plots),
-        "Tests": "\n".join(
+        "Hypotheses" if isinstance(fit, HasPosterior) else "Tests": "\n".join(
             f'<div class="tests">{to_html(_test(test, fit.names.labels))}</div>' for test in results.tests
         ),
         "Diagnostics": to_html(fit.diagnostics.document()),
@@ -99,7 +101,7 @@ def _estimates(results: Results, no_plots: str) -> str:
     """The printed summary, less what the plan has just said."""
     fit, said = results.fit, set(results.fit.plan.notes)
     lines = [(label or fit.plan.estimator, text) for label, text in summary.estimation_lines(fit)]
-    lines += [summary.covariance_line(fit), *summary.fit_statistics(fit)]
+    lines += [*summary.covariance_lines(fit), *summary.fit_statistics(fit)]
     lines += [("Note", note) for note in summary.notes(results) if note not in said]
     parts = [
         to_html([summary.coefficient_table(results), Fields(lines), *safeguards.section(results)]),
@@ -121,12 +123,17 @@ def _equations(results: Results) -> str:
         parts += [f"<p>with the first {noun}{cut}</p>", *stages]
     if fitted := equation.fitted_equation(fit):
         errors = "" if fit.coefficients.meat.undefined else ", with standard errors in parentheses"
-        parts += [f"<p>Estimated by {fit.plan.estimator}{errors}:</p>", fitted]
+        opening = f"Estimated by {fit.plan.estimator}{errors}"
+        if isinstance(fit, HasPosterior):
+            opening = "Posterior means, with standard deviations in parentheses"
+        parts += [f"<p>{opening}:</p>", fitted]
     return "\n".join(parts)
 
 
-def _test(test: Test, names: Sequence[str]) -> list[Element]:
+def _test(test: Test | PosteriorTest, names: Sequence[str]) -> list[Element]:
     """The test as it prints, but with R and r as a table under the coefficients' names."""
+    if isinstance(test, PosteriorTest):
+        return test.document()
     document = test.document(with_matrix=False)
     used = np.flatnonzero(test.R.any(axis=0)) if len(names) > _WIDEST_MATRIX else np.arange(len(names))
     if len(used) * len(test.r) > _LARGEST_MATRIX:

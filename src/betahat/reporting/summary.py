@@ -6,6 +6,7 @@ from itertools import accumulate, groupby
 from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.errors import counted
+from betahat.estimation.capabilities import HasPosterior
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.presentation import Lines
 from betahat.inference.distributions import described, joint_text
@@ -32,7 +33,7 @@ def summary(results: Results) -> list[Element]:
 def heading(results: Results) -> list[Element]:
     fit, plan = results.fit, results.fit.plan
     lines = [("Estimator", plan.reason), *([("Outcome", plan.outcome_coding)] if plan.outcome_coding else [])]
-    lines += [*estimation_lines(fit), *plan.settings(), *plan.calendar(), covariance_line(fit)]
+    lines += [*estimation_lines(fit), *plan.settings(), *plan.calendar(), *covariance_lines(fit)]
     return [Heading(f"{results.name}: {fit.formula.title}" if results.name else fit.formula.title), Fields(lines)]
 
 
@@ -47,12 +48,16 @@ def estimation_lines(fit: FittedModel) -> Lines:
     return lines
 
 
-def covariance_line(fit: FittedModel) -> tuple[str, str]:
+def covariance_lines(fit: FittedModel) -> Lines:
+    if isinstance(fit, HasPosterior):
+        return []
     meat = fit.coefficients.meat
-    return "Covariance", meat.label if meat.adjust or meat.undefined else f"{meat.label}; {described(meat.df)}"
+    return [("Covariance", meat.label if meat.adjust or meat.undefined else f"{meat.label}; {described(meat.df)}")]
 
 
 def coefficient_table(results: Results) -> Grid:
+    if own_table := results.fit.presentation.estimates():
+        return own_table
     meat = results.fit.coefficients.meat
     # Where no coefficient has a standard error, a note says why, and columns of dashes would add nothing.
     header = figures_header(meat.df)[: 1 if meat.undefined else None]
@@ -84,7 +89,7 @@ def fit_statistics(fit: FittedModel) -> Lines:
 def notes(results: Results) -> list[str]:
     """The fit's own, and why any figure is missing."""
     fit, lines = results.fit, results.notes
-    if isinstance(fit.overall, str) and fit.names.slopes and not fit.coefficients.meat.undefined:
+    if isinstance(fit.overall, str) and fit.overall and fit.names.slopes and not fit.coefficients.meat.undefined:
         lines.append(f"There is no overall {'test' if math.isinf(fit.coefficients.meat.df) else 'F'}. {fit.overall}")
     return lines + fit.presentation.caveats()
 

@@ -14,6 +14,7 @@ from betahat.display import html, latex, markdown, numbers, sheets
 from betahat.display.document import Element, Grid, Heading, Paragraph
 from betahat.display.shown import Shown
 from betahat.errors import DataError, SpecError, listing, suggest
+from betahat.estimation.capabilities import HasPosterior
 from betahat.estimation.presentation import CellFormat
 from betahat.files.output import write_text, write_whole
 from betahat.inference.estimates import Figures
@@ -34,6 +35,11 @@ _PARENTHESES = {
     "ci": "95% confidence intervals in brackets.",
 }
 _Z_IN_PARENTHESES = "z statistics in parentheses."
+_OF_POSTERIOR = {
+    None: "posterior means",
+    "se": "posterior means, with standard deviations in parentheses",
+    "ci": "posterior means, with 95% credible intervals in brackets",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,7 +68,11 @@ class Table(Shown):
     def to_csv(self) -> str:
         """With brackets for parentheses, since a spreadsheet reads (0.5) as -0.5."""
         keys = {key: key.replace("parentheses", "brackets") for key in (*_PARENTHESES.values(), _Z_IN_PARENTHESES)}
-        return sheets.to_csv(self._grid, [keys.get(note, note) for note in self.notes])
+        notes = [keys.get(note, note) for note in self.notes]
+        drawn = _OF_POSTERIOR["se"][1:]  # it may open a sentence
+        return sheets.to_csv(
+            self._grid, [own.replace(drawn, drawn.replace("parentheses", "brackets")) for own in notes]
+        )
 
     def to_dict(self) -> dict[str, Any]:
         grid = self._grid
@@ -141,7 +151,7 @@ def make_table(named: Mapping[str, Results], **options: Unpack[TableOptions]) ->
     ]
     notes = [
         *filter(None, [KEYS[show]]),
-        *_key(beneath, levels, is_normal=all(math.isinf(own.fit.coefficients.meat.df) for own in models)),
+        *_keys(named, beneath, levels),
         *test_notes,
         *table_rows.model_notes(columns, style, parameters),
         *_texts("notes", options.get("notes")),
@@ -177,7 +187,8 @@ def _cells(
 
 def _cell_pair(figures: Figures, levels: Sequence[float], digits: int, beneath: str | None) -> tuple[str, str]:
     starred = numbers.decimals(figures.estimate, digits) + "*" * sum(figures.pvalue < level for level in levels)
-    if beneath is None or math.isnan(figures.std_error):
+    has_interval = beneath == "ci" and not math.isnan(figures.lower)  # as a posterior has, even with no moments
+    if beneath is None or (math.isnan(figures.std_error) and not has_interval):
         return starred, ""
     below = {
         "se": f"({numbers.decimals(figures.std_error, digits)})",
@@ -185,7 +196,20 @@ def _cell_pair(figures: Figures, levels: Sequence[float], digits: int, beneath: 
         "p": f"({numbers.pvalue(figures.pvalue)})",
         "ci": f"[{numbers.decimals(figures.lower, digits)}, {numbers.decimals(figures.upper, digits)}]",
     }
-    return starred, below[beneath] if figures.std_error > 0 else "fixed"
+    return starred, "fixed" if figures.std_error == 0 else below[beneath]
+
+
+def _keys(named: Mapping[str, Results], beneath: str | None, levels: Sequence[float]) -> list[str]:
+    bayesian = [name for name, results in named.items() if isinstance(results.fit, HasPosterior)]
+    others = [results.fit for name, results in named.items() if name not in bayesian]
+    keys = _key(beneath, levels, is_normal=all(math.isinf(fit.coefficients.meat.df) for fit in others))
+    if not bayesian:
+        return keys
+    if beneath not in _OF_POSTERIOR:
+        raise SpecError(f'{bayesian[0]} is a posterior, which has no t or p. Set parentheses to "se" or "ci".')
+    if not others:
+        return [f"{_OF_POSTERIOR[beneath].capitalize()}."]
+    return [*keys, f"{listing(bayesian, len(bayesian))}: {_OF_POSTERIOR[beneath]}{', and no stars' if levels else ''}."]
 
 
 def _key(beneath: str | None, levels: Sequence[float], *, is_normal: bool) -> list[str]:

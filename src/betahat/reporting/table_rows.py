@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from betahat.display import numbers
 from betahat.errors import ChangedDataError, DataError, Error, HypothesisError, SpecError, listing, suggest
+from betahat.estimation.capabilities import HasPosterior
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.presentation import CellFormat, Cells, TableStatistic, measure_row
 from betahat.inference.compiler import claims_of
 from betahat.inference.distributions import letter
 from betahat.inference.parameters import Parameter
+from betahat.inference.posterior import PosteriorTest, factor_text, probability_text
 from betahat.inference.safeguard import deciding
 from betahat.inference.tests import Test
 from betahat.inference.wald import Wald
@@ -29,12 +31,12 @@ _CHI2_METHODS = ("lr", "lm")
 class _Outcome(NamedTuple):
     model: str
     method: str
-    test: Test
+    test: Test | PosteriorTest
     label: str  # of its row
 
-    @property
-    def shows_chi2(self) -> bool:
-        return self.method in _CHI2_METHODS or math.isinf(self.test.df[1])
+
+def _shows_chi2(method: str, test: Test) -> bool:
+    return method in _CHI2_METHODS or math.isinf(test.df[1])
 
 
 def statistics_of(fit: FittedModel) -> dict[str, TableStatistic]:
@@ -43,10 +45,11 @@ def statistics_of(fit: FittedModel) -> dict[str, TableStatistic]:
     def effects(style: CellFormat) -> Cells:
         return {f"{style.name(term)} fixed effects": "yes" for term in fit.formula.effects}
 
+    covariance = {} if isinstance(fit, HasPosterior) else {"Covariance": str(fit.covariance)}
     return {
         "estimator": TableStatistic(lambda _: {"Estimator": fit.plan.estimator}, is_usual=True),
         "effects": TableStatistic(effects, is_usual=True),
-        "vcov": TableStatistic(lambda _: {"Covariance": str(fit.covariance)}, is_usual=True),
+        "vcov": TableStatistic(lambda _: covariance, is_usual=True),
         "nobs": TableStatistic(lambda _: {"Observations": f"{fit.nobs:,}"}, is_usual=True),
         "df_resid": TableStatistic(lambda _: {"Residual df": f"{fit.df_resid:,}"}),
         "F": measure_row("Overall F", lambda: fit.overall.F if isinstance(fit.overall, Wald) else math.nan, 2),
@@ -91,24 +94,30 @@ def hypothesis_rows(
     names_methods = any(outcome.method != WALD for outcome in outcomes)
     by_row: dict[str, dict[str, _Outcome]] = {}
     for outcome in sorted(outcomes, key=lambda outcome: list(named).index(outcome.model)):
-        suffix = f" ({_method_name(outcome.method)})" if names_methods else ""
+        suffix = f" ({_method_name(outcome.method)})" if names_methods and isinstance(outcome.test, Test) else ""
         by_row.setdefault(outcome.label + suffix, {})[outcome.model] = outcome
     rows = []
     for label, by_model in by_row.items():
         cells = [_test_cells(by_model[name]) if name in by_model else ("", "") for name in named]
-        rows += [[label, *(pair[0] for pair in cells)], ["", *(pair[1] for pair in cells)]]
-    return rows, [_key(outcomes), *notes] if outcomes else notes
+        rows.append([label, *(pair[0] for pair in cells)])
+        if any(pair[1] for pair in cells):
+            rows.append(["", *(pair[1] for pair in cells)])
+    classical = [(own.method, own.test) for own in outcomes if isinstance(own.test, Test)]
+    keys = [_key(classical)] if classical else []
+    if len(classical) < len(outcomes):
+        keys.append("P is the posterior probability of an inequality, and BF the Bayes factor for an equality.")
+    return rows, [*keys, *notes]
 
 
 def _method_name(method: str) -> str:
     return {WALD: "Wald", "wild": "wild bootstrap"}.get(method, method.upper())
 
 
-def _key(outcomes: Sequence[_Outcome]) -> str:
-    tests, by_chi2 = [own.test for own in outcomes], [own for own in outcomes if own.shows_chi2]
+def _key(tested: Sequence[tuple[str, Test]]) -> str:
+    tests, by_chi2 = [test for _, test in tested], [method for method, test in tested if _shows_chi2(method, test)]
     statistic = "chi2" if by_chi2 else "F"
-    if 0 < len(by_chi2) < len(outcomes):
-        kinds = dict.fromkeys(_method_name(own.method) if own.method in _CHI2_METHODS else "z" for own in by_chi2)
+    if 0 < len(by_chi2) < len(tested):
+        kinds = dict.fromkeys(_method_name(method) if method in _CHI2_METHODS else "z" for method in by_chi2)
         statistic = f"F, or chi2 where tests are by {listing(list(kinds), conjunction='or')}"
     if sided := dict.fromkeys(letter(test.df[1]) for test in tests if test.alternative):
         statistic += f", or {'/'.join(sided)} if one-sided"
@@ -125,6 +134,10 @@ def _tried(named: Mapping[str, Results], text: str) -> tuple[list[_Outcome], lis
     claims, refusals, outcomes, failures = claims_of(text), [], [], []
     for name, results in named.items():
         try:
+            if isinstance(results.fit, HasPosterior):
+                test = results.test(claims)
+                outcomes.append(_Outcome(name, WALD, test, _stated(claims, test)))
+                continue
             results.compile(claims)
         except ChangedDataError:
             raise
@@ -146,17 +159,23 @@ def _tried(named: Mapping[str, Results], text: str) -> tuple[list[_Outcome], lis
     return outcomes, failures
 
 
-def _stated(claims: Sequence[Claim], test: Test) -> str:
+def _stated(claims: Sequence[Claim], test: Test | PosteriorTest) -> str:
     """In the coefficients' names; but one about an effect or a slope as written, so that models share its row."""
     if names_a_quantity(claims):
         groups = groupby(claims, lambda claim: claim.label or "H0")
         return "; ".join(f"{label}: {', '.join(claim.span.text for claim in own)}" for label, own in groups)
+    if isinstance(test, PosteriorTest):
+        return f"H0: {test.hypothesis}" if test.odds else test.hypothesis
     return f"H0: {test.hypothesis}; H1: {test.alternative}" if test.alternative else f"H0: {test.hypothesis}"
 
 
 def _test_cells(outcome: _Outcome) -> tuple[str, str]:
     test = outcome.test
-    joint = test.chi2 if outcome.shows_chi2 else test.F
+    if isinstance(test, PosteriorTest):
+        factor = "BF none" if test.odds and test.odds.obstacle else test.odds and f"BF {factor_text(test.odds.log)}"
+        chance = f"P {probability_text(test.chance.value)}" if test.chance else ""
+        return (factor, chance) if factor else (chance, "")
+    joint = test.chi2 if _shows_chi2(outcome.method, test) else test.F
     value = test.t if test.alternative and test.t is not None else joint
     return numbers.statistic(value), f"[{numbers.pvalue(deciding(test.pvalue, test.safeguard))}]"
 

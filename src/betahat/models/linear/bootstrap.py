@@ -20,7 +20,7 @@ from betahat.errors import HypothesisError, SpecError
 from betahat.estimation.fitted import Resampling
 from betahat.inference.coefficients import Meat
 from betahat.inference.compiler import Hypothesis
-from betahat.inference.distributions import Alternative
+from betahat.inference.distributions import Alternative, check_seed
 from betahat.inference.tests import Test, test_result
 from betahat.inference.wald import Wald, guarded_wald, standardise
 from betahat.language.terms import Term
@@ -121,8 +121,7 @@ def _check_settings(resampling: Resampling) -> None:
     seed, draws, weights = resampling
     if str(weights).lower() not in _VALUES or not isinstance(draws, Integral) or not 1 <= draws <= _MOST_DRAWS:
         raise SpecError(f'weights is "rademacher" or "webb", and draws is a whole number from 1 to {_MOST_DRAWS:,}.')
-    if seed is not None and (not isinstance(seed, Integral) or seed < 0):
-        raise SpecError("seed is a whole number from 0, or None for fresh draws.")
+    check_seed(seed)
 
 
 def _check_size(restrictions: int, clusters: int, regressors: int) -> None:

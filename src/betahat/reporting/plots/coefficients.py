@@ -70,7 +70,8 @@ def intervals(named: Mapping[str, Results], **choice: Unpack[Choice]) -> Interva
         own[:] = [rows.get(table_terms.identity(parameter), own[0] * np.nan) for parameter in parameters]
     names = [short(table_terms.label_of(parameter, labels)) for parameter in parameters]
     has_intervals = (figures[..., 2] > figures[..., 1]).any()
-    caption = f"Estimate and {numbers.percent(level)} confidence interval" if has_intervals else "Estimate"
+    kinds = " or ".join(dict.fromkeys(results.fit.coefficients.interval_name for results in named.values()))
+    caption = f"Estimate and {numbers.percent(level)} {kinds} interval" if has_intervals else "Estimate"
     return Intervals(
         [short(name, 30) for name in named], names, figures, caption, [(own.equation, own.group) for own in parameters]
     )

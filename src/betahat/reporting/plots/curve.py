@@ -103,10 +103,11 @@ def _title(section: Section, course: _Course) -> str:
 
 def _labels(section: Section, level: float, centre: str) -> dict[str, str]:
     share = numbers.percent(level)
+    interval = f"{share} {section.fit.coefficients.interval_name}"
     held = ", ".join(f"{label_of(atom)} = {level_text(value)}" for atom, value in section.chosen.items())
     return {
         "fit": f"{centre} at {short(held)}" if held else centre,
-        "confidence": f"{share} confidence, relative to the means" if section.is_relative else f"{share} confidence",
+        "confidence": f"{interval}, relative to the means" if section.is_relative else interval,
         "prediction": f"{share} prediction" if section.is_weight_known else f"{share} prediction (mean weight)",
     }
 

@@ -19,7 +19,6 @@ from betahat.language.vocabulary import Variable
 from betahat.numerics.arrays import Floats, Mask
 from betahat.postestimation.jets import jet_at
 from betahat.postestimation.points import Surface
-from betahat.postestimation.prediction import Spread
 from betahat.postestimation.variables import (
     Setting,
     are_values,
@@ -178,11 +177,14 @@ class Section:
         adds = np.allclose(np.broadcast_to(height.in_effects(), usable.shape)[usable], 1)
         if fit.coefficients.meat.undefined or (self.is_relative and not adds):
             return Bands(centre, {})
-        spread = Spread.of(heights, np.nan_to_num(changes if self.is_relative else jacobian), fit.coefficients)
-        spreads = {"confidence": spread.plus(height.in_effects() ** 2 * (self._effects_variance or 0.0))}
+        gradients = np.nan_to_num(changes if self.is_relative else jacobian)
+        variances = {"confidence": height.in_effects() ** 2 * (self._effects_variance or 0.0)}
         if fit.errors and not self.is_relative:
-            spreads["prediction"] = spreads["confidence"].plus(fit.errors.variance(self._weights(values)))
-        return Bands(centre, {kind: np.array(own.ends(mean, level)) for kind, own in spreads.items()})
+            variances["prediction"] = variances["confidence"] + fit.errors.variance(self._weights(values))
+        spreads = {kind: fit.coefficients.spread(heights, gradients, own, level) for kind, own in variances.items()}
+        return Bands(
+            centre, {kind: np.array([mean.bounded(end)[0] for end in own[1:]]) for kind, own in spreads.items()}
+        )
 
     def _determined(self, gradients: Floats) -> Mask:
         """The points that need no infinite coefficient. One that needs a collinear one is refused."""

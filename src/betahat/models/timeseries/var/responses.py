@@ -9,7 +9,7 @@ import pandas as pd
 
 from betahat import limits
 from betahat.errors import DataError, SpecError
-from betahat.inference.distributions import check_level
+from betahat.inference.distributions import check_level, check_seed
 from betahat.models.timeseries.var import dynamics
 from betahat.models.timeseries.var.bootstrap import Drawn, Reselect, block_length, bootstrap, can_resample, is_long
 from betahat.models.timeseries.var.solved import SolvedVAR, in_lags
@@ -108,9 +108,8 @@ def _check_steps(h: object, least: int) -> None:
         )
 
 
-def _check_draws(seed: object, draws: object, tail: float, cells: int) -> None:
-    if seed is not None and (not isinstance(seed, Integral) or int(seed) < 0):
-        raise SpecError("seed is a whole number from 0, or None for fresh draws.")
+def _check_draws(seed: int | None, draws: object, tail: float, cells: int) -> None:
+    check_seed(seed)
     fewest = math.ceil(round(_FEWEST_BEYOND / tail, 6)) - 1
     if not isinstance(draws, Integral) or not (draws == 0 or fewest <= int(draws) <= limits.RESPONSE_DRAWS):
         raise SpecError(

@@ -1,0 +1,1 @@
+"""Bayesian linear regression, with an exact posterior."""

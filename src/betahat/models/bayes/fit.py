@@ -1,0 +1,211 @@
+"""A Bayesian fit with all that it can do. It only hands work on."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from numbers import Integral
+from types import MappingProxyType
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from betahat import limits
+from betahat.covariance.contract import Covariance
+from betahat.errors import DataError, SpecError, listing
+from betahat.estimation.capabilities import Comparable, HasPosterior
+from betahat.estimation.collinearity import Identified
+from betahat.estimation.diagnostics import DiagnosticChoices, Diagnostics
+from betahat.estimation.presentation import Presentation
+from betahat.estimation.restriction import Restriction
+from betahat.inference.coefficients import Coefficients, Meat, Restrictions
+from betahat.inference.distributions import Numbers, check_seed
+from betahat.inference.forms import Quantities, Scope
+from betahat.inference.linear import Form
+from betahat.inference.names import Names
+from betahat.inference.posterior import PosteriorEstimate, PosteriorTest
+from betahat.language.nodes import Call, Node
+from betahat.language.parser import Claim
+from betahat.models.bayes import hypotheses
+from betahat.models.bayes.beliefs import Beliefs
+from betahat.models.bayes.coefficients import PosteriorCoefficients
+from betahat.models.bayes.estimates import posterior_estimate
+from betahat.models.bayes.plan import BayesPlan
+from betahat.models.bayes.prior import SIGMA
+from betahat.models.linear.fit import LinearFit, LinearPredictor
+from betahat.numerics.arrays import Floats
+from betahat.numerics.kclass import Solution, residual_weights
+from betahat.numerics.normal import LOG_ROOT_2PI
+from betahat.numerics.threads import NARROW, single_threaded_blas
+
+_STANDARD = Meat(1.0, 1.0, math.inf, "posterior")  # the coordinates are of about unit size
+
+
+def require_classical(covariance: Covariance) -> None:
+    if covariance.is_robust:
+        raise SpecError(
+            f"A posterior follows from the model's own errors, so it cannot take the covariance {covariance}. Leave "
+            "out vcov and model the errors, with weights for unequal variances or effects for groups; or use OLS."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class BayesFit(LinearPredictor, HasPosterior, Comparable):
+    """Its `solution` is the posterior mean, from which residuals and predictions follow as for any linear fit."""
+
+    plan: BayesPlan
+    least_squares: LinearFit  # on the same rows, less any collinear columns
+    beliefs: Beliefs
+
+    criteria = MappingProxyType({"log_marginal_likelihood": None})
+    instead = 'For that, fit the model with method="ols".'
+
+    @classmethod
+    def of(cls, least_squares: LinearFit, beliefs: Beliefs, imposed: str = "") -> Self:
+        plan, reduction, posterior = least_squares.plan, least_squares.reduction, beliefs.posterior
+        assert isinstance(plan, BayesPlan)
+        system, in_columns, loadings = reduction.system, np.argsort(least_squares.written), posterior.given.loadings
+        params, left = posterior.means[in_columns], beliefs.data.residuals(posterior.means)
+        rss = beliefs.data.rest + float(left @ left)
+        solution = Solution(params, residual_weights(system, params), rss, loadings, loadings, loadings)
+        identified, restriction = Identified(system, {}, ()), _restriction(beliefs, imposed)
+        shared = reduction, identified, least_squares.solver, system, solution, None, _STANDARD
+        return cls(plan, restriction, *shared, least_squares, beliefs)
+
+    @cached_property
+    def names(self) -> Names:
+        every = self.plan.names
+        return Names(every.parameters[:-1], every.vocabulary)
+
+    @cached_property
+    def coefficients(self) -> PosteriorCoefficients:
+        posterior = self.beliefs.posterior
+        loadings = posterior.given.loadings
+        return PosteriorCoefficients(posterior.means, loadings, _STANDARD, posterior=posterior, sigma=self.sigma)
+
+    @cached_property
+    def sigma(self) -> float:
+        """Its posterior mean; or where there is none, its median."""
+        posterior = self.beliefs.posterior
+        return posterior.sigma_moment(1) if posterior.df > 1 else posterior.of_sigma.quantiles([0.5]).item()
+
+    @property
+    def parameters(self) -> int:
+        return self.beliefs.whole.given.kernel.dimension + self.absorbed
+
+    @property
+    def df_resid(self) -> int:
+        return max(0, self.nobs - self.parameters)
+
+    @cached_property
+    def overall(self) -> str:
+        return ""
+
+    @property
+    def measures(self) -> Mapping[str, Callable[[], float]]:
+        return {
+            "sigma": partial(self.beliefs.posterior.sigma_moment, 1),
+            "rsquared": self._rsquared,
+            "log_marginal_likelihood": lambda: self.evidence[0],
+        }
+
+    def _rsquared(self) -> float:
+        """Of the posterior mean."""
+        total = self.least_squares.measures["tss"]()
+        return 1 - self.rss / total if total else math.nan
+
+    @property
+    def improper(self) -> list[str]:
+        """What has no proper prior. Restrictions may pin a coefficient that had none."""
+        names = [self.names.labels[j] for j in np.flatnonzero(self.beliefs.flat.any(axis=1)).tolist()]
+        names += [] if self.plan.prior.sigma.df else [SIGMA]
+        return [*names, "the fixed effects"] if self.effects else names
+
+    @cached_property
+    def evidence(self) -> tuple[float, float]:
+        if names := self.improper:
+            factors = ", entering the fixed effects as factors" if self.effects else ""
+            raise DataError(
+                f"There is no marginal likelihood, because the improper prior on {listing(names)} would make it "
+                f"arbitrary. Give every coefficient and sigma a prior{factors}."
+            )
+        value, error = self.beliefs.log_evidence(self.beliefs.flat)
+        if not math.isfinite(value):
+            raise DataError("There is no marginal likelihood: too few of the prior's draws satisfy the inequalities.")
+        of_weights = self.rows.total_log_weight() / 2 if self.is_weighted else 0.0
+        return value - self.nobs * LOG_ROOT_2PI + of_weights, error
+
+    def nested_test(self, smaller: Comparable, hypothesis: str) -> None:
+        return None
+
+    def with_covariance(self, covariance: Covariance) -> Self:
+        require_classical(covariance)
+        return self
+
+    def vif(self) -> "pd.Series[float]":
+        return self.least_squares.vif()
+
+    @property
+    def presentation(self) -> Presentation:
+        from betahat.models.bayes.presentation import BayesPresentation
+
+        return BayesPresentation(self)
+
+    def diagnose(self, choices: DiagnosticChoices) -> Diagnostics:
+        from betahat.models.bayes.diagnostics import diagnose
+
+        return diagnose(self.least_squares, self.unrestricted, choices)
+
+    @cached_property
+    def unrestricted(self) -> Beliefs:
+        return replace(self.beliefs, equalities=None, region=()) if self.restriction else self.beliefs
+
+    # The posterior
+
+    def draws(self, count: int, seed: int | None) -> pd.DataFrame:
+        posterior, labels = self.beliefs.posterior, self.plan.names.index
+        most = limits.DRAW_CELLS // len(labels)
+        if not isinstance(count, Integral) or isinstance(count, bool) or not 1 <= count <= most:
+            raise SpecError(f"The number of draws is a whole number from 1 to this model's limit of {most:,}.")
+        with single_threaded_blas(len(labels) < NARROW):
+            drawn = posterior.coordinates(int(count), np.random.default_rng(check_seed(seed)))
+            return pd.DataFrame(posterior.parameters(drawn).T, columns=labels.view(), copy=False)
+
+    def medians(self, centre: Floats, jacobian: Floats, variance: Numbers) -> Floats:
+        return self.coefficients.medians(centre, jacobian, variance)
+
+    def _scope(self, quantities: Quantities) -> Scope:
+        """In hypotheses, σ follows the coefficients."""
+        own, equalities = self.coefficients, self.beliefs.equalities
+        bread = np.pad(own.bread, (0, 1))
+        bread[-1, -1] = self.sigma
+        with_sigma = Coefficients(
+            np.append(own.params, self.sigma), bread, _STANDARD, equalities and equalities.imposed
+        )
+        return Scope(self.plan.names, with_sigma, {name: partial(_widened, own) for name, own in quantities.items()})
+
+    def posterior_of(self, node: Node, quantities: Quantities) -> PosteriorEstimate:
+        return posterior_estimate(self._scope(quantities).form(node), self.beliefs.posterior)
+
+    def weigh(self, claims: Sequence[Claim], quantities: Quantities) -> PosteriorTest:
+        return hypotheses.weigh(self.beliefs, claims, self._scope(quantities))
+
+    def given(self, claims: Sequence[Claim], quantities: Quantities) -> Self:
+        beliefs, text = hypotheses.restricted(self.beliefs, claims, self._scope(quantities))
+        fit = self.of(self.least_squares, beliefs, f"{self.restriction.text}; {text}" if self.restriction else text)
+        return fit.with_plan(self.plan)
+
+
+def _restriction(beliefs: Beliefs, text: str) -> Restriction | None:
+    """In words, it has the inequalities too."""
+    if not text:
+        return None
+    width = len(beliefs.lengths)
+    free = Restriction("", Restrictions(np.zeros((0, width)), np.zeros(0)), np.zeros(width), np.eye(width))
+    return (beliefs.equalities or free)._replace(text=text)
+
+
+def _widened(quantity: Callable[[Call], Form], call: Call) -> Form:
+    form = quantity(call)
+    return form._replace(gradient=np.pad(form.gradient, ((0, 0), (0, 1))), source=None)
