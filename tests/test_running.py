@@ -180,6 +180,14 @@ def test_a_stored_file_of_time_series_keeps_its_meaning():
     assert [test.df[0] for fit in run.values() for test in fit.tests] == [3, 1, 2]
 
 
+def test_a_stored_file_of_priors_keeps_its_meaning():
+    """The figures are from quadrature in R."""
+    flat, conjugate, independent = bh.run(FROZEN.parent / "v2" / "bayes.bh").values()
+    close([conjugate.log_marginal_likelihood, independent.log_marginal_likelihood], [-6150.69840346, -6147.26920986])
+    close([flat.tests[0].probability, independent.tests[0].probability], [0.989783618365, 0.998758974634])
+    close(independent.tests[1].bayes_factor, 0.177806041059)
+
+
 def test_a_stored_file_of_limited_outcomes_keeps_its_meaning():
     """The figures are those of AER's tobit and VGAM."""
     run = bh.run(FROZEN.parent / "v2" / "limited.bh")

@@ -198,13 +198,19 @@ class Fit(Shown):
     log_marginal_likelihood = _Measure("ln p(y), for a posterior under a proper prior.")
 
     @property
+    def _overall(self) -> Wald | str:
+        if isinstance(self._fit, HasPosterior):
+            raise DataError('A posterior has no F test. Weigh the same hypothesis with test("slopes = 0").')
+        return self._fit.overall
+
+    @property
     def F(self) -> float:
         """The statistic for all slopes being zero."""
-        return test.F if isinstance(test := self._fit.overall, Wald) else math.nan
+        return test.F if isinstance(test := self._overall, Wald) else math.nan
 
     @property
     def F_pvalue(self) -> float:
-        return test.pvalue if isinstance(test := self._fit.overall, Wald) else math.nan
+        return test.pvalue if isinstance(test := self._overall, Wald) else math.nan
 
     def anova(self) -> pd.DataFrame:
         return require(self._fit, LeastSquares, "analysis of variance").anova()

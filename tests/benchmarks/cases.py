@@ -60,6 +60,7 @@ ARMA, AUTOMATIC = Model((), method="arima", orders=(1, 0, 1)), Model((), method=
 ARMAX, AIRLINE = replace(ARMA, exogenous=regressors(2), orders=(2, 0, 2)), replace(ARMA, orders=(0, 1, 1, 0, 1, 1))
 CHOSEN_VAR = Model((), method="var", outcomes=("y1", "y2", "y3", "y4"))
 VAR, ADF = replace(CHOSEN_VAR, orders=(4,)), Model((), orders=(4,))
+BAYES = Model(method="bayes")
 
 
 def series(rows: int, *features: Feature) -> Data:
@@ -139,6 +140,8 @@ CASES = (
     Case("var-automatic", 3, CHOSEN_VAR, series(LONG, data.feedback), VAR_PEERS),
     Case("adf", 3, ADF, series(LONG, data.wandering), ADF_PEERS, "adf"),
     Case("adf-automatic", 3, Model(()), series(LONG, data.wandering), ("statsmodels", "urca"), "adf"),
+    Case("bayes", 10, BAYES, Data(rows=100_000), ("MCMCpack",), "posterior"),
+    Case("bayes-against-ols", 0.5, BAYES, large(), ("own-ols",), "posterior"),
     Case("marginal-effects", 20, LOGIT, large(data.binary), MARGINAL_PEERS, "marginal_effects"),
     Case("print-iv", 2, IV, large(data.instruments), ("fixest", "ivreg", "linearmodels"), "summary"),
     Case("predict", 2, OLS, large(), STATSMODELS, "predict"),
@@ -177,6 +180,7 @@ CASES = (
     Case("small-var-bands", 3, VAR, series(SHORT, data.feedback), VAR_PEERS, "bands"),
     Case("small-adf", 1, ADF, series(SHORT, data.wandering), ADF_PEERS, "adf", aim=2),
     Case("small-adf-automatic", 1, Model(()), series(SHORT, data.wandering), ("statsmodels", "urca"), "adf", aim=2),
+    Case("small-bayes", 10, BAYES, small(), ("MCMCpack",), "posterior"),
     Case("small-forecast", 1, ARMA, series(SHORT, data.arma), ("arima", "statsmodels"), "forecast", aim=2),
     Case("small-marginal-effects", 2, LOGIT, small(data.binary), MARGINAL_PEERS, "marginal_effects"),
     Case("small-test", 2, OLS, small(), STATSMODELS, "test"),
@@ -190,6 +194,8 @@ CASES = (
     Case("command-small-poisson", 1 / 0.6, ROBUST_POISSON, small(data.counts), ("script",), "command", "csv"),
     Case("command-small-arma", 1 / 0.6, ARMA, series(SHORT, data.arma), ("script",), "command", "csv"),
     Case("command-small-arma-file", 1 / 0.6, ARMA, series(SHORT, data.arma), ("script",), "command_file", "csv"),
+    Case("command-small-bayes", 1 / 0.6, BAYES, small(), ("script-r",), "command", "csv"),
+    Case("command-small-bayes-file", 1 / 0.6, BAYES, small(), ("script-r",), "command_file", "csv"),
     Case("command-arma", 3, ARMA, series(LONG, data.arma), ("script",), "command", "csv"),
     Case("command-large", 3, OLS, large(), ("script",), "command", "csv"),
     Case("command-large-file", 3, OLS, large(), ("script",), "command_file", "csv"),

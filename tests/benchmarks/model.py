@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 HAC_LAGS = 4
 MOST_VAR_LAGS = 12
+POSTERIOR_DRAWS = 10_000
+PRIOR = ". ~ normal(0, 10), sigma ~ inv_chi(1, 5)"  # as peers.R has it
 STEPS, DRAWS = 12, 999  # of forecasts and impulse responses, and for their bands
 
 

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.cases import WARM_UP_ROWS, Case
 from benchmarks.contenders import CONTENDERS
 from benchmarks.data import Data, write_csv, write_parquet
-from benchmarks.model import DRAWS, HAC_LAGS, MOST_VAR_LAGS, STEPS
+from benchmarks.model import DRAWS, HAC_LAGS, MOST_VAR_LAGS, POSTERIOR_DRAWS, STEPS
 from benchmarks.process import PATIENCE, Failure, Process
 
 SLOW = 4  # seconds: noise is a small part of a run this long, so one is enough
@@ -42,6 +42,7 @@ def files_for(data: Data) -> Iterator[tuple[Files, Files]]:
 def job(case: Case, name: str) -> dict:
     formulas = {dialect: case.model.formula(dialect) for dialect in ("fixest", "ivreg")}
     settings = {"lags": HAC_LAGS, "most_lags": MOST_VAR_LAGS, "steps": STEPS, "draws": DRAWS}
+    settings["posterior_draws"] = POSTERIOR_DRAWS
     return {"contender": name, "task": case.task, "model": asdict(case.model), "formulas": formulas, **settings}
 
 

@@ -23,6 +23,7 @@ SEEDS = {
         "y ~ x\nmethod: arima(1, 0, 1, seasonal=c(0, 1, 0), period=2)\nH0: ar[1] = ma[1]",
         "c(y, log(w)) ~ 1 + x\nmethod: var(2)\nH0: y[lag(log(w), 1:2)] = 0",
         "c(y, x) ~ 1\nmethod: vecm(1, 1)",
+        "y ~ x + g\nmethod: bayes(conjugate)\nprior: x ~ normal(0, 1),\n g ~ flat\nprior: sigma ~ inv_chi(1, 5)",
     ],
     "hypothesis": [
         "H0: b2 + b3 = 1",
@@ -39,6 +40,8 @@ SEEDS = {
     "round_trip": ["-a^-2 + f(b, k='c')[T.1]:`d e` %in% [1, 2] | !(3 x..y <= .5) & [a ~ .]"],
     "vcov": ["HC3", "cluster(g, u)", "CR2(u:d)", "HAC(2)"],
     "method": ["gmm", "fuller(4)"],
+    "prior": ["slopes ~ normal(0, 1), c(x, g[n]) ~ normal(mean=1, sd=2); b1 ~ flat, sigma ~ inv_chi(1, 5)"],
+    "belief": ["0 < x < 1, g > w", "H0: x = 0; H1: x > 0", "x + w = 1", "elasticity(x) > sigma^2, b2 / b3 < 1"],
     "weights": ["1/x^2"],
     "where": ["g %in% c('e', 'n') | x > mean(x)"],
     "time": ["4*t + u"],
@@ -49,6 +52,7 @@ SEEDS |= {"terms": SEEDS["spec"], "claims": [*SEEDS["hypothesis"], "slopes = 0"]
 _SYMBOLS = "~ + - * / : ^ ** %in% %% .. . | & ! ( ) [ ] , ; = == != < <= > >= ` ' \" # − ≥ β ₂ H0: H1: and"
 _VALUES = "0 1 2 0.5 1e308 1e-308 1e155 1e-170 99 TRUE pi x w z g d t u y b1 b2 b9 b[ g[n] slopes Intercept average"
 _WORDS = "ref= df= knots= degree= raw= levels= k= vcov: time: unit: where: weights: sum( slope( elasticity( c("
+_WORDS += " prior: normal( inv_chi( sigma flat"
 TOKENS = [
     *f"{_SYMBOLS} {_VALUES} {_WORDS}".split(),
     *(f"{name}(" for name in (*FUNCTIONS, *SIGNATURES)),

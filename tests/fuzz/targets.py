@@ -70,6 +70,23 @@ def option(name: str, text: str) -> None:
     str(bh.fit("y ~ lag(w) + [x ~ z + v]", table(), **{name: text}))
 
 
+def prior(text: str) -> None:
+    for method in ("bayes", "bayes(conjugate)"):
+        str(bh.fit("y ~ x + g + lag(w)", table(), method=method, prior=text))
+
+
+@cache
+def posterior() -> bh.Fit:
+    return bh.fit("log(y) ~ x + x^2 + g*w", table(), method="bayes", prior="slopes ~ normal(0, 1)")
+
+
+def belief(text: str) -> None:
+    for use in (posterior().estimate, posterior().restrict):
+        with suppress(bh.Error):
+            str(use(text))
+    str(posterior().test(text))
+
+
 def round_trip(text: str) -> None:
     tree = parse_expression(text)
     assert parse_expression(tree.text) == tree
@@ -82,6 +99,8 @@ TARGETS: dict[str, Callable[[str], None]] = {
     "claims": claims,
     "round_trip": round_trip,
     **{name: partial(option, name) for name in MODEL_OPTIONS},
+    "prior": prior,
+    "belief": belief,
 }
 
 

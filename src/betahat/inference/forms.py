@@ -112,7 +112,7 @@ class Scope:
             inner = inner.children[0]
         if function not in FUNCTIONS or function in ("I", "ifelse"):
             return self._coefficients(self.names.find(node), node)
-        if isinstance(inner, Name) and not is_numbered(inner) and self._names_a_term(node):
+        if isinstance(inner, Name) and self._could_be_a_column(inner) and self._names_a_term(node):
             cure = f"For a function of the coefficient, write b[{inner}] in place of {inner}."
             raise HypothesisError(f"The model has no term {node}. {cure}", node.span)
         if isinstance(node, Call):
@@ -128,6 +128,13 @@ class Scope:
         with np.errstate(over="ignore"):
             total = form.summed()
         return Known(total.text, total)
+
+    def _could_be_a_column(self, name: Name) -> bool:
+        """sigma^2 can only be a function of the parameter, unless the data have a sigma too."""
+        is_parameter_alone = not self.names.is_column(name) and any(
+            self.names.parameters[j].column is None for j in self.names.lookup(name)
+        )
+        return not (is_numbered(name) or is_parameter_alone)
 
     def _names_a_term(self, node: Node) -> bool:
         """Whether a nest of functions and powers is of a bare name all the way down, as log(x)^2 is."""

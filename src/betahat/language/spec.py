@@ -156,7 +156,8 @@ def _options(group: list[Statement]) -> dict[str, Span]:
                     )
                 raise unknown_option(name, SPEC_OPTIONS, statement.name)
             if name in options:
-                raise SpecError(f"{name} is set twice. Keep one.", statement.name)
+                cure = "Put its lines in a row, with nothing between" if name == "prior" else "Keep one"
+                raise SpecError(f"{name} is set twice. {cure}.", statement.name)
             if not statement.value.text or statement.value.text.startswith("#"):
                 raise SpecError(f"{name} needs a value on the same line.", statement.name)
             options[name] = _unquoted(statement.value) if name in MODEL_OPTIONS else statement.value

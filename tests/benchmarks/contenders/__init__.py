@@ -18,11 +18,12 @@ class Contender(NamedTuple):
 R_PACKAGES = (
     *("alpaca", "fastglm", "fixest", "ivreg", "marginaleffects", "MASS"),
     *("nnet", "ordinal", "plm", "survival", "systemfit", "VGAM"),
-    *("forecast", "tseries", "urca", "vars"),
+    *("forecast", "tseries", "urca", "vars", "MCMCpack"),
 )
 
 CONTENDERS = {
     "betahat": Contender("betahat", "own"),
+    "own-ols": Contender("betahat", "own", options=(("instead", "ols"),)),
     "statsmodels": Contender("statsmodels", "with_statsmodels"),
     "linearmodels": Contender("linearmodels", "with_linearmodels"),
     "pyfixest": Contender("pyfixest", "with_pyfixest", options=(("demeaner", "MapDemeaner"),)),
@@ -31,6 +32,7 @@ CONTENDERS = {
     "statsforecast": Contender("statsforecast", "with_statsforecast"),
     "script": Contender("statsmodels", "with_script", "csv", (("engine", "c"),)),
     "script-pyarrow": Contender("statsmodels", "with_script", "csv", (("engine", "pyarrow"),)),
+    "script-r": Contender("betahat", "with_rscript", "csv"),
     "lm": Contender("sandwich", None, "csv"),
     "arima": Contender("stats", None, "csv"),
     "glm": Contender("stats", None, "csv"),

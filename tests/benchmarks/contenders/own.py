@@ -2,11 +2,12 @@
 
 import compileall
 import sysconfig
+from dataclasses import replace
 from pathlib import Path
 
 import betahat as bh
 from benchmarks.contenders.with_script import json_from
-from benchmarks.model import DRAWS, HAC_LAGS, STEPS, hypothesis
+from benchmarks.model import DRAWS, HAC_LAGS, POSTERIOR_DRAWS, PRIOR, STEPS, hypothesis
 
 COMMAND = Path(sysconfig.get_path("scripts")) / "betahat"
 DIAGNOSTICS = ("breusch_pagan", "white", "durbin_watson", "breusch_godfrey", "jarque_bera", "reset")
@@ -18,6 +19,8 @@ def _estimate(model, table, **options):
         options |= {"unit": "worker", "time": "year"}
     if "month" in getattr(table, "columns", ()):
         options["time"] = "month"
+    if model.method == "bayes":
+        options["prior"] = PRIOR
     if model.lags:
         vcov = None  # its own, which is robust
     return bh.fit(
@@ -31,6 +34,19 @@ def _answer(result):
 
 def fit(model, table, run):
     return lambda: _answer(_estimate(model, table))
+
+
+def posterior(model, table, run, instead=None):
+    """With `instead`, that method's fit, as the yardstick."""
+
+    def call():
+        if instead:
+            return {"params": _estimate(replace(model, method=instead), table).params}
+        result = _estimate(model, table)
+        result.draws(POSTERIOR_DRAWS)
+        return _answer(result)
+
+    return call
 
 
 def stream(model, folder, run):
@@ -112,11 +128,13 @@ def _command(*arguments):
 
 def command(model, path, run):
     method = ["--method", model.written_method] if model.method else []
-    return _command("fit", model.formula("brackets"), path, *method)
+    prior = ["--prior", PRIOR] if model.method == "bayes" else []
+    return _command("fit", model.formula("brackets"), path, *method, *prior)
 
 
 def command_file(model, path, run):
     spec = path.with_suffix(".bh")
     method = f"method: {model.written_method}\n" if model.method else ""
+    method += f"prior: {PRIOR}\n" if model.method == "bayes" else ""
     spec.write_text(f"data: {path.name}\n{model.formula('brackets')}\n{method}")
     return _command("run", spec)

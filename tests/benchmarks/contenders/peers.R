@@ -199,6 +199,12 @@ adf_urca <- function(job, table) {
   no_answer(urca::ur.df(table$y, "trend", trunc(12 * (nrow(table) / 100)^0.25), "AIC"))
 }
 
+# The prior is N(0, 10^2) on each coefficient and inv_chi(1, 5) on sigma. The burn-in is the default, 1,000.
+posterior_mcmcpack <- function(job, table) {
+  draws <- MCMCpack::MCMCregress(as.formula(job$formula), table, mcmc = job$posterior_draws, B0 = 0.01, c0 = 5, d0 = 5)
+  head(cbind(colMeans(draws), apply(draws, 2, sd)), -1)
+}
+
 summarise_ivreg <- function(job, table, diagnostics) {
   summary(ivreg::ivreg(as.formula(job$formula), data = table, na.action = job$na_action), diagnostics = diagnostics)
 }
@@ -234,6 +240,7 @@ tasks <- list(
     fit = fit_vars,
     bands = function(job, table) cbind(unlist(vars::irf(job$fit, n.ahead = job$steps, runs = job$draws)$irf))
   ),
+  MCMCpack = list(posterior = posterior_mcmcpack),
   urca = list(adf = adf_urca),
   tseries = list(adf = function(job, table) cbind(suppressWarnings(tseries::adf.test(table$y, k = job$model$orders))$statistic)),
   marginaleffects = list(

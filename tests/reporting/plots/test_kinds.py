@@ -26,7 +26,9 @@ def fit():
     return bh.fit("`y#` ~ g + [`e#` ~ `z1#`]".replace("#", BAD_MATH), d)
 
 
-@pytest.mark.parametrize("kind", sorted(set(bh.plots.__all__) - {"calibration", "roc", "rootogram"}))
+@pytest.mark.parametrize(
+    "kind", sorted(set(bh.plots.__all__) - {"calibration", "roc", "rootogram", "posterior", "predictive"})
+)
 def test_it_draws_where_it_is_told_as_plain_text_and_changes_no_setting(fit, kind):
     before, figure = dict(matplotlib.rcParams), Figure()
     target = {"figure": figure} if kind in FIGURES else {"ax": figure.subplots()}

@@ -104,5 +104,5 @@ def _tail_notes(order: float) -> tuple[str, ...]:
     missing = "standard deviation" if order > 1 else "mean or standard deviation"
     if order:
         return (f"It has no {missing} to show: its tails are as heavy as t's on {numbers.degrees(order)} df.",)
-    cause = "a ratio has none if its denominator can be near 0, nor has an exponential under tails like t's"
+    cause = "a ratio or an exponential need not have them, however steady the draws look"
     return (f"No {missing} is shown: {cause}.",)

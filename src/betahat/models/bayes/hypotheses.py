@@ -17,6 +17,10 @@ from betahat.models.bayes.region import Region, holds, region_of, region_text
 from betahat.models.bayes.truncated import Truncated, fixed_truth
 
 _SAME_FUNCTION = 1e-9  # of an inequality's row, beyond what the equalities' rows account for
+_MOVES_SIGMA = (
+    "Under the conjugate prior, the equality moves sigma's prior too. To keep that as written, fit the smaller model "
+    "and use bh.compare."
+)
 
 
 class _Sorted(NamedTuple):
@@ -81,6 +85,8 @@ def weigh(beliefs: Beliefs, claims: Sequence[Claim], scope: Scope) -> PosteriorT
         _check_alternative(hypothesis, region, other.denials if null.equalities else [], scope)
         odds = _odds(beliefs.with_region(region), hypothesis, region_text(region), scope)
         stated, notes = hypothesis.null, [*hypothesis.notes, *notes]
+        if beliefs.prior.is_conjugate and not odds.obstacle:
+            notes.append(_MOVES_SIGMA)
     return PosteriorTest(stated, region_text(region), chance, odds, tuple(notes))
 
 

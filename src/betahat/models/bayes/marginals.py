@@ -123,9 +123,10 @@ class Sampled(Marginals):
 
     def density(self, x: Floats) -> Floats:
         """From bins between quantiles, closer in the tails. They keep the edge where an inequality cuts it off."""
-        shares = np.linspace(0, 1, _BINS + 1)
-        edges = np.quantile(self.values[0], special.betainc(2, 2, shares))
-        heights = np.diff(special.betainc(2, 2, shares)) / np.diff(edges)
+        even = np.linspace(0, 1, _BINS + 1)
+        shares = (even + 2 * special.betainc(2, 2, even)) / 3
+        edges = np.quantile(self.values[0], shares)
+        heights = np.diff(shares) / np.diff(edges)
         return np.where((x < edges[0]) | (x > edges[-1]), 0.0, np.interp(x, (edges[:-1] + edges[1:]) / 2, heights))
 
 

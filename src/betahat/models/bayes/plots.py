@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 _POINTS, _MOST_PANELS, _MOST_REPLICATES = 300, 12, 500
 _SHOWN = (0.002, 0.998)  # the quantiles between which a density is drawn
-_WIDEST = 6  # times the posterior's width: a vaguer prior is cut off, so that the posterior stays readable
+_REACH = 3  # times the posterior's width, on each side: a vaguer prior is cut off, to keep the posterior readable
 _MOST_BINS = 50
 
 
@@ -131,14 +131,12 @@ def _densities(fit: BayesFit, j: int, level: float, ax: "Axes", *, is_panel: boo
     low, high = min(low, lower), max(high, upper)
     x = np.linspace(low, high, _POINTS)
     if before:
-        first, middle, last = before.quantiles([0.025, 0.5, 0.975])[:, 0]
-        reach = _WIDEST * (high - low) / 2
-        wide = np.linspace(
-            min(low, max(first, min(low, middle) - reach)), max(high, min(last, max(high, middle) + reach)), _POINTS
+        first, last = before.quantiles([0.025, 0.975])[:, 0]
+        if first < high and low < last:  # a prior that misses the posterior is shown whole
+            first, last = max(first, low - _REACH * (high - low)), min(last, high + _REACH * (high - low))
+        wide = np.unique(
+            [*x, *np.linspace(first, last, _POINTS), *np.linspace(min(first, low), max(last, high), _POINTS)]
         )
-        if last - first > 2 * _WIDEST * (high - low) and first < high and low < last:
-            wide = np.linspace(max(first, low - reach), min(last, high + reach), _POINTS)
-        wide = np.union1d(np.union1d(wide, x), np.linspace(first, last, _POINTS).clip(wide[0], wide[-1]))
         ax.plot(wide, before.density(wide), color=GREY, label="Prior", gid="prior")
     (line,) = ax.plot(x, after.density(x), linewidth=1.8, label="Posterior", gid="posterior")
     inside, shading = np.linspace(lower, upper, _POINTS), f"{numbers.percent(level)} credible"

@@ -26,6 +26,8 @@ DRAWN_CELLS = 20_000_000  # which, over the numbers that a draw takes, gives the
 _FAR_FROM_UNIT = math.log(100)  # a mode so far from σ₀ is worth factoring again for
 _MOST_MOVES = 3
 _UNFELT = 1e-15  # a node with less weight changes no quantile
+# Gauss rules, each with the range of t, or half the drift of z's mean in sds, within which quantiles keep 11 digits.
+_FEW_NODES = ((4, 0.08), (8, 0.8))
 
 
 class Coordinates(NamedTuple):
@@ -186,18 +188,25 @@ class Exact(Distribution):
         return OfSigma(self.grid, self.given.unit)
 
     @cached_property
-    def _felt(self) -> Integers:
-        return np.flatnonzero(self.grid.weights > _UNFELT)
+    def _mixture(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """For quantiles: the weights, σ, and z's means and sds. A narrow posterior of σ needs only a few nodes."""
+        (means, sds), grid = self._at_nodes, self.grid
+        nodes, weights = grid.nodes[grid.weights > _UNFELT], grid.weights[grid.weights > _UNFELT]
+        drift = np.sqrt((((means - self.mean_z) / sds) ** 2).sum(axis=1).max(initial=0))
+        width = max(np.ptp(nodes), drift / 2)
+        if count := next((count for count, widest in _FEW_NODES if width < widest), 0):
+            nodes, weights = grid.gauss_rule(count)
+        means, sds = self.given.moments(nodes)
+        return weights, self.given.unit * np.exp(nodes), means - self.mean_z, sds
 
     @property
     def cells(self) -> int:
-        return len(self._felt)
+        return len(self._mixture[0])
 
     def marginals(self, centre: Floats, contrasts: Floats, noise: Numbers = 0.0) -> NormalMixtures:
-        means, sds = (own[self._felt] for own in self._at_nodes)
-        sigmas = self.given.unit * np.exp(self.grid.nodes[self._felt, None])
-        spreads = np.sqrt(sds**2 @ (contrasts**2).T + sigmas**2 * noise)
-        return NormalMixtures(centre, self.grid.weights[self._felt], (means - self.mean_z) @ contrasts.T, spreads)
+        weights, sigmas, means, sds = self._mixture
+        spreads = np.sqrt(sds**2 @ (contrasts**2).T + sigmas[:, None] ** 2 * noise)
+        return NormalMixtures(centre, weights, means @ contrasts.T, spreads)
 
     def coordinates(self, count: int, random: np.random.Generator) -> Coordinates:
         (means, sds), nodes = self._at_nodes, random.permutation(chosen_nodes(self.grid.weights, count, random))

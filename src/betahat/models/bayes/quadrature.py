@@ -14,6 +14,7 @@ import numpy as np
 from scipy import special
 
 from betahat.numerics.arrays import Floats
+from betahat.numerics.triangular import thin_qr
 
 DEPTH = 40.0  # nodes whose log-density is so far below the highest are left out: e⁻⁴⁰ is 4e-18
 FARTHEST = 100.0  # in t. A heavy tail is geometric long before, and its remainder is summed as such
@@ -59,6 +60,14 @@ class SigmaGrid:
     @property
     def mode(self) -> float:
         return float(self.nodes[self.log_heights.argmax()])
+
+    def gauss_rule(self, count: int) -> tuple[Floats, Floats]:
+        """So many nodes, with their weights, that match 2 count − 1 of its moments (Golub and Welsch, 1969)."""
+        centred = self.nodes - self.mode
+        powers = np.vander(centred / np.ptp(centred), count, increasing=True)
+        polynomials = thin_qr(np.sqrt(self.weights)[:, None] * powers)[0]
+        nodes, vectors = np.linalg.eigh(polynomials.T * centred @ polynomials)
+        return nodes + self.mode, vectors[0] ** 2
 
     def cdf_and_density(self, t: Floats) -> tuple[Floats, Floats]:
         """Of t, from the sinc series through the nodes (Stenger, 1993)."""

@@ -1,0 +1,1 @@
+from plotted import close_figures, drawn  # noqa: F401  (fixtures)
