@@ -64,7 +64,7 @@ def test_no_family_imports_another():
         "censored": ["binary"],
         "systems": ["linear"],
         "panel": ["linear"],
-        "bayes": ["linear"],
+        "bayes": ["linear", "panel"],
         "timeseries": ["linear", "systems"],
     }
     for path, tree in TREES.items():

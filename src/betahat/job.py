@@ -54,9 +54,9 @@ class Job:
 def settings_of(spec: Spec, given: Mapping[str, Any]) -> dict[str, Any]:
     """The spec's options together with the caller's. Those in the language stay spans, so that errors can point."""
     settings = {name: value for name, value in given.items() if value is not None}
-    if isinstance(prior := settings.get("prior"), Mapping) and all(isinstance(own, str) for own in prior.values()):
-        settings["prior"] = [f"{name} ~ {distribution}" for name, distribution in prior.items()]
-    for name in (*SYSTEM_OPTIONS, "prior"):
+    if "prior" in settings:
+        settings["prior"] = _prior_text(settings["prior"])
+    for name in SYSTEM_OPTIONS:
         if isinstance(terms := settings.get(name), list | tuple) and all(isinstance(own, str) for own in terms):
             settings[name] = ", ".join(terms)
     for name, span in spec.options.items():
@@ -66,6 +66,16 @@ def settings_of(spec: Spec, given: Mapping[str, Any]) -> dict[str, Any]:
             raise SpecError(f"{name} is given both in the spec and beside it. Keep one.", span)
         settings[name] = value
     return settings
+
+
+def _prior_text(given: object) -> str:
+    """The parts get a line each, so that a comment on one cannot hide the next."""
+    parts = given.values() if isinstance(given, Mapping) else given if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(part, str) for part in parts):
+        raise SpecError('A prior is text, as in "x ~ normal(0, 1)"; a list of such; or a dict, {"x": "normal(0, 1)"}.')
+    if isinstance(given, Mapping):
+        parts = [f"{name} ~ {distribution}" for name, distribution in given.items()]
+    return "\n".join(map(str, parts))
 
 
 def _typed(name: str, span: Span) -> str | int | bool:

@@ -157,7 +157,7 @@ def posterior(
     ax: "Axes | None" = None,
     figure: "Figure | None" = None,
 ) -> "Axes | Figure":
-    """The prior and the posterior of a coefficient or sigma. With no name, a figure with a panel for each."""
+    """The prior and the posterior of a parameter, or with no name of each. A function of them has its posterior."""
     return cast("Axes | Figure", _of_one("posterior", fit, name=name, level=level, ax=ax, figure=figure))
 
 

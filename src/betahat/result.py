@@ -285,7 +285,8 @@ class Fit(Shown):
         """Test a hypothesis such as "b2 + b3 = 1".
 
         `method` is "wald"; for OLS or a likelihood "lr" or "lm"; for IV "ar" or "clr"; or "wild", which takes the rest.
-        A posterior gives the probability of inequalities, and the Bayes factor of equalities.
+        A posterior gives the probability of inequalities, simulated if need be with `seed` and `draws`, and the
+        Bayes factor of equalities.
         """
         return self._results.test(claims_of(text), method, Resampling(seed, draws, weights))
 

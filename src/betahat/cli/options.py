@@ -8,7 +8,15 @@ import click
 
 from betahat.errors import SpecError
 from betahat.models import registry
-from betahat.options import FIT_OPTIONS, HYPOTHESIS_OPTIONS, READING_OPTIONS, SERIES_OPTIONS, TABLE_OPTIONS, Option
+from betahat.options import (
+    FIT_OPTIONS,
+    HYPOTHESIS_OPTIONS,
+    MODEL_OPTIONS,
+    READING_OPTIONS,
+    SERIES_OPTIONS,
+    TABLE_OPTIONS,
+    Option,
+)
 
 Group = Sequence[click.Option]
 
@@ -78,7 +86,8 @@ def given(options: Mapping[str, Any], *groups: Group) -> dict[str, Any]:
 def fit_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """As `bh.fit` takes them."""
     chosen = given(options, MODEL, READING, HYPOTHESES)
-    return {name: ", ".join(value) if FIT_OPTIONS[name].repeatable else value for name, value in chosen.items()}
+    lists = [name for name in chosen if FIT_OPTIONS[name].repeatable and name not in MODEL_OPTIONS]
+    return chosen | {name: ", ".join(chosen[name]) for name in lists}
 
 
 def table_options(options: Mapping[str, Any]) -> dict[str, Any]:

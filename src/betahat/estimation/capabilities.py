@@ -8,7 +8,7 @@ import pandas as pd
 
 from betahat.design.future import Future
 from betahat.errors import DataError
-from betahat.estimation.fitted import FittedModel
+from betahat.estimation.fitted import FittedModel, Resampling
 from betahat.estimation.mean import Errors, Mean
 from betahat.estimation.projection import Projection
 from betahat.inference.coefficients import Coefficients
@@ -167,7 +167,7 @@ class HasPosterior(Capability):
     def posterior_of(self, node: Node, quantities: Quantities) -> PosteriorEstimate: ...
 
     @abstractmethod
-    def weigh(self, claims: Sequence[Claim], quantities: Quantities) -> PosteriorTest: ...
+    def weigh(self, claims: Sequence[Claim], quantities: Quantities, resampling: Resampling) -> PosteriorTest: ...
 
     @abstractmethod
     def given(self, claims: Sequence[Claim], quantities: Quantities) -> Self:

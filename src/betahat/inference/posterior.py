@@ -67,8 +67,12 @@ class _Frequentist:
         raise HypothesisError(f"{self.name} has no meaning for a posterior. {self.instead}")
 
 
-class Quantiles(Protocol):
-    def __call__(self, shares: Sequence[float], /) -> Floats: ...
+class Marginal(Protocol):
+    """The distribution of one function."""
+
+    def quantiles(self, shares: Sequence[float]) -> Floats: ...
+
+    def density(self, x: Floats) -> Floats: ...
 
 
 @dataclass(frozen=True, repr=False)
@@ -83,7 +87,7 @@ class PosteriorEstimate(Shown):
     draws: int  # 0 if it is exact
     simulation_error: float  # of `estimate`
     notes: tuple[str, ...]
-    _quantiles: Quantiles = field(compare=False)
+    marginal: Marginal = field(compare=False)
 
     t, pvalue = (_Frequentist("Read conf_int(), or the probability that it is above 0.") for _ in range(2))
 
@@ -95,7 +99,7 @@ class PosteriorEstimate(Shown):
     def conf_int(self, level: float = 0.95) -> tuple[float, float]:
         """The central credible interval."""
         tail = (1 - float(check_level(level))) / 2
-        lower, upper = self._quantiles([tail, 1 - tail]).ravel().tolist()
+        lower, upper = self.marginal.quantiles([tail, 1 - tail]).ravel().tolist()
         return lower, upper
 
     def figures(self, level: float = 0.95) -> PosteriorFigures:
@@ -126,14 +130,19 @@ class Chance(NamedTuple):
         return math.exp(min(self.log, 0.0))
 
     @property
+    def _is_unanimous(self) -> bool:
+        return bool(self.draws) and not self.relative_error and self.log in (0, -math.inf)
+
+    @property
     def error(self) -> float:
-        return self.value * self.relative_error
+        """Where all the draws agree, it is what one more could change."""
+        return 1 / self.draws if self._is_unanimous else self.value * self.relative_error
 
     @property
     def text(self) -> str:
         if not self.draws:
             return probability_text(self.value)
-        if not self.error:
+        if self._is_unanimous:
             return f"{probability_text(self.value)} ({'all' if self.value else 'none'} of {self.draws:,} draws)"
         source = f"simulation error {numbers.number(self.error, 2)}, from {self.draws:,} draws"
         return f"{probability_text(self.value)} ({source})"

@@ -46,7 +46,7 @@ def explain(error: UnexpectedInput, whole: Span, start: str) -> SpecError:
             bracket = Span(source, opened[-1], opened[-1] + 1)
             return SpecError(f"This {bracket.text} is never closed. Add the closing bracket.", bracket)
         if complete and start == "prior":
-            return SpecError(f"Here is no ~. {_PRIOR}", here)
+            return SpecError(f"Here is no ~ outside quotes. {_PRIOR}", here)
         if complete and start == "spec":
             return SpecError("A model is written outcome ~ regressors, as in y ~ x1 + x2, but here is no ~.", here)
         return SpecError("The text stops too early: a name or a number should follow.", here)
@@ -76,7 +76,7 @@ def _translation(line: str, rest: str) -> str | None:
 def _advice(found: str, line: str, start: str, complete: bool, bracket: str) -> str:
     """`line` is what stands before `found`, `complete` whether it could end there, and `bracket` the one open."""
     if start == "prior" and complete and not bracket:
-        return _PRIOR
+        return f"{_PRIOR} A name that has spaces takes `backticks`."
     if found == "=" and start == "spec" and "~" not in line and complete and not bracket:
         if _EQUATION.match(line):
             return "An equation to estimate has a ~. One that holds exactly is written identity: y = c + i + g."

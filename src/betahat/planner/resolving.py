@@ -101,8 +101,16 @@ def _with_selection(formula: Formula, equation: Equation, vocabulary: Vocabulary
 
 
 def _prior(text: Text, estimator: Estimator) -> tuple[Equation, ...]:
+    if (text.text if isinstance(text, Span) else text).partition("#")[0].strip().lower() in (
+        "flat",
+        "none",
+    ) or not text:
+        return ()
     if not estimator.takes_prior:
-        message = f"{estimator.name} takes no prior. Leave that out, or for a linear model set method to bayes."
+        message = (
+            f"{estimator.name} takes no prior. For a linear model set method to bayes, or else leave the prior out. "
+            "In a file, prior: flat under a model overrides one that is shared."
+        )
         raise SpecError(message, text if isinstance(text, Span) else None)
     return parse_prior(text)
 

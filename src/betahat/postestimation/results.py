@@ -129,7 +129,7 @@ class Results:
         if isinstance(self.fit, HasPosterior):
             if str(method).lower() != WALD:
                 raise SpecError(f"A posterior weighs a hypothesis in one way only. Leave out the method {method!r}.")
-            return self.fit.weigh(claims, self._quantities)
+            return self.fit.weigh(claims, self._quantities, resampling)
         hypothesis, word = self.compile(claims), str(method).lower()
         if word == WALD:
             return wald_test(hypothesis, self.fit.coefficients)

@@ -165,7 +165,8 @@ def _stated(claims: Sequence[Claim], test: Test | PosteriorTest) -> str:
         groups = groupby(claims, lambda claim: claim.label or "H0")
         return "; ".join(f"{label}: {', '.join(claim.span.text for claim in own)}" for label, own in groups)
     if isinstance(test, PosteriorTest):
-        return f"H0: {test.hypothesis}" if test.odds else test.hypothesis
+        against = f"; H1: {test.inequalities}" if test.inequalities else ""
+        return f"H0: {test.hypothesis}{against}" if test.odds else test.hypothesis
     return f"H0: {test.hypothesis}; H1: {test.alternative}" if test.alternative else f"H0: {test.hypothesis}"
 
 

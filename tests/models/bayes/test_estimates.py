@@ -47,6 +47,13 @@ def test_a_product_has_the_mean_that_the_covariance_implies():
         ("sigma^2", None, 2),
         ("sigma^4", None, 1),
         ("log(sigma)", None, 2),
+        ("1 / sigma^2", None, 2),
+        ("x / sigma", None, 2),
+        ("sigma^-2", None, 2),
+        ("1 / (1 + exp(-b[x]))", None, 2),
+        ("1 / (1 - exp(b[x]))", "slopes ~ normal(0, 1)", 0),
+        ("exp(20 * b[x])", "slopes ~ normal(0, 1)", 0),  # which has them, but draws cannot find them
+        ("exp(700 * b[x])", "slopes ~ normal(0, 0.3)", 0),
         ("atan(x / w)", None, 2),
         ("sum(abs(b2..b3))", None, 2),
     ],
@@ -125,3 +132,15 @@ def test_marginal_effects_are_linear_and_so_exact():
 def test_it_has_no_p_value():
     with pytest.raises(bh.Error, match="no meaning for a posterior"):
         _ = bayes().estimate("x").pvalue
+
+
+def test_koops_precision_has_the_moments_of_a_gamma():
+    found, rss = bayes(prior=None).estimate("1 / sigma^2"), bh.fit("y ~ x + w", sample()).rss
+    close([found.mean, found.std_error], [22 / rss, 44**0.5 / rss], 0.01)
+
+
+def test_restrictions_can_give_moments_back():
+    assert np.isfinite(bayes().restrict("x = 0.5").estimate("w / x").std_error)
+    bounded = bayes("y ~ x", sample(3), None).restrict("0 < x < 1")
+    assert 0 < bounded.std_errors["x"] < 0.5 and np.isnan(bounded.std_errors["Intercept"])
+    assert bounded.params.notna().all() and (bounded.tidy().simulation_error > 0).all()

@@ -154,7 +154,8 @@ def test_collinear_columns_share_what_the_data_say_of_their_sum(sd):
     total = fit.estimate("x + twin/3")
     close([total.estimate, total.std_error], single.tidy().loc["x"].iloc[:2], 1e-5)
     close(fit.estimate("x - twin/3").std_error, sd * 2**0.5)
-    assert "Least squares cannot estimate 2 coefficients" in str(fit)
+    assert "the data do not determine x and twin" in fit.notes[0]
+    close(fit.test("x + twin/3 > 0.5").probability, single.test("x > 0.5").probability, 1e-5)
 
 
 def test_a_column_that_the_data_lack_keeps_its_prior():
@@ -174,6 +175,7 @@ def test_koops_house_prices():
     [
         ("y ~ x + I(2*x)", 25, {}, r"improper: the prior on I\(2 \* x\) is flat.*collinear with x\. Give it a prior"),
         ("y ~ x + I(g == 'a') | g", 25, {}, "improper.*the fixed effects absorb it"),
+        ("y ~ w + x + I(2*x)", 25, {"prior": "w ~ normal(0, 1)"}, "improper.*collinear with x"),
         ("y ~ x + w + p", 3, {}, "improper: 3 rows cannot determine 4 coefficients"),
         ("y ~ x + w", 3, {}, "improper: the regressors can fit the outcome exactly.*inv_chi"),
         ("y ~ x + w + p", 3, {"prior": "slopes ~ normal(0, 1)"}, "nothing keeps sigma from 0"),
@@ -209,4 +211,6 @@ def test_least_squares_names_the_method_that_has_a_posterior(ask):
 
 def test_a_restricted_fit_pickles():
     fit = bayes().restrict("x * w < 0, x > 0.5")
+    shown = str(fit), str(fit.diagnose()), fit.elasticities()
+    assert str(pickle.loads(pickle.dumps(fit))) == shown[0]
     assert pickle.loads(pickle.dumps(fit)).draws(9).equals(fit.draws(9))

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import betahat as bh
 from examples import close, design
@@ -198,3 +198,33 @@ def test_equalities_and_inequalities_combine_in_any_order():
 def test_what_cannot_be_weighed_gets_its_cause_and_cure(ask, reason):
     with pytest.raises(bh.HypothesisError, match=reason):
         ask(bayes())
+
+
+def test_a_rare_inequality_is_weighed_within_another():
+    fit = bayes()
+    right = fit.test("x > 0.7, w > 1").probability / fit.test("x > 0.7").probability
+    close(fit.restrict("x > 0.7").test("w > 1").probability, right)
+    assert 0 < right < 1e-5 and fit.test("x * w > 50").simulation_error == 1e-5
+
+
+def test_an_inequality_finds_a_narrow_second_mode():
+    """The figure is from integrating over the mean on a fine grid, with σ integrated out."""
+    y = np.random.default_rng(0).normal(size=10**6)
+    fit = bayes("y ~ 1", {"y": (y - y.mean()) / y.std()}, "b1 ~ normal(10, 0.004692287903283357)")
+    b = np.linspace(0, 10, 400_001)
+    logs = -(10**6) / 2 * np.log1p(b**2) + stats.norm.logpdf(b, 10, 0.004692287903283357)
+    right = special.logsumexp(logs[b > 3]) - special.logsumexp(logs)
+    close(np.log(fit.test("b1 > 0.584275").probability), right, 1e-5)
+
+
+def test_the_vague_gamma_prior_has_evidence_under_an_inequality():
+    fit = bayes(prior=". ~ normal(0, 1), sigma ~ inv_chi(1, 0.002)")
+    ratio = fit.test("x * w > 0").probability / 0.5
+    close(fit.restrict("x * w > 0").log_marginal_likelihood, fit.log_marginal_likelihood + np.log(ratio), 0, 0.05)
+
+
+@pytest.mark.parametrize("text", ["x * w > 0", "x > 0.6, w < -0.2"])
+def test_a_simulated_probability_follows_seed_and_draws(text):
+    usual, reseeded, fewer = (bayes().test(text, **own) for own in ({}, {"seed": 1}, {"draws": 1000}))
+    assert 0 < abs(usual.probability - reseeded.probability) < 6 * usual.simulation_error
+    close(fewer.simulation_error, 10 * usual.simulation_error, 0.3)

@@ -65,3 +65,9 @@ def test_the_common_plots_say_credible(drawn):
 def test_refusals(ask, reason):
     with pytest.raises(bh.Error, match=reason):
         ask(bayes())
+
+
+def test_a_function_of_the_coefficients_has_its_posterior(drawn):
+    x, height = drawn(bayes().plot("posterior", "w / x")).line("posterior")
+    close(np.trapezoid(height, x), 1, 0.05)
+    assert not drawn(bayes(prior="sigma ~ inv_chi(1, 0.002)").plot("posterior", "sigma")).all("prior")

@@ -55,3 +55,12 @@ def test_a_simulated_posterior_says_so():
     fit = bayes().restrict("w > 0")
     assert "100,000 independent draws" in str(fit) and "100,000 independent draws" in str(bh.table(fit))
     assert (fit.tidy().simulation_error > 0).all() and "simulation_error" not in bayes().tidy()
+
+
+def test_a_short_dynamic_panel_is_warned_of_as_under_least_squares():
+    assert "Nickell" in " ".join(bayes("emp ~ lag(emp) | firm", "empluk", None, unit="firm", time="year").notes)
+
+
+def test_a_one_sided_factor_has_a_row_of_its_own():
+    rows = bh.table(bayes(), tests=["x = 0", "H0: x = 0; H1: x < 0"]).to_frame().index
+    assert {"H0: x = 0", "H0: x = 0; H1: x < 0"} <= set(rows)

@@ -25,10 +25,11 @@ def sds(spec, prior):
         ("g ~ normal(0, 3); const ~ Normal(0, 10^2)", [100, None, None, 3, 3]),
         ("g[c] ~ normal(0, 1), g ~ normal(0, 3)", [None, None, None, 3, 1]),
         ("slopes ~ normal(0, 1), log(p) ~ flat", [None, 1, None, 1, 1]),
+        *((nothing, [None] * 5) for nothing in ("", [], {}, "flat")),
         ("b2..b4 ~ normal(0, sqrt(4))", [None, 2, 2, 2, None]),
         ("c(x, g[T.b]) ∼ normal(−1, 5)", [None, 5, None, 5, None]),
         (". ~ normal(0, 7)\nx ~ normal(0, 1)  # firmer", [7, 1, 7, 7, 7]),
-        (["x ~ normal(0, 2)", "b1 ~ normal(0, 4)"], [4, 2, None, None, None]),
+        (["x ~ normal(0, 2)  # a comment ends with its part", "b1 ~ normal(0, 4)"], [4, 2, None, None, None]),
         ({"x": "normal(0, 2)", "log(p)": "normal(0, 4)"}, [None, 2, 4, None, None]),
     ],
 )
@@ -51,6 +52,8 @@ def test_a_column_called_sigma_takes_backticks():
     [
         f"prior: {PRIOR}  # all of it",
         f'prior: "{PRIOR}"',
+        "prior: " + PRIOR.replace("), ", ")  # no comma\n  # more\n    "),
+        "prior: w ~ normal(0, 0.7),\n  # a comment\n  slopes ~ flat,\n" + PRIOR.replace("w ~ normal(0, 0.7), ", ""),
         "prior: " + PRIOR.replace("), ", "),  # more\n    "),
         "".join(f"  Prior: {own}\n  # next\n" for own in PRIOR.replace("), ", ")|").split("|")),
     ],
@@ -64,7 +67,17 @@ def test_a_prior_may_take_several_lines_of_a_spec(lines):
 def test_the_command_takes_the_prior_in_parts(tmp_path):
     sample().to_csv(tmp_path / "d.csv", index=False)
     first, second = PRIOR.split(", w ~")
-    words = ["fit", "y ~ x + w", tmp_path / "d.csv", "--method", "bayes", "--prior", first, "--prior", f"w ~{second}"]
+    words = [
+        "fit",
+        "y ~ x + w",
+        tmp_path / "d.csv",
+        "--method",
+        "bayes",
+        "--prior",
+        f"{first} # so far",
+        "--prior",
+        f"w ~{second}",
+    ]
     command = [f"{sysconfig.get_path('scripts')}/betahat", *words, "-t", "x > 0", "--format", "json"]
     found = json.loads(subprocess.check_output(command))
     close(list(found["params"].values()), bayes().params)
@@ -101,6 +114,9 @@ def test_the_command_takes_the_prior_in_parts(tmp_path):
         ("x = normal(0, 1)", "A prior is written"),
         ("normal(0, 1)", "no ~"),
         (3, "prior is text"),
+        ("h ~ gamma(1, 1)", r"h = 1/sigma\^2, write sigma ~ inv_chi"),
+        ("sigma^2 ~ inv_gamma(1, 1)", "write sigma ~ inv_chi"),
+        ({"a b": "normal(0, 1)"}, "backticks"),
         ({"x": (0, 1)}, "prior is text"),
     ],
 )
@@ -118,3 +134,19 @@ def test_a_conjugate_prior_needs_sigma_to_have_a_variance(of_sigma):
 def test_lines_of_a_prior_that_are_set_apart_are_not_joined():
     with pytest.raises(bh.SpecError, match="in a row"):
         bh.fit("y ~ x + w\nmethod: bayes\nprior: x ~ normal(0, 1)\n\nprior: w ~ normal(0, 1)", D)
+
+
+def test_a_name_is_narrower_than_slopes_even_if_it_is_the_only_one():
+    assert sds("y ~ x", "x ~ normal(0, 1), slopes ~ normal(0, 5)") == [None, 1]
+
+
+def test_a_prior_on_the_variance_is_sent_to_sigma():
+    with pytest.raises(bh.SpecError, match="on sigma itself"):
+        bayes(prior="sigma^2 ~ inv_chi(1, 5)")
+
+
+def test_a_model_can_opt_out_of_a_shared_prior_and_a_formula_ends_one(tmp_path):
+    lines = "data: mroz", "method: bayes", "prior: educ ~ normal(5, 1e-9)", "wage ~ educ", "model O: wage ~ educ"
+    (tmp_path / "a.bh").write_text("\n".join([*lines, "method: ols", "prior: flat"]))
+    first, second = bh.run(tmp_path / "a.bh").values()
+    close([first.params["educ"], second.params["educ"]], [5, bh.fit("wage ~ educ", "mroz").params["educ"]])

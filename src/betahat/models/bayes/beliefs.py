@@ -55,7 +55,7 @@ class Beliefs:
     def whole(self) -> Exact:
         """The posterior before any inequalities."""
         kernel = posterior_kernel(self.data, self.nobs, self.prior, self.flat, self.equalities)
-        return exact(kernel, self.level_variance)
+        return exact(replace(kernel, level_variance=self.level_variance))
 
     @cached_property
     def posterior(self) -> Distribution:

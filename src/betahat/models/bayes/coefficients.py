@@ -86,12 +86,12 @@ class PosteriorCoefficients(Coefficients):
         return np.hstack([read(self.posterior.marginals(centre[own], contrasts[own], noises[own])) for own in parts])
 
     def spread(self, centre: Floats, jacobian: Floats, variance: Numbers, level: float) -> Spread:
-        contrasts, noise, tail = jacobian.T @ self.bread, variance / self.sigma**2, (1 - level) / 2
+        contrasts, noise, tail = self.posterior.given.contrasts(jacobian.T), variance / self.sigma**2, (1 - level) / 2
         ends = self._each(lambda own: own.quantiles([tail, 1 - tail]), centre, contrasts, noise)
         return Spread(self.posterior.sds(contrasts, noise), *ends)
 
     def medians(self, centre: Floats, jacobian: Floats, variance: Numbers) -> Floats:
-        contrasts, noise = jacobian.T @ self.bread, variance / self.sigma**2
+        contrasts, noise = self.posterior.given.contrasts(jacobian.T), variance / self.sigma**2
         return np.asarray(self._each(lambda own: own.quantiles([0.5]), centre, contrasts, noise)[0])
 
     def tidy(self, labels: list[str], level: float = 0.95, *, deciding: bool = False) -> pd.DataFrame:
@@ -100,14 +100,15 @@ class PosteriorCoefficients(Coefficients):
         shares = [tail, 1 - tail, *([0.5] if np.isnan(centres).any() else [])]
 
         def read(own: Marginals) -> Floats:
-            return np.vstack([own.above_zero(), own.quantiles(shares)])
+            errors = np.broadcast_to(own.simulation_errors(), (2, len(above := own.above_zero())))
+            return np.vstack([errors, above, own.quantiles(shares)])
 
-        above, lower, upper, *median = self._each(read, self.params, self.bread, 0.0)
+        of_means, of_medians, above, lower, upper, *median = self._each(read, self.params, self.bread, 0.0)
         centres = np.where(np.isnan(centres), median[0], centres) if median else centres
         is_fixed = ~self.bread.any(axis=1)
         figures = np.column_stack([centres, self.std_errors, lower, upper, np.where(is_fixed, self.params > 0, above)])
         figures[self.dropped] = np.nan
-        errors = self.std_errors / np.sqrt(self.posterior.simulated or np.inf)
+        errors = np.where(np.isnan(self.estimates), of_medians, of_means)
         for j, own in self._simulated.items():
             figures[j], errors[j] = own.figures(level), own.simulation_error
         table = pd.DataFrame(figures, labels, PosteriorFigures._fields)

@@ -8,6 +8,7 @@ import math
 from functools import partial
 from typing import NamedTuple
 
+from betahat.design.schema import calls_in
 from betahat.estimation.diagnostics import Assumption, Check, DiagnosticChoices, Diagnostics
 from betahat.inference.distributions import SIGNIFICANCE
 from betahat.inference.findings import Finding
@@ -66,23 +67,27 @@ def _predictive(classical: Diagnostics, key: str, feature: _Feature) -> Finding:
     return Finding(f"{feature.fine} {tail}.", figures=figures)
 
 
+def _meaning() -> list[tuple[str, str]]:
+    return [
+        ("Note", "A tail probability is the share of data sets from the model whose residuals would be as extreme.")
+    ]
+
+
 def diagnose(fit: LinearFit, beliefs: Beliefs, choices: DiagnosticChoices) -> Diagnostics:
     """Serial correlation is checked only where the rows have an order in time."""
     assert isinstance(fit.plan, BayesPlan)
     classical = fit.diagnose(choices)
-    is_ordered = (
-        fit.time is not None or choices.lags is not None or any("Lags" in note for note in fit.plan.model.notes)
-    )
+    has_lags = any(call.function == "lag" for call in calls_in(fit.sample_needs))
+    is_ordered = fit.time is not None or has_lags or choices.lags is not None
     checks = {
         key: Check(feature.name, partial(_predictive, classical, key, feature))
         for key, feature in _FEATURES.items()
         if key != "breusch_godfrey" or is_ordered
     }
-    meaning = "A tail probability is the share of data sets from the model whose residuals would be as extreme."
     against_prior = Check("Prior predictive", partial(conflict, fit, beliefs, fit.plan.names.labels))
     return Diagnostics(
         [
             Assumption("Prior and data", {"conflict": against_prior}),
-            Assumption("Predictive checks", checks, lambda: [("Note", meaning)]),
+            Assumption("Predictive checks", checks, _meaning),
         ]
     )

@@ -22,13 +22,12 @@ from betahat.models.bayes.fit import BayesFit, require_classical
 from betahat.models.bayes.kernel import Squares
 from betahat.models.bayes.plan import BayesPlan
 from betahat.models.bayes.prior import SIGMA, Prior, read_prior
+from betahat.models.bayes.quadrature import FEWEST_DF
 from betahat.models.linear.fit import LinearFit
 from betahat.models.linear.solving import TwoStageSolver
 from betahat.numerics.system import TriangularSystem, without_collinear
 from betahat.numerics.threads import NARROW, single_threaded_blas
-from betahat.numerics.triangular import norms
-
-_FEWEST_DF = 0.4  # with fewer, e⁻⁴⁰ of σ's posterior lies beyond the quadrature's reach
+from betahat.numerics.triangular import norms, triangle
 
 
 @dataclass(frozen=True)
@@ -41,14 +40,10 @@ class Bayes(Estimator):
 
     @classmethod
     def with_arguments(cls, call: Call) -> Self:
-        if not call.operands:
-            return cls()
         if call.keywords == ("conjugate",) and not call.positional:
             return cls(bool(truth_of(call.named, "conjugate")))
-        if call.keywords or (word := " ".join(own.text.lower() for own in call.operands)) not in (
-            "conjugate",
-            "independent",
-        ):
+        word = " ".join(own.text.lower() for own in call.operands)
+        if call.keywords or word not in ("", "conjugate", "independent"):
             raise SpecError(
                 "Write bayes for independent priors, or bayes(conjugate). The prior is an option of its own, and there "
                 "is no chain to set.",
@@ -97,22 +92,21 @@ def _estimate(plan: BayesPlan, rows: Rows[Block]) -> BayesFit:
 def _identified(full: TriangularSystem) -> Identified:
     """As for least squares, but the rows may be fewer than the columns."""
     system, kept = without_collinear(full)
-    gone = np.setdiff1d(np.arange(full.width), kept) if system is not full else kept[:0]
+    gone = np.setdiff1d(np.arange(len(full.factor)), kept) if system is not full else kept[:0]
     return Identified(system, aliases_of(full.factor, kept[:-1], gone), ())
 
 
 def _squares(fit: LinearFit, prior: Prior) -> Squares:
-    """|y − Xb|². A collinear column is made exactly so, or its rounding would pass for data under a vague prior."""
-    system, full = fit.system, fit.reduction.system
-    matrix, written = np.zeros((system.projected, full.width)), list(fit.written)
-    matrix[:, system.columns] = system.factor[:-1]
-    is_present = norms(full.factor) > full.noise
-    for j, alias in fit.identified.aliases.items():
-        matrix[:, j] = -(system.factor[:-1] @ alias[system.columns]) if is_present[j] else 0.0
-    matrix = matrix[:, written]
+    """|y − Xb|². What rounding leaves of a collinear column is cut off, or a vague prior would take it for data."""
+    full, written, kept = fit.reduction.system, list(fit.written), fit.system.columns[:-1]
     if not prior.is_normal.any():  # the mean is then the least-squares solution, which may have been refined
-        return Squares.about(matrix, fit.coefficients.known, fit.rss)
-    return Squares(matrix, np.zeros(len(written)), system.factor[:-1, -1], fit.rss)
+        return Squares.about(full.factor[:-1, written], fit.coefficients.known, fit.rss)
+    factor = full.factor
+    if gone := list(fit.identified.aliases):
+        order = [*kept, *gone, full.width - 1]
+        factor = triangle(factor[:, order])[:, np.argsort(order)]
+        factor[:, [j for j in gone if np.linalg.norm(full.factor[:, j]) <= full.noise[j]]] = 0
+    return Squares(factor[: len(kept), written], np.zeros(len(written)), factor[: len(kept), -1], fit.rss)
 
 
 def _require_proper(plan: BayesPlan, fit: LinearFit) -> None:
@@ -135,10 +129,10 @@ def _require_proper(plan: BayesPlan, fit: LinearFit) -> None:
             "The posterior is improper: the regressors can fit the outcome exactly, so nothing keeps sigma from 0. "
             "Give it a prior, as in sigma ~ inv_chi(1, 5), in the outcome's units."
         )
-    if rows - len(flat) + prior.sigma.df < _FEWEST_DF:
+    if rows - len(flat) + prior.sigma.df < FEWEST_DF:
         raise DataError(
             f"The posterior is all but improper: {sample} leave nothing to learn sigma from, and its prior has under "
-            f"{_FEWEST_DF} degrees of freedom. Raise that df, or give the coefficients priors."
+            f"{FEWEST_DF} degrees of freedom. Raise that df, or give the coefficients priors."
         )
 
 

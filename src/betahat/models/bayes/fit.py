@@ -17,6 +17,7 @@ from betahat.errors import DataError, SpecError, listing
 from betahat.estimation.capabilities import Comparable, HasPosterior
 from betahat.estimation.collinearity import Identified
 from betahat.estimation.diagnostics import DiagnosticChoices, Diagnostics
+from betahat.estimation.fitted import Resampling
 from betahat.estimation.presentation import Presentation
 from betahat.estimation.restriction import Restriction
 from betahat.inference.coefficients import Coefficients, Meat, Restrictions
@@ -30,8 +31,10 @@ from betahat.language.parser import Claim
 from betahat.models.bayes import hypotheses
 from betahat.models.bayes.beliefs import Beliefs
 from betahat.models.bayes.coefficients import PosteriorCoefficients
+from betahat.models.bayes.conflict import determined
 from betahat.models.bayes.estimates import posterior_estimate
 from betahat.models.bayes.plan import BayesPlan
+from betahat.models.bayes.posterior import FEWEST_DRAWS, Simulation
 from betahat.models.bayes.prior import SIGMA
 from betahat.models.linear.fit import LinearFit, LinearPredictor
 from betahat.numerics.arrays import Floats
@@ -46,7 +49,7 @@ def require_classical(covariance: Covariance) -> None:
     if covariance.is_robust:
         raise SpecError(
             f"A posterior follows from the model's own errors, so it cannot take the covariance {covariance}. Leave "
-            "out vcov and model the errors, with weights for unequal variances or effects for groups; or use OLS."
+            "out vcov, or set it to classical, and model the errors with weights or effects. Or use OLS."
         )
 
 
@@ -59,7 +62,6 @@ class BayesFit(LinearPredictor, HasPosterior, Comparable):
     beliefs: Beliefs
 
     criteria = MappingProxyType({"log_marginal_likelihood": None})
-    instead = 'For that, fit the model with method="ols".'
 
     @classmethod
     def of(cls, least_squares: LinearFit, beliefs: Beliefs, imposed: str = "") -> Self:
@@ -101,6 +103,20 @@ class BayesFit(LinearPredictor, HasPosterior, Comparable):
     @cached_property
     def overall(self) -> str:
         return ""
+
+    @property
+    def estimation_notes(self) -> tuple[str, ...]:
+        notes = []
+        if unknown := [self.names.labels[j] for j in np.flatnonzero(~determined(self.least_squares)).tolist()]:
+            notes.append(
+                f"Through collinearity, the data do not determine {listing(unknown)}, and least squares has no "
+                "estimate. What the data leave open, the prior decides."
+            )
+        if self.unit is not None:  # flat priors on its effects leave a lagged outcome the bias of least squares
+            from betahat.models.panel.lagged_outcome import nickell_notes
+
+            notes += nickell_notes(self.least_squares)
+        return tuple(notes)
 
     @property
     def measures(self) -> Mapping[str, Callable[[], float]]:
@@ -163,13 +179,16 @@ class BayesFit(LinearPredictor, HasPosterior, Comparable):
 
     # The posterior
 
+    def _checked(self, count: object, fewest: int) -> int:
+        most = limits.DRAW_CELLS // len(self.plan.names.labels)
+        if not isinstance(count, Integral) or isinstance(count, bool) or not fewest <= int(count) <= most:
+            raise SpecError(f"The number of draws is a whole number from {fewest:,} to this model's limit of {most:,}.")
+        return int(count)
+
     def draws(self, count: int, seed: int | None) -> pd.DataFrame:
         posterior, labels = self.beliefs.posterior, self.plan.names.index
-        most = limits.DRAW_CELLS // len(labels)
-        if not isinstance(count, Integral) or isinstance(count, bool) or not 1 <= count <= most:
-            raise SpecError(f"The number of draws is a whole number from 1 to this model's limit of {most:,}.")
         with single_threaded_blas(len(labels) < NARROW):
-            drawn = posterior.coordinates(int(count), np.random.default_rng(check_seed(seed)))
+            drawn = posterior.coordinates(self._checked(count, 1), np.random.default_rng(check_seed(seed)))
             return pd.DataFrame(posterior.parameters(drawn).T, columns=labels.view(), copy=False)
 
     def medians(self, centre: Floats, jacobian: Floats, variance: Numbers) -> Floats:
@@ -188,8 +207,10 @@ class BayesFit(LinearPredictor, HasPosterior, Comparable):
     def posterior_of(self, node: Node, quantities: Quantities) -> PosteriorEstimate:
         return posterior_estimate(self._scope(quantities).form(node), self.beliefs.posterior)
 
-    def weigh(self, claims: Sequence[Claim], quantities: Quantities) -> PosteriorTest:
-        return hypotheses.weigh(self.beliefs, claims, self._scope(quantities))
+    def weigh(self, claims: Sequence[Claim], quantities: Quantities, resampling: Resampling) -> PosteriorTest:
+        count = None if resampling.draws == Resampling().draws else self._checked(resampling.draws, FEWEST_DRAWS)
+        simulation = Simulation(check_seed(resampling.seed), count)
+        return hypotheses.weigh(self.beliefs, claims, self._scope(quantities), simulation)
 
     def given(self, claims: Sequence[Claim], quantities: Quantities) -> Self:
         beliefs, text = hypotheses.restricted(self.beliefs, claims, self._scope(quantities))

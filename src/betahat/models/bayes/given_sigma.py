@@ -21,6 +21,7 @@ from betahat.numerics.arrays import Floats
 from betahat.numerics.normal import LOG_ROOT_2PI
 from betahat.numerics.triangular import inverse, norms, triangle
 
+_CANCELLED = 1e-13  # of the terms of a sum, as for what restrictions fix or the data cannot tell apart
 _EVEN = 0.5**0.5  # the sine at which data and prior weigh the same
 
 
@@ -45,6 +46,13 @@ class GivenSigma:
     angles: Angles
     rest: float  # the part of A/σ₀² that no b changes
     log_constant: float  # what `log_density` leaves out
+
+    def contrasts(self, gradients: Floats) -> Floats:
+        """Linear functions of the coefficients as weights on z, with 0 for what cancels. A column for σ is ignored."""
+        gradients = gradients[:, : len(self.loadings)]
+        contrasts = gradients @ self.loadings
+        contrasts[np.abs(contrasts) < _CANCELLED * (np.abs(gradients) @ np.abs(self.loadings))] = 0
+        return np.asarray(contrasts)
 
     def _precisions(self, log_ratios: Floats, first: int = 0) -> tuple[Floats, Floats]:
         rho = np.exp(-2 * log_ratios)[:, None]

@@ -13,10 +13,13 @@ from betahat.inference.forms import Scope
 from betahat.inference.posterior import Chance, Odds, PosteriorTest
 from betahat.language.parser import Claim
 from betahat.models.bayes.beliefs import Beliefs
+from betahat.models.bayes.confinement import fixed_truth
+from betahat.models.bayes.posterior import Simulation
 from betahat.models.bayes.region import Region, holds, region_of, region_text
-from betahat.models.bayes.truncated import Truncated, fixed_truth
+from betahat.models.bayes.truncated import Truncated
 
 _SAME_FUNCTION = 1e-9  # of an inequality's row, beyond what the equalities' rows account for
+_FEW_HITS = 1_000  # among the draws. With fewer, a ratio of two tilted probabilities is the better estimate
 _MOVES_SIGMA = (
     "Under the conjugate prior, the equality moves sigma's prior too. To keep that as written, fit the smaller model "
     "and use bh.compare."
@@ -70,16 +73,16 @@ def restricted(beliefs: Beliefs, claims: Sequence[Claim], scope: Scope) -> tuple
     return beliefs, "; ".join([*texts, *([region_text(region)] if region else [])])
 
 
-def weigh(beliefs: Beliefs, claims: Sequence[Claim], scope: Scope) -> PosteriorTest:
+def weigh(beliefs: Beliefs, claims: Sequence[Claim], scope: Scope, simulation: Simulation) -> PosteriorTest:
     """With both H0 and H1, the probability is that of H1, and an equality is weighed against H1 alone."""
     null, other = (_sort([own for own in claims if (own.label == "H1") == is_other]) for is_other in (False, True))
     _check_kinds(null, other)
     region = region_of(other.inequalities or null.inequalities, scope)
-    chance, notes = _chance(beliefs, region) if region else (None, [])
+    chance, notes = _chance(beliefs, region, simulation) if region else (None, [])
     odds, stated = None, region_text(region)
     if null.inequalities and other.inequalities:
         before = region_of(null.inequalities, scope)
-        notes.append(f"That of {region_text(before)} is {_chance(beliefs, before)[0].text}.")
+        notes.append(f"That of {region_text(before)} is {_chance(beliefs, before, simulation)[0].text}.")
     if equalities := null.equalities or other.equalities or null.denials or other.denials:
         hypothesis = _equalities(equalities, scope)
         _check_alternative(hypothesis, region, other.denials if null.equalities else [], scope)
@@ -126,17 +129,22 @@ def _check_alternative(hypothesis: Hypothesis, region: Region, denials: Sequence
         raise _unrelated(Claim("H1", (), (), span))
 
 
-def _chance(beliefs: Beliefs, region: Region) -> tuple[Chance, list[str]]:
+def _chance(beliefs: Beliefs, region: Region, simulation: Simulation) -> tuple[Chance, list[str]]:
     for inequality in region:
         if fixed_truth(inequality, beliefs.whole.given) is not None:
             raise HypothesisError(
                 f"There is nothing to weigh: the fit's restrictions settle {inequality.text}.", inequality.span
             )
     if not beliefs.region and all(own.row is not None for own in region):
-        return Truncated(beliefs.whole, region).chance, []
-    inside, undefined = holds(region, beliefs.posterior.draws(sum(own.cost for own in region)))
+        return Truncated(beliefs.whole, region, simulation).chance, []
+    inside, undefined = holds(region, beliefs.posterior.draws(sum(own.cost for own in region), simulation))
     count, share = len(inside), float(inside.mean())
     notes = [f"It is undefined in {undefined.sum():,} of the draws, which count against it."] if undefined.any() else []
+    if inside.sum() < _FEW_HITS and all(own.row is not None for own in region) and beliefs.region:
+        both, given = Truncated(beliefs.whole, beliefs.region + region, simulation).chance, beliefs.chance
+        if both.value or not share:
+            error = math.hypot(both.relative_error, given.relative_error)
+            return Chance(both.log - given.log, error, max(both.draws, given.draws)), notes
     if not share:
         return Chance(-math.inf, 0.0, count), notes
     return Chance(math.log(share), math.sqrt((1 - share) / (share * count)), count), notes

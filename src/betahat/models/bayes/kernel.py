@@ -46,6 +46,7 @@ class Kernel:
     # The directions in which b may move and B stays put, counted. There the spread of b is in proportion to σ.
     scale_free: int
     grows: Mask  # the coefficients that have a part in them
+    level_variance: float = 0.0  # of the average absorbed effect given b, over σ²
 
     @classmethod
     def of_one_scale(
@@ -65,9 +66,14 @@ class Kernel:
         return self.restriction.free.shape[1] if self.restriction else self.width
 
     @property
+    def count(self) -> float:
+        """σ's degrees of freedom given b."""
+        return self.power + self.sigma.df
+
+    @property
     def df(self) -> float:
         """σ's density falls as σ^−(df + 1) far out, so it has the moments of orders below this."""
-        return self.power + self.sigma.df - self.scale_free
+        return self.count - self.scale_free
 
 
 def flat_directions(prior: Prior, restriction: Restriction | None, lengths: Floats) -> Floats:

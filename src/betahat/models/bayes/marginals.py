@@ -13,7 +13,7 @@ from betahat.numerics.normal import LOG_ROOT_2PI
 
 _SOLVED = 1e-7  # of the spread. After a Newton step so short, the error is about its square
 _MOST_STEPS = 300
-_BINS = 30
+_BINS, _OUTERMOST = 30, 0.001  # of a density from draws; the second is the share beyond the bins at each end
 
 
 class Marginals(ABC):
@@ -27,6 +27,10 @@ class Marginals(ABC):
     @abstractmethod
     def density(self, x: Floats) -> Floats:
         """Of the only function."""
+
+    def simulation_errors(self) -> Floats:
+        """A row for those of the means, and one for those of the medians."""
+        return np.zeros((2, 1))
 
     def times(self, factor: float) -> "Marginals":
         """Of the same functions, times a positive number."""
@@ -43,6 +47,9 @@ class _Multiples(Marginals):
 
     def above_zero(self) -> Floats:
         return self.base.above_zero()
+
+    def simulation_errors(self) -> Floats:
+        return self.factor * self.base.simulation_errors()
 
     def density(self, x: Floats) -> Floats:
         return self.base.density(x / self.factor) / self.factor
@@ -121,13 +128,20 @@ class Sampled(Marginals):
     def above_zero(self) -> Floats:
         return np.asarray(np.mean(self.values > 0, axis=1))
 
+    @np.errstate(all="ignore")
+    def simulation_errors(self) -> Floats:
+        """A mean's is sd/√n. A median's is a quarter of the gap between the quantiles at ½ ± 1/√n."""
+        step, sizes = self.values.shape[1] ** -0.5, np.abs(self.values).max(axis=1, initial=np.finfo(float).tiny)
+        sds = sizes * (self.values / sizes[:, None]).std(axis=1, ddof=1)
+        return np.vstack([sds * step, np.diff(self.quantiles([0.5 - step, 0.5 + step]), axis=0) / 4])
+
     def density(self, x: Floats) -> Floats:
         """From bins between quantiles, closer in the tails. They keep the edge where an inequality cuts it off."""
-        even = np.linspace(0, 1, _BINS + 1)
-        shares = (even + 2 * special.betainc(2, 2, even)) / 3
-        edges = np.quantile(self.values[0], shares)
-        heights = np.diff(shares) / np.diff(edges)
-        return np.where((x < edges[0]) | (x > edges[-1]), 0.0, np.interp(x, (edges[:-1] + edges[1:]) / 2, heights))
+        even = np.linspace(0, 1, 2 * _BINS + 1)
+        shares = _OUTERMOST + (1 - 2 * _OUTERMOST) * (even + 2 * special.betainc(2, 2, even)) / 3
+        points = self.quantiles(shares.tolist())[:, 0]  # the edges, and between them the middles
+        heights = np.diff(shares[::2]) / np.maximum(np.diff(points[::2]), np.finfo(float).tiny)
+        return np.where((x < points[0]) | (x > points[-1]), 0.0, np.exp(np.interp(x, points[1::2], np.log(heights))))
 
 
 @dataclass(frozen=True, eq=False)

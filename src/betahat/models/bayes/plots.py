@@ -4,28 +4,30 @@ import math
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from betahat.design.blocks import Block
 from betahat.display import numbers
 from betahat.drawing import cloud
-from betahat.drawing.canvas import GREY, GUIDE, RED, axes_or_new, figure_or_new, legend, letter, short
+from betahat.drawing.canvas import GREY, GUIDE, RED, SIZE, axes_or_new, figure_or_new, legend, letter, short
 from betahat.drawing.options import name_of
-from betahat.errors import DataError, SpecError
+from betahat.errors import DataError, HypothesisError, SpecError
 from betahat.estimation.mean import Points
 from betahat.estimation.presentation import Gallery, gallery_of
 from betahat.inference.distributions import check_level, check_seed
+from betahat.inference.posterior import Marginal, PosteriorEstimate
 from betahat.language.parser import parse_expression
 from betahat.models.bayes.conflict import determined
-from betahat.models.bayes.estimates import contrasts_of
 from betahat.models.bayes.fit import BayesFit
-from betahat.models.bayes.marginals import Marginals
+from betahat.models.bayes.posterior import Distribution
 from betahat.models.bayes.prior import SIGMA
+from betahat.models.bayes.quadrature import FEWEST_DF
 from betahat.models.bayes.truncated import Truncated
 from betahat.numerics.arrays import Floats
 from betahat.numerics.groups import group_sums
+from betahat.postestimation.results import Results
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,25 +43,48 @@ def plots(fit: BayesFit) -> dict[str, Callable[..., object]]:
     return {draw.__name__: partial(draw, fit) for draw in (posterior, predictive)}
 
 
+class _Panel(NamedTuple):
+    label: str
+    after: Marginal
+    before: Marginal | None = None
+    least_squares: float = math.nan
+
+
+def _varying(fit: BayesFit) -> list[int]:
+    return np.flatnonzero(fit.coefficients.bread.any(axis=1)).tolist()
+
+
 def galleries(fit: BayesFit) -> list[Gallery]:
-    labels, varies = fit.plan.names.labels, fit.coefficients.bread.any(axis=1)
-    with_priors_first = sorted(
-        np.flatnonzero(varies).tolist(),
-        key=lambda j: (not fit.plan.prior.is_normal[j], not fit.names.parameters[j].parts),
-    )
+    """Slopes that have priors come first."""
+    labels, prior = fit.plan.names.labels, fit.plan.prior
+    places = sorted(_varying(fit), key=lambda j: (not prior.is_normal[j], not fit.names.parameters[j].parts))
 
     def of_label(label: str, ax: "Axes") -> None:
-        _densities(fit, labels.index(label), 0.95, ax)
+        _draw_alone(_of_parameter(fit, labels.index(label)), 0.95, ax)
 
-    caption = "The shading is the 95% credible interval."
-    names, kinds = [*(labels[j] for j in with_priors_first), SIGMA], {"the prior and posterior of": of_label}
-    check = (
-        "Each thin line is a data set drawn from the posterior predictive distribution. The data should pass for one."
-    )
+    names, kinds = [*(labels[j] for j in places), SIGMA], {"the prior and posterior of": of_label}
+    check = "Each thin line is a data set from the posterior predictive distribution. The data should pass for one."
     return [
-        *gallery_of("Prior and posterior", caption, "parameters", names, kinds),
+        *gallery_of("Prior and posterior", "The shading is the 95% credible interval.", "parameters", names, kinds),
         Gallery("Predictive check", check, {"the predictive check": lambda ax: predictive(fit, ax=ax)}),
     ]
+
+
+def _panels(fit: BayesFit, name: str | None) -> list[_Panel]:
+    if name is None:
+        return [_of_parameter(fit, j) for j in (*_varying(fit)[: _MOST_PANELS - 1], len(fit.names.labels))]
+    node = parse_expression(name_of(name))
+    try:
+        places = fit.plan.names.find(node)
+    except (HypothesisError, SpecError):
+        found = Results(fit).estimate(node)
+        assert isinstance(found, PosteriorEstimate)
+        if found.std_error == 0:
+            raise DataError(f"The restrictions fix {found.name}, so it has no density. Name another.") from None
+        return [_Panel(found.name, found.marginal)]
+    if len(places) > _MOST_PANELS:
+        raise DataError(f"{len(places):,} coefficients are too many to read. Name up to {_MOST_PANELS}, as in b2..b9.")
+    return [_of_parameter(fit, j) for j in places]
 
 
 def posterior(
@@ -70,62 +95,61 @@ def posterior(
     ax: "Axes | None" = None,
     figure: "Figure | None" = None,
 ) -> "Axes | Figure":
-    """The prior and the posterior of a coefficient or sigma. With several, or no name, a panel for each."""
+    """The prior and the posterior of each parameter that is named, or of all. A function of them has its posterior."""
     check_level(level)
-    places = fit.plan.names.find(parse_expression(name_of(name))) if name is not None else None
-    if places and len(places) == 1 and figure is None:
-        ax = axes_or_new(ax)
-        _densities(fit, places[0], level, ax)
-        return ax
+    panels = _panels(fit, name)
+    if name is not None and len(panels) == 1 and figure is None:
+        return _draw_alone(panels[0], level, axes_or_new(ax))
     if ax is not None:
         raise SpecError("One Axes holds one parameter. Name it, or give a figure.")
-    if places is None:
-        places = [
-            *np.flatnonzero(fit.coefficients.bread.any(axis=1))[: _MOST_PANELS - 1].tolist(),
-            len(fit.names.labels),
-        ]
-    if len(places) > _MOST_PANELS:
-        raise DataError(f"{len(places):,} coefficients are too many to read. Name up to {_MOST_PANELS}, as in b2..b9.")
-    columns = min(len(places), 2 if len(places) == 4 else 3)
-    rows = math.ceil(len(places) / columns)
-    figure = figure_or_new(figure, (3.1 * columns, 2.2 * rows + 0.4))
-    entries: dict[str, object] = {}
-    for i, j in enumerate(places, 1):
-        own = axes_or_new(figure.add_subplot(rows, columns, i))
-        _densities(fit, j, level, own, is_panel=True)
-        entries |= dict(zip(*own.get_legend_handles_labels()[::-1], strict=True))
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries), frameon=False)  # type: ignore[call-overload]
+    columns = min(len(panels), 2 if len(panels) == 4 else 3)
+    rows = math.ceil(len(panels) / columns)
+    figure, entries = figure_or_new(figure, (max(3.1 * columns, SIZE[0]), 2.2 * rows + 0.4)), dict[str, Any]()
+    for i, panel in enumerate(panels, 1):
+        _draw_densities(panel, level, own := axes_or_new(figure.add_subplot(rows, columns, i)))
+        own.locator_params(axis="x", nbins=4)
+        letter(own, short(panel.label, 30), "", "")
+        handles, labels = own.get_legend_handles_labels()
+        entries |= zip(labels, handles, strict=True)
+    figure.legend(list(entries.values()), list(entries), loc="outside lower center", ncols=len(entries), frameon=False)
     return figure
 
 
-def _marginal(fit: BayesFit, j: int) -> Marginals:
-    found = fit.beliefs.posterior
+def _of_parameter(fit: BayesFit, j: int) -> _Panel:
+    classical = fit.least_squares
+    known = np.append(np.where(determined(classical), classical.coefficients.params, np.nan), classical.sigma)
+    return _Panel(fit.plan.names.labels[j], _marginal(fit.beliefs.posterior, fit, j), _prior(fit, j), known[j])
+
+
+def _marginal(found: Distribution, fit: BayesFit, j: int) -> Marginal:
     if j == len(fit.names.labels):
         return found.of_sigma
-    if not fit.coefficients.bread[j].any():
+    if j not in _varying(fit):
         raise DataError(f"The restrictions fix {fit.names.labels[j]}, so it has no density. Name another.")
-    return found.marginals(found.means[j : j + 1], fit.coefficients.bread[j : j + 1])
+    return found.marginals(found.means[j : j + 1], found.given.loadings[j : j + 1])
 
 
-def _prior(fit: BayesFit, j: int) -> Marginals | None:
-    """Under the restrictions; None where it is improper."""
-    beliefs, width = fit.beliefs, len(fit.names.labels)
-    is_improper = not beliefs.prior.sigma.df if j == width else beliefs.flat[j].any()
+def _prior(fit: BayesFit, j: int) -> Marginal | None:
+    """Under the restrictions; None where it is improper, or so vague that it has no quantiles to speak of."""
+    beliefs = fit.beliefs
+    is_improper = beliefs.prior.sigma.df < FEWEST_DF if j == len(fit.names.labels) else beliefs.flat[j].any()
     if is_improper or not beliefs.has_prior_chance:
         return None
-    whole, proper = beliefs.prior_with(beliefs.flat), beliefs.with_proper_priors(beliefs.flat)
-    found = Truncated(whole, proper) if proper else whole
-    if isinstance(found, Truncated) and not found.is_drawable:
-        return None
-    return (
-        found.of_sigma
-        if j == width
-        else found.marginals(found.means[j : j + 1], contrasts_of(np.eye(width)[j : j + 1], found))
-    )
+    whole = beliefs.prior_with(beliefs.flat)
+    if not (region := beliefs.with_proper_priors(beliefs.flat)):
+        return _marginal(whole, fit, j)
+    return _marginal(confined, fit, j) if (confined := Truncated(whole, region)).is_drawable else None
 
 
-def _densities(fit: BayesFit, j: int, level: float, ax: "Axes", *, is_panel: bool = False) -> None:
-    after, before, label = _marginal(fit, j), _prior(fit, j), fit.plan.names.labels[j]
+def _draw_alone(panel: _Panel, level: float, ax: "Axes") -> "Axes":
+    _draw_densities(panel, level, ax)
+    letter(ax, "Prior and posterior" if panel.before else "Posterior", short(panel.label), "Density")
+    legend(ax, columns=4)
+    return ax
+
+
+def _draw_densities(panel: _Panel, level: float, ax: "Axes") -> None:
+    _, after, before, least_squares = panel
     tail = (1 - level) / 2
     low, high, lower, upper = after.quantiles([*_SHOWN, tail, 1 - tail])[:, 0]
     low, high = min(low, lower), max(high, upper)
@@ -141,22 +165,11 @@ def _densities(fit: BayesFit, j: int, level: float, ax: "Axes", *, is_panel: boo
     (line,) = ax.plot(x, after.density(x), linewidth=1.8, label="Posterior", gid="posterior")
     inside, shading = np.linspace(lower, upper, _POINTS), f"{numbers.percent(level)} credible"
     ax.fill_between(inside, after.density(inside), fc=(line.get_color(), 0.25), label=shading, gid="credible")
-    classical = fit.least_squares
-    known = np.append(np.where(determined(classical), classical.coefficients.params, np.nan), classical.sigma)
-    if not math.isnan(known[j]):
-        ax.axvline(
-            known[j], color=RED, linewidth=1, linestyle=GUIDE["linestyle"], label="Least squares", gid="least_squares"
-        )
+    if not math.isnan(least_squares):
+        ax.axvline(least_squares, color=RED, lw=1, ls=GUIDE["linestyle"], label="Least squares", gid="least_squares")
     ax.set_ylim(bottom=0)
     ax.set_yticks([])
     ax.spines["left"].set_visible(False)
-    title = "Prior and posterior" if before else "Posterior"
-    if is_panel:
-        ax.locator_params(axis="x", nbins=4)
-        letter(ax, short(label, 30), "", "")
-    else:
-        letter(ax, title, short(label), "Density")
-        legend(ax, columns=4)
 
 
 def _replicates(fit: BayesFit, count: int, random: np.random.Generator) -> Callable[[int], Floats]:

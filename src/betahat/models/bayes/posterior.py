@@ -18,7 +18,7 @@ from betahat.models.bayes.given_sigma import GivenSigma, given_sigma
 from betahat.models.bayes.kernel import Kernel
 from betahat.models.bayes.marginals import Marginals, NormalMixtures, OfSigma
 from betahat.models.bayes.quadrature import DEPTH, FARTHEST, SigmaGrid, sigma_grid
-from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.arrays import Floats
 
 MOST_DRAWS, FEWEST_DRAWS = 100_000, 1_000  # behind a figure that is simulated
 DRAWN_CELLS = 20_000_000  # which, over the numbers that a draw takes, gives their count between those
@@ -37,11 +37,20 @@ class Coordinates(NamedTuple):
     sigma: Floats
 
 
+class Simulation(NamedTuple):
+    seed: int | None = 0  # fixed, so that a fit always gives one answer
+    draws: int | None = None  # None for as many as the cost allows
+
+
+USUAL = Simulation()
+
+
 class Distribution(ABC):
     """Of the coefficients and σ."""
 
-    given: GivenSigma
-    level_variance: float  # of the average absorbed effect given b, over σ²
+    @property
+    @abstractmethod
+    def given(self) -> GivenSigma: ...
 
     @abstractmethod
     def coordinates(self, count: int, random: np.random.Generator) -> Coordinates: ...
@@ -113,43 +122,41 @@ class Distribution(ABC):
 
     @cached_property
     def usual(self) -> Coordinates:
-        """The draws behind its simulated figures. Their seed is fixed, so a fit always gives one answer."""
-        return self.coordinates(self.simulated or self.usual_count(), np.random.default_rng(0))
+        """The draws behind its simulated figures."""
+        return self.coordinates(self.simulated or self.usual_count(), np.random.default_rng(USUAL.seed))
 
-    def draws(self, cost: int = 1) -> Draws:
-        """The usual ones, or fewer for a function that takes so many numbers for each."""
-        count = self.usual_count(cost)
-        drawn = Coordinates(self.usual.z[:, :count], self.usual.sigma[:count])
-        if not self.level_variance:
+    def draws(self, cost: int = 1, simulation: Simulation = USUAL) -> Draws:
+        """Fewer than usual, for a function that takes so many numbers for each."""
+        count = simulation.draws or self.usual_count(cost)
+        if simulation != USUAL:
+            random = np.random.default_rng(simulation.seed)
+            return self.as_draws(self.coordinates(count, random), random)
+        return self.as_draws(Coordinates(self.usual.z[:, :count], self.usual.sigma[:count]), np.random.default_rng(1))
+
+    def as_draws(self, drawn: Coordinates, random: np.random.Generator) -> Draws:
+        if not (variance := self.given.kernel.level_variance):
             return Draws(self.parameters(drawn))
-        errors = np.random.default_rng(1).standard_normal(len(drawn.sigma))
-        return Draws(self.parameters(drawn), errors * drawn.sigma * math.sqrt(self.level_variance))
+        return Draws(self.parameters(drawn), random.normal(0, drawn.sigma * math.sqrt(variance)))
 
     def with_sigma(self, z: Floats, random: np.random.Generator) -> Coordinates:
         """Given b, σ² is (A(b) + df s²)/χ². So although z comes from a node, σ is not confined to the nodes."""
         given, kernel = self.given, self.given.kernel
         squares = given.scaled_squares(z) + kernel.sigma.df * (kernel.sigma.s / given.unit) ** 2
         with np.errstate(divide="ignore", over="ignore"):
-            return Coordinates(z, given.unit * np.sqrt(squares / random.chisquare(count_of(kernel), z.shape[1])))
-
-
-def count_of(kernel: Kernel) -> float:
-    """σ's degrees of freedom given b."""
-    return kernel.power + kernel.sigma.df
-
-
-def chosen_nodes(weights: Floats, count: int, random: np.random.Generator) -> Integers:
-    return np.repeat(np.arange(len(weights)), random.multinomial(count, weights))
+            return Coordinates(z, given.unit * np.sqrt(squares / random.chisquare(kernel.count, z.shape[1])))
 
 
 @dataclass(frozen=True, eq=False)
 class Exact(Distribution):
-    given: GivenSigma
+    _given: GivenSigma
     grid: SigmaGrid
     lowest: float  # t below which there is no mass, whatever the coefficients are confined to
-    level_variance: float = 0.0
 
     simulated = 0
+
+    @property
+    def given(self) -> GivenSigma:
+        return self._given
 
     @property
     def log_integral(self) -> float:
@@ -209,7 +216,8 @@ class Exact(Distribution):
         return NormalMixtures(centre, weights, means @ contrasts.T, spreads)
 
     def coordinates(self, count: int, random: np.random.Generator) -> Coordinates:
-        (means, sds), nodes = self._at_nodes, random.permutation(chosen_nodes(self.grid.weights, count, random))
+        (means, sds), weights = self._at_nodes, self.grid.weights
+        nodes = random.permutation(np.repeat(np.arange(len(weights)), random.multinomial(count, weights)))
         z = random.standard_normal((means.shape[1], count))
         for row, mean, sd in zip(z, means.T, sds.T, strict=True):
             row *= sd.take(nodes)
@@ -225,9 +233,9 @@ def _left_tail(count: float) -> float:
     return max(1.0, math.log(4 * DEPTH / count) / 2)
 
 
-def exact(kernel: Kernel, level_variance: float = 0.0) -> Exact:
+def exact(kernel: Kernel) -> Exact:
     """No mode lies below σ² = (rest + df s²)/count, and the search starts from there."""
-    count, squares = count_of(kernel), sum(own.rest for own in kernel.scaled) + kernel.sigma.squares
+    count, squares = kernel.count, sum(own.rest for own in kernel.scaled) + kernel.sigma.squares
     unit = least = math.sqrt(squares / count)
     for _ in range(_MOST_MOVES):
         lowest = math.log(least / unit) - _left_tail(count)
@@ -240,7 +248,7 @@ def exact(kernel: Kernel, level_variance: float = 0.0) -> Exact:
             break
         grid = sigma_grid(given.log_density, lowest, FARTHEST, count, kernel.df)
         if abs(grid.mode) < _FAR_FROM_UNIT:
-            return Exact(given, grid, lowest, level_variance)
+            return Exact(given, grid, lowest)
         unit *= math.exp(grid.mode)
     raise DataError(
         "The prior and the data are too many powers of ten apart to compute with. Check that the prior is in the units "

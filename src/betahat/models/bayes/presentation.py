@@ -10,7 +10,7 @@ import numpy as np
 
 from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading
-from betahat.errors import DataError, counted
+from betahat.errors import DataError
 from betahat.estimation.presentation import EquationForm, Gallery, Lines, Presentation, TableStatistic, measure_row
 from betahat.inference.posterior import POSTERIOR_HEADER, PosteriorEstimate, PosteriorFigures
 from betahat.models.bayes.conflict import determined
@@ -113,20 +113,14 @@ class BayesPresentation(Presentation):
         return [Heading("Prior, least squares and posterior"), Grid(header, rows), *([Fields(lines)] if lines else [])]
 
     def caveats(self) -> list[str]:
-        fit, df, notes = self.fit, self.fit.beliefs.posterior.df, []
-        if df <= 2:
-            missing = "standard deviation" if df > 1 else "mean or standard deviation, and its median is shown"
-            notes.append(
-                f"With only {numbers.degrees(df)} df, a parameter whose tails follow sigma's has no {missing}. More "
-                "rows or firmer priors would give them."
-            )
-        if unknown := int((~determined(fit.least_squares)).sum()):
-            cause = "nothing is left of its column" if unknown == 1 else "their columns are collinear"
-            notes.append(
-                f"Least squares cannot estimate {counted(unknown, 'coefficient')}, as {cause} in this sample. What "
-                "the data leave open, the prior decides."
-            )
-        return notes
+        if (df := self.fit.beliefs.posterior.df) > 2:
+            return []
+        missing = "standard deviation" if df > 1 else "mean or standard deviation, and its median is shown"
+        verb = "may have" if self.fit.beliefs.region else "has"
+        return [
+            f"With only {numbers.degrees(df)} df, a parameter whose tails follow sigma's {verb} no {missing}. More "
+            "rows or firmer priors would give them."
+        ]
 
     def to_dict(self) -> dict[str, object]:
         fit, sigma, (value, error) = self.fit, self._sigma, self._evidence()

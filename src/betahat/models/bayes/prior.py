@@ -15,7 +15,7 @@ from betahat.errors import HypothesisError, SpecError, listing, suggest
 from betahat.inference.names import Names
 from betahat.language.arithmetic import constant
 from betahat.language.functions import bind
-from betahat.language.nodes import Call, Dot, Name, Node, Number, Prefix, is_call, is_chain
+from betahat.language.nodes import Call, Dot, Name, Node, Number, Prefix, is_call, is_chain, walk
 from betahat.language.parser import Equation
 from betahat.language.terms import Term
 from betahat.numerics.arrays import Floats, Mask
@@ -28,12 +28,12 @@ _MOST_DF = 1e12  # which fixes σ to six digits
 _AS_NORMAL = "Write normal(mean, sd), with the standard deviation and not the variance."
 _ELSEWHERE = {
     **dict.fromkeys(("n", "norm", "dnorm", "gaussian"), _AS_NORMAL),
-    "gamma": "For a gamma prior of shape a and rate b on 1/sigma^2, write sigma ~ inv_chi(sqrt(b/a), 2*a).",
+    "gamma": "For a gamma prior of shape a and rate b on h = 1/sigma^2, write sigma ~ inv_chi(sqrt(b/a), 2*a).",
     **dict.fromkeys(
         ("inv_gamma", "invgamma", "igamma", "ig"),
         "For an inverse gamma of shape a and scale b on sigma^2, write sigma ~ inv_chi(sqrt(b/a), 2*a).",
     ),
-    "uniform": 'Leave the prior flat, and then bound it, as in restrict("0 < x < 1").',
+    "uniform": 'Leave the prior flat, and then bound it, as in fit.restrict("0 < x < 1").',
 }
 _CHOICES = "A coefficient is normal(mean, sd) or flat, and sigma is inv_chi(s, df)."
 
@@ -85,10 +85,12 @@ class Prior:
 def read_prior(statements: Sequence[Equation], names: Names, absorbed: Sequence[Term], *, is_conjugate: bool) -> Prior:
     """`names` end with sigma. Where one statement names a part of what another does, the narrower holds."""
     count, sigma = len(names.labels) - 1, InverseChi()
+    for statement in statements:  # first, since a prior from a textbook may be on h or sigma^2 as well
+        _check_distribution(statement.right)
     named = [(_places(statement.left, names, absorbed), statement) for statement in statements]
     _check_overlaps(named, names)
     means, sds = np.zeros(count), np.full(count, np.inf)
-    for places, statement in sorted(named, key=lambda pair: -len(pair[0])):
+    for places, statement in sorted(named, key=lambda pair: (len(pair[0]), _breadth(pair[1].left)), reverse=True):
         if places == {count}:
             sigma = _of_sigma(statement)
         elif count in places:
@@ -105,11 +107,18 @@ def read_prior(statements: Sequence[Equation], names: Names, absorbed: Sequence[
     return Prior(means, sds, sigma, is_conjugate, text)
 
 
+def _breadth(left: Node) -> int:
+    """Which is the wider, of two that cover the same coefficients: in y ~ x, slopes is wider than x."""
+    return 2 if isinstance(left, Dot) else int(left.text.lower() == "slopes")
+
+
 def _places(left: Node, names: Names, absorbed: Sequence[Term]) -> frozenset[int]:
     if isinstance(left, Dot):
         return frozenset(range(len(names.labels) - 1))
     if is_call(left, "c") and left.operands and not left.keywords:
         return frozenset().union(*(_places(own, names, absorbed) for own in left.operands))
+    if left != Name(SIGMA) and Name(SIGMA) in walk(left) and not names.vocabulary.knows(SIGMA):
+        raise SpecError("The prior goes on sigma itself, as in sigma ~ inv_chi(s, df).", left.span)
     if isinstance(left, Number | Prefix) or ((is_chain(left, "+") or is_chain(left, "*")) and not names.lookup(left)):
         raise SpecError(
             f"A prior is on coefficients, and {left} is not one. For several, write c(x, w) ~ normal(0, 1). For a sum "
@@ -132,7 +141,8 @@ def _check_overlaps(named: Sequence[tuple[frozenset[int], Equation]], names: Nam
             holding.setdefault(j, []).append(i)
     for sharing, j in {tuple(own): j for j, own in reversed(holding.items())}.items():
         for (first, earlier), (second, later) in combinations([named[i] for i in sharing], 2):
-            if not (first < second or second < first):
+            is_wider = first == second and _breadth(earlier.left) != _breadth(later.left)
+            if not (first < second or second < first or is_wider):
                 sources = "" if earlier.left == later.left else f", through {earlier.left} and {later.left}"
                 raise SpecError(f"{names.labels[j]} has two priors{sources}. Keep one.", later.span)
 
@@ -141,16 +151,20 @@ def _is_flat(right: Node) -> bool:
     return right.text.lower() in ("flat", "flat()")
 
 
-def _arguments(statement: Equation, family: str, cure: str) -> tuple[float, float]:
-    right = statement.right
-    word = (right.function if isinstance(right, Call) else right.text).lower()
-    if word not in _ARGUMENTS:
-        if not isinstance(right, Call | Name):
-            raise SpecError(f"{right} is not one distribution. {_CHOICES}", right.span)
+def _distribution(right: Node) -> str:
+    return right.function if isinstance(right, Call) else right.text
+
+
+def _check_distribution(right: Node) -> None:
+    if not isinstance(right, Call | Name):
+        raise SpecError(f"{right} is not one distribution. {_CHOICES}", right.span)
+    if (word := _distribution(right).lower()) not in _ARGUMENTS and not _is_flat(right):
         advice = _ELSEWHERE.get(word) or f"{suggest(word, [*_ARGUMENTS, 'flat'])} {_CHOICES}".strip()
-        raise SpecError(
-            f"There is no prior {right.function if isinstance(right, Call) else right}. {advice}", right.span
-        )
+        raise SpecError(f"There is no prior {_distribution(right)}. {advice}", right.span)
+
+
+def _arguments(statement: Equation, family: str, cure: str) -> tuple[float, float]:
+    right, word = statement.right, _distribution(statement.right).lower()
     if word != family:
         raise SpecError(cure, right.span)
     if not isinstance(right, Call):
@@ -165,7 +179,10 @@ def _number(name: str, node: Node) -> float:
     value = constant(node)
     if name != "mean" and value <= 0:
         noun, cure = {
-            "sd": ("standard deviation", 'To fix a coefficient, use restrict("x = 1"); for no prior, leave it out.'),
+            "sd": (
+                "standard deviation",
+                'To fix a coefficient, use fit.restrict("x = 1"); for no prior, leave it out.',
+            ),
             "s": ("s", "It is a guess at sigma itself."),
             "df": ("df", "It is how many rows the guess is worth. For none, leave sigma's prior out."),
         }[name]

@@ -18,6 +18,7 @@ from betahat.numerics.triangular import thin_qr
 
 DEPTH = 40.0  # nodes whose log-density is so far below the highest are left out: e⁻⁴⁰ is 4e-18
 FARTHEST = 100.0  # in t. A heavy tail is geometric long before, and its remainder is summed as such
+FEWEST_DF = DEPTH / FARTHEST  # with fewer, a part of σ's distribution that matters lies beyond that
 
 _STEP_IN_SDS, _LONGEST_STEP = 0.4, 0.08  # the second is for a skewed density, on few degrees of freedom
 _REFINEMENT, _COARSE_NODES = 8, 200
