@@ -120,6 +120,8 @@ def _without_dependent(factor: Floats, noise: Floats) -> Integers:
         residual, column = abs(factor[j, j]), kept[j]
         suspect = residual < _SUSPECT_SHARE * lengths[column] + _SUSPECT_NOISE * noise[column]
         if suspect and residual <= noise[column] + noise[kept[:j]] @ np.abs(solve(factor[:j, :j], factor[:j, j])):
+            if (norms(factor[j:, j:]) <= noise[kept[j:]]).all():  # as when the rows have run out
+                return np.array(kept[:j], dtype=np.intp)
             identity = np.eye(len(factor), order="F")
             shortened = qr_delete(identity, factor, j, which="col", overwrite_qr=True, check_finite=False)[1]
             factor = np.asarray(shortened[:-1], dtype=np.float64)

@@ -8,7 +8,7 @@ from typing import NoReturn, Self
 import numpy as np
 import pandas as pd
 
-from betahat.design.rows import MOST_BLOCK_CELLS
+from betahat.design.rows import BLOCK_CELLS
 from betahat.errors import DataError
 from betahat.inference.coefficients import Coefficients, Spread
 from betahat.inference.distributions import Numbers, check_level
@@ -18,6 +18,8 @@ from betahat.models.bayes.estimates import curve_estimate
 from betahat.models.bayes.marginals import Marginals
 from betahat.models.bayes.posterior import Distribution
 from betahat.numerics.arrays import Floats
+
+_FEWEST_AT_ONCE = 32  # functions, since each batch reads all the draws
 
 
 def refuse(asked: str) -> NoReturn:
@@ -81,7 +83,7 @@ class PosteriorCoefficients(Coefficients):
 
     def _each(self, read: Callable[[Marginals], Floats], centre: Floats, contrasts: Floats, noise: Numbers) -> Floats:
         """A few functions at a time, since each takes a number for every node or draw."""
-        noises, size = np.broadcast_to(noise, centre.shape), max(1, MOST_BLOCK_CELLS // 8 // self.posterior.cells)
+        noises, size = np.broadcast_to(noise, centre.shape), max(_FEWEST_AT_ONCE, BLOCK_CELLS // self.posterior.cells)
         parts = [slice(start, start + size) for start in range(0, max(len(centre), 1), size)]
         return np.hstack([read(self.posterior.marginals(centre[own], contrasts[own], noises[own])) for own in parts])
 

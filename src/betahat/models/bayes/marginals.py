@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -122,8 +123,17 @@ class NormalMixtures(Marginals):
 class Sampled(Marginals):
     values: Floats  # a row for each function, and a column for each draw
 
+    @cached_property
+    def _sorted(self) -> Floats:
+        """Sorting once is quicker than selecting for each quantile."""
+        return np.sort(self.values, axis=1)
+
+    @np.errstate(invalid="ignore")
     def quantiles(self, shares: Sequence[float]) -> Floats:
-        return np.asarray(np.quantile(self.values, shares, axis=1))
+        """Between the order statistics, as NumPy's are."""
+        fractions, places = np.modf(np.array(shares) * (self.values.shape[1] - 1))
+        low, high = (self._sorted.take(places.astype(np.intp) + step, axis=1, mode="clip") for step in (0, 1))
+        return np.asarray(np.where(low == high, low, low + fractions * (high - low)).T)
 
     def above_zero(self) -> Floats:
         return np.asarray(np.mean(self.values > 0, axis=1))
@@ -141,7 +151,8 @@ class Sampled(Marginals):
         shares = _OUTERMOST + (1 - 2 * _OUTERMOST) * (even + 2 * special.betainc(2, 2, even)) / 3
         points = self.quantiles(shares.tolist())[:, 0]  # the edges, and between them the middles
         heights = np.diff(shares[::2]) / np.maximum(np.diff(points[::2]), np.finfo(float).tiny)
-        return np.where((x < points[0]) | (x > points[-1]), 0.0, np.exp(np.interp(x, points[1::2], np.log(heights))))
+        is_outside = (x < self.values.min()) | (x > self.values.max())
+        return np.where(is_outside, 0.0, np.exp(np.interp(x, points[1::2], np.log(heights))))
 
 
 @dataclass(frozen=True, eq=False)

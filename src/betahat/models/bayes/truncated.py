@@ -4,6 +4,7 @@ Tilting draws from the box that they make at each σ, however rare it is. Any le
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -16,12 +17,12 @@ from betahat.inference.posterior import Chance
 from betahat.models.bayes.confinement import Confinement, confinement
 from betahat.models.bayes.given_sigma import GivenSigma
 from betahat.models.bayes.marginals import Marginals, Sampled
-from betahat.models.bayes.posterior import FEWEST_DRAWS, USUAL, Coordinates, Distribution, Exact, Simulation
+from betahat.models.bayes.posterior import FEWEST_DRAWS, MOST_DRAWS, USUAL, Coordinates, Distribution, Exact, Simulation
 from betahat.models.bayes.quadrature import DEPTH, FARTHEST, SigmaGrid, sigma_grid
 from betahat.models.bayes.region import Region, holds, region_text
 from betahat.numerics import tilting
 from betahat.numerics.arrays import Floats, Mask
-from betahat.numerics.triangular import norms, thin_qr, triangle
+from betahat.numerics.triangular import norms, thin_qr, triangle_by_blocks
 
 _SPANNED = 1e-10  # of a function's length; what other rows leave of it is then rounding
 _SCOUT_STEP = 0.25  # in t, of the first look for where the box has its mass
@@ -102,20 +103,27 @@ class Truncated(Distribution):
         box, orthonormal = self._box(self._grid.nodes)
         return box, orthonormal, *tilting.saddle(box)
 
-    def _propose(self, count: int, random: np.random.Generator) -> _Proposed:
-        (box, orthonormal, tilts, bounds), (means, sds) = self._tilted, self.given.moments(self._grid.nodes)
-        z, log_weights, start = random.standard_normal((means.shape[1], count)), np.empty(count), 0
+    def _in_boxes(self, count: int, random: np.random.Generator) -> Iterator[tuple[int, Floats, Floats]]:
+        """For each node that is drawn: its place, its proposals x, and their weights over their bound."""
+        box, _, tilts, bounds = self._tilted
         for j, size in enumerate(random.multinomial(count, self._grid.weights).tolist()):
             if size:
-                part, start = slice(start, start + size), start + size
-                x, own = tilting.proposals(box.only(j), tilts[j], size, random)
-                errors = z[:, part] + orthonormal[j] @ (x - orthonormal[j].T @ z[:, part])
-                z[:, part], log_weights[part] = means[j, :, None] + sds[j, :, None] * errors, own - bounds[j]
-        if not log_weights.max() < _LOOSE_BOUND:
-            raise self._too_rare()
-        drawn, weights = self.with_sigma(z, random), np.exp(log_weights)
-        if others := self._confinement.left_over:
-            weights *= holds(others, self.as_draws(drawn, random))[0]
+                x, log_weights = tilting.proposals(box.only(j), tilts[j], size, random)
+                if not log_weights.max() - bounds[j] < _LOOSE_BOUND:
+                    raise self._too_rare()
+                yield j, x, np.exp(log_weights - bounds[j])
+
+    def _propose(self, count: int, random: np.random.Generator) -> _Proposed:
+        """The box fixes Q'ε. The rest of ε is independent of that."""
+        orthonormal, (means, sds), parts = self._tilted[1], self.given.moments(self._grid.nodes), []
+        for j, x, own in self._in_boxes(count, random):
+            errors = random.standard_normal((means.shape[1], len(own)))
+            errors += orthonormal[j] @ (x - orthonormal[j].T @ errors)
+            parts.append((means[j, :, None] + sds[j, :, None] * errors, own))
+        z, weights = map(np.hstack, zip(*parts, strict=True))
+        drawn = self.with_sigma(z, random)
+        if left_over := self._confinement.left_over:
+            weights *= holds(left_over, self.as_draws(drawn, random))[0]
         return _Proposed(drawn, weights)
 
     def _too_rare(self) -> HypothesisError:
@@ -130,10 +138,16 @@ class Truncated(Distribution):
     @cached_property
     def _acceptance(self) -> Chance:
         """The mean weight. With one row and nothing left over, every weight is its bound."""
-        if len(self._confinement.rows) <= 1 and not self._confinement.left_over:
+        rows, _, _, left_over = self._confinement
+        if len(rows) <= 1 and not left_over:
             return Chance(0.0)
-        count = self.simulation.draws or self.usual_count(sum(own.cost for own in self._confinement.left_over))
-        weights = self._propose(count, np.random.default_rng(self.simulation.seed)).weights
+        random = np.random.default_rng(self.simulation.seed)
+        if left_over:
+            count = self.simulation.draws or self.usual_count(sum(own.cost for own in left_over))
+            weights = self._propose(count, random).weights
+        else:
+            count = self.simulation.draws or MOST_DRAWS
+            weights = np.concatenate([own for _, _, own in self._in_boxes(count, random)])
         if not (mean := float(weights.mean())):
             return Chance(-math.inf, 0.0, count)
         return Chance(math.log(mean), float(weights.std()) / mean / math.sqrt(count), count)
@@ -163,7 +177,7 @@ class Truncated(Distribution):
             drawn, weights = self._propose(size, random)
             accepted: Mask = random.random(size) < weights
             kept = random.permutation(np.flatnonzero(accepted))[:wanted]  # they came node by node
-            parts.append(Coordinates(drawn.z[:, kept], drawn.sigma[kept]))
+            parts.append(Coordinates(drawn.z.take(kept, axis=1), drawn.sigma[kept]))
             wanted -= len(kept)
         return Coordinates(np.hstack([own.z for own in parts]), np.concatenate([own.sigma for own in parts]))
 
@@ -185,7 +199,10 @@ class Truncated(Distribution):
 
     @cached_property
     def root(self) -> Floats:
-        return triangle(self._deviations.T).T / math.sqrt(self.simulated - 1)
+        if not (width := len(deviations := self._deviations)):
+            return np.zeros((0, 0))
+        factor = triangle_by_blocks(self.simulated, width, lambda draws: np.array(deviations[:, draws].T, order="F"))
+        return factor.T / math.sqrt(self.simulated - 1)
 
     def sigma_moment(self, order: int) -> float:
         return float(np.mean(self.usual.sigma**order)) if self.df > order else math.nan
