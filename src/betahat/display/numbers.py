@@ -36,6 +36,12 @@ def digits_between(low: float, high: float, fewest: int) -> int:
     return min(_MOST_DIGITS, max(fewest, shared + 2))
 
 
+def with_interval(centre: float, low: float, high: float) -> tuple[str, str, str]:
+    """All three with enough digits for the interval's width to show."""
+    digits = digits_between(low, high, 3)
+    return number(centre, max(5, digits)), number(low, digits), number(high, digits)
+
+
 def decimals(value: float, places: int) -> str:
     """To this many places, or to more where they would leave fewer than two significant digits."""
     if not math.isfinite(value) or abs(value) >= 10.0**_LARGEST_POWER_IN_TABLE:

@@ -32,10 +32,8 @@ class Figures(NamedTuple):
     upper: float
 
     def cells(self) -> list[str]:
-        digits = numbers.digits_between(self.lower, self.upper, 3)
-        middle = [numbers.number(self.std_error), numbers.statistic(self.t), numbers.pvalue(self.pvalue)]
-        ends = [numbers.number(self.lower, digits), numbers.number(self.upper, digits)]
-        return [numbers.number(self.estimate, max(5, digits)), *middle, *ends]
+        centre, *ends = numbers.with_interval(self.estimate, self.lower, self.upper)
+        return [centre, numbers.number(self.std_error), numbers.statistic(self.t), numbers.pvalue(self.pvalue), *ends]
 
 
 def figures_header(df: float) -> Sequence[str]:

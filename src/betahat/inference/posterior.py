@@ -30,9 +30,7 @@ class PosteriorFigures(NamedTuple):
     probability: float
 
     def cells(self) -> list[str]:
-        digits = numbers.digits_between(self.lower, self.upper, 3)
-        ends = [numbers.number(self.lower, digits), numbers.number(self.upper, digits)]
-        centre = numbers.number(self.estimate, max(5, digits))
+        centre, *ends = numbers.with_interval(self.estimate, self.lower, self.upper)
         return [centre, numbers.number(self.std_error), *ends, probability_text(self.probability)]
 
 

@@ -27,6 +27,7 @@ from betahat.postestimation.variables import Setting, atoms, one_mean, refuse_wh
 
 _FLAT = 1e-12  # in d ln(y g′)/d ln y, which is 0 but for rounding where the left side is a log
 _MOST_STEPS, _SOLVED = 200, 1e-12  # of Newton's method on the left side; the second is a step relative to y
+_STEPS_TO_DRAW = 20  # from the solution at the estimates. A draw that has none would take them all
 _LONGEST_STEP = 2  # in ln y
 
 # From the points, the derivatives of their columns, and the block if they are rows of the sample.
@@ -168,7 +169,8 @@ class _Elasticity:
         levels += np.reshape(shifts.level, (-1, 1))
         if left == y:
             return np.asarray(self._x(block) * slopes / levels)
-        solved = _solve_for(left, self.context, setting, y, levels if block else levels.ravel(), block)
+        start = {**setting, y: _solve_for(left, self.context, setting, y, level.value, block)}
+        solved = _solve_for(left, self.context, start, y, levels if block else levels.ravel(), block, _STEPS_TO_DRAW)
         in_y, in_x = (jet_at(left, self.context, {**setting, y: solved}, own, block) for own in (y, self.moving))
         slopes -= np.reshape(in_x.first, levels.shape)
         return np.asarray(self._x(block) * slopes / np.reshape(solved * in_y.first, levels.shape))
@@ -189,12 +191,20 @@ def _combined(
     return Linearized(value, slope.parameters, partials, x * (slope.constant - left_slope) / denominator)
 
 
-def _solve_for(left: Node, context: Context, setting: Setting, y: Node, target: Floats, block: Block | None) -> Floats:
+def _solve_for(
+    left: Node,
+    context: Context,
+    setting: Setting,
+    y: Node,
+    target: Floats,
+    block: Block | None,
+    steps: int = _MOST_STEPS,
+) -> Floats:
     """The y at which the left side equals `target`, by Newton's method; NaN where there is none."""
     value = jet_at(y, context, setting, None, block).value
     if not (is_usable := np.isfinite(jet_at(left, context, setting, None, block).value)).all():
         value = np.where(is_usable, value, 1.0)  # as where the outcome is not seen
-    for _ in range(_MOST_STEPS):
+    for _ in range(steps):
         level, first, second = jet_at(left, context, {**setting, y: value}, y, block)
         step = (target - level) / first
         # Where the left side curves, it may be undefined across zero, so the step is taken in proportion.

@@ -228,3 +228,12 @@ def test_a_simulated_probability_follows_seed_and_draws(text):
     usual, reseeded, fewer = (bayes().test(text, **own) for own in ({}, {"seed": 1}, {"draws": 1000}))
     assert 0 < abs(usual.probability - reseeded.probability) < 6 * usual.simulation_error
     close(fewer.simulation_error, 10 * usual.simulation_error, 0.3)
+
+
+def test_extreme_numbers_are_weighed_or_refused():
+    fit = bayes()
+    close([fit.test(f"{size} x > 0").probability for size in (1e-308, 1e200)], fit.test("x > 0").probability)
+    assert fit.test("x < 1e100").probability == pytest.approx(1) and fit.estimate("1e308").estimate == 1e308
+    for text in ("x > 1e100", "1e-300 x > 1e300"):
+        with pytest.raises(bh.HypothesisError, match="too far"):
+            fit.test(text)

@@ -43,7 +43,7 @@ def test_beside_least_squares_only_that_has_stars(fit):
 
 def test_json_has_no_tests_of_significance(fit):
     found = json.loads(json.dumps(fit.to_dict(), allow_nan=False))
-    assert not {"pvalues", "tstats"} & set(found)
+    assert not re.search("pvalue|tstats", str(found)) and not found["conflict"]["found"]
     assert found["log_marginal_likelihood"] == fit.log_marginal_likelihood
     assert [found["tests"][0]["probability"], found["tests"][1]["bayes_factor"]] == [
         fit.tests[0].probability,

@@ -78,7 +78,7 @@ class Beliefs:
             return self
         check_size(self.region + region, region[-1].span)
         confined = replace(self, region=self.region + region)
-        vars(confined)["whole"] = self.whole
+        vars(confined)["whole"] = self.whole  # which inequalities leave as it is, and is costly for a wide model
         return confined
 
     def is_flat_in(self, gradients: Floats) -> bool:

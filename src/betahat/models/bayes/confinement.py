@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from betahat.models.bayes.given_sigma import GivenSigma
-from betahat.models.bayes.region import Inequality, Region
+from betahat.models.bayes.region import Inequality, Region, too_far
 from betahat.numerics.arrays import Floats
 from betahat.numerics.tilting import Box, untilted_value
 from betahat.numerics.triangular import triangle
 
 _PARALLEL = 1e-10  # the distance between two rows of length 1 that differ by rounding alone
 _DEPENDENT = 1e-6  # what earlier rows leave of such a row; with less, it is left over
+_FARTHEST = 1e40  # standard deviations to a bound. No σ within the quadrature's reach stretches to one beyond
 _ON_BOUNDARY = 1e-12  # of its terms, for the value of a row that the equalities fix
 
 
@@ -88,6 +89,9 @@ def _sides(inequalities: list[Inequality], given: GivenSigma, sds: Floats) -> li
         contrast, at_centre = given.contrasts(inequality.row[None])[0], inequality.row @ np.append(given.centre, 1)
         length = float(np.linalg.norm(contrast * sds))
         row, least = contrast / length, float(-at_centre / length)
+        if least > _FARTHEST:
+            raise too_far(inequality.text, inequality.span)
+        least = max(least, -_FARTHEST)
         for side in (*sides, new := _Side(row)):
             if np.linalg.norm((row - side.row) * sds) < _PARALLEL:
                 side.lower = max(side.lower, least)

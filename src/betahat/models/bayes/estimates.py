@@ -28,7 +28,7 @@ def posterior_estimate(form: Form, posterior: Distribution) -> PosteriorEstimate
     if form.curve or form.gradient[0, len(posterior.means) :].any():
         return _from_draws(form, posterior)
     gradient = form.gradient.copy()
-    scale = float(scale_rows(gradient, gradient)[0])  # so that its square cannot overflow
+    scale = float(scale_rows(gradient, gradient)[0]) if gradient.any() else 1.0  # so that its square cannot overflow
     contrasts = posterior.given.contrasts(gradient)
     order, sd = float(posterior.tails(contrasts)[0]), scale * float(posterior.sds(contrasts)[0])
     marginal = posterior.marginals(form.estimate / scale, contrasts).times(scale)

@@ -106,10 +106,10 @@ class BayesPresentation(Presentation):
             rows.append([name, *before, *_pair(*figures[2:4]), *_pair(*figures[4:])])
         header = ["", "prior", "sd", "least squares", "se", "posterior", "sd"]
         lines = [("Note", "The prior and least squares are shown without the restrictions.")] if fit.restriction else []
-        for key in ("conflict", "breusch_godfrey"):
-            if key in fit.diagnostics and (finding := fit.diagnostics[key]).rejects:
-                opening = "" if key == "conflict" else "The residuals are serially correlated. "
-                lines.append(("Caution", f"{opening or finding.verdict + ' '}{finding.advice}"))
+        if (conflict := fit.diagnostics["conflict"]).rejects:
+            lines.append(("Caution", f"{conflict.verdict} {conflict.advice}"))
+        if (serial := fit.diagnostics.get("breusch_godfrey")) and serial.rejects:
+            lines.append(("Caution", f"The residuals are serially correlated. {serial.advice}"))
         return [Heading("Prior, least squares and posterior"), Grid(header, rows), *([Fields(lines)] if lines else [])]
 
     def caveats(self) -> list[str]:
@@ -124,6 +124,7 @@ class BayesPresentation(Presentation):
 
     def to_dict(self) -> dict[str, object]:
         fit, sigma, (value, error) = self.fit, self._sigma, self._evidence()
+        conflict = fit.diagnostics["conflict"]
         sides = {name: list(map(numbers.json_number, figures)) for name, figures in self._side_by_side()}
         return {
             **fit.plan.particulars(),
@@ -137,7 +138,7 @@ class BayesPresentation(Presentation):
             "log_marginal_likelihood": numbers.json_number(value),
             "log_marginal_likelihood_error": error,
             "draws": fit.beliefs.posterior.simulated,
-            "diagnostics": {"conflict": fit.diagnostics["conflict"].to_dict()},
+            "conflict": {"found": conflict.rejects, "verdict": conflict.verdict, **conflict.figures},
         }
 
     def table_statistics(self) -> Mapping[str, TableStatistic]:

@@ -9,10 +9,13 @@ from betahat import limits
 from betahat.display.numbers import exact
 from betahat.errors import HypothesisError, Span, listing
 from betahat.inference.compiler import check_label, linear_text, sides_of
+from betahat.inference.elimination import scale_rows
 from betahat.inference.forms import Scope
 from betahat.inference.linear import Draws, Form
 from betahat.language.parser import Claim
 from betahat.numerics.arrays import Floats, Mask
+
+_FARTHEST = 1e150  # of a bound on a function whose largest weight is about 1
 
 
 class Inequality(NamedTuple):
@@ -50,6 +53,10 @@ def region_of(claims: Sequence[Claim], scope: Scope) -> Region:
     return tuple(region)
 
 
+def too_far(text: str, span: Span) -> HypothesisError:
+    return HypothesisError(f"{text} is too far from the estimates to compute. Check its numbers.", span)
+
+
 def check_size(region: Sequence[Inequality], span: Span) -> None:
     if len(region) > limits.INEQUALITIES:
         raise HypothesisError(f"This passes the limit of {limits.INEQUALITIES} inequalities. Take fewer.", span)
@@ -66,6 +73,10 @@ def _inequalities(left: Form, relation: str, right: Form, scope: Scope, span: Sp
         if not row[:-1].any():
             raise HypothesisError(f"{span.text} says nothing of the parameters. Restate it.", span)
         text, signed = f"{linear_text(row[:-1], labels)} {relation} {exact(-row[-1])}", sign * row
+        with np.errstate(over="ignore"):
+            scale_rows(signed[None], signed[None, :-1])  # so that its square cannot overflow
+        if not abs(signed[-1]) < _FARTHEST:
+            raise too_far(text, span)
         margin = Form(text, np.zeros(1), signed[None, :-1], signed[-1:])
         yield Inequality(text, margin, zero, span, None if row[-2] else np.delete(signed, -2))
 
