@@ -20,10 +20,10 @@ def same(fit, other, rtol=1e-9):
 def test_a_flat_prior_gives_least_squares_intervals(df):
     d = sample(df + 3)
     fit, ols = bayes(data=d, prior=None), bh.fit("y ~ x + w", d)
-    close(fit.conf_int(0.99), ols.conf_int(0.99), 1e-10)
+    close(fit.conf_int(0.99), ols.conf_int(0.99), 1e-9)  # an older SciPy's t quantiles have no more digits
     close(fit.test("x > 0.8").probability, 1 - ols.test("H1: x > 0.8").pvalue, 1e-10)
     close(fit.estimate("sigma").conf_int(), np.sqrt(ols.rss / stats.chi2.ppf([0.975, 0.025], df)), 1e-9)
-    close(fit.predict_interval(d[:3])[["lower", "upper"]], ols.predict_interval(d[:3])[["lower", "upper"]], 1e-10)
+    close(fit.predict_interval(d[:3])[["lower", "upper"]], ols.predict_interval(d[:3])[["lower", "upper"]], 1e-9)
     if df > 2:
         close(fit.vcov, ols.vcov * df / (df - 2), 1e-10)
 
