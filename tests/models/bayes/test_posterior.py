@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -112,3 +114,16 @@ def test_a_variance_that_barely_exists_is_summed_to_the_end():
     fit = bayes(data=d, prior="sigma ~ inv_chi(2, 2.01)")
     X = design(d.x, d.w)
     close(fit.vcov, np.linalg.inv(X.T @ X) * 4 * 2.01 / 0.01)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("restriction", [None, "x + w = 1", "x > 0.7, w > -0.2"])
+@pytest.mark.parametrize("prior", ["", "w ~ normal(0, {0})", ". ~ normal(0, {0})"])
+def test_a_seed_gives_the_same_draws_whatever_the_units_and_the_order_of_rows(method, restriction, prior):
+    def draws(d, unit):
+        fit = bayes("y ~ x + w + g", d, [prior.format(unit), f"sigma ~ inv_chi({unit}, 5)"], method)
+        scaled = restriction and re.sub(r"([\d.]+)", rf"\1 * {unit}", restriction)
+        return (fit.restrict(scaled) if scaled else fit).draws(50) / unit
+
+    d = sample()
+    close(draws(d[::-1].assign(y=d.y * 700), 700), draws(d, 1), 0, 1e-6)

@@ -11,6 +11,7 @@ No cross-product is formed, so a vague prior beside a tight one costs no digits.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from scipy.linalg import qr, svd
 from betahat.models.bayes.kernel import Kernel, Squares
 from betahat.numerics.arrays import Floats
 from betahat.numerics.normal import LOG_ROOT_2PI
-from betahat.numerics.triangular import inverse, norms, triangle
+from betahat.numerics.triangular import inverse, norms, thin_qr, triangle
 
 _CANCELLED = 1e-13  # of the terms of a sum, as for what restrictions fix or the data cannot tell apart
 _EVEN = 0.5**0.5  # the sine at which data and prior weigh the same
@@ -53,6 +54,20 @@ class GivenSigma:
         contrasts = gradients @ self.loadings
         contrasts[np.abs(contrasts) < _CANCELLED * (np.abs(gradients) @ np.abs(self.loadings))] = 0
         return np.asarray(contrasts)
+
+    @cached_property
+    def _orientation(self) -> Floats:
+        """The rotation that makes the loadings triangular, free of units, and so undoes what the factoring chose."""
+        lengths = norms(self.loadings.T)
+        rows = self.loadings / np.where(lengths > 0, lengths, 1)[:, None]
+        if len(rows) > self.kernel.dimension:  # restrictions tie some rows together, but almost no mixtures of them
+            rows = np.random.default_rng(0).standard_normal(rows.T.shape) @ rows
+        rotation, factor = thin_qr(rows.T)
+        return rotation * np.copysign(1, factor.diagonal())
+
+    def normals(self, count: int, random: np.random.Generator) -> Floats:
+        """Standard ones, a row for each coordinate. A seed gives the same b whatever the units or order of rows."""
+        return np.asarray(self._orientation @ random.standard_normal((self.kernel.dimension, count)))
 
     def _precisions(self, log_ratios: Floats, first: int = 0) -> tuple[Floats, Floats]:
         rho = np.exp(-2 * log_ratios)[:, None]

@@ -218,7 +218,7 @@ class Exact(Distribution):
     def coordinates(self, count: int, random: np.random.Generator) -> Coordinates:
         (means, sds), weights = self._at_nodes, self.grid.weights
         nodes = random.permutation(np.repeat(np.arange(len(weights)), random.multinomial(count, weights)))
-        z = random.standard_normal((means.shape[1], count))
+        z = self.given.normals(count, random)
         for row, mean, sd in zip(z, means.T, sds.T, strict=True):
             row *= sd.take(nodes)
             row += mean.take(nodes)

@@ -117,7 +117,7 @@ class Truncated(Distribution):
         """The box fixes Q'ε. The rest of ε is independent of that."""
         orthonormal, (means, sds), parts = self._tilted[1], self.given.moments(self._grid.nodes), []
         for j, x, own in self._in_boxes(count, random):
-            errors = random.standard_normal((means.shape[1], len(own)))
+            errors = self.given.normals(len(own), random)
             errors += orthonormal[j] @ (x - orthonormal[j].T @ errors)
             parts.append((means[j, :, None] + sds[j, :, None] * errors, own))
         z, weights = map(np.hstack, zip(*parts, strict=True))
