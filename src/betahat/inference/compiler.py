@@ -227,9 +227,11 @@ def _reduced(rows: list[Constraint], alternative: Alternative, scope: Scope) -> 
 def _check_range(within: Mask | np.bool_, rows: list[Constraint]) -> None:
     if not within.all():
         row = rows[within.argmin()]
-        raise HypothesisError.because(
-            f"{row.stated()} is too far from the estimates to compute.", "Check its numbers.", row.span
-        )
+        raise too_far(row.stated(), row.span)
+
+
+def too_far(stated: str, span: Span) -> HypothesisError:
+    return HypothesisError.because(f"{stated} is too far from the estimates to compute.", "Check its numbers.", span)
 
 
 def _redundancy(found: Dependence, rows: list[Constraint], given: int) -> str:

@@ -17,8 +17,7 @@ from betahat.inference.elimination import scale_rows
 from betahat.inference.linear import Form
 from betahat.inference.safeguard import Safeguard, conventional, reported, safeguard_fields
 from betahat.numerics.arrays import Floats
-
-_CANCELLED = 1e-13  # of the terms of a sum; what a restricted fit imposes cancels to this, and has no error at all
+from betahat.numerics.cancellation import clean_product
 
 
 class Figures(NamedTuple):
@@ -70,9 +69,7 @@ class Estimate(Shown):
 
 def delta_method(estimates: Floats, gradients: Floats, coefficients: Coefficients) -> Coefficients:
     """Functions g(b) as coefficients of their own, with the covariance G V G' for their gradients G."""
-    bread = gradients @ coefficients.bread
-    bread[np.abs(bread) < _CANCELLED * (np.abs(gradients) @ np.abs(coefficients.bread))] = 0
-    return coefficients.derived(estimates, bread)
+    return coefficients.derived(estimates, clean_product(gradients, coefficients.bread))
 
 
 def require_one_value(form: Form) -> None:

@@ -22,7 +22,7 @@ from betahat.numerics.arrays import Floats
 _FEWEST_AT_ONCE = 32  # functions, since each batch reads all the draws
 
 
-def refuse(asked: str) -> NoReturn:
+def _refuse(asked: str) -> NoReturn:
     raise DataError(
         f"A posterior has no {asked}. Read the credible intervals of conf_int(), or the probability of an inequality, "
         'as in test("x > 0").'
@@ -76,10 +76,10 @@ class PosteriorCoefficients(Coefficients):
 
     @property
     def tstats(self) -> NoReturn:
-        refuse("t statistics")
+        _refuse("t statistics")
 
     def pvalues(self, *, deciding: bool = False) -> NoReturn:
-        refuse("p-values")
+        _refuse("p-values")
 
     def _each(self, read: Callable[[Marginals], Floats], centre: Floats, contrasts: Floats, noise: Numbers) -> Floats:
         """A few functions at a time, since each takes a number for every node or draw."""

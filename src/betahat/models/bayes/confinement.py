@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from betahat.inference.compiler import too_far
 from betahat.models.bayes.given_sigma import GivenSigma
-from betahat.models.bayes.region import Inequality, Region, too_far
+from betahat.models.bayes.region import Inequality, Region
 from betahat.numerics.arrays import Floats
 from betahat.numerics.tilting import Box, untilted_value
 from betahat.numerics.triangular import triangle

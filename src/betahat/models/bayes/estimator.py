@@ -1,6 +1,6 @@
 """`bayes`: the normal linear model under a flat, a natural conjugate or an independent normal-gamma prior."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -71,7 +71,7 @@ class Bayes(Estimator):
         names = names_of(layout, layout.written, (SIGMA,), model.vocabulary)
         prior = read_prior(model.prior, names, model.formula.effects, is_conjugate=self.is_conjugate)
         plan = replace(plan.with_passes(plan.reducing_passes), further_passes="to refine an ill-conditioned solution")
-        own = BayesPlan(**{field.name: getattr(plan, field.name) for field in fields(plan)}, prior=prior, names=names)
+        own = BayesPlan(**vars(plan), prior=prior, names=names)
         return Planned(own, partial(_estimate, own, rows))
 
 

@@ -171,11 +171,12 @@ class BayesFit(LinearPredictor, HasPosterior, Comparable):
     def diagnose(self, choices: DiagnosticChoices) -> Diagnostics:
         from betahat.models.bayes.diagnostics import diagnose
 
-        return diagnose(self.least_squares, self.unrestricted, choices)
+        return diagnose(self.least_squares, self._without_equalities, choices)
 
     @cached_property
-    def unrestricted(self) -> Beliefs:
-        return replace(self.beliefs, equalities=None, region=()) if self.restriction else self.beliefs
+    def _without_equalities(self) -> Beliefs:
+        """The prior as written is what is set against the data. That check never reads the inequalities."""
+        return replace(self.beliefs, equalities=None) if self.beliefs.equalities else self.beliefs
 
     # The posterior
 

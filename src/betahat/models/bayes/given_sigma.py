@@ -19,10 +19,10 @@ from scipy.linalg import qr, svd
 
 from betahat.models.bayes.kernel import Kernel, Squares
 from betahat.numerics.arrays import Floats
+from betahat.numerics.cancellation import clean_product
 from betahat.numerics.normal import LOG_ROOT_2PI
 from betahat.numerics.triangular import inverse, norms, thin_qr, triangle
 
-_CANCELLED = 1e-13  # of the terms of a sum, as for what restrictions fix or the data cannot tell apart
 _EVEN = 0.5**0.5  # the sine at which data and prior weigh the same
 
 
@@ -50,10 +50,7 @@ class GivenSigma:
 
     def contrasts(self, gradients: Floats) -> Floats:
         """Linear functions of the coefficients as weights on z, with 0 for what cancels. A column for σ is ignored."""
-        gradients = gradients[:, : len(self.loadings)]
-        contrasts = gradients @ self.loadings
-        contrasts[np.abs(contrasts) < _CANCELLED * (np.abs(gradients) @ np.abs(self.loadings))] = 0
-        return np.asarray(contrasts)
+        return clean_product(gradients[:, : len(self.loadings)], self.loadings)
 
     @cached_property
     def _orientation(self) -> Floats:

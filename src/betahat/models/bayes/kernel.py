@@ -14,6 +14,7 @@ from scipy.linalg import null_space
 from betahat.estimation.restriction import Restriction
 from betahat.models.bayes.prior import InverseChi, Prior
 from betahat.numerics.arrays import Floats, Mask
+from betahat.numerics.cancellation import clean_product
 from betahat.numerics.triangular import norms
 
 _ANY_SIGMA = InverseChi(1.0, 100.0)
@@ -95,8 +96,7 @@ def flat_directions(prior: Prior, restriction: Restriction | None, lengths: Floa
 
 def moves_along(gradients: Floats, directions: Floats) -> Floats:
     """Each linear function's change along each direction, with 0 for what is only rounding."""
-    changes = gradients @ directions
-    return np.where(np.abs(changes) > _NO_PART * (np.abs(gradients) @ np.abs(directions)), changes, 0.0)
+    return clean_product(gradients, directions, _NO_PART)
 
 
 def _normal_rows(prior: Prior) -> Squares:

@@ -77,6 +77,7 @@ class SigmaGrid:
 
 
 def log_sum(terms: Floats) -> float:
+    """As SciPy's logsumexp, which takes many times as long on so few terms."""
     highest = float(terms.max())
     return highest + math.log(np.exp(terms - highest).sum()) if math.isfinite(highest) else highest
 

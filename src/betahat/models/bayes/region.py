@@ -8,7 +8,7 @@ import numpy as np
 from betahat import limits
 from betahat.display.numbers import exact
 from betahat.errors import HypothesisError, Span, listing
-from betahat.inference.compiler import check_label, linear_text, sides_of
+from betahat.inference.compiler import check_label, linear_text, sides_of, too_far
 from betahat.inference.elimination import scale_rows
 from betahat.inference.forms import Scope
 from betahat.inference.linear import Draws, Form
@@ -51,10 +51,6 @@ def region_of(claims: Sequence[Claim], scope: Scope) -> Region:
             region += _inequalities(left, relation, right, scope, claim.span)
             check_size(region, claim.span)
     return tuple(region)
-
-
-def too_far(text: str, span: Span) -> HypothesisError:
-    return HypothesisError(f"{text} is too far from the estimates to compute. Check its numbers.", span)
 
 
 def check_size(region: Sequence[Inequality], span: Span) -> None:
