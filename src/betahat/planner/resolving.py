@@ -1,5 +1,6 @@
 """A spec and its options, resolved against the names of the columns. No row is read, so this is cached."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -21,6 +22,8 @@ from betahat.models import registry
 from betahat.options import SYSTEM_OPTIONS
 
 Text = str | Span
+
+_NO_PRIOR = re.compile(r"\s*+((flat|none)\s*+(#.*+)?\s*+)?", re.IGNORECASE)
 
 
 class Resolved(NamedTuple):
@@ -101,10 +104,7 @@ def _with_selection(formula: Formula, equation: Equation, vocabulary: Vocabulary
 
 
 def _prior(text: Text, estimator: Estimator) -> tuple[Equation, ...]:
-    if (text.text if isinstance(text, Span) else text).partition("#")[0].strip().lower() in (
-        "flat",
-        "none",
-    ) or not text:
+    if _NO_PRIOR.fullmatch(text.text if isinstance(text, Span) else text):
         return ()
     if not estimator.takes_prior:
         message = (

@@ -150,3 +150,9 @@ def test_a_model_can_opt_out_of_a_shared_prior_and_a_formula_ends_one(tmp_path):
     (tmp_path / "a.bh").write_text("\n".join([*lines, "method: ols", "prior: flat"]))
     first, second = bh.run(tmp_path / "a.bh").values()
     close([first.params["educ"], second.params["educ"]], [5, bh.fit("wage ~ educ", "mroz").params["educ"]])
+
+
+def test_flat_with_a_comment_does_not_hide_the_statements_after_it():
+    assert sds("y ~ x", "Flat  # for now") == [None, None]
+    with pytest.raises(bh.SpecError, match="A prior is written"):
+        bayes(prior=["flat  # for the rest", "x ~ normal(0, 1)"])
