@@ -12,17 +12,17 @@ from betahat.estimation.plan import Plan
 from betahat.job import Job, is_bundled, load_bundled, make_job, open_data, settings_of, written_series
 from betahat.language.spec import parse_spec, unknown_option
 from betahat.models import registry
-from betahat.options import (
+from betahat.options.fits import (
     FIT_OPTIONS,
     READING_OPTIONS,
     SERIES_OPTIONS,
     SPEC_OPTIONS,
     FitOptions,
-    Option,
     ReadingOptions,
     SeriesOptions,
-    TableOptions,
 )
+from betahat.options.option import Option
+from betahat.options.tables import TableOptions
 from betahat.planner.planning import Functions
 from betahat.postestimation import comparison
 from betahat.postestimation.results import Results

@@ -16,7 +16,7 @@ from betahat.estimation.model import WrittenSeries
 from betahat.estimation.plan import Plan
 from betahat.language.spec import Spec, plain_value
 from betahat.language.vocabulary import written_names
-from betahat.options import FIT_OPTIONS, MODEL_OPTIONS, READING_OPTIONS, SYSTEM_OPTIONS
+from betahat.options.fits import FIT_OPTIONS, MODEL_OPTIONS, READING_OPTIONS, SYSTEM_OPTIONS
 from betahat.planner.planning import Functions, make_plan
 from betahat.planner.resolving import Resolved, resolve
 from betahat.postestimation.results import Results, test_methods_of

@@ -20,7 +20,9 @@ from betahat.files.source import find_source, reading
 from betahat.files.text import text_blocks
 from betahat.job import Job, make_job, open_data, settings_of
 from betahat.language.spec import Spec, parse_specs
-from betahat.options import READING_OPTIONS, TableOptions, Texts
+from betahat.options.fits import READING_OPTIONS
+from betahat.options.option import Texts
+from betahat.options.tables import TableOptions
 from betahat.planner.planning import Functions
 from betahat.postestimation.results import Results, test_methods_of
 from betahat.reporting.inputs import data_files, source_files

@@ -11,7 +11,8 @@ import pytest
 import betahat as bh
 from betahat.cli.options import HYPOTHESES, MODEL, READING, TABLE
 from betahat.files import ReadOptions
-from betahat.options import ReadingOptions, TableOptions
+from betahat.options.fits import ReadingOptions
+from betahat.options.tables import TableOptions
 from examples import WAGE_IV, choices, close, design, panel
 
 DOCS = Path(__file__).parents[2] / "docs"

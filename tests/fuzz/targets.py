@@ -14,7 +14,7 @@ from betahat.language.parser import WrittenSystem, parse_expression
 from betahat.language.spec import parse_specs
 from betahat.language.system import expand_system
 from betahat.language.vocabulary import Vocabulary
-from betahat.options import MODEL_OPTIONS
+from betahat.options.fits import MODEL_OPTIONS
 
 ROWS = 24
 

@@ -18,7 +18,7 @@ from betahat.files.output import write_whole
 from betahat.inference.distributions import check_level
 from betahat.job import written_series
 from betahat.models import registry
-from betahat.options import SERIES_OPTIONS
+from betahat.options.fits import SERIES_OPTIONS
 from betahat.postestimation import accuracy, forecasts
 from betahat.reporting import outlook, summary
 from betahat.reporting.inputs import source_files

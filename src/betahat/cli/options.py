@@ -8,15 +8,9 @@ import click
 
 from betahat.errors import SpecError
 from betahat.models import registry
-from betahat.options import (
-    FIT_OPTIONS,
-    HYPOTHESIS_OPTIONS,
-    MODEL_OPTIONS,
-    READING_OPTIONS,
-    SERIES_OPTIONS,
-    TABLE_OPTIONS,
-    Option,
-)
+from betahat.options.fits import FIT_OPTIONS, HYPOTHESIS_OPTIONS, MODEL_OPTIONS, READING_OPTIONS, SERIES_OPTIONS
+from betahat.options.option import Option
+from betahat.options.tables import TABLE_OPTIONS
 
 Group = Sequence[click.Option]
 

@@ -20,7 +20,7 @@ from betahat.estimation.fitted import FittedModel
 from betahat.job import as_count, is_bundled, open_data, settings_of
 from betahat.language.spec import Spec
 from betahat.language.vocabulary import Vocabulary
-from betahat.options import READING_OPTIONS
+from betahat.options.fits import READING_OPTIONS
 from betahat.postestimation import prediction
 from betahat.postestimation.equations import one_equation
 from betahat.postestimation.prediction_notes import prediction_note

@@ -18,7 +18,7 @@ from betahat.language.parser import (
     parse_equation,
     parse_statements,
 )
-from betahat.options import MODEL_OPTIONS, SPEC_OPTIONS
+from betahat.options.fits import MODEL_OPTIONS, SPEC_OPTIONS
 
 _ELSEWHERE = {  # what other tools call these
     **dict.fromkeys(("robust", "cluster", "cov_type", "vce", "se"), "Set vcov to HC1, cluster(firm) or the like."),

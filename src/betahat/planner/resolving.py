@@ -19,7 +19,7 @@ from betahat.language.parser import Equation, WrittenSystem, parse_equation, par
 from betahat.language.system import expand_system
 from betahat.language.vocabulary import OF_CALENDAR, Variable, Vocabulary, inputs, joins_ids
 from betahat.models import registry
-from betahat.options import SYSTEM_OPTIONS
+from betahat.options.fits import SYSTEM_OPTIONS
 
 Text = str | Span
 

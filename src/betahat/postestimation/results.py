@@ -21,7 +21,7 @@ from betahat.inference.posterior import PosteriorEstimate, PosteriorTest
 from betahat.inference.tests import Test, wald_test
 from betahat.language.nodes import Call, Node, is_call, walk
 from betahat.language.parser import Claim
-from betahat.options import HYPOTHESIS_OPTIONS
+from betahat.options.fits import HYPOTHESIS_OPTIONS
 from betahat.postestimation.equations import in_system
 from betahat.postestimation.marginal import MarginalEffects, marginal_effects
 from betahat.postestimation.named_effects import effect

@@ -18,7 +18,7 @@ from betahat.estimation.capabilities import HasPosterior
 from betahat.estimation.presentation import CellFormat
 from betahat.files.output import write_text, write_whole
 from betahat.inference.estimates import Figures
-from betahat.options import TABLE_OPTIONS, TableOptions
+from betahat.options.tables import TABLE_OPTIONS, TableOptions
 from betahat.postestimation.results import Results
 from betahat.postestimation.variables import outcome_name
 from betahat.reporting import table_rows, table_terms

@@ -1,18 +1,9 @@
-"""Every option of a fit or a table, declared once. Python, the command line and .bh files all read these."""
+"""The options of a fit, and of reading its data."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, NamedTuple, TypedDict, get_args
+from collections.abc import Mapping
+from typing import Annotated, TypedDict
 
-Texts = str | Sequence[str]
-
-
-class Option(NamedTuple):
-    metavar: str
-    help: str
-    example: str = ""  # a value, for messages
-    flags: str = ""  # on the command line, where that is not --name
-    kind: type = str  # of one value as it is typed
-    repeatable: bool = False
+from betahat.options.option import Option, Texts, declared
 
 
 class ModelOptions(TypedDict, total=False):
@@ -89,37 +80,10 @@ class SeriesOptions(ReadingOptions, total=False):
     where: Annotated[str | None, Option("EXPR", 'The rows to use, such as "year >= 1960".', "year >= 1960")]
 
 
-class TableOptions(HypothesisOptions, total=False):
-    show: Annotated[str | None, Option("WHAT", "coefficients (default), effects, elasticities or ratios.")]
-    outcome: Annotated[str | float | None, Option("LEVEL", "The category whose effects are shown. Left out, all.")]
-    title: Annotated[str | None, Option("TEXT", "The table's title.")]
-    labels: Annotated[
-        Mapping[str, str],
-        Option("NAME=TEXT", 'Rename a row, as in "educ=Schooling".', "educ=Schooling", "--label", repeatable=True),
-    ]
-    keep: Annotated[Texts | None, Option("TERM", "Show only these coefficients; * is any text.", repeatable=True)]
-    drop: Annotated[Texts, Option("TERM", "Hide these coefficients.", repeatable=True)]
-    order: Annotated[Texts, Option("TERM", "Put these coefficients first.", repeatable=True)]
-    stars: Annotated[bool | Sequence[float], Option("LIST", "Levels such as 0.05,0.01,0.001, or none.")]
-    digits: Annotated[int, Option("N", "Decimal places. 3 unless a value needs more.", kind=int)]
-    parentheses: Annotated[str | None, Option("WHAT", "Below each estimate: se (default), t, p, ci or none.")]
-    statistics: Annotated[Texts, Option("LIST", "The rows below, such as nobs,rsquared_adj,aic, or none.")]
-    tests: Annotated[
-        Texts | Mapping[str, str],
-        Option("H0", "A hypothesis row, for each model with its terms.", flags="--test -t", repeatable=True),
-    ]
-    notes: Annotated[Texts, Option("TEXT", "A note below the table.", flags="--note", repeatable=True)]
-
-
-def _declared(options: type) -> dict[str, Option]:
-    return {name: get_args(annotation)[1] for name, annotation in options.__annotations__.items()}
-
-
-MODEL_OPTIONS = _declared(ModelOptions)
+MODEL_OPTIONS = declared(ModelOptions)
 SYSTEM_OPTIONS = ("endogenous", "instruments")  # each a list of terms
-READING_OPTIONS = _declared(ReadingOptions)
-HYPOTHESIS_OPTIONS = _declared(HypothesisOptions)
-FIT_OPTIONS = _declared(FitOptions)
-SERIES_OPTIONS = _declared(SeriesOptions)
-TABLE_OPTIONS = _declared(TableOptions)
+READING_OPTIONS = declared(ReadingOptions)
+HYPOTHESIS_OPTIONS = declared(HypothesisOptions)
+FIT_OPTIONS = declared(FitOptions)
+SERIES_OPTIONS = declared(SeriesOptions)
 SPEC_OPTIONS = (*MODEL_OPTIONS, "data", *(name for name in FIT_OPTIONS if name not in MODEL_OPTIONS))

@@ -1,0 +1,1 @@
+"""Every option, declared once. Python, the command line and .bh files all read these."""
