@@ -6,6 +6,7 @@ from betahat.errors import DataError
 SHAPES = {
     "airline": (144, 2),
     "card": (3010, 34),
+    "castle": (550, 10),
     "empluk": (1031, 7),
     "grunfeld": (220, 5),
     "houses": (546, 12),
