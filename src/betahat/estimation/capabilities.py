@@ -193,6 +193,10 @@ class Instrumented(Capability):
     def first_stage_fits(self) -> Mapping[str, FittedModel]: ...
 
     @abstractmethod
+    def reduced_form_fit(self) -> FittedModel:
+        """The outcome on the exogenous regressors and the instruments, by least squares."""
+
+    @abstractmethod
     def weak_iv_set(self, name: str | None, level: float, method: str) -> ConfidenceSet: ...
 
 

@@ -35,7 +35,7 @@ from betahat.models.linear.goodness import MEASURES, Goodness
 from betahat.models.linear.influence import influence
 from betahat.models.linear.iv.anderson_rubin import ar_test
 from betahat.models.linear.iv.clr import clr_test
-from betahat.models.linear.iv.first_stage import first_stage_fit
+from betahat.models.linear.iv.first_stage import first_stage_fit, reduced_form_fit
 from betahat.models.linear.iv.weak import weak_iv_set
 from betahat.models.linear.mean import LinearErrors, effects_of, effects_variance, mean_of
 from betahat.models.linear.nesting import nested_test
@@ -130,6 +130,10 @@ class LinearEquation(LinearPredictor, Restrictable, Instrumented):
 
     def first_stage_fits(self) -> Mapping[str, Self]:
         return {name: first_stage_fit(self, j) for j, name in enumerate(self._inputs.reduced_form.names)}
+
+    def reduced_form_fit(self) -> Self:
+        _ = self._inputs.reduced_form  # which refuses a fit that has no instruments
+        return reduced_form_fit(self)
 
     def weak_iv_set(self, name: str | None, level: float, method: str) -> ConfidenceSet:
         return weak_iv_set(self._inputs.weak_form, name, level, method)

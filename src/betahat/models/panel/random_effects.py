@@ -135,6 +135,12 @@ class RandomEffectsFit(TransformedFit, HasComponents):
             'Read first_stage, or fit the endogenous regressor itself with method="re".'
         )
 
+    def reduced_form_fit(self) -> Self:
+        raise DataError(
+            "The reduced form of RE has variances of its own, which this fit does not estimate. "
+            'Fit the outcome on the exogenous regressors and the instruments, with method="re".'
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class _CompositeErrors(RowErrors):

@@ -91,6 +91,9 @@ class EquationFit(LinearPredictor, Instrumented):
     def first_stage_fits(self) -> Mapping[str, FittedModel]:
         return self.alone.first_stage_fits()
 
+    def reduced_form_fit(self) -> FittedModel:
+        return self.alone.reduced_form_fit()
+
     def weak_iv_set(self, name: str | None, level: float, method: str) -> ConfidenceSet:
         return self.alone.weak_iv_set(name, level, method)
 

@@ -84,6 +84,9 @@ class SystemFit(SolvedSystem, HasEquations, Restrictable, Instrumented, HasInfla
         stages = {name: own.first_stage_fits() for name, own in self._instrumented.items()}
         return {f"{name}[{regressor}]": stage for name, own in stages.items() for regressor, stage in own.items()}
 
+    def reduced_form_fit(self) -> NoReturn:
+        raise DataError("A system has several outcomes. Use reduced_form(), or ask one of its equations.")
+
     def weak_iv_set(self, name: str | None, level: float, method: str) -> ConfidenceSet:
         known = {f"{key}[{x}]": (own, x) for key, own in self._instrumented.items() for x in own.plan.endogenous}
         chosen = [pair for label, pair in known.items() if name in (None, label, pair[1])]

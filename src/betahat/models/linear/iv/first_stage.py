@@ -1,11 +1,10 @@
-"""A first stage as a full fit of its own, from the same reduced data."""
+"""A first stage, or the reduced form, as a full fit of its own, from the same reduced data."""
 
 from dataclasses import replace
 from typing import TypeVar
 
 from betahat.language.formula import Formula
 from betahat.language.nodes import Name
-from betahat.language.terms import Column
 from betahat.language.vocabulary import Variable
 from betahat.models.linear.regression import Regression
 from betahat.models.linear.solving import TwoStageSolver
@@ -15,11 +14,24 @@ R = TypeVar("R", bound=Regression)
 
 def first_stage_fit(fit: R, endogenous: int) -> R:
     """The regression of one endogenous column, counted from 0, on the exogenous columns and the instruments."""
+    system = fit.identified.system
+    column = fit.layout.columns[system.origin[system.projected + endogenous]]
+    variables = [variable for variable, level in column.parts if level is None]
+    is_variable = len(variables) == len(column.parts) == 1
+    outcome = variables[0] if is_variable else Variable(Name(column.name), column.name)
+    return _on_instruments(fit, system.projected + endogenous, replace(fit.formula, outcome=outcome, offsets=()))
+
+
+def reduced_form_fit(fit: R) -> R:
+    """The same regression of the outcome."""
+    return _on_instruments(fit, len(fit.identified.system.factor) - 1, fit.formula)
+
+
+def _on_instruments(fit: R, column: int, formula: Formula) -> R:
     system, layout, model = fit.identified.system, fit.layout, fit.plan.model
-    stage = system.select([*range(system.projected), system.projected + endogenous])
-    formula, written = _formula(model.formula, layout.columns[stage.origin[-1]]), layout.exogenous + layout.instruments
+    stage, written = system.select([*range(system.projected), column]), layout.exogenous + layout.instruments
     model = replace(
-        model, formula=formula, estimator="OLS", description="least squares", given=model.given - {"method"}
+        model, formula=_exogenous(formula), estimator="OLS", description="least squares", given=model.given - {"method"}
     )
     layout = replace(
         layout, columns=layout.columns[:written], instruments=0, endogenous=0, written=tuple(range(written))
@@ -28,20 +40,12 @@ def first_stage_fit(fit: R, endogenous: int) -> R:
     return fit.solving(plan, fit.reduction, fit.identified._replace(system=stage), TwoStageSolver())
 
 
-def _formula(formula: Formula, outcome: Column) -> Formula:
+def _exogenous(formula: Formula) -> Formula:
+    """With the instruments in place of the endogenous regressors."""
     terms = formula.exogenous + tuple(term for term in formula.instruments if term not in formula.exogenous)
-    right = [str(term) for term in terms if term.variables]
+    right = [*(str(term) for term in terms if term.variables), *(offset.label for offset in formula.offsets)]
     if not formula.has_intercept and not formula.effects:
         right.insert(0, "0")
     absorbed = f" | {' + '.join(map(str, formula.effects))}" if formula.effects else ""
-    variables = [variable for variable, level in outcome.parts if level is None]
-    is_variable = len(variables) == len(outcome.parts) == 1
-    return replace(
-        formula,
-        text=f"{outcome.name} ~ {' + '.join(right)}{absorbed}",
-        outcome=variables[0] if is_variable else Variable(Name(outcome.name), outcome.name),
-        regressors=terms,
-        endogenous=(),
-        instruments=(),
-        offsets=(),
-    )
+    text = f"{formula.outcome.label} ~ {' + '.join(right)}{absorbed}"
+    return replace(formula, text=text, regressors=terms, endogenous=(), instruments=())
