@@ -47,6 +47,7 @@ from betahat.postestimation.fixed_effects import fixed_effects
 from betahat.postestimation.marginal import EffectMeasure, marginal_effects
 from betahat.postestimation.prediction_notes import prediction_note
 from betahat.postestimation.ratios import ratios
+from betahat.postestimation.reduced_form import reduced_form
 from betahat.postestimation.requests import At, as_call
 from betahat.postestimation.results import Results
 from betahat.reporting import data, summary
@@ -352,8 +353,11 @@ class Fit(Shown):
         return require(self._fit, HasEquations, "residual correlations").residual_correlations()
 
     def reduced_form(self, level: float = 0.95) -> pd.DataFrame:
-        """Each exogenous variable's effect on each endogenous one in a complete system, with the columns of `tidy`."""
-        return require(self._fit, HasEquations, "reduced form").reduced_form(level)
+        """Each exogenous variable's effect on each endogenous one, with the columns of `tidy`.
+
+        A complete system is solved for it. For one IV equation it is `reduced_form_fit`, then `first_stage_fits`.
+        """
+        return reduced_form(self._fit, level)
 
     # Time series
 
@@ -424,6 +428,11 @@ class Fit(Shown):
     def first_stage_fits(self) -> dict[str, "Fit"]:
         stages = require(self._fit, Instrumented, "first stage").first_stage_fits()
         return {name: Fit(Results(stage)) for name, stage in stages.items()}
+
+    @property
+    def reduced_form_fit(self) -> "Fit":
+        """The outcome on the exogenous regressors and the instruments, with the same rows, weights and covariance."""
+        return Fit(Results(require(self._fit, Instrumented, "reduced form").reduced_form_fit()))
 
     def weak_iv_set(self, name: str | None = None, level: float = 0.95, method: str = "ar") -> ConfidenceSet:
         """The values that the Anderson-Rubin ("ar") or conditional likelihood-ratio ("clr") test does not reject."""
