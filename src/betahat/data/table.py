@@ -49,7 +49,7 @@ class DataTable(Source):
     def __init__(
         self,
         names: Sequence[str],
-        fetch: Fetch,
+        fetch: Fetch | None,
         label: str = "",
         locate: Callable[[int], str] | None = None,
         index: "pd.Index[Any] | None" = None,

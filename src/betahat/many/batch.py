@@ -1,0 +1,150 @@
+"""The jobs that one spec stands for, and what is made of their outcomes."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from betahat.data.labels import level_text
+from betahat.data.table import Source
+from betahat.errors import ChangedDataError, Error, Span, SpecError, counted, listing
+from betahat.job import Job, make_job
+from betahat.language.parser import Claim
+from betahat.language.spec import Spec
+from betahat.many.groups import partition
+from betahat.many.stepwise import formulas_of
+from betahat.models import registry
+from betahat.planner.planning import Functions
+from betahat.postestimation.results import Results
+
+Outcome = Results | Error
+
+
+class Gathered(NamedTuple):
+    results: dict[Hashable, Results]
+    failures: dict[Hashable, Error]  # of groups that cannot be fitted
+    notes: tuple[str, ...]  # on the models as a whole: rows in no group, failures, and hypotheses left untested
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """A spec that is one model has one job, whose key is its name or None."""
+
+    jobs: dict[Hashable, Job]  # groups vary slowest, and then formulas
+    formulas: int = 1
+    hypotheses: tuple[tuple[Claim, ...], ...] = ()  # taken from the jobs, since not every model need have their terms
+    notes: tuple[str, ...] = ()
+
+    def gather(self, outcomes: Iterable[Outcome]) -> Gathered:
+        """From the outcome of each job, in order. An iterator is left at the first that belongs to another batch.
+
+        A group that cannot be fitted is set aside with its error. A formula that fits no group raises it.
+        """
+        found = dict(zip(self.jobs, outcomes, strict=False))
+        keys = list(found)
+        for own in (keys[j :: self.formulas] for j in range(self.formulas)):
+            if all(isinstance(found[key], Error) for key in own):
+                raise self._blamed(own, found)
+        failures = {key: own for key, own in found.items() if isinstance(own, Error)}
+        results = {key: own for key, own in found.items() if isinstance(own, Results)}
+        notes = [*self.notes, *self._failure_notes(failures)]
+        if self.hypotheses:
+            results, untested = self._tested(results)
+            notes += untested
+        return Gathered(results, failures, tuple(notes))
+
+    def _name(self, key: Hashable) -> str:
+        return self.jobs[key].spec.name or str(key)
+
+    def _blamed(self, keys: list[Hashable], found: Mapping[Hashable, Outcome]) -> Error:
+        error = found[keys[0]]
+        assert isinstance(error, Error)
+        if len(self.jobs) == 1:
+            return error
+        lead = "No group can be fitted. In" if len(keys) > 1 else "In model"
+        formula = f", {self.jobs[keys[0]].resolved.model.formula.title}" if self.formulas > 1 else ""
+        return type(error)(f"{lead} {self._name(keys[0])}{formula}: {error.message}", error.span, option=error.option)
+
+    def _failure_notes(self, failures: Mapping[Hashable, Error]) -> list[str]:
+        if not failures:
+            return []
+        key, error = next(iter(failures.items()))
+        names = listing([self._name(key) for key in failures])
+        share = f"{len(failures):,} of {counted(len(self.jobs), 'model')} could not be fitted"
+        if len(failures) == 1:
+            return [f"{share}: {names}. {error.message}"]
+        return [f"{share}: {names}. In {self._name(key)}: {error.message}"]
+
+    def _tested(self, results: Mapping[Hashable, Results]) -> tuple[dict[Hashable, Results], list[str]]:
+        """Each model with the hypotheses that it can test, and notes on the rest. One that none can is an error."""
+        refusals: list[dict[Hashable, Error]] = [{} for _ in self.hypotheses]
+        tested = {}
+        for key, own in results.items():
+            found = _testing(own, self.hypotheses)
+            if isinstance(found, Error):
+                for refused, claims in zip(refusals, self.hypotheses, strict=True):
+                    if isinstance(error := _testing(own, (claims,)), Error):
+                        refused[key] = error
+                pairs = zip(refusals, self.hypotheses, strict=True)
+                found = replace(own, hypotheses=tuple(claims for refused, claims in pairs if key not in refused))
+            tested[key] = found
+        notes = []
+        for refused, claims in zip(refusals, self.hypotheses, strict=True):
+            if len(refused) == len(results):
+                raise next(reversed(refused.values()))
+            if refused:
+                text, (key, reason) = ", ".join(claim.span.text for claim in claims), next(iter(refused.items()))
+                names = listing([self._name(key) for key in refused])
+                notes.append(f"{text} is not tested in {names}. In {self._name(key)}: {reason.message}")
+        return tested, notes
+
+
+def _testing(results: Results, hypotheses: tuple[tuple[Claim, ...], ...]) -> Outcome:
+    results = replace(results, hypotheses=hypotheses)
+    try:
+        _ = results.tests
+    except ChangedDataError:
+        raise
+    except Error as error:
+        return error
+    return results
+
+
+def batch_of(spec: Spec, settings: Mapping[str, Any], source: Source, functions: Functions | None = None) -> Batch:
+    """The models that c(), the stepwise functions and the setting `by` make of a spec.
+
+    With `by` and one formula, the keys are the levels. Otherwise they are such as (2), west (2), or with a spec's name
+    Wages (2) and Wages west.
+    """
+    custom = functions if isinstance(functions, Mapping) else ()
+    written = formulas_of(spec.formula, custom, lists_outcomes=not _takes_series(settings.get("method")))
+    by = settings.get("by")
+    if len(written) == 1 and by is None:
+        return Batch({spec.name: make_job(replace(spec, formula=written[0]), settings, source, functions)})
+    jobs = [make_job(replace(spec, formula=own, hypotheses=()), settings, source, functions) for own in written]
+    numbers = [f"({j})" for j in range(1, len(jobs) + 1)] if len(jobs) > 1 else [None]
+    if by is None:
+        names = [_joined(spec.name, number) for number in numbers]
+        return Batch(dict(zip(names, map(_named, jobs, names), strict=True)), len(jobs), spec.hypotheses)
+    groups = partition(by, jobs)
+    found: dict[Hashable, Job] = {}
+    for level, own in zip(groups.levels, zip(*map(groups.jobs, jobs), strict=True), strict=True):
+        for number, job in zip(numbers, own, strict=True):
+            key = _joined(spec.name, level_text(level), number) if spec.name or number else level
+            if key in found:
+                raise SpecError(f"Two groups would both be called {key}. Give by levels that print differently.")
+            found[key] = _named(job, _joined(spec.name, groups.describe(level), number))
+    return Batch(found, len(jobs), spec.hypotheses, groups.notes)
+
+
+def _joined(*parts: str | None) -> str:
+    return " ".join(filter(None, parts))
+
+
+def _named(job: Job, name: str) -> Job:
+    return replace(job, spec=replace(job.spec, name=name))
+
+
+def _takes_series(method: object) -> bool:
+    text = method.text if isinstance(method, Span) else method
+    word = text.partition("#")[0].partition("(")[0].strip().lower() if isinstance(text, str) else ""
+    return word in registry.METHODS and registry.load(word).takes_series

@@ -1,0 +1,162 @@
+"""The formulas that one stands for: c(y1, y2) on the left, and fixest's stepwise functions anywhere."""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, product
+from typing import NamedTuple
+
+from betahat import limits
+from betahat.errors import SpecError
+from betahat.language.nodes import Call, Chain, Dot, InstrumentBlock, Name, Node, Number, is_call, is_chain, walk
+from betahat.language.parser import Equation, WrittenSystem
+from betahat.language.vocabulary import written_names
+
+Written = Equation | WrittenSystem
+
+
+class _Stepping(NamedTuple):
+    count: Callable[[int], int]  # of steps, from that of the arguments
+    steps: Callable[[Sequence[Node]], list[Sequence[Node]]]  # the arguments that each step has
+
+
+def _singly(terms: Sequence[Node]) -> list[Sequence[Node]]:
+    return [[term] for term in terms]
+
+
+def _cumulatively(terms: Sequence[Node]) -> list[Sequence[Node]]:
+    return [terms[: j + 1] for j in range(len(terms))]
+
+
+def _subsets(terms: Sequence[Node]) -> list[Sequence[Node]]:
+    return [subset for size in range(len(terms) + 1) for subset in combinations(terms, size)]
+
+
+STEPWISE = {
+    "sw": _Stepping(lambda n: n, _singly),
+    "csw": _Stepping(lambda n: n, _cumulatively),
+    "sw0": _Stepping(lambda n: n + 1, lambda terms: [[], *_singly(terms)]),
+    "csw0": _Stepping(lambda n: n + 1, lambda terms: [[], *_cumulatively(terms)]),
+    "mvsw": _Stepping(lambda n: 2**n, _subsets),
+}
+
+
+def formulas_of(written: Written, custom: Collection[str] = (), *, lists_outcomes: bool = True) -> list[Written]:
+    """Outcomes vary slowest, then the effects, then the other terms from left to right.
+
+    `custom` are the caller's own functions, which keep their meaning. Unless it `lists_outcomes`, c(a, b) is one model.
+    """
+    stepper = _Stepper(frozenset(STEPWISE).difference(custom))
+    if isinstance(written, WrittenSystem):
+        if not stepper.count([side for own in written.equations for side in own.formula.sides], written):
+            return [written]
+        each = [[own._replace(formula=one) for one in stepper.equations(own.formula)] for own in written.equations]
+        return [written._replace(equations=chosen) for chosen in product(*each)]
+    outcomes = [written.left]
+    if lists_outcomes and "c" not in custom and is_call(written.left, "c") and written.left.operands:
+        outcomes = list(_arguments(written.left))
+    if not stepper.count(written.sides, written, len(outcomes)) and outcomes[0] is written.left:
+        return [written]
+    found = [one for outcome in outcomes for one in stepper.equations(written._replace(left=outcome))]
+    return [_without_other_outcomes(one, written.left) for one in found]
+
+
+def _arguments(call: Call) -> tuple[Node, ...]:
+    if call.keywords or not call.operands:
+        raise SpecError(f"{call.function} takes a list with no names, as in {call.function}(a, b).", call.span)
+    if twice := next((node for j, node in enumerate(call.operands) if call.operands.index(node) < j), None):
+        raise SpecError(f"{twice} is listed twice. Keep one.", twice.span)
+    return call.operands
+
+
+@dataclass(frozen=True)
+class _Stepper:
+    functions: frozenset[str]
+
+    def _calls(self, node: Node) -> list[Call]:
+        return [found for found in walk(node) if is_call(found, *self.functions)]
+
+    def count(self, sides: Sequence[Node], written: Written, outcomes: int = 1) -> int:
+        """Of the stepwise calls. Too many formulas are refused here, before any is made."""
+        calls = [call for side in sides for call in self._calls(side)]
+        formulas = outcomes * math.prod(STEPWISE[call.function].count(len(call.operands)) for call in calls)
+        if formulas > limits.FORMULAS:
+            message = f"This stands for more formulas than the limit of {limits.FORMULAS:,}. Take fewer steps."
+            raise SpecError(message, written.span)
+        return len(calls)
+
+    def equations(self, equation: Equation) -> list[Equation]:
+        lefts = self._choices(equation.left, is_term=False)
+        nothing = Number(1.0, span=equation.right.span)
+        rights = [nothing if own is None else own for own in self._choices(equation.right, is_term=True)]
+        return [equation._replace(left=left, right=right) for left in lefts if left for right in rights]
+
+    def _choices(self, node: Node, is_term: bool) -> list[Node | None]:
+        """What the node is in each model, where None is nothing. Outside terms, + would be arithmetic."""
+        if not self._calls(node):
+            return [node]
+        if is_call(node, *self.functions):
+            return self._steps(node, is_term)
+        # offset(), log() and a power's exponent hold values, not terms.
+        is_term = is_term and isinstance(node, Chain | InstrumentBlock) and not is_chain(node, "^")
+        each = [self._choices(child, is_term) for child in node.children]
+        if is_chain(node, "|"):
+            return [_rebuilt(node, chosen[::-1]) for chosen in product(*each[::-1])]
+        return [_rebuilt(node, chosen) for chosen in product(*each)]
+
+    def _steps(self, call: Call, is_term: bool) -> list[Node | None]:
+        if inner := self._calls(call)[1:]:
+            raise SpecError(f"{inner[0].function}() cannot stand inside {call.function}(). Move it out.", inner[0].span)
+        if not is_term and call.function != "sw":
+            message = (
+                f"{call.function}() adds and leaves out terms, but one value is needed here. Use sw(), or move it."
+            )
+            raise SpecError(message, call.span)
+        return [_sum([(True, term) for term in step], call) for step in STEPWISE[call.function].steps(_arguments(call))]
+
+
+def _sum(parts: Sequence[tuple[bool, Node]], place: Node) -> Node | None:
+    """Of parts that are each added or taken away. Plain sums among those added lose their brackets."""
+    flat: list[tuple[bool, Node]] = []
+    for is_added, part in parts:
+        is_plain_sum = is_added and is_chain(part, "+") and "-" not in part.operators
+        flat += [(is_added, own) for own in (part.children if is_plain_sum else [part])]
+    if flat and not flat[0][0]:
+        flat.insert(0, (True, Number(1.0, span=place.span)))
+    if len(flat) < 2:
+        return flat[0][1] if flat else None
+    operators = tuple("+" if is_added else "-" for is_added, _ in flat[1:])
+    return Chain(tuple(part for _, part in flat), operators, span=place.span)
+
+
+def _rebuilt(node: Node, children: Sequence[Node | None]) -> Node | None:
+    """The node with other children, of which some may be nothing."""
+    kept = [child for child in children if child is not None]
+    if is_chain(node, "+"):
+        signs = [True, *(operator == "+" for operator in node.operators)]
+        return _sum([(sign, child) for sign, child in zip(signs, children, strict=True) if child is not None], node)
+    if len(kept) == len(children):
+        return node.with_children(kept)
+    if isinstance(node, InstrumentBlock):
+        if children[0] is None:
+            return None
+        raise SpecError("One of these models would have no instruments. Use sw() or csw() here.", node.span)
+    if is_chain(node, "|") and children[0] is None:
+        kept.insert(0, Number(1.0, span=node.span))
+    elif not isinstance(node, Chain) or set(node.operators) not in ({"|"}, {"*"}):
+        raise SpecError("Put the whole product inside the brackets, as in sw0(x:a, x:b).", node.span)
+    if len(kept) < 2:
+        return kept[0] if kept else None
+    return replace(node, operands=tuple(kept), operators=node.operators[: len(kept) - 1])
+
+
+def _without_other_outcomes(equation: Equation, listed: Node) -> Equation:
+    """In c(y1, y2) ~ ., neither outcome is a regressor of the other."""
+    others = [name for name in dict.fromkeys(written_names(listed)) if name not in written_names(equation.left)]
+
+    def narrowed(node: Node) -> Node:
+        if not isinstance(node, Dot):
+            return node.with_children([narrowed(child) for child in node.children])
+        return Chain((node, *(Name(name, span=node.span) for name in others)), ("-",) * len(others), span=node.span)
+
+    return equation._replace(right=narrowed(equation.right)) if others else equation
