@@ -22,6 +22,7 @@ LAYERS = [
     "planner",
     "reporting",
     "result job",
+    "many",
     "api",
     "plots running",
     "cli",

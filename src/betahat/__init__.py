@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from betahat.inference.tests import Test
     from betahat.reporting.table import Table
     from betahat.result import Fit
-    from betahat.running import Run, run
+    from betahat.running import Run, fit_many, run
 
 __all__ = [
     "Caution",
@@ -37,6 +37,7 @@ __all__ = [
     "compare",
     "datasets",
     "fit",
+    "fit_many",
     "plan",
     "plots",
     "read",
@@ -51,7 +52,7 @@ _HOMES = {
     "Estimate": "inference.estimates",
     "Test": "inference.tests",
     **dict.fromkeys(("PosteriorEstimate", "PosteriorTest"), "inference.posterior"),
-    **dict.fromkeys(("Run", "run"), "running"),
+    **dict.fromkeys(("Run", "fit_many", "run"), "running"),
     "Fit": "result",
     "Plan": "estimation.plan",
     "Table": "reporting.table",

@@ -3,10 +3,11 @@
 import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import pandas as pd
 
+from betahat.data.labels import level_text
 from betahat.errors import DataError, SpecError
 from betahat.estimation.plan import Plan
 from betahat.job import Job, is_bundled, load_bundled, make_job, open_data, settings_of, written_series
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from betahat.reporting.table import Table
 
 F = TypeVar("F", bound=Callable[..., object])
-Fits = Fit | Iterable[Fit] | Mapping[str, Fit]
+Fits = Fit | Iterable[Fit] | Mapping[Any, Fit]
 
 
 def _documented(options: Mapping[str, Option]) -> Callable[[F], F]:
@@ -152,7 +153,7 @@ def named_results(fits: Fits, *others: Fit) -> dict[str, Results]:
     given = list(many) if isinstance(many, Iterable) else [many, *others]
     if not given or not all(isinstance(one, Fit) for one in given):
         raise DataError("Pass one or more results of bh.fit, in a list or a dict.")
-    names = [str(key) for key in fits] if isinstance(fits, Mapping) else [one.name for one in given]
+    names = [level_text(key) for key in fits] if isinstance(fits, Mapping) else [one.name for one in given]
     return {
         name if name and names.count(name) == 1 else f"({i}){f' {name}' if name else ''}": one._results
         for i, (name, one) in enumerate(zip(names, given, strict=True), 1)

@@ -12,6 +12,7 @@ from betahat.data.opening import open_source, open_table
 from betahat.data.stream import FileSource
 from betahat.data.table import Source, frame_table
 from betahat.errors import DataError, Span, SpecError, suggest
+from betahat.estimation.fitted import FittedModel
 from betahat.estimation.model import WrittenSeries
 from betahat.estimation.plan import Plan
 from betahat.language.spec import Spec, plain_value
@@ -45,6 +46,10 @@ class Job:
         fit = make_plan(self.resolved, self.source, self.functions, self.stream).run()
         if fit.plan.reads is not None:
             fit = fit.with_plan(fit.plan.recounted(self.source.passes - before))
+        return self.finish(fit)
+
+    def finish(self, fit: FittedModel) -> Results:
+        """All that follows estimation, which several jobs may have shared."""
         results = Results(fit, self.spec.hypotheses, self.spec.name, self.test_methods)
         _ = results.tests  # a faulty hypothesis is an error now, not when the fit is printed
         self.source.hand_over()

@@ -5,6 +5,7 @@ NESTING = 100
 DIFFERENCES = 5  # diff within diff
 TERMS = 10_000
 COLUMNS = 10_000
+FORMULAS, MODELS = 5_000, 100_000  # that one spec stands for, and those times the groups of `by`
 RESTRICTIONS = 10_000
 CATEGORIES = 200  # of an outcome
 UNORDERED_CATEGORIES = 50  # each of which has coefficients of its own

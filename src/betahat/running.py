@@ -6,21 +6,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any, Unpack
 
 from betahat import limits
-from betahat.api import named_results
+from betahat.api import _check_names, _documented, named_results
+from betahat.data.labels import level_text
 from betahat.data.stream import FileSource
 from betahat.display.document import Element, chapters
 from betahat.display.shown import Shown
-from betahat.errors import Error, Span, SpecError, listing
+from betahat.errors import Error, Span, SpecError
 from betahat.estimation.plan import Plan
 from betahat.files.source import find_source, reading
 from betahat.files.text import text_blocks
 from betahat.job import Job, make_job, open_data, settings_of
-from betahat.language.spec import Spec, parse_specs
-from betahat.options.fits import READING_OPTIONS
+from betahat.language.spec import Spec, parse_spec, parse_specs
+from betahat.many.batch import batch_of
+from betahat.many.mapping import MOST_PRINTED, FitMapping
+from betahat.many.sharing import run_jobs
+from betahat.options.fits import FIT_OPTIONS, READING_OPTIONS, SPEC_OPTIONS, FitOptions
 from betahat.options.option import Texts
 from betahat.options.tables import TableOptions
 from betahat.planner.planning import Functions
@@ -31,43 +34,24 @@ from betahat.result import Fit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run(Shown, Mapping[str, Fit]):
-    """The fits of a .bh file, by name or by position from 0. A model with no name is called (1), (2), ..."""
+class Run(Shown, FitMapping):
+    """The fits of a .bh file or of `fit_many`, by name or by position from 0. Those with no name are (1), (2), ..."""
 
-    path: Path
-    _fits: dict[str, Fit]
-
-    @property
-    def fits(self) -> Mapping[str, Fit]:
-        return MappingProxyType(self._fits)
+    path: Path | None = None  # of the .bh file
 
     @property
     def inputs(self) -> tuple[Path, ...]:
-        """The .bh file and its data files."""
-        return (self.path, *data_files(self._models.values()))
+        """The .bh file and the data files."""
+        return (*filter(None, [self.path]), *dict.fromkeys(data_files(self._models.values())))
 
     @property
     def _models(self) -> dict[str, Results]:
         return named_results(self._fits)
 
-    def __getitem__(self, key: str | int) -> Fit:
-        if isinstance(key, int) and -len(self) <= key < len(self):
-            return list(self._fits.values())[key]
-        if key not in self._fits:
-            raise KeyError(
-                f"There is no model {key}. The models are {listing(list(self), 20)}, or their places from 0."
-            )
-        return self._fits[str(key)]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._fits)
-
-    def __len__(self) -> int:
-        return len(self._fits)
-
     def table(self, **options: Unpack[TableOptions]) -> Table:
         """The models side by side, with the options of `bh.table`."""
-        return replace(make_table(self._models, **options), _inputs=self.inputs)
+        table = make_table(self._models, **options)
+        return replace(table, notes=(*table.notes, *self._notes), _inputs=self.inputs)
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page on all the models."""
@@ -76,17 +60,43 @@ class Run(Shown, Mapping[str, Fit]):
         write_report(self._models, path, self.inputs)
 
     def document(self) -> list[Element]:
+        if self.path is None and len(self) > MOST_PRINTED:
+            return [*self._overview(), *self._remarks()]
         return document_with(self, self.table() if len(self) > 1 else None)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"models": {name: fit.to_dict() for name, fit in self.items()}}
+        return {"models": {level_text(key): fit.to_dict() for key, fit in self.items()}, **self._particulars()}
 
 
 def document_with(run: Run, table: Table | None) -> list[Element]:
     """Each model, and then this table."""
     parts = [fit.document() for fit in run.values()]
     parts += [replace(table, title=table.title or "Side by side").document()] if table else []
-    return chapters(parts)
+    return chapters(parts) + ([] if table else run._remarks())
+
+
+@_documented(FIT_OPTIONS)
+def fit_many(
+    spec: str | Mapping[str, str],
+    data: object = None,
+    by: Texts | None = None,
+    *,
+    functions: Functions | None = None,
+    **options: Unpack[FitOptions],
+) -> Run:
+    """Fit every model that a spec such as "c(y1, y2) ~ x + csw0(w1, w2) | firm" stands for, as `fit` would.
+
+    by: What splits the sample, such as "region". For one formula, the keys are then its levels.
+    """
+    _check_names(options, SPEC_OPTIONS)
+    parsed = parse_spec(spec)
+    settings = settings_of(parsed, {**options, "data": data, "by": by})
+    batch = batch_of(parsed, settings, open_data(settings, [parsed]), functions)
+    results, failures, notes = batch.gather(run_jobs(list(batch.jobs.values())))
+    fits = {"(1)" if key is None else key: Fit(own) for key, own in results.items()}
+    done = Run(fits, _failures=failures, _notes=notes)
+    done._warn_of_failures()
+    return done
 
 
 def run(path: str | os.PathLike[str], *, functions: Functions | None = None, test_method: Texts | None = None) -> Run:
@@ -101,7 +111,7 @@ def run(path: str | os.PathLike[str], *, functions: Functions | None = None, tes
     for job in jobs:
         with _blaming(label, job.spec.formula.span):
             fits.append(Fit(job.run()))
-    return Run(place, dict(zip(named_results(fits), fits, strict=True)))
+    return Run(dict(zip(named_results(fits), fits, strict=True)), place)
 
 
 def plans(path: str | os.PathLike[str]) -> tuple[dict[str, Plan], list[Path]]:

@@ -178,6 +178,8 @@ class Vocabulary:
         if call.function in self.custom or name in FUNCTIONS or name in self.transforms or name == "c":
             return name
         advice = f" Write {_ELSEWHERE[name]}." if name in _ELSEWHERE else ""
+        if name in ("sw", "sw0", "csw", "csw0", "mvsw"):
+            raise SpecError(f"{name}() makes several models. Use bh.fit_many, or a .bh file.", call.span)
         advice = advice or suggest(call.function, [*FUNCTIONS, *self.transforms, *ALIASES, *self.custom])
         advice = advice or f' Add your own with functions={{"{call.function}": ...}}.'
         span = call.span and call.span._replace(end=call.span.start + len(call.function))

@@ -140,7 +140,7 @@ def _estimator(method: Text, formula: Formula, given: Mapping[str, Text]) -> Est
     if formula.series and not kind.takes_series:
         raise SpecError(
             f"The left side lists {len(formula.series)} series, and {kind.name} fits one outcome. To fit them together "
-            "on their lags, set method to var or vecm. Otherwise give each a formula of its own.",
+            "on their lags, set method to var or vecm. For a model of each, use bh.fit_many or a .bh file.",
             span if "method" in given else formula.series[0].node.span,
         )
     if not bracket:
