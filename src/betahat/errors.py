@@ -1,13 +1,16 @@
 """The errors that betahat raises, and the pieces their messages are made of."""
 
-import difflib
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 _EXCERPT = 72  # characters of user text, which then fit a terminal with their indent
 _ELLIPSIS = "..."
-_LONGEST_COMPARED = 200  # characters of an unknown word; comparing takes time in their square
+_LONGEST_COMPARED = 200  # characters of an unknown word
+# In letters: the shortest word that is still itself with one letter changed, or cut from a longer; and with two slips.
+_SHORTEST_RECOGNISED, _SHORTEST_WITH_TWO_SLIPS = 4, 8
 _LONGEST_LINE = 2000  # of a message, which may quote any amount of user text
 
 
@@ -119,10 +122,38 @@ def fold_name(name: str) -> str:
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """' Did you mean ...?' for the nearest known word, or nothing when none is near."""
-    by_fold = {fold_name(name): name for name in known}
-    nearest = difflib.get_close_matches(fold_name(word)[:_LONGEST_COMPARED], by_fold, n=1)
-    return f" Did you mean {by_fold[nearest[0]]}?" if nearest else ""
+    """' Did you mean ...?' for the known word that this one is a slip for, or a short or long form of; or nothing."""
+    typed = _letters(word)
+    near = {name: rank for name in known if (rank := _remoteness(typed, _letters(name))) is not None}
+    return f" Did you mean {min(near, key=near.__getitem__)}?" if near else ""
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\s_.`-]", "", fold_name(name[:_LONGEST_COMPARED]))
+
+
+def _remoteness(a: str, b: str) -> int | None:
+    """None for words that are unrelated. Short words are all alike, so less is forgiven them."""
+    short, long = sorted((a, b), key=len)
+    if len(short) < _SHORTEST_RECOGNISED:
+        is_same_word = short[:1] == long[:1] and (len(short) < len(long) or sorted(a) == sorted(b))
+        allowed = int(is_same_word if len(short) > 1 else long == 2 * short)
+    else:
+        allowed = 2 if len(long) >= _SHORTEST_WITH_TWO_SLIPS and a[0] == b[0] else 1
+    if (slips := next((count for count in range(allowed + 1) if _is_within(a, b, count)), None)) is not None:
+        return slips
+    is_cut = len(short) >= _SHORTEST_RECOGNISED and long.startswith(short)
+    return 1 + len(long) - len(short) if is_cut else None
+
+
+def _is_within(a: str, b: str, slips: int) -> bool:
+    """Whether so many slips turn one into the other. A slip adds, drops or changes a letter, or swaps two."""
+    if a == b or not slips or abs(len(a) - len(b)) > slips:
+        return a == b
+    same = next(j for j, (mine, other) in enumerate(zip_longest(a, b)) if mine != other)
+    a, b = a[same:], b[same:]
+    rests = [(a[1:], b), (a, b[1:]), (a[1:], b[1:]), *([(a[2:], b[2:])] if a[:2] == b[1::-1] else [])]
+    return any(_is_within(*pair, slips - 1) for pair in rests)
 
 
 def listing(items: Sequence[object], most: int = 8, conjunction: str = "and") -> str:

@@ -100,7 +100,7 @@ REFUSED = {
     "x²": ("x²", "x^2"),
     "a..b": ("a..b", "backticks"),
     "lgo(a)": ("lgo", "Did you mean log?"),
-    "relevel(a)": ("relevel", "C(g, ref="),
+    "relevel(a)": ("relevel", "C(a, ref="),
     "max(a, 2)": ("max(a, 2)", "pmax"),
     "I(a = 1)": ("I(a = 1)", "=="),
     "C(a, ref=1, base=2)": ("C(a, ref=1, base=2)", "twice"),

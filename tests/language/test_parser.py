@@ -117,7 +117,7 @@ MISTAKES = {
     "y ~ a, b": (",", "Join terms with +"),
     "y ~ a; H0: a = 0": (";", "line of its own"),
     "y ~ a + x ~ z": ("~", "square brackets"),
-    "y ~ I(a > 1 and b > 1)": ("and", "write &"),
+    "y ~ a or b": ("or", "Join terms with +"),
     "y ~ f(k=1, k=2)": ("k=2", "twice"),
     "y ~ f(k=1, 2)": ("2", "before the named"),
     "y ~ [x = z]": ("x = z", "[x ~ z]"),

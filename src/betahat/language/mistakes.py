@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from lark import UnexpectedInput, UnexpectedToken
 
 from betahat.errors import Span, SpecError
 from betahat.language.dialects import hash_advice, parts_advice
+from betahat.language.nodes import Chain, Node
 
 _BRACKETS = re.compile(r"""`[^`]*`|"[^"\n]*"|'[^'\n]*'|#.*|[][()]""")
 # Out of context, Lark may take the rest of the line for one token.
@@ -14,6 +16,7 @@ _WORD = re.compile(r"\w+|[=!<>]=|\.{2,}|.", re.S)
 _HEADING_OR_COMMENT = re.compile(r"^\s*([Mm]odel|[Ee]quation)\s[^:~]*:|\s#.*")
 _HYPOTHESIS = re.compile(r"\s*[Hh]_?[01₀₁]\s*:")
 _EQUATION = re.compile(r"\s*[Ee]quation\s.*:")
+_WORDED = re.compile(r"(?:#[^\n]*+|[^\w#])*+(and|or)", re.I)
 _PRIOR = "A prior is written x ~ normal(0, 1), w ~ normal(2, 0.5), or for a list c(x, w) ~ normal(0, 1)."
 _LONGEST_QUOTED = 40  # characters of a word, in a message
 
@@ -27,6 +30,15 @@ def open_brackets(span: Span) -> Iterator[list[int]]:
         elif match[0] in (")", "]") and opened:
             opened.pop()
         yield opened
+
+
+def refuse_words_between_terms(right: Node) -> None:
+    """In a condition or is |, but y ~ x or firm must not pass for fixed effects."""
+    if isinstance(right, Chain) and right.operators[0] in ("|", "&"):
+        for before, after in pairwise(operand.span for operand in right.operands):
+            if before and after and (word := _WORDED.match(before.source, before.end, after.start)):
+                advice = "Join terms with +. A condition is a regressor inside I(), as in I(a > 0 or b > 0)."
+                raise SpecError(f"Unexpected {word[1]}. {advice}", Span(before.source, *word.span(1)))
 
 
 def explain(error: UnexpectedInput, whole: Span, start: str) -> SpecError:

@@ -162,7 +162,7 @@ def test_the_report_writes_the_equations(tmp_path):
     [
         ("ARIMA(0,1,1)(0,1,1)[12]", r"such as arima\(0, 1, 1, seasonal=c"),
         ("arima(order=(1, 0, 1))", r"such as arima\(0, 1, 1, seasonal=c"),
-        ("ar(1)", r"Write arima\(p, 0, 0\)"),
+        ("ar(1)", r"arima\(p, 0, 0\)"),
         ("auto.arima", "with no orders"),
     ],
 )
