@@ -10,6 +10,7 @@ from betahat.models import registry
 SOURCE = Path(betahat.__file__).parent
 LAYERS = [
     "errors limits options version",
+    "habits",
     "numerics display",
     "language",
     "files",
@@ -49,7 +50,7 @@ def imports():
 def test_each_part_imports_only_from_below():
     own = {(part, module.split(".")[1]) for part, module in imports() if module.startswith("betahat.")}
     assert {(part, other) for part, other in own if part != other and HEIGHT[other] >= HEIGHT[part]} == set()
-    allowed = {"inference", "errors", "limits", "language", "numerics", "display"}
+    allowed = {"inference", "errors", "limits", "habits", "language", "numerics", "display"}
     assert {other for part, other in own if part == "inference"} <= allowed
 
 

@@ -64,7 +64,7 @@ if not TYPE_CHECKING:  # a type checker would take any misspelt name for an attr
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
-            raise AttributeError(f"module 'betahat' has no attribute {name!r}")
+            raise import_module("betahat.habits.attributes").no_function(name, __all__)
         home = import_module(f"betahat.{_HOMES[name]}")
         globals()[name] = home if name == _HOMES[name] else getattr(home, name)
         return globals()[name]

@@ -10,8 +10,10 @@ import pandas as pd
 from betahat.data.labels import level_text
 from betahat.errors import DataError, SpecError
 from betahat.estimation.plan import Plan
+from betahat.habits.attributes import advised
+from betahat.habits.options import unknown_option
 from betahat.job import Job, is_bundled, load_bundled, make_job, open_data, settings_of, written_series
-from betahat.language.spec import parse_spec, unknown_option
+from betahat.language.spec import parse_spec
 from betahat.models import registry
 from betahat.options.fits import (
     FIT_OPTIONS,
@@ -46,7 +48,7 @@ def _documented(options: Mapping[str, Option]) -> Callable[[F], F]:
         vars(function)["__signature__"] = signature.replace(parameters=[*own, *listed])
         lines = [f"    {name}: {option.help.format(methods=registry.CHOICES)}\n" for name, option in options.items()]
         function.__doc__ = f"{(function.__doc__ or '').rstrip()}\n{''.join(lines)}"
-        return function
+        return advised(function)
 
     return decorate
 
@@ -87,10 +89,10 @@ def _job(text: str | Mapping[str, str], data: object, functions: Functions | Non
     return make_job(spec, settings, open_data(settings, [spec]), functions)
 
 
-def _check_names(options: Iterable[str], known: tuple[str, ...]) -> None:
+def _check_names(options: Mapping[str, object], known: tuple[str, ...]) -> None:
     for name in options:
         if name not in known:
-            raise unknown_option(name, known)
+            raise unknown_option(name, known, value=options[name])
 
 
 @_documented(READING_OPTIONS)

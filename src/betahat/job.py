@@ -15,6 +15,7 @@ from betahat.errors import DataError, Span, SpecError, suggest
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.model import WrittenSeries
 from betahat.estimation.plan import Plan
+from betahat.habits.options import not_text
 from betahat.language.spec import Spec, plain_value
 from betahat.language.vocabulary import written_names
 from betahat.options.fits import FIT_OPTIONS, MODEL_OPTIONS, READING_OPTIONS, SYSTEM_OPTIONS
@@ -131,8 +132,7 @@ def _texts(settings: Mapping[str, Any]) -> tuple[tuple[str, str | Span], ...]:
     chosen = tuple((name, settings[name]) for name in MODEL_OPTIONS if name in settings)
     for name, value in chosen:
         if not isinstance(value, str | Span):
-            example = MODEL_OPTIONS[name].example
-            raise SpecError(f'{name} is text, as in {name}="{example}", so that rows cannot be misaligned.')
+            raise not_text(name, value, MODEL_OPTIONS[name].example)
     return chosen
 
 

@@ -30,6 +30,7 @@ from betahat.estimation.capabilities import (
 from betahat.estimation.diagnostics import DiagnosticChoices, Diagnostics
 from betahat.estimation.fitted import FittedModel, Resampling
 from betahat.estimation.plan import Plan
+from betahat.habits.attributes import advising, refuse_alpha
 from betahat.inference.compiler import claims_of
 from betahat.inference.confidence_set import ConfidenceSet
 from betahat.inference.estimates import Estimate
@@ -73,6 +74,7 @@ class _Measure:
         return float(measures[self.name]())
 
 
+@advising
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Shown):
     """An estimated model. It is immutable, and whatever it returns is the caller's own copy.
@@ -144,6 +146,7 @@ class Fit(Shown):
         return pd.DataFrame(self._fit.coefficients.vcov, self._fit.names.labels, self._fit.names.labels)
 
     def conf_int(self, level: float = 0.95) -> pd.DataFrame:
+        refuse_alpha(level)
         return self.tidy(level)[["lower", "upper"]]
 
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
@@ -264,7 +267,7 @@ class Fit(Shown):
         if caution := prediction_note(self._fit, new):
             predictions.attrs["notes"] = [caution.text]
             if caution.is_held_out:
-                warnings.warn(caution.text, Caution, stacklevel=3)
+                warnings.warn(caution.text, Caution, stacklevel=4)
         return predictions
 
     # Hypotheses and estimates
@@ -371,7 +374,7 @@ class Fit(Shown):
         """
         found = forecasts.forecast(self._fit, h, new, level, back_transform)
         if caution := forecasts.forecaster(self._fit).forecast_caution:
-            warnings.warn(caution, Caution, stacklevel=2)
+            warnings.warn(caution, Caution, stacklevel=3)
         return found
 
     def accuracy(
@@ -452,6 +455,11 @@ class Fit(Shown):
     def document(self) -> list[Element]:
         return summary.summary(self._results)
 
+    @property
+    def summary(self) -> "CallableFit":
+        """What printing the fit shows. It is summary() in statsmodels and summary in linearmodels, and both work."""
+        return CallableFit(self._results)
+
     def to_dict(self) -> dict[str, Any]:
         return data.as_dict(self._results)
 
@@ -471,3 +479,10 @@ class Fit(Shown):
         more = tuple(tuple(claims_of(text)) for text in (tests if isinstance(tests, list | tuple) else [tests]))
         results = replace(self._results, hypotheses=self._results.hypotheses + more) if more else self._results
         write_report({self.name or "": results}, path)
+
+
+class CallableFit(Fit):
+    """What `summary` gives, so that it works with brackets or without."""
+
+    def __call__(self) -> Fit:
+        return Fit(self._results)

@@ -5,16 +5,12 @@ import os
 import sys
 from collections.abc import Sequence
 
-from click import Abort, ClickException, NoSuchOption, UsageError
+from click import Abort, ClickException
 
 from betahat.cli.console import complain
+from betahat.cli.misuse import explained
 from betahat.errors import Error
 
-_ELSEWHERE = {  # options of other tools, for which Click's nearest spelling would mislead
-    "--data": "Name the data after the model, with no option.",
-    "--robust": "Write --vcov robust.",
-    "--cluster": 'Write --vcov "cluster(firm)".',
-}
 # Importing pandas and SciPy makes many objects and no garbage, so collecting during it, or at exit, is waste.
 _OBJECTS_BEFORE_COLLECTING = 2_000_000
 _INTERRUPTED, _INTERNAL_FAULT = 130, 70  # exit statuses: a shell's for Ctrl-C, and EX_SOFTWARE
@@ -37,11 +33,7 @@ def execute(arguments: Sequence[str]) -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
     except ClickException as misuse:
-        if isinstance(misuse, NoSuchOption) and misuse.option_name in _ELSEWHERE:
-            misuse = UsageError(
-                f"There is no option {misuse.option_name}. {_ELSEWHERE[misuse.option_name]}", misuse.ctx
-            )
-        misuse.show()
+        explained(misuse, arguments).show()
         if {"~", os.path.expanduser("~"), "="} & set(arguments):  # the shell split it, and expanded ~
             print('Put a model or a hypothesis in quotes, as in "y ~ x".', file=sys.stderr)
         return misuse.exit_code

@@ -14,13 +14,14 @@ from lark.lexer import TerminalDef
 
 from betahat import limits
 from betahat.errors import Span, SpecError
-from betahat.language.mistakes import explain, open_brackets
+from betahat.language.mistakes import explain, open_brackets, refuse_words_between_terms
 from betahat.language.nodes import Call, Dot, InstrumentBlock, Name, Node, Number, String, Subscript, too_deep
 from betahat.language.precedence import Operator, group
 
 STARTS = ["spec", "hypothesis", "value", "prior"]
 _SPELLINGS = {"−": "-", "–": "-", "**": "^", "÷": "/", "≠": "!=", "=": "==", "&&": "&", "||": "|"}
 _SPELLINGS |= dict.fromkeys("×·⋅∗", "*") | dict.fromkeys("≤⩽", "<=") | dict.fromkeys("≥⩾", ">=")
+_SPELLINGS |= {"and": "&", "AND": "&", "or": "|", "OR": "|", "not": "!", "NOT": "!"}
 _LINE_BREAK = re.compile(r"\r(?!\n)|[\u2028\u2029]")
 _SIGNED_LINE = re.compile(r"\n[^\S\n]*[-+−–]")
 _COMMA_IN_NUMBER = re.compile(r"(?<![\w.])[0-9]+,[0-9]+")
@@ -166,6 +167,7 @@ class _Builder(Transformer[Token, Any]):
     unlabelled = labelled
 
     def formula(self, items: list[Node]) -> Equation:
+        refuse_words_between_terms(items[1])
         return Equation(items[0], items[1], self._span(*items))
 
     def equation(self, items: list[Any]) -> NamedEquation:

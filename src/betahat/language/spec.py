@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from betahat.errors import Span, SpecError, listing, suggest
+from betahat.errors import Span, SpecError
+from betahat.habits.options import unknown_option
 from betahat.language.parser import (
     Claim,
     Equation,
@@ -20,11 +21,6 @@ from betahat.language.parser import (
 )
 from betahat.options.fits import MODEL_OPTIONS, SPEC_OPTIONS
 
-_ELSEWHERE = {  # what other tools call these
-    **dict.fromkeys(("robust", "cluster", "cov_type", "vce", "se"), "Set vcov to HC1, cluster(firm) or the like."),
-    **dict.fromkeys(("subset", "if"), "Choose the rows with where."),
-    **dict.fromkeys(("test", "hypothesis"), "A hypothesis goes below the formula, as in H0: x = 0."),
-}
 _SystemLine = NamedEquation | Claim
 _QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'[^']*')\s*(#.*)?""")
 
@@ -154,7 +150,7 @@ def _options(group: list[Statement]) -> dict[str, Span]:
                         "One of a system starts with equation and its name: equation demand: q ~ p.",
                         statement.name,
                     )
-                raise unknown_option(name, SPEC_OPTIONS, statement.name)
+                raise unknown_option(name, SPEC_OPTIONS, statement.name, plain_value(statement.value))
             if name in options:
                 cure = "Put its lines in a row, with nothing between" if name == "prior" else "Keep one"
                 raise SpecError(f"{name} is set twice. {cure}.", statement.name)
@@ -168,8 +164,3 @@ def _unquoted(value: Span) -> Span:
     """Python and the shell need quotes around these options, so people carry them over."""
     quoted = _QUOTED.fullmatch(value.text)
     return Span(value.source, value.start + 1, value.start + quoted.end(1) - 1) if quoted else value
-
-
-def unknown_option(name: str, known: tuple[str, ...], span: Span | None = None) -> SpecError:
-    advice = f" {_ELSEWHERE[name]}" if name in _ELSEWHERE and "vcov" in known else suggest(name, known)
-    return SpecError(f"There is no option {name}.{advice or f' The options are {listing(known, len(known))}.'}", span)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from betahat import limits
 from betahat.errors import Span, SpecError, fold_name, listing, suggest
+from betahat.habits.functions import function_advice, name_advice
 from betahat.language.arithmetic import whole_number
 from betahat.language.dialects import stata_advice, stata_operators
 from betahat.language.functions import ALIASES, CONSTANTS, FUNCTIONS, TRUTHS, bind, plain_name, signature_of
@@ -29,14 +30,6 @@ from betahat.language.nodes import (
 CUSTOM = "custom."
 GROUP_MEAN = "group mean"  # a function that no formula can name
 OF_CALENDAR = ("trend", "season")  # functions of no column
-_ELSEWHERE = {  # what other tools call these
-    "relevel": 'C(g, ref="west")',
-    "i": "C(g, ref=3) for i(g, ref=3), and C(g, ref=3):x for i(g, x, ref=3) where fixed effects absorb x",
-    "Q": "the name in `backticks`",
-    **dict.fromkeys(("L", "l"), "lag(x, k), and give time= and unit="),
-    "f": "lead(x, k), and give time= and unit=",
-    "d": "diff(x, k), and give time= and unit=",
-}
 _SHIFTS = ("lag", "lead", "diff")
 _LONGEST_LAG = 10**9  # beyond any data, yet far from overflow
 # In frames of Python's stack: what working out a transform takes, and what a whole expression may.
@@ -100,7 +93,8 @@ class Vocabulary:
         if self.is_stata_name(name):
             raise SpecError(f"The data have no column {name}. {stata_advice([name])}", span)
         written = [Name(column).text for column in self.columns]
-        advice = suggest(name, written) or (f" The columns are {listing(written, _LISTED_COLUMNS)}." if written else "")
+        advice = name_advice(name, written) or suggest(name, written)
+        advice = advice or (f" The columns are {listing(written, _LISTED_COLUMNS)}." if written else "")
         raise SpecError(f"The data have no column {Name(name)}.{advice}{self.advice}", span)
 
     def variable(self, node: Node) -> Variable:
@@ -177,9 +171,9 @@ class Vocabulary:
         name = ALIASES.get(call.function, call.function)
         if call.function in self.custom or name in FUNCTIONS or name in self.transforms or name == "c":
             return name
-        advice = f" Write {_ELSEWHERE[name]}." if name in _ELSEWHERE else ""
         if name in ("sw", "sw0", "csw", "csw0", "mvsw"):
             raise SpecError(f"{name}() makes several models. Use bh.fit_many, or a .bh file.", call.span)
+        advice = function_advice(call.function, [own.text for own in call.operands])
         advice = advice or suggest(call.function, [*FUNCTIONS, *self.transforms, *ALIASES, *self.custom])
         advice = advice or f' Add your own with functions={{"{call.function}": ...}}.'
         span = call.span and call.span._replace(end=call.span.start + len(call.function))

@@ -59,10 +59,6 @@ IN_TIME = {
     "gmm": "timeseries.regression.estimators:TimeSeriesGMM",
 }
 SYNONYMS = {"tsls": "2sls", "iv": "2sls", "ppml": "poisson", "nbreg": "negbin", "bayesian": "bayes"}
-# What other tools call these.
-ELSEWHERE = {"ar": "arima(p, 0, 0)", "ma": "arima(0, 0, q)", "arma": "arima(p, 0, q)", "vec": "vecm(rank, p)"}
-ELSEWHERE |= dict.fromkeys(("sarima", "sarimax", "arimax"), "arima(p, d, q, seasonal=c(P, D, Q))")
-ELSEWHERE |= dict.fromkeys(("auto.arima", "auto_arima"), "arima, with no orders")
 CHOICES = listing(list(METHODS), len(METHODS))
 
 

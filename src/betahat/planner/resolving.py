@@ -13,6 +13,8 @@ from betahat.design.values import SIGNATURES
 from betahat.errors import IdentificationError, Span, SpecError, listing, suggest
 from betahat.estimation.estimator import Estimator
 from betahat.estimation.model import Model, as_expression, option_variable
+from betahat.habits.methods import method_advice
+from betahat.habits.spelling import Interface, spelled
 from betahat.language.formula import Formula, expand_formula
 from betahat.language.nodes import Call, Node, is_call, is_chain, walk
 from betahat.language.parser import Equation, WrittenSystem, parse_equation, parse_expression, parse_prior
@@ -129,8 +131,8 @@ def _estimator(method: Text, formula: Formula, given: Mapping[str, Text]) -> Est
     span = method if isinstance(method, Span) else Span(method, 0, len(method))
     word, bracket, _ = span.text.partition("#")[0].lower().partition("(")
     if (word := word.strip()) not in (known := [*registry.METHODS, *registry.SYNONYMS]):
-        if word in registry.ELSEWHERE:
-            raise SpecError(f"There is no method {word}. Write {registry.ELSEWHERE[word]}.", span)
+        if advice := spelled(method_advice(span.text), Interface.FILE if method is span else Interface.PYTHON):
+            raise SpecError(f"There is no method {word}. {advice}", span)
         raise SpecError(f"There is no method {word}.{suggest(word, known)} The choices are {registry.CHOICES}.", span)
     has_time = "time" in given or _follows_row_order(formula)
     kind = registry.load(word, has_unit="unit" in given, has_time=has_time, is_system=bool(formula.equations))
