@@ -11,6 +11,8 @@ import pandas as pd
 from betahat.data.labels import level_text
 from betahat.errors import DataError, SpecError, listing, suggest
 from betahat.language.arithmetic import constant
+from betahat.language.functions import TRUTHS
+from betahat.language.indicators import INDICATORS
 from betahat.language.nodes import Call, Name, Node, String, is_call
 from betahat.language.precision import DOUBLE, as_typed
 from betahat.language.vocabulary import Variable
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 Levels = tuple[object, ...]
 
 _MOST_POLY_LEVELS = 30  # beyond this, rounding spoils the orthogonality of the polynomials
+_TRUTHS = {**TRUTHS, "0": 0.0, "1": 1.0}  # the levels of a condition, however they are stored or written
 _CONTRASTS = {  # each with the name of formulaic's class
     "treatment": "TreatmentContrasts",
     "sum": "SumContrasts",
@@ -38,15 +41,16 @@ class Contrast(NamedTuple):
     kind: str
     levels: int
     base: int  # the reference level's place
+    omitted: tuple[int, ...] | None = None  # for i(), the levels with no dummy, whatever other terms there are
 
     @property
     def has_dummies(self) -> bool:
-        return self.kind in ("treatment", "sas")
+        return self.kind in ("treatment", "sas", INDICATORS)
 
     def of(self, levels: Sequence[object]) -> "Contrasts":
         from formulaic.transforms import contrasts
 
-        kind = getattr(contrasts, _CONTRASTS[self.kind])
+        kind = getattr(contrasts, _CONTRASTS["treatment" if self.kind == INDICATORS else self.kind])
         return kind(base=levels[self.base]) if self.has_dummies else kind()
 
 
@@ -58,13 +62,18 @@ class Coding:
     reduced: bool
 
     @property
+    def omitted(self) -> tuple[int, ...]:
+        """Where the columns are dummies, the levels that have none."""
+        return (self.contrast.base,) if self.reduced else self.contrast.omitted or ()
+
+    @property
     def width(self) -> int:
-        return self.contrast.levels - self.reduced
+        return self.contrast.levels - len(self.omitted)
 
     @property
     def reference(self) -> int | None:
         """The reference level's column, where every level has one."""
-        return None if self.reduced else self.contrast.base
+        return None if self.omitted else self.contrast.base
 
     @cached_property
     def _matrix(self) -> Floats:
@@ -75,9 +84,8 @@ class Coding:
     @cached_property
     def _dummies(self) -> Integers:
         """The coding matrix of dummies, kept sparse: each level's column, or -1."""
-        levels, columns = list(range(self.contrast.levels)), np.full(self.contrast.levels, -1)
-        ones = self.contrast.of(levels).get_coding_matrix(levels, self.reduced, sparse=True).tocoo()
-        columns[ones.row] = ones.col
+        columns = np.full(self.contrast.levels, -1)
+        columns[np.delete(np.arange(len(columns)), self.omitted)] = np.arange(self.width)
         return columns
 
     def columns(self, codes: Integers) -> Floats:
@@ -95,9 +103,7 @@ def arrange(variable: Variable, levels: Levels) -> Levels:
     if listed is None:
         return levels
     by_text = {level_text(level): level for level in levels}
-    wanted = dict.fromkeys(
-        _level_name(node, by_text) for node in (listed.operands if is_call(listed, "c") else (listed,))
-    )
+    wanted = dict.fromkeys(_level_name(node, by_text) for node in _items(listed))
     if left_out := [text for text in by_text if text not in wanted]:
         raise DataError(
             f"The levels leave out {listing(left_out)}. List them, or drop those rows with where=.", listed.span
@@ -105,19 +111,42 @@ def arrange(variable: Variable, levels: Levels) -> Levels:
     return tuple(by_text[text] for text in wanted if text in by_text)
 
 
+def _items(listed: Node) -> tuple[Node, ...]:
+    return listed.operands if is_call(listed, "c") else (listed,)
+
+
 def contrast_of(variable: Variable, levels: Levels) -> Contrast:
     kind, reference = _written_contrast(variable.node)
+    if kind == INDICATORS:
+        return _indicators(variable.node.children[1], levels)
     if reference is None or len(levels) == 1:
         return Contrast(kind, len(levels), len(levels) - 1 if kind == "sas" else 0)
-    texts = [level_text(level) for level in levels]
-    if (name := _level_name(reference, texts)) not in texts:
+    return Contrast(kind, len(levels), _place(reference, [level_text(level) for level in levels], "be the reference"))
+
+
+def _indicators(written: Node, levels: Levels) -> Contrast:
+    if not isinstance(written, Call):
+        return Contrast(INDICATORS, len(levels), 0)
+    texts, settings, omitted = [level_text(level) for level in levels], written.named, list[int]()
+    if "ref" in settings:
+        omitted += [_place(node, texts, "be the reference") for node in _items(settings["ref"])]
+    if "keep" in settings:
+        kept = {_place(node, texts, "keep") for node in _items(settings["keep"])}
+        omitted += [j for j in range(len(levels)) if j not in kept]
+    return Contrast(INDICATORS, len(levels), omitted[0] if omitted else 0, tuple(dict.fromkeys(omitted)))
+
+
+def _place(level: Node, texts: list[str], purpose: str) -> int:
+    if (name := _level_name(level, texts)) not in texts:
+        if alike := [text for text in texts if text in _TRUTHS and _TRUTHS[text] == _TRUTHS.get(name)]:
+            return texts.index(alike[0])
         advice = suggest(name, texts) or f" Its levels are {listing(texts)}."
-        raise DataError(f"The sample has no level {name} to be the reference.{advice}", reference.span)
-    return Contrast(kind, len(levels), texts.index(name))
+        raise DataError(f"The sample has no level {name} to {purpose}.{advice}", level.span)
+    return texts.index(name)
 
 
 def check_accuracy(variable: Variable, coding: Coding) -> None:
-    kind, levels, _ = coding.contrast
+    kind, levels, *_ = coding.contrast
     if coding.reduced and kind == "poly" and levels > _MOST_POLY_LEVELS:
         problem = f"Polynomial contrasts are accurate for up to {_MOST_POLY_LEVELS} levels, not {levels:,}"
         raise DataError(f"{problem}. Use other contrasts, or poly() of a number.", variable.node.span)
@@ -134,6 +163,8 @@ def _written_contrast(node: Node) -> tuple[str, Node | None]:
     if given is None:
         return "treatment", reference
     word = given.function if isinstance(given, Call) else given.value if isinstance(given, String) else given.text
+    if word == INDICATORS and len(settings) == 1:
+        return word, given.named.get("ref") if isinstance(given, Call) else None
     if (kind := word.lower().removeprefix("contr.")) not in _CONTRASTS:
         raise SpecError(
             f'The contrasts are {listing(list(_CONTRASTS))}. For a reference level, write ref="...".', given.span

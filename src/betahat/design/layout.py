@@ -14,6 +14,7 @@ from betahat.design.coding import Coding, Contrast, Levels, arrange, check_accur
 from betahat.design.recipes import Recipe, Shape, TermColumns, TooWide, placeholder
 from betahat.errors import DataError, IdentificationError
 from betahat.language.formula import Formula
+from betahat.language.indicators import is_indicator
 from betahat.language.terms import INTERCEPT, Column, Term
 from betahat.language.vocabulary import Variable
 
@@ -187,6 +188,8 @@ def _empty_terms(
         for term, own in role.items():
             if not own.recipes:
                 why = "the exogenous terms already span it" if own.is_spanned else "it has one level in the sample"
+                if not own.is_spanned and any(map(is_indicator, term.variables)):
+                    why = "the sample has no level but the reference"
                 note = f"{lead}{term} has no columns, because {why}."
                 if role is endogenous:
                     raise IdentificationError(f"{note} Remove it.")

@@ -15,6 +15,7 @@ from formulaic.parser import types
 
 from betahat.design.coding import Coding, Contrast
 from betahat.design.recipes import Ingredient, Recipe, Shape, TermColumns, TooWide, placeholder
+from betahat.language.indicators import INDICATORS
 
 
 def _field(variable: int, level: int | None = None) -> str:
@@ -57,6 +58,10 @@ class _LazyMaterializer(FormulaMaterializer):  # type: ignore[misc]
     ) -> FactorValues:
         variable, coding = values.variable, Coding(values.contrast, reduced_rank)
         levels = [_field(variable, level) for level in range(values.contrast.levels)]
+        if values.contrast.kind == INDICATORS:
+            fields = [field for level, field in enumerate(levels) if level not in coding.omitted]
+            dummies = {own: Recipe((Ingredient(variable, column, own, coding),)) for column, own in enumerate(fields)}
+            return FactorValues(dummies, kind="categorical", format="{name}[{field}]")
         contrasts = values.contrast.of(levels)
         template, columns = contrasts.get_factor_format(levels, reduced_rank), {}
         for column, field in enumerate(contrasts.get_coding_column_names(levels, reduced_rank)):
@@ -82,7 +87,7 @@ class _LazyMaterializer(FormulaMaterializer):  # type: ignore[misc]
 
 def _lazy_values(variable: int, shape: Shape) -> FactorValues:
     if isinstance(shape, Contrast):
-        return FactorValues(_Factor(variable, shape), kind="categorical", spans_intercept=True)
+        return FactorValues(_Factor(variable, shape), kind="categorical", spans_intercept=shape.omitted is None)
     if shape is None:
         return FactorValues(Recipe((Ingredient(variable),)), kind="numerical")
     basis = {str(j + 1): Recipe((Ingredient(variable, j, str(j + 1)),)) for j in range(shape)}

@@ -26,6 +26,7 @@ from betahat.design.transforms import LEARNED, Basis
 from betahat.errors import DataError, SpecError
 from betahat.language.arithmetic import constant, evaluate, numeric, whole_number
 from betahat.language.dual import Dual, through
+from betahat.language.indicators import EVENT, REFERENCE_PERIOD
 from betahat.language.nodes import Call, Name, Node, String, is_call
 from betahat.language.numerals import looks_like_number
 from betahat.language.precision import DOUBLE, precision_of
@@ -59,6 +60,7 @@ class Context:
     frequency: Frequency | None = None
     learned: Mapping[Node, Basis | float] = field(default_factory=dict)
     precisions: Mapping[str, int] = field(default_factory=dict)  # of the fit's columns that are less than doubles
+    since_event: "Callable[[Values], Floats] | None" = None  # each row's periods since its unit was first treated
 
 
 class Values:
@@ -220,6 +222,10 @@ class Values:
             raise SpecError("An offset is added to the other terms, as in y ~ x + offset(w).", node.span)
         if node.function == "C":
             return replace(self.labels(inner), declared=True)
+        if node.function == EVENT:
+            # Until the estimator has dated the units from its sample, a treated row counts as period 0.
+            dated = self.context.since_event
+            return dated(self) if dated else np.abs(np.sign(self.numbers(inner))) + REFERENCE_PERIOD
         if node.function == GROUP_MEAN:
             return self._group_mean(*node.operands)
         if node.function == PERIOD:

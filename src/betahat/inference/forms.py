@@ -12,6 +12,7 @@ from betahat.inference.names import Names, is_numbered
 from betahat.language.arithmetic import evaluate
 from betahat.language.dual import Dual
 from betahat.language.functions import FUNCTIONS, bind, plain_name, signature_of
+from betahat.language.indicators import EVENT, INDICATORS
 from betahat.language.nodes import Call, Chain, Name, Node, Number, Prefix, Subscript, is_call, is_chain, walk
 
 Quantities = Mapping[str, Callable[[Call], Form]]  # such as elasticity(x), which only the model can work out
@@ -59,7 +60,10 @@ class Scope:
     def _bind(self, node: Node) -> Node:
         if isinstance(node, Number):
             return node
-        if isinstance(node, Name | Subscript):
+        if (weights := self.names.average(node)) is not None:
+            estimate = np.array([weights @ self.coefficients.known])
+            return Known(node.text, Form(node.text, estimate, weights[None].copy(), np.zeros(1)))
+        if isinstance(node, Name | Subscript) or is_call(node, "starts", INDICATORS, EVENT):
             return self._coefficients(self.names.find(node), node)
         if is_chain(node, ":"):
             first, *rest = node.operands

@@ -2,17 +2,21 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import pandas as pd
 
 from betahat.errors import Error, HypothesisError, Span, SpecError, fold_name, listing, suggest
 from betahat.inference.parameters import Parameter
+from betahat.language.column_lists import listed_columns
+from betahat.language.indicators import indicator_variables, is_event
 from betahat.language.nodes import Chain, Name, Node, Subscript, is_call
 from betahat.language.parser import parse_expression, unquote
 from betahat.language.terms import INTERCEPT
 from betahat.language.vocabulary import Variable, Vocabulary
+from betahat.numerics.arrays import Floats
 
 _PREFIXES = ("b", "β", "beta", "_b")
 _NUMBERED = re.compile(r"(?:b|β|beta)_?([0-9₀-₉]{1,9})")
@@ -27,6 +31,9 @@ class Names:
     parameters: tuple[Parameter, ...]
     vocabulary: Vocabulary
     owner: str = "The model"  # as messages call it
+    # Words of a family's own, unless a coefficient has that name: for some coefficients, and for weights on them all.
+    sets: Mapping[str, list[int]] = field(default_factory=dict, kw_only=True)
+    averages: Mapping[str, Floats] = field(default_factory=dict, kw_only=True)
 
     @cached_property
     def labels(self) -> list[str]:
@@ -47,15 +54,24 @@ class Names:
     @cached_property
     def _by_variables(self) -> dict[frozenset[Node], list[int]]:
         """Columns by their variables; failing that, by the same with any C() taken off."""
-        exact: dict[frozenset[Node], list[int]] = {}
-        bare: dict[frozenset[Node], list[int]] = {}
+        return self._by_bare_variables | self._grouped(lambda node: node)
+
+    @cached_property
+    def _by_bare_variables(self) -> dict[frozenset[Node], list[int]]:
+        return self._grouped(_bare)
+
+    def _grouped(self, read: Callable[[Node], Node]) -> dict[frozenset[Node], list[int]]:
+        places: dict[frozenset[Node], list[int]] = {}
         for j, (_, column, _) in enumerate(self.parameters):
-            if column is None:
-                continue
-            for identity in {column.term.identity, frozenset(variable.node for variable, _ in column.parts)}:
-                exact.setdefault(identity, []).append(j)
-                bare.setdefault(frozenset(map(_bare, identity)), []).append(j)
-        return bare | exact
+            if column is not None:
+                for identity in {column.term.identity, frozenset(variable.node for variable, _ in column.parts)}:
+                    places.setdefault(frozenset(map(read, identity)), []).append(j)
+        return places
+
+    @cached_property
+    def _event(self) -> Variable | None:
+        """Its label is no column's."""
+        return next((variable for own in self.parameters for variable, _ in own.parts if is_event(variable)), None)
 
     @cached_property
     def _equations(self) -> dict[str, list[int]]:
@@ -90,6 +106,9 @@ class Names:
             return self._search(node)
         except Error:
             return []
+
+    def average(self, node: Node) -> Floats | None:
+        return None if node.text in self._places else self.averages.get(node.text)
 
     def is_column(self, node: Node) -> bool:
         return isinstance(node, Name) and self.vocabulary.knows(node.name)
@@ -176,7 +195,13 @@ class Names:
             j = self._places.get(node.text, self._places.get(node.text.replace(" ", "")))
             if j is not None and self.parameters[j].column is None:
                 return [j]  # such as ar[1]
-        if (not isinstance(node, Name) or self.is_column(node)) and (found := self._by_term(node)):
+        if node.text in self.sets:
+            if not self.sets[node.text]:
+                raise HypothesisError(f"{node} stands for no coefficient in this fit.", node.span)
+            return self.sets[node.text]
+        if (not isinstance(node, Name) or self.is_column(node) or self._is_event(node)) and (
+            found := self._by_term(node)
+        ):
             return self._main(found)
         word = fold_name(node.name) if isinstance(node, Name) else ""
         if word == "slopes" and self.slopes:
@@ -203,19 +228,31 @@ class Names:
             return [
                 j for lag in lags for j in self._matching({lag: None}) or self._named(Name(lag.label, span=node.span))
             ]
+        if (columns := listed_columns(node, self.vocabulary)) is not None:
+            return [j for name in columns for j in self._matching({Variable(Name(name), name): None})]
         wanted: dict[Variable, str | None] = {}
         for item in node.operands if isinstance(node, Chain) and set(node.operators) == {":"} else (node,):
             base, label = (item.operands[0], item.label) if isinstance(item, Subscript) else (item, None)
-            wanted[self.vocabulary.variable(base)] = label
+            first, *others = self._variables(base)
+            wanted |= {first: label} | dict.fromkeys(others)
         return self._matching(wanted, node)
+
+    def _is_event(self, node: Node) -> bool:
+        return self._event is not None and node.text == self._event.label
+
+    def _variables(self, node: Node) -> list[Variable]:
+        if self._event and self._is_event(node):
+            return [self._event]
+        return indicator_variables(node, self.vocabulary) or [self.vocabulary.variable(node)]
 
     def _matching(self, wanted: dict[Variable, str | None], node: Node | None = None) -> list[int]:
         identity = frozenset(variable.node for variable in wanted)
         found = self._by_variables.get(identity, [])
+        bare = self._by_bare_variables.get(frozenset(map(_bare, identity)), [])
         if not found:  # C(g) names a column of text too, or a factor with settings; never plain numbers
-            found = self._by_variables.get(frozenset(map(_bare, identity)), [])
-            factors = [variable for variable in wanted if is_call(variable.node, "C")]
-            found = [j for j in found if all(_level(self.parameters[j], factor) is not None for factor in factors)]
+            found = self._with_levels(bare, [variable for variable in wanted if is_call(variable.node, "C")])
+        elif not self._with_levels(found, picked := [variable for variable in wanted if wanted[variable] is not None]):
+            found = self._with_levels(bare, picked) or found  # year[2003] is a level of i(year), even beside year
         for variable, label in wanted.items():
             if label is not None and found:
                 levels = {j: level for j in found if (level := _level(self.parameters[j], variable)) is not None}
@@ -230,6 +267,9 @@ class Names:
                     message = f"{variable.label} has no coefficient for {label.strip()}. {known}{reference}."
                     raise HypothesisError(message, node.span if node else None)
         return found
+
+    def _with_levels(self, places: list[int], factors: list[Variable]) -> list[int]:
+        return [j for j in places if all(_level(self.parameters[j], factor) is not None for factor in factors)]
 
     def _unknown(self, node: Node) -> HypothesisError:
         terms = list(dict.fromkeys(parameter.group for parameter in self.parameters))

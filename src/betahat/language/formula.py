@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from betahat.errors import IdentificationError, SpecError, counted
+from betahat.language.column_lists import listed_columns
 from betahat.language.dialects import parts_advice, stata_advice, with_instruments
+from betahat.language.indicators import is_event, is_indicator
 from betahat.language.nodes import Call, Chain, Dot, InstrumentBlock, Name, Node, Number, is_call, is_chain, walk
 from betahat.language.parser import Equation
 from betahat.language.terms import INTERCEPT, Expander, Term, check_count, is_sum, summands
@@ -135,6 +137,7 @@ def expand_formula(
     effects = tuple(expander.expand(absorbed)) if absorbed else ()
     check_count(len(regressors) + len(side.instruments) + len(effects), equation.right)
     _check_roles(outcome, regressors, side.endogenous, outside)
+    _check_indicators((*regressors, *side.instruments), effects)
     terms_in_order = (INTERCEPT, *regressors) if side.intercept and not effects else tuple(regressors)
     if not terms_in_order and not effects and not may_be_empty:
         raise SpecError("This model has nothing to estimate. Add a regressor, or write 1 for the mean.", right.span)
@@ -165,6 +168,19 @@ def _check_roles(
         if term not in regressors:
             message = f"{term} is declared endogenous and then removed. Take it out of the brackets instead."
             raise SpecError(message, term.variables[0].node.span)
+
+
+def _check_indicators(terms: Collection[Term], effects: Collection[Term]) -> None:
+    """An absorbed i(f, x) would take x for a factor. And two i() that differ only in settings would share names."""
+    for variable in (variable for term in effects for variable in term.variables if is_indicator(variable)):
+        cure = "" if is_event(variable) else " For a fixed effect, write the column alone."
+        raise SpecError(f"i() and event() make coefficients, so they stand before the |.{cure}", variable.node.span)
+    named: dict[str, Term] = {}
+    for term in terms:
+        own = next(filter(is_indicator, term.variables), None)
+        if own and (other := named.setdefault(str(term), term)) != term:
+            message = f"{other.typed} and {term.typed} would give their coefficients the same names. Keep one."
+            raise SpecError(message, own.node.span)
 
 
 def _split_effects(equation: Equation) -> tuple[Node, Node | None]:
@@ -229,4 +245,6 @@ def _other_columns(equation: Equation, absorbed: Node | None, vocabulary: Vocabu
         return [], []
     taken = [equation.left, *(node for node in nodes if isinstance(node, InstrumentBlock)), *filter(None, [absorbed])]
     used = {vocabulary.find(name) for node in taken for name in written_names(node)}
+    for node in (part for whole in taken for part in walk(whole, lambda inner: not isinstance(inner, Call))):
+        used.update(listed_columns(node, vocabulary) or ())
     return [column for column in vocabulary.columns if column not in used], list(filter(None, used))

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from betahat import limits
 from betahat.errors import SpecError
 from betahat.language.arithmetic import whole_number
+from betahat.language.column_lists import listed_columns
+from betahat.language.indicators import as_written, indicator_variables, is_indicator
 from betahat.language.nodes import (
     PRECEDENCE,
     Chain,
@@ -46,7 +48,10 @@ class Term:
     @property
     def typed(self) -> str:
         """As it can stand in a formula, with any backticks."""
-        return ":".join(v.node.text if isinstance(v.node, Name) else v.label for v in self.variables)
+        return ":".join(
+            v.node.text if isinstance(v.node, Name) else as_written(v) if is_indicator(v) else v.label
+            for v in self.variables
+        )
 
 
 INTERCEPT = Term.of(())
@@ -111,16 +116,19 @@ class Expander:
             return "Leave it out, or to subtract, use I(...)."
         first = before.variables[0].node
         advice = f"To subtract, write I({before.typed} - {removed}). Otherwise leave it out."
-        if isinstance(first, Name) and isinstance(node, Name) and self.vocabulary.knows(node.name):
-            between = columns[columns.index(first.name) : columns.index(self.vocabulary.column(node.name)) + 1]
-            if between:
-                return f"For a range of columns, write {' + '.join(Name(name).text for name in between)}. {advice}"
+        last = self.vocabulary.find(node.name) if isinstance(node, Name) else None
+        if isinstance(first, Name) and last and columns.index(first.name) < columns.index(last):
+            return f"For a range of columns, write {first}..{Name(last)}. {advice}"
         return advice
 
     def _expand(self, node: Node) -> list[Term]:
-        if isinstance(node, Dot):
-            check_count(len(self.others), node)
-            return [Term.of([Variable(Name(name, span=node.span), name)]) for name in self.others]
+        if (names := self.others if isinstance(node, Dot) else listed_columns(node, self.vocabulary)) is not None:
+            check_count(len(names), node)
+            return [Term.of([Variable(Name(name, span=node.span), name)]) for name in names]
+        if variables := indicator_variables(node, self.vocabulary):
+            return [Term.of(variables)]
+        if isinstance(node, Chain) and ".." in node.operators:
+            raise SpecError("To cross a range of columns, put it in brackets, as in x:(lead1..lead9).", node.span)
         if isinstance(node, InstrumentBlock):
             raise SpecError("An instrument block is added to the other terms, as in y ~ w + [x ~ z].", node.span)
         if isinstance(node, Number) and self.vocabulary.knows(node.text):
@@ -146,7 +154,7 @@ class Expander:
             return left
         if is_chain(node, "|"):
             raise SpecError("Fixed effects follow all the terms: y ~ x | firm. For `or`, use I(a | b).", node.span)
-        if isinstance(node, Chain | Prefix) and not is_chain(node, ".."):
+        if isinstance(node, Chain | Prefix):
             raise SpecError(f"To use this as a regressor, write I({node}).", node.span)
         return list(dict.fromkeys(Term.of([variable]) for variable in self.vocabulary.variables(node)))
 
@@ -169,14 +177,15 @@ class Expander:
             bases = self.vocabulary.variables(base)
             if len(bases) > 1:
                 raise SpecError("Raise each lag to the power separately: lag(x, 1)^2 + lag(x, 2)^2.", node.span)
-        if not isinstance(base, Chain | Prefix | Dot):
+        is_list = isinstance(base, Dot) or listed_columns(base, self.vocabulary) is not None
+        if not (is_list or isinstance(base, Chain | Prefix)):
             return [Term.of([self.vocabulary.variable(node)])]
         # (x - 40)^2 and (a/b)^2 are valid term algebra that would silently ignore the power.
-        crossable = isinstance(base, Dot) or (
+        crossable = is_list or (
             is_chain(base, "+") and not any(isinstance(operand, Number) for operand in base.operands)
         )
         terms = self.expand(base) if crossable else []
-        if len(terms) < 2 and not isinstance(base, Dot):
+        if len(terms) < 2 and not is_list:
             raise SpecError(f"A power of a sum crosses its terms. For arithmetic, write I({node}).", node.span)
         crossed, newest = dict.fromkeys(terms), terms
         for _ in range(whole_number(exponent, "The power of a list of terms", 1, limits.TERMS) - 1):

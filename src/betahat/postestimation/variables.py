@@ -14,6 +14,7 @@ from betahat.estimation.capabilities import HasMean
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.mean import Mean
 from betahat.language.arithmetic import COMPARISONS
+from betahat.language.indicators import EVENT
 from betahat.language.nodes import Call, Chain, Name, Node, Prefix, String, is_call, walk
 from betahat.language.parser import parse_expression
 from betahat.language.vocabulary import GROUP_MEAN, OF_CALENDAR, Variable, data_operands
@@ -21,7 +22,7 @@ from betahat.numerics.arrays import Floats
 
 Setting = Mapping[Node, float | str | Floats]  # values for some atoms, or for whole expressions
 
-HELD = ("lag", "number", "missing", "year", "quarter", "month", GROUP_MEAN, *OF_CALENDAR)
+HELD = ("lag", "number", "missing", "year", "quarter", "month", GROUP_MEAN, EVENT, *OF_CALENDAR)
 _LOGICAL = {*COMPARISONS, "&", "|", "%in%"}
 
 
