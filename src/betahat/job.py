@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +16,25 @@ from betahat.estimation.fitted import FittedModel
 from betahat.estimation.model import WrittenSeries
 from betahat.estimation.plan import Plan
 from betahat.habits.options import not_text
-from betahat.language.spec import Spec, plain_value
-from betahat.language.vocabulary import written_names
-from betahat.options.fits import FIT_OPTIONS, MODEL_OPTIONS, READING_OPTIONS, SYSTEM_OPTIONS
+from betahat.language.definitions import names_behind
+from betahat.language.nodes import Name
+from betahat.language.parser import Claim, Definition, parse_claims, parse_definition
+from betahat.language.spec import Listed, Spec, plain_value
+from betahat.language.spec_file import SpecFile
+from betahat.language.vocabulary import Vocabulary
+from betahat.options.fits import (
+    FIT_OPTIONS,
+    LISTED_OPTIONS,
+    MODEL_OPTIONS,
+    QUESTION_OPTIONS,
+    READING_OPTIONS,
+    SYSTEM_OPTIONS,
+)
 from betahat.planner.planning import Functions, make_plan
-from betahat.planner.resolving import Resolved, resolve
+from betahat.planner.resolving import Resolved, resolve, vocabulary_for
+from betahat.postestimation.questions import Questions, as_span, questions_of
 from betahat.postestimation.results import Results, test_methods_of
+from betahat.reporting.answers import answers
 
 _LONGEST_COUNT = 9  # digits
 
@@ -34,6 +47,8 @@ class Job:
     functions: Functions
     stream: bool | None
     test_methods: tuple[str, ...]
+    restrictions: tuple[Claim, ...]
+    questions: Questions
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -51,14 +66,20 @@ class Job:
 
     def finish(self, fit: FittedModel) -> Results:
         """All that follows estimation, which several jobs may have shared."""
-        results = Results(fit, self.spec.hypotheses, self.spec.name, self.test_methods)
-        _ = results.tests  # a faulty hypothesis is an error now, not when the fit is printed
+        if self.restrictions:
+            fit = Results(fit).restricted(self.restrictions).fit
+        results = Results(fit, self.spec.hypotheses, self.spec.name, self.test_methods, self.questions)
+        _ = results.tests, answers(results)  # a faulty one is an error now, not when the fit is printed
         self.source.hand_over()
         return results
 
+    def unasked(self) -> "Job":
+        """For a command that wants only the fit."""
+        return replace(self, spec=replace(self.spec, hypotheses=()), questions=Questions(self.questions.level))
 
-def settings_of(spec: Spec, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The spec's options together with the caller's. Those in the language stay spans, so that errors can point."""
+
+def settings_of(spec: Spec | SpecFile, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A spec's options together with the caller's. Those in the language stay spans, so that errors can point."""
     settings = {name: value for name, value in given.items() if value is not None}
     if "prior" in settings:
         settings["prior"] = _prior_text(settings["prior"])
@@ -66,12 +87,34 @@ def settings_of(spec: Spec, given: Mapping[str, Any]) -> dict[str, Any]:
         if isinstance(terms := settings.get(name), list | tuple) and all(isinstance(own, str) for own in terms):
             settings[name] = ", ".join(terms)
     for name, span in spec.options.items():
-        value = span if name in MODEL_OPTIONS else _typed(name, span)
+        value = span if name in MODEL_OPTIONS or name in QUESTION_OPTIONS else _typed(name, span)
         other = settings.get(name)
-        if other is not None and not (isinstance(other, str | int) and str(other) == plain_value(span)):
+        if other is not None and not (isinstance(other, str | int | float) and str(other) == plain_value(span)):
             raise SpecError(f"{name} is given both in the spec and beside it. Keep one.", span)
         settings[name] = value
     return settings
+
+
+def _each_text(settings: Mapping[str, Any], name: str) -> list[str]:
+    """Of an option that takes one text or several. A mapping's items are its equations."""
+    if (given := settings.get(name)) is None:
+        return []
+    if isinstance(given, Mapping) and name == "let":
+        given = [f"{Name(str(key))} = {value}" for key, value in given.items()]
+    texts = list(given) if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(own, str) for own in texts):
+        raise SpecError(f'{name} is text, as in {name}="{FIT_OPTIONS[name].example}", or a list of such.')
+    return texts
+
+
+def definitions_of(settings: Mapping[str, Any], written: Sequence[Definition] = ()) -> tuple[Definition, ...]:
+    """The caller's, and then those that are written in the spec."""
+    return (*map(parse_definition, _each_text(settings, "let")), *written)
+
+
+def vocabulary_of(source: Source, definitions: tuple[Definition, ...], functions: Functions | None) -> Vocabulary:
+    advice = source.file.name_advice if isinstance(source, FileSource) else ""
+    return vocabulary_for(source.names, frozenset(_checked(functions)), advice, definitions)
 
 
 def _prior_text(given: object) -> str:
@@ -108,7 +151,9 @@ def open_data(settings: Mapping[str, Any], specs: list[Spec], folder: Path | Non
     if is_bundled(data, folder):
         return frame_table(load_bundled(str(data), reading))
     path = data if data == "-" else os.path.join(folder or "", os.path.expanduser(data))
-    wanted = [name for spec in specs for side in spec.formula.sides for name in written_names(side)]
+    wanted = [
+        name for own in specs for name in names_behind(own.formula.sides, definitions_of(settings, own.definitions))
+    ]
     return open_source(path, reading, list(dict.fromkeys(wanted)))
 
 
@@ -152,14 +197,32 @@ def written_series(
         raise SpecError(f"{models[0]} is a model, but this takes series alone, such as log(gdp).")
     settings = {name: value for name, value in given.items() if value is not None}
     _texts(settings)
-    table = open_table(open_data(settings, []))
-    return WrittenSeries(texts, table, settings.get("time"), settings.get("where"), _checked(functions))
+    source = open_data(settings, [])
+    return series_in(source, texts, settings, vocabulary_of(source, definitions_of(settings), functions), functions)
+
+
+def series_in(
+    source: Source,
+    texts: Sequence[str],
+    settings: Mapping[str, Any],
+    vocabulary: Vocabulary,
+    functions: Functions | None,
+) -> WrittenSeries:
+    time, where = settings.get("time"), settings.get("where")
+    return WrittenSeries(texts, open_table(source), time, where, _checked(functions), vocabulary)
 
 
 def make_job(spec: Spec, settings: Mapping[str, Any], source: Source, functions: Functions | None = None) -> Job:
     chosen, functions = _texts(settings), _checked(functions)
     if not isinstance(stream := settings.get("stream"), bool | None):
         raise SpecError(f"stream is True or False, not {stream!r}.")
-    advice = source.file.name_advice if isinstance(source, FileSource) else ""
-    resolved = resolve(spec.formula, chosen, source.names, frozenset(functions), advice)
-    return Job(spec, source, resolved, functions, stream, test_methods_of(settings.get("test_method")))
+    vocabulary = vocabulary_of(source, definitions_of(settings, spec.definitions), functions)
+    resolved = resolve(spec.formula, chosen, vocabulary)
+    lines = [
+        *spec.listed,
+        *(Listed(own, as_span(text)) for own in LISTED_OPTIONS for text in _each_text(settings, own)),
+    ]
+    restrictions = tuple(claim for line in lines if line.name == "restrict" for claim in parse_claims(line.value))
+    questions = questions_of(lines, settings.get("level"), settings.get("forecast"))
+    methods = test_methods_of(settings.get("test_method"))
+    return Job(spec, source, resolved, functions, stream, methods, restrictions, questions)

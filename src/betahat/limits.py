@@ -30,3 +30,5 @@ VAR_CELLS = 50_000_000  # 400 MB: the responses of all draws, or a forecast's st
 BAYES_COEFFICIENTS = 3_000
 INEQUALITIES = 100  # that are weighed or imposed together
 DRAW_CELLS = 250_000_000  # 2 GB: a posterior's draws times its parameters
+DEFINITION_CHARACTERS = 10_000  # of what a `let` stands for, written out in columns
+TYPED_POINTS = 1_000  # of one `predict:` line

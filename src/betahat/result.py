@@ -79,7 +79,8 @@ class _Measure:
 class Fit(Shown):
     """An estimated model. It is immutable, and whatever it returns is the caller's own copy.
 
-    Asking for what its family lacks, such as the R-squared of a logit, raises an error that says so.
+    Asking for what its family lacks, such as the R-squared of a logit, raises an error that says so. A `level` that
+    is left out is the fit's own: 0.95, unless it was given another.
     """
 
     _results: Results
@@ -90,6 +91,9 @@ class Fit(Shown):
 
     def _series(self, values: Floats, name: str) -> "pd.Series[float]":
         return pd.Series(values.copy(), self._fit.names.index.view(), name=name, copy=False)
+
+    def _level(self, level: float | None) -> float:
+        return self._results.level if level is None else level
 
     # What was done
 
@@ -145,20 +149,20 @@ class Fit(Shown):
     def vcov(self) -> pd.DataFrame:
         return pd.DataFrame(self._fit.coefficients.vcov, self._fit.names.labels, self._fit.names.labels)
 
-    def conf_int(self, level: float = 0.95) -> pd.DataFrame:
+    def conf_int(self, level: float | None = None) -> pd.DataFrame:
         refuse_alpha(level)
         return self.tidy(level)[["lower", "upper"]]
 
-    def tidy(self, level: float = 0.95) -> pd.DataFrame:
+    def tidy(self, level: float | None = None) -> pd.DataFrame:
         """One row for each coefficient: estimate, std_error, t, pvalue, lower, upper.
 
         A posterior has the `probability` of being above 0, in place of t and pvalue.
         """
         return self._results.tidy(level)
 
-    def ratios(self, level: float = 0.95) -> pd.DataFrame:
+    def ratios(self, level: float | None = None) -> pd.DataFrame:
         """Odds or rate ratios, exp(b), with the columns of `tidy`. Their tests are of a ratio of 1."""
-        return ratios(self._fit, level)
+        return ratios(self._fit, self._level(level))
 
     def standardized(self) -> "pd.Series[float]":
         """Each slope in standard deviations of the outcome per standard deviation of its regressor."""
@@ -251,7 +255,7 @@ class Fit(Shown):
         self,
         new: object,
         kind: str = "prediction",
-        level: float = 0.95,
+        level: float | None = None,
         back_transform: str | None = None,
         *,
         outcome: object = None,
@@ -260,7 +264,7 @@ class Fit(Shown):
 
         `outcome` picks a category, or an equation.
         """
-        found = prediction.predict_interval(self._fit, new, kind, level, back_transform, outcome)
+        found = prediction.predict_interval(self._fit, new, kind, self._level(level), back_transform, outcome)
         return self._with_caution(found, new)
 
     def _with_caution(self, predictions: P, new: object) -> P:
@@ -317,20 +321,20 @@ class Fit(Shown):
         """100 (exp(b) - 1), for a model of log(y) or of a count."""
         return self._results.estimate(as_call(self._fit, "percent_effect", term, None))
 
-    def marginal_effects(self, at: At = "average", outcome: object = None, level: float = 0.95) -> pd.DataFrame:
+    def marginal_effects(self, at: At = "average", outcome: object = None, level: float | None = None) -> pd.DataFrame:
         """A row for each variable, with the columns of `tidy`: its slope, or for a 0/1 variable or a level the change.
 
         `at` is as for `slope`, or "means". `outcome` picks a category or an equation; left out, each has its rows.
         """
         return self._effects(marginal_effects, "marginal effects", at, outcome, level)
 
-    def elasticities(self, at: At = "average", outcome: object = None, level: float = 0.95) -> pd.DataFrame:
+    def elasticities(self, at: At = "average", outcome: object = None, level: float | None = None) -> pd.DataFrame:
         """As `marginal_effects`, but the `elasticity` in each variable. A 0/1 variable or a factor has no row."""
         return self._effects(elasticities, "elasticities", at, outcome, level)
 
-    def _effects(self, measure: EffectMeasure, noun: str, at: At, outcome: object, level: float) -> pd.DataFrame:
+    def _effects(self, measure: EffectMeasure, noun: str, at: At, outcome: object, level: float | None) -> pd.DataFrame:
         def table(fit: FittedModel, category: object) -> pd.DataFrame:
-            return measure(require(fit, HasMean, noun), at, category).with_errors().tidy(level)
+            return measure(require(fit, HasMean, noun), at, category).with_errors().tidy(self._level(level))
 
         return in_turn(self._fit, outcome, table)
 
@@ -344,7 +348,7 @@ class Fit(Shown):
     def equations(self) -> dict[str, "Fit"]:
         """Each equation as a fit of its own, with the system's estimates and their covariance."""
         equations = require(self._fit, HasEquations, "equations by name").equations
-        return {name: Fit(Results(own, name=name)) for name, own in equations.items()}
+        return {name: Fit(self._results.about(own, name)) for name, own in equations.items()}
 
     @property
     def residual_covariance(self) -> pd.DataFrame:
@@ -355,33 +359,33 @@ class Fit(Shown):
     def residual_correlations(self) -> pd.DataFrame:
         return require(self._fit, HasEquations, "residual correlations").residual_correlations()
 
-    def reduced_form(self, level: float = 0.95) -> pd.DataFrame:
+    def reduced_form(self, level: float | None = None) -> pd.DataFrame:
         """Each exogenous variable's effect on each endogenous one, with the columns of `tidy`.
 
         A complete system is solved for it. For one IV equation it is `reduced_form_fit`, then `first_stage_fits`.
         """
-        return reduced_form(self._fit, level)
+        return reduced_form(self._fit, self._level(level))
 
     # Time series
 
     def forecast(
-        self, h: int | None = None, new: object = None, level: float = 0.95, back_transform: str | None = None
+        self, h: int | None = None, new: object = None, level: float | None = None, back_transform: str | None = None
     ) -> pd.DataFrame:
         """The `h` periods after the sample: forecast, std_error (from coming shocks), lower and upper.
 
         The interval allows for the coefficients' errors too. `new` holds the coming values of other regressors.
         For a left side such as log(y) or diff(y), back_transform="levels" forecasts y itself, and "mean" its mean.
         """
-        found = forecasts.forecast(self._fit, h, new, level, back_transform)
+        found = forecasts.forecast(self._fit, h, new, self._level(level), back_transform)
         if caution := forecasts.forecaster(self._fit).forecast_caution:
             warnings.warn(caution, Caution, stacklevel=3)
         return found
 
     def accuracy(
-        self, new: object = None, h: int | None = None, level: float = 0.95, back_transform: str | None = None
+        self, new: object = None, h: int | None = None, level: float | None = None, back_transform: str | None = None
     ) -> Accuracy:
         """How `forecast` fares against the naive one, on `new` or on the rows that follow the sample."""
-        return accuracy(self._fit, new, h, level, back_transform)
+        return accuracy(self._fit, new, h, self._level(level), back_transform)
 
     @property
     def roots(self) -> pd.DataFrame:
@@ -394,11 +398,17 @@ class Fit(Shown):
         return require(self._fit, ChoosesOrders, "search for orders").orders_tried()
 
     def impulse_responses(
-        self, h: int = 12, level: float = 0.95, *, seed: int | None = 0, draws: int = 999, cumulative: bool = False
+        self,
+        h: int = 12,
+        level: float | None = None,
+        *,
+        seed: int | None = 0,
+        draws: int = 999,
+        cumulative: bool = False,
     ) -> pd.DataFrame:
         """estimate, lower and upper, by impulse, response and step from 0. Shocks are orthogonal in written order."""
         return require(self._fit, HasResponses, "impulse responses").impulse_responses(
-            h, level, seed, draws, cumulative
+            h, self._level(level), seed, draws, cumulative
         )
 
     def variance_decomposition(self, h: int = 12) -> pd.DataFrame:
@@ -430,16 +440,16 @@ class Fit(Shown):
     @property
     def first_stage_fits(self) -> dict[str, "Fit"]:
         stages = require(self._fit, Instrumented, "first stage").first_stage_fits()
-        return {name: Fit(Results(stage)) for name, stage in stages.items()}
+        return {name: Fit(self._results.about(stage)) for name, stage in stages.items()}
 
     @property
     def reduced_form_fit(self) -> "Fit":
         """The outcome on the exogenous regressors and the instruments, with the same rows, weights and covariance."""
-        return Fit(Results(require(self._fit, Instrumented, "reduced form").reduced_form_fit()))
+        return Fit(self._results.about(require(self._fit, Instrumented, "reduced form").reduced_form_fit()))
 
-    def weak_iv_set(self, name: str | None = None, level: float = 0.95, method: str = "ar") -> ConfidenceSet:
+    def weak_iv_set(self, name: str | None = None, level: float | None = None, method: str = "ar") -> ConfidenceSet:
         """The values that the Anderson-Rubin ("ar") or conditional likelihood-ratio ("clr") test does not reject."""
-        return require(self._fit, Instrumented, "weak-instrument set").weak_iv_set(name, level, method)
+        return require(self._fit, Instrumented, "weak-instrument set").weak_iv_set(name, self._level(level), method)
 
     # Other fits from the same data
 

@@ -19,7 +19,8 @@ from betahat.estimation.plan import Plan
 from betahat.files.source import find_source, reading
 from betahat.files.text import text_blocks
 from betahat.job import Job, make_job, open_data, settings_of
-from betahat.language.spec import Spec, parse_spec, parse_specs
+from betahat.language.spec import Spec, parse_spec
+from betahat.language.spec_file import parse_file
 from betahat.many.batch import batch_of
 from betahat.many.mapping import MOST_PRINTED, FitMapping
 from betahat.many.sharing import run_jobs
@@ -134,7 +135,7 @@ def _prepared(path: str | os.PathLike[str], functions: Functions | None) -> tupl
             raise SpecError(f"{label} is longer than the limit of 1 MB. Pass the .bh file, not the data.")
         text = b"".join(text_blocks(source, None)).decode()
     with _blaming(label, None):
-        specs = parse_specs(text.replace("\r\n", "\n").replace("\r", "\n"))
+        specs = parse_file(text.replace("\r\n", "\n").replace("\r", "\n")).specs
         for spec in specs[:-1]:
             _refuse_strays(spec)
     # A pipe has no folder of its own.

@@ -11,7 +11,7 @@ import betahat as bh
 from betahat.design.values import SIGNATURES
 from betahat.language.formula import expand_formula
 from betahat.language.parser import WrittenSystem, parse_expression
-from betahat.language.spec import parse_specs
+from betahat.language.spec_file import parse_file
 from betahat.language.system import expand_system
 from betahat.language.vocabulary import Vocabulary
 from betahat.options.fits import MODEL_OPTIONS
@@ -36,7 +36,7 @@ def fits() -> tuple[bh.Fit, ...]:
 
 def spec(text: str) -> None:
     """A formula or a whole .bh text. Only one with no file options is fitted, so the text never picks a path."""
-    specs = parse_specs(text)
+    specs = parse_file(text).specs
     if all(name in MODEL_OPTIONS for one in specs for name in one.options):
         fit = bh.fit(text, table())
         str(fit)
@@ -45,7 +45,7 @@ def spec(text: str) -> None:
 
 def terms(text: str) -> None:
     """Far quicker than fitting, so it reaches deeper into the parser and the term algebra."""
-    for one in parse_specs(text):
+    for one in parse_file(text).specs:
         vocabulary = Vocabulary(tuple(table()), SIGNATURES)
         if isinstance(one.formula, WrittenSystem):
             expand_system(one.formula, vocabulary, one.options.get("endogenous"), one.options.get("instruments"))

@@ -1,6 +1,7 @@
 import pytest
 
-from betahat.language.spec import parse_spec, parse_specs, plain_value
+from betahat.language.spec import parse_spec, plain_value
+from betahat.language.spec_file import parse_file
 from language.reading import refusal
 
 FILE = """\ufeff# Wages
@@ -24,7 +25,7 @@ y ~ b"""
 
 @pytest.mark.parametrize("line_break", ["\n", "\r\n", "\r", "\u2028", " \t\n"])
 def test_a_whole_file(line_break):
-    specs = parse_specs(FILE.replace("\n", line_break))
+    specs = parse_file(FILE.replace("\n", line_break)).specs
     assert [(spec.name, spec.formula.right.text, plain_value(spec.options["vcov"])) for spec in specs] == [
         ("plain", "a + b + c", "HC1"),
         ("with more", "a", "HC3"),
@@ -69,4 +70,4 @@ def test_the_null_may_be_written_with_the_letter_o():
     ("line", "cure"), [("test: a = 0", "H0:"), ("cluster: g", "vcov"), ("IV: y ~ b", "model OLS:")]
 )
 def test_a_line_that_is_no_option_is_told_its_proper_form(line, cure):
-    assert cure in refusal(parse_specs, f"y ~ a\n{line}").message
+    assert cure in refusal(parse_file, f"y ~ a\n{line}").message

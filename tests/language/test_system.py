@@ -2,7 +2,8 @@ import pytest
 
 import betahat as bh
 from betahat.design.values import SIGNATURES
-from betahat.language.spec import parse_spec, parse_specs
+from betahat.language.spec import parse_spec
+from betahat.language.spec_file import parse_file
 from betahat.language.system import expand_system
 from betahat.language.vocabulary import Vocabulary
 
@@ -43,10 +44,10 @@ def test_every_other_term_is_an_instrument():
 
 
 def test_a_file_holds_systems_beside_single_equations():
-    first, second, third = parse_specs(
+    first, second, third = parse_file(
         "vcov: HC1\nequation one: a ~ x\nendogenous: p\nequation labour supply:\n  b ~ p +\n  w\nidentity: q = a + b\n"
         "H0: one[x] = 0\na ~ x\nmodel Third: equation one: a ~ w"
-    )
+    ).specs
     assert [own.name.text for own in first.formula.equations] == ["one", "labour supply"]
     assert (len(first.formula.identities), len(first.hypotheses), list(first.options)) == (1, 1, ["vcov", "endogenous"])
     assert second.formula.right.text == "x" and third.name == "Third"

@@ -1,7 +1,6 @@
 """What the commands do. Files are written before anything is printed, so a reader that leaves early loses none."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,6 @@ from betahat.display.document import Heading, chapters
 from betahat.errors import SpecError
 from betahat.estimation.diagnostics import DiagnosticChoices
 from betahat.job import open_data
-from betahat.postestimation.results import Results
 from betahat.reporting import summary
 from betahat.reporting.data import as_dict, plan_as_dict
 from betahat.reporting.inputs import data_files, source_files
@@ -28,24 +26,11 @@ def fit(spec: str, data: str | None, tests: Sequence[str], report: str | None, o
     inputs = data_files([results])
     output.check_places(options["output"], report, inputs=inputs)
     view = View(lambda: summary.summary(results), lambda: as_dict(results))
-    if options["show"] is not None:
-        view = _with_table(results, options["show"])
     if report:
         from betahat.reporting.report import write_report
 
         write_report({results.name or "(1)": results}, report, inputs)
     output.show(view, options, inputs)
-
-
-def _with_table(results: Results, show: str) -> View:
-    """The summary already has the tests and the measures of fit, so the table leaves them out."""
-    from betahat.reporting.table import make_table
-
-    named = {results.fit.plan.estimator: replace(results, hypotheses=())}
-    table = make_table(named, show=show, statistics=[], title=show.capitalize())
-    return View(
-        lambda: [*summary.summary(results), *table.document()], lambda: {**as_dict(results), "table": table.to_dict()}
-    )
 
 
 def run(file: str, tables: Sequence[str], only_table: bool, report: str | None, options: Options) -> None:

@@ -1,13 +1,12 @@
 """What `betahat forecast`, `series` and `cointegration` do."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from betahat.cli import output
 from betahat.cli.fitting import job_of, spelling
-from betahat.cli.options import READING, SERIES, fit_options, given
+from betahat.cli.options import READING, SERIES, fit_options, given, with_lists_joined
 from betahat.cli.output import View
 from betahat.cli.predicting import check_new, open_new
 from betahat.display.document import Element
@@ -15,13 +14,12 @@ from betahat.display.sheets import rows_to_csv
 from betahat.drawing.pictures import format_of, picture
 from betahat.errors import SpecError
 from betahat.files.output import write_whole
-from betahat.inference.distributions import check_level
 from betahat.job import written_series
 from betahat.models import registry
-from betahat.options.fits import SERIES_OPTIONS
 from betahat.postestimation import accuracy, forecasts
-from betahat.reporting import outlook, summary
+from betahat.reporting import summary
 from betahat.reporting.inputs import source_files
+from betahat.reporting.outlook import CheckedOutlook
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,8 +48,7 @@ def _plot(
 def examine(expressions: Sequence[str], data: str, options: Options, *, together: bool) -> None:
     """One series by itself, or several for cointegration."""
     _check_outputs(options)
-    chosen = given(options, SERIES, READING)
-    chosen = {name: ", ".join(own) if SERIES_OPTIONS[name].repeatable else own for name, own in chosen.items()}
+    chosen = with_lists_joined(given(options, SERIES, READING))
     with spelling():
         written = written_series(expressions, {**chosen, "data": data})
         report = (registry.cointegration if together else registry.series)(
@@ -66,30 +63,27 @@ def forecast(spec: str, data: str | None, new_options: Mapping[str, str], option
     is_csv = options["format"] is None and Path(options["output"] or "").suffix.lower() == ".csv"
     _check_outputs(options, is_csv=is_csv)
     check_new(path := options["new"], data, new_options)
-    level = check_level(0.95 if options["level"] is None else options["level"])
     with spelling():
         job = job_of(spec, data, fit_options(options))
-        results = replace(job, spec=replace(job.spec, hypotheses=())).run()
+        results = job.unasked().run()
     fit = forecasts.forecaster(results.fit)
     with spelling("--{}" if path is None else "--new-option {}=VALUE"):
         new = None if path is None else open_new(path, job.spec, fit_options(options), new_options)
         held_out = accuracy.held_out(fit, new)
         future = forecasts.future_of(fit, (held_out or None) if options["steps"] is None else options["steps"], new)
         found = forecasts.outlook(fit, future, options["back_transform"])
-        checked = accuracy.accuracy_of(found, level) if accuracy.can_check(found) else None
-    table, inputs = checked.forecasts if checked else found.table(level), source_files([job.source, new or job.source])
+        checked = CheckedOutlook.of(found, results.level)
+    inputs = source_files([job.source, new or job.source])
     _plot(options, lambda figure: _fans(found, figure), (_FAN[0], _FAN[1] * min(len(found.paths), _MOST_FANS)), inputs)
 
     def document() -> list[Element]:
-        parts = [*summary.heading(results), *summary.notes_section(results), *outlook.document(found, table, level)]
-        return [*parts, *(replace(checked, notes=checked.notes[:1]).document() if checked else [])]
+        return [*summary.heading(results), *summary.notes_section(results), *checked.document()]
 
     def as_dict() -> dict[str, object]:
-        model = {"formula": fit.formula.text, "estimator": fit.plan.estimator}
-        return {**model, **outlook.as_dict(found, table, level), "accuracy": checked and checked.to_dict()}
+        return {"formula": fit.formula.text, "estimator": fit.plan.estimator, **checked.to_dict()}
 
     if is_csv:
-        output.deliver(rows_to_csv(outlook.with_names(found, table)), options["output"], inputs)
+        output.deliver(rows_to_csv(checked.rows()), options["output"], inputs)
     else:
         output.show(View(document, as_dict), options, inputs)
 

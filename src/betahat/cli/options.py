@@ -8,7 +8,13 @@ import click
 
 from betahat.errors import SpecError
 from betahat.models import registry
-from betahat.options.fits import FIT_OPTIONS, HYPOTHESIS_OPTIONS, MODEL_OPTIONS, READING_OPTIONS, SERIES_OPTIONS
+from betahat.options.fits import (
+    FIT_OPTIONS,
+    HYPOTHESIS_OPTIONS,
+    QUESTION_OPTIONS,
+    READING_OPTIONS,
+    SERIES_OPTIONS,
+)
 from betahat.options.option import Option
 from betahat.options.tables import TABLE_OPTIONS
 
@@ -64,8 +70,12 @@ def _flag(name: str, declared: Option) -> click.Option:
 
 
 MODEL: Group = tuple(
-    _flag(name, own) for name, own in FIT_OPTIONS.items() if name not in READING_OPTIONS | HYPOTHESIS_OPTIONS
+    _flag(name, own)
+    for name, own in FIT_OPTIONS.items()
+    if name not in READING_OPTIONS | HYPOTHESIS_OPTIONS | QUESTION_OPTIONS
 )
+QUESTIONS: Group = tuple(_flag(name, own) for name, own in QUESTION_OPTIONS.items())
+LEVEL = _flag("level", QUESTION_OPTIONS["level"])
 HYPOTHESES: Group = tuple(_flag(name, own) for name, own in HYPOTHESIS_OPTIONS.items())
 READING: Group = tuple(_flag(name, own) for name, own in READING_OPTIONS.items())
 SERIES: Group = tuple(_flag(name, own) for name, own in SERIES_OPTIONS.items() if name not in READING_OPTIONS)
@@ -79,9 +89,13 @@ def given(options: Mapping[str, Any], *groups: Group) -> dict[str, Any]:
 
 def fit_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """As `bh.fit` takes them."""
-    chosen = given(options, MODEL, READING, HYPOTHESES)
-    lists = [name for name in chosen if FIT_OPTIONS[name].repeatable and name not in MODEL_OPTIONS]
-    return chosen | {name: ", ".join(chosen[name]) for name in lists}
+    return with_lists_joined(given(options, MODEL, READING, HYPOTHESES, QUESTIONS))
+
+
+def with_lists_joined(chosen: Mapping[str, Any]) -> dict[str, Any]:
+    """Where a spec's line holds a list with commas, a flag may be repeated instead."""
+    lists = [name for name, own in (READING_OPTIONS | HYPOTHESIS_OPTIONS).items() if own.repeatable]
+    return {name: ", ".join(value) if name in lists else value for name, value in chosen.items()}
 
 
 def table_options(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """What `betahat predict` writes: the new rows, with their predictions in further columns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -16,7 +15,6 @@ from betahat.data.table import Source
 from betahat.display.sheets import rows_to_csv
 from betahat.errors import DataError, SpecError, fold_name, listing
 from betahat.estimation.capabilities import HasEquations, HasMean, require
-from betahat.estimation.fitted import FittedModel
 from betahat.job import as_count, is_bundled, open_data, settings_of
 from betahat.language.spec import Spec
 from betahat.language.vocabulary import Vocabulary
@@ -33,7 +31,7 @@ from betahat.reporting.inputs import source_files
 class Wanted(NamedTuple):
     keep: Sequence[str]
     interval: str | None
-    level: float | None
+    level: str | None
     back_transform: str | None
     scale: str | None
     outcome: str | None
@@ -58,7 +56,7 @@ def predict(
     output.check_places(path)
     with spelling():
         job = job_of(spec, data, fit_options(options))
-        results = replace(job, spec=replace(job.spec, hypotheses=())).run()
+        results = job.unasked().run()
     with spelling("--{}" if new is None else "--new-option {}=VALUE"):
         rows = job.source if new is None else open_new(new, job.spec, fit_options(options), new_options)
         frame = _predictions(results, rows, wanted)
@@ -88,7 +86,7 @@ def open_new(path: str, spec: Spec, options: Mapping[str, Any], own: Mapping[str
 def _predictions(results: Results, new: Source, wanted: Wanted) -> pd.DataFrame:
     table, vocabulary = open_table(new), Vocabulary(new.names, {})
     names = list(dict.fromkeys([vocabulary.column(name) for name in wanted.keep] or new.names))
-    added = _added(results.fit, table, wanted)
+    added = _added(results, table, wanted)
     if clashes := [name for name in names if fold_name(name) in added]:
         raise DataError(f"The rows already have {listing(clashes)}. Choose the columns to copy with --keep.")
     try:
@@ -99,9 +97,9 @@ def _predictions(results: Results, new: Source, wanted: Wanted) -> pd.DataFrame:
     return pd.concat([*(_as_given(copied[name]) for name in names), added], axis=1)
 
 
-def _added(fit: FittedModel, rows: Source, wanted: Wanted) -> pd.DataFrame:
+def _added(results: Results, rows: Source, wanted: Wanted) -> pd.DataFrame:
+    fit, level = results.fit, results.level
     if wanted.interval:
-        level = 0.95 if wanted.level is None else wanted.level
         return prediction.predict_interval(fit, rows, wanted.interval, level, wanted.back_transform, wanted.outcome)
     fit, category = (fit, None) if wanted.outcome is None else one_equation(fit, wanted.outcome)
     found = prediction.predict(fit, rows, wanted.back_transform, wanted.scale or "response")

@@ -52,11 +52,12 @@ class WrittenSeries(NamedTuple):
     time: str | None
     where: str | None
     functions: Mapping[str, Callable[..., object]]
+    vocabulary: Vocabulary
 
 
 def as_expression(text: str | Span, vocabulary: Vocabulary) -> str | Span:
     """An option that is exactly a column's name means that column, whatever characters it has."""
-    if isinstance(text, str) and text in vocabulary.columns:
+    if isinstance(text, str) and text in vocabulary.names:
         return "`" + text.replace("`", "``") + "`"
     return text
 

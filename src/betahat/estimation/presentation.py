@@ -115,7 +115,7 @@ class Presentation(ABC):
         """Where the parameters belong to several equations."""
         return self.equation_form
 
-    def estimates(self) -> Grid | None:
+    def estimates(self, level: float) -> Grid | None:
         """In place of the usual table of coefficients, errors and tests."""
         return None
 

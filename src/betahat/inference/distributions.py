@@ -14,6 +14,7 @@ from betahat.numerics.arrays import Floats
 Numbers = float | Floats
 Alternative = Literal["!=", "<", ">"]
 
+USUAL_LEVEL = 0.95  # of an interval
 SIGNIFICANCE = 0.05  # of every verdict
 
 

@@ -12,7 +12,7 @@ from betahat.display.document import Element, Fields, Grid
 from betahat.display.shown import Shown
 from betahat.errors import HypothesisError
 from betahat.inference.coefficients import Coefficients, Departure
-from betahat.inference.distributions import interval, letter, t_pvalue
+from betahat.inference.distributions import USUAL_LEVEL, interval, letter, t_pvalue
 from betahat.inference.elimination import scale_rows
 from betahat.inference.linear import Form
 from betahat.inference.safeguard import Safeguard, conventional, reported, safeguard_fields
@@ -35,8 +35,12 @@ class Figures(NamedTuple):
         return [centre, numbers.number(self.std_error), numbers.statistic(self.t), numbers.pvalue(self.pvalue), *ends]
 
 
-def figures_header(df: float) -> Sequence[str]:
-    return ("estimate", "std. error", letter(df), "p", "95% low", "95% high")
+def interval_header(level: float) -> tuple[str, str]:
+    return f"{numbers.percent(level)} low", f"{numbers.percent(level)} high"
+
+
+def figures_header(df: float, level: float = USUAL_LEVEL) -> Sequence[str]:
+    return ("estimate", "std. error", letter(df), "p", *interval_header(level))
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,6 +52,7 @@ class Estimate(Shown):
     std_error: float
     df: float
     safeguard: Safeguard | None = None  # the test of its being zero, where it rests on too little for the usual one
+    level: float = USUAL_LEVEL  # of the interval that it prints
 
     @property
     def t(self) -> float:
@@ -57,14 +62,26 @@ class Estimate(Shown):
     def pvalue(self) -> float:
         return reported(float(t_pvalue(self.t, self.df)), self.safeguard)
 
-    def conf_int(self, level: float = 0.95) -> tuple[float, float]:
+    def conf_int(self, level: float | None = None) -> tuple[float, float]:
+        level = self.level if level is None else level
         lower, upper = interval(self.estimate, conventional(self.std_error, self.safeguard), self.df, level)
         return float(lower), float(upper)
 
+    @property
+    def _figures(self) -> Figures:
+        return Figures(self.estimate, self.std_error, self.t, self.pvalue, *self.conf_int())
+
     def document(self) -> list[Element]:
-        figures = Figures(self.estimate, self.std_error, self.t, self.pvalue, *self.conf_int())
-        table = Grid(["", *figures_header(self.df)], [[self.name, *figures.cells()]])
+        table = Grid(["", *figures_header(self.df, self.level)], [[self.name, *self._figures.cells()]])
         return [table, Fields(safeguard_fields(self.safeguard, self.pvalue))] if self.safeguard else [table]
+
+    def to_dict(self) -> dict[str, object]:
+        figures = {**self._figures._asdict(), "df": self.df}
+        return {
+            "name": self.name,
+            **{key: numbers.json_number(value) for key, value in figures.items()},
+            "safeguard": self.safeguard and self.safeguard.to_dict(),
+        }
 
 
 def delta_method(estimates: Floats, gradients: Floats, coefficients: Coefficients) -> Coefficients:

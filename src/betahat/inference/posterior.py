@@ -9,10 +9,9 @@ from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.display.shown import Shown
 from betahat.errors import HypothesisError
-from betahat.inference.distributions import check_level
+from betahat.inference.distributions import USUAL_LEVEL, check_level
+from betahat.inference.estimates import interval_header
 from betahat.numerics.arrays import Floats
-
-POSTERIOR_HEADER = ("mean", "std. dev.", "95% low", "95% high", "P(> 0)")
 
 # Kass and Raftery's (1995) words for a Bayes factor, each from the factor at which it starts.
 _STRENGTHS = ((150, "Very strong"), (20, "Strong"), (3, "Positive"))
@@ -32,6 +31,10 @@ class PosteriorFigures(NamedTuple):
     def cells(self) -> list[str]:
         centre, *ends = numbers.with_interval(self.estimate, self.lower, self.upper)
         return [centre, numbers.number(self.std_error), *ends, probability_text(self.probability)]
+
+
+def posterior_header(centre: str, level: float) -> list[str]:
+    return [centre, "std. dev.", *interval_header(level), "P(> 0)"]
 
 
 def probability_text(value: float) -> str:
@@ -86,6 +89,7 @@ class PosteriorEstimate(Shown):
     simulation_error: float  # of `estimate`
     notes: tuple[str, ...]
     marginal: Marginal = field(compare=False)
+    level: float = USUAL_LEVEL  # of the interval that it prints
 
     t, pvalue = (_Frequentist("Read conf_int(), or the probability that it is above 0.") for _ in range(2))
 
@@ -94,18 +98,18 @@ class PosteriorEstimate(Shown):
         """The mean; or where there is none, the median."""
         return self.median if math.isnan(self.mean) else self.mean
 
-    def conf_int(self, level: float = 0.95) -> tuple[float, float]:
+    def conf_int(self, level: float | None = None) -> tuple[float, float]:
         """The central credible interval."""
-        tail = (1 - float(check_level(level))) / 2
+        tail = (1 - float(check_level(self.level if level is None else level))) / 2
         lower, upper = self.marginal.quantiles([tail, 1 - tail]).ravel().tolist()
         return lower, upper
 
-    def figures(self, level: float = 0.95) -> PosteriorFigures:
+    def figures(self, level: float | None = None) -> PosteriorFigures:
         return PosteriorFigures(self.estimate, self.std_error, *self.conf_int(level), self.probability)
 
     def document(self) -> list[Element]:
         centre = "median" if math.isnan(self.mean) else "mean"
-        header, cells = [centre, *POSTERIOR_HEADER[1:]], self.figures().cells()
+        header, cells = posterior_header(centre, self.level), self.figures().cells()
         if math.isnan(self.std_error):
             del header[1], cells[1]
         source = "Exact."
@@ -114,6 +118,11 @@ class PosteriorEstimate(Shown):
             source = f"From {self.draws:,} independent draws. The {centre}'s simulation error is {error}."
         lines = [("Posterior", f"{source} The interval is the central credible one.")]
         return [Grid(["", *header], [[self.name, *cells]]), Fields(lines + [("Note", note) for note in self.notes])]
+
+    def to_dict(self) -> dict[str, object]:
+        figures = {**self.figures()._asdict(), "median": self.median, "simulation_error": self.simulation_error}
+        found = {key: numbers.json_number(value) for key, value in figures.items()}
+        return {"name": self.name, **found, "notes": list(self.notes)}
 
 
 class Chance(NamedTuple):

@@ -244,7 +244,7 @@ def _other_columns(equation: Equation, absorbed: Node | None, vocabulary: Vocabu
     if not any(isinstance(node, Dot) for node in nodes):
         return [], []
     taken = [equation.left, *(node for node in nodes if isinstance(node, InstrumentBlock)), *filter(None, [absorbed])]
-    used = {vocabulary.find(name) for node in taken for name in written_names(node)}
+    used = {column for node in taken for name in written_names(node) for column in vocabulary.sources(name)}
     for node in (part for whole in taken for part in walk(whole, lambda inner: not isinstance(inner, Call))):
         used.update(listed_columns(node, vocabulary) or ())
-    return [column for column in vocabulary.columns if column not in used], list(filter(None, used))
+    return [column for column in vocabulary.columns if column not in used], list(used)

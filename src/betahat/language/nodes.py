@@ -20,6 +20,7 @@ _MAX_HEIGHT = 3 * limits.NESTING + 10
 @dataclass(frozen=True, eq=False, repr=False)
 class Node:
     span: Span | None = field(default=None, kw_only=True)
+    alias: str = field(default="", kw_only=True)  # the name under which it counts as a variable of its own
     text: str = field(init=False)
     height: int = field(init=False)
 

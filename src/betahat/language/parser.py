@@ -75,7 +75,24 @@ class ModelName(NamedTuple):
     name: Span
 
 
-Statement = Equation | NamedEquation | Claim | OptionLine | ModelName | list[Claim]  # a lone claim is an identity
+class ExhibitName(NamedTuple):
+    """`table NAME: title` or `figure NAME: title`."""
+
+    kind: str
+    name: Span
+    title: Span
+
+
+class Definition(NamedTuple):
+    """`let NAME = expression`."""
+
+    name: str
+    node: Node
+    span: Span  # of the name
+
+
+# A lone claim is an identity.
+Statement = Equation | NamedEquation | Claim | OptionLine | ModelName | ExhibitName | Definition | list[Claim]
 
 
 class _Builder(Transformer[Token, Any]):
@@ -184,6 +201,14 @@ class _Builder(Transformer[Token, Any]):
     def heading(self, items: list[Token]) -> ModelName:
         return ModelName(self._after("model", items[0]))
 
+    def exhibit(self, items: list[Token]) -> ExhibitName:
+        heading, title = self.option(items)
+        word = heading.text.split()[0]
+        return ExhibitName(word.lower(), _trimmed(heading._replace(start=heading.start + len(word))), title)
+
+    def definition(self, items: list[Any]) -> Definition:
+        return Definition(_name(items[0]), items[2], self._span(items[0], items[0]))
+
     def _after(self, word: str, token: Token) -> Span:
         """The name between the word and the colon."""
         text, start, end = self._span(token, token)
@@ -268,6 +293,14 @@ def parse_equation(text: str | Span) -> Equation:
     if len(statements) != 1 or not isinstance(equation := statements[0], Equation):
         raise SpecError("This must be one formula, such as works ~ z + x.", span)
     return equation
+
+
+def parse_definition(text: str) -> Definition:
+    """`gap = x - w`, with or without its `let`."""
+    statements = parse_statements(text if re.match(r"\s*let\s+[^\s=]", text) else f"let {text.strip()}")
+    if len(statements) != 1 or not isinstance(definition := statements[0], Definition):
+        raise SpecError(f"A definition is one name and one expression, such as gap = x - w, not {text}.")
+    return definition
 
 
 def parse_prior(text: str | Span) -> tuple[Equation, ...]:

@@ -1,15 +1,18 @@
 """Groups statements into specs: a formula with its options and hypotheses."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from betahat.errors import Span, SpecError
 from betahat.habits.options import unknown_option
 from betahat.language.parser import (
     Claim,
+    Definition,
     Equation,
+    ExhibitName,
     ModelName,
     NamedEquation,
     OptionLine,
@@ -19,10 +22,19 @@ from betahat.language.parser import (
     parse_equation,
     parse_statements,
 )
-from betahat.options.fits import MODEL_OPTIONS, SPEC_OPTIONS
+from betahat.options.fits import LISTED_OPTIONS, MODEL_OPTIONS, QUESTION_OPTIONS, SPEC_OPTIONS
 
+FILE_LINES = ("title", "compare", "series", "cointegration")  # about no one model
 _SystemLine = NamedEquation | Claim
 _QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'[^']*')\s*(#.*)?""")
+
+
+class Listed(NamedTuple):
+    """A line of which a model may have several."""
+
+    name: str
+    value: Span
+    is_shared: bool = False  # whether it stands above the first model
 
 
 @dataclass(frozen=True)
@@ -31,6 +43,8 @@ class Spec:
     name: str | None = None
     options: Mapping[str, Span] = field(default_factory=dict)
     hypotheses: tuple[tuple[Claim, ...], ...] = ()
+    listed: tuple[Listed, ...] = ()
+    definitions: tuple[Definition, ...] = ()
 
 
 def plain_value(value: Span) -> str:
@@ -41,32 +55,63 @@ def plain_value(value: Span) -> str:
     return re.split(r"\s#", value.text, maxsplit=1)[0].strip()
 
 
-@lru_cache(maxsize=256)
-def parse_specs(text: str) -> tuple[Spec, ...]:
-    """Every spec in `text`. Options above the first model hold for each model that does not set its own."""
+def grouped(statements: Iterable[Statement]) -> list[list[Statement]]:
+    """The lines above the first model; and then those of each model, table and figure."""
     groups: list[list[Statement]] = [[]]
     opening: Statement | None = None  # the last heading, formula or line of a system
-    for statement in parse_statements(text):
+    for statement in statements:
         if not isinstance(statement, OptionLine | list):
             if isinstance(opening, _SystemLine) and isinstance(statement, _SystemLine):
                 _check_together(groups[-1], statement)
-            elif isinstance(statement, ModelName) or not isinstance(opening, ModelName):
+            elif isinstance(statement, ModelName | ExhibitName) or not isinstance(opening, ModelName):
                 groups.append([])
             opening = statement
         groups[-1].append(statement)
-    shared = _options(groups[0])
-    for statement in groups[0]:
+    return groups
+
+
+def shared_options(group: list[Statement]) -> dict[str, Span]:
+    """Of the lines above the first model."""
+    for statement in group:
         if isinstance(statement, list):
             raise SpecError("A hypothesis belongs below the model that it is about.", statement[0].span)
-    if len(groups) == 1:
-        raise SpecError("There is no model here. Write one as outcome ~ regressors, such as y ~ x1 + x2.")
-    specs = [_spec(group) for group in groups[1:]]
+    return _options(group)
+
+
+def specs_of(
+    above: list[Statement], groups: Sequence[list[Statement]], definitions: tuple[Definition, ...]
+) -> tuple[Spec, ...]:
+    """Options above the first model hold for each model that does not set its own."""
+    shared, specs = shared_options(above), [_spec(group) for group in groups]
     names: set[str | None] = set()
-    for spec, group in zip(specs, groups[1:], strict=True):
+    for spec, group in zip(specs, groups, strict=True):
         if isinstance(group[0], ModelName) and spec.name in names:
             raise SpecError(f"Two models are called {spec.name}. Rename one.", group[0].name)
         names.add(spec.name)
-    return tuple(replace(spec, options={**shared, **spec.options}) for spec in specs)
+    listed = _listed(above, is_shared=True)
+    return tuple(
+        replace(own, options={**shared, **own.options}, listed=(*listed, *own.listed), definitions=definitions)
+        for own in specs
+    )
+
+
+def no_model() -> SpecError:
+    return SpecError("There is no model here. Write one as outcome ~ regressors, such as y ~ x1 + x2.")
+
+
+@lru_cache(maxsize=256)
+def _only_spec(text: str) -> Spec:
+    statements = parse_statements(text)
+    for own in statements:
+        if isinstance(own, ExhibitName) or (isinstance(own, OptionLine) and own.name.text.lower() in FILE_LINES):
+            raise SpecError("This line is for a whole .bh file. Put it in one, and run that.", own.name)
+    definitions = tuple(own for own in statements if isinstance(own, Definition))
+    above, *groups = grouped(own for own in statements if not isinstance(own, Definition))
+    if not (specs := specs_of(above, groups, definitions)):
+        raise no_model()
+    if len(specs) > 1:
+        raise SpecError("This is a second model. Put several in a .bh file and run that.", specs[1].formula.span)
+    return specs[0]
 
 
 def _place(line: _SystemLine) -> Span:
@@ -92,10 +137,7 @@ def parse_spec(text: str | Mapping[str, str]) -> Spec:
         return Spec(_system([line for name, own in text.items() for line in _system_lines(name, own)]))
     if not isinstance(text, str):
         raise SpecError(f'The model comes first and is text, such as "y ~ x", but got {type(text).__name__}.')
-    spec, *others = parse_specs(text)
-    if others:
-        raise SpecError("This is a second model. Put several in a .bh file and run that.", others[0].formula.span)
-    return spec
+    return _only_spec(text)
 
 
 def _system_lines(name: object, text: object) -> Sequence[_SystemLine]:
@@ -135,7 +177,7 @@ def _spec(group: list[Statement]) -> Spec:
             # An H1 line completes the H0 line above it, unless that already has its alternative.
             completes = statement[0].label == "H1" and hypotheses and hypotheses[-1][-1].label == "H0"
             hypotheses.append((*hypotheses.pop(), *statement) if completes else tuple(statement))
-    return Spec(formula, heading.text if heading else None, _options(group), tuple(hypotheses))
+    return Spec(formula, heading.text if heading else None, _options(group), tuple(hypotheses), _listed(group))
 
 
 def _options(group: list[Statement]) -> dict[str, Span]:
@@ -143,6 +185,8 @@ def _options(group: list[Statement]) -> dict[str, Span]:
     for statement in group:
         if isinstance(statement, OptionLine):
             name = statement.name.text.lower()
+            if name == "let":
+                raise SpecError("A definition has no colon: let gap = x - w.", statement.name)
             if name not in SPEC_OPTIONS:
                 if "~" in statement.value.text and not statement.value.text.startswith("~"):
                     raise SpecError(
@@ -150,17 +194,28 @@ def _options(group: list[Statement]) -> dict[str, Span]:
                         "One of a system starts with equation and its name: equation demand: q ~ p.",
                         statement.name,
                     )
-                raise unknown_option(name, SPEC_OPTIONS, statement.name, plain_value(statement.value))
+                raise unknown_option(name, (*SPEC_OPTIONS, *FILE_LINES), statement.name, plain_value(statement.value))
             if name in options:
                 cure = "Put its lines in a row, with nothing between" if name == "prior" else "Keep one"
                 raise SpecError(f"{name} is set twice. {cure}.", statement.name)
-            if not statement.value.text or statement.value.text.startswith("#"):
-                raise SpecError(f"{name} needs a value on the same line.", statement.name)
-            options[name] = _unquoted(statement.value) if name in MODEL_OPTIONS else statement.value
+            value = value_of(statement)
+            if name not in LISTED_OPTIONS:
+                options[name] = unquoted(value) if name in MODEL_OPTIONS | QUESTION_OPTIONS else value
     return options
 
 
-def _unquoted(value: Span) -> Span:
+def _listed(group: list[Statement], *, is_shared: bool = False) -> tuple[Listed, ...]:
+    lines = [(own.name.text.lower(), own.value) for own in group if isinstance(own, OptionLine)]
+    return tuple(Listed(name, unquoted(value), is_shared) for name, value in lines if name in LISTED_OPTIONS)
+
+
+def value_of(line: OptionLine) -> Span:
+    if not line.value.text or line.value.text.startswith("#"):
+        raise SpecError(f"{line.name.text.lower()} needs a value on the same line.", line.name)
+    return line.value
+
+
+def unquoted(value: Span) -> Span:
     """Python and the shell need quotes around these options, so people carry them over."""
     quoted = _QUOTED.fullmatch(value.text)
     return Span(value.source, value.start + 1, value.start + quoted.end(1) - 1) if quoted else value

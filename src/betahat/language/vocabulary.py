@@ -58,11 +58,19 @@ class Vocabulary:
     transforms: Mapping[str, inspect.Signature]  # functions of one column, then fixed settings
     custom: frozenset[str] = frozenset()  # the caller's own functions
     advice: str = ""  # from the data's source, on a name that is not among them
+    # What `let` has named, as it is written. Each is short for its expression, and is resolved when it is used.
+    defined: Mapping[str, Node] = field(default_factory=dict)
+    aliased: frozenset[str] = frozenset()  # those of them that count as variables of their own
+    _meanings: dict[str, Node] = field(default_factory=dict, init=False)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.columns, *self.defined)
 
     @cached_property
     def _by_fold(self) -> dict[str, list[str]]:
         folded: dict[str, list[str]] = {}
-        for column in self.columns:
+        for column in self.names:
             folded.setdefault(fold_name(column), []).append(column)
         return folded
 
@@ -77,7 +85,7 @@ class Vocabulary:
         return node.name in CONSTANTS and node.name not in self._by_fold.get(fold_name(node.name), ())
 
     def find(self, name: str, span: Span | None = None) -> str | None:
-        """The column that `name` means, if any."""
+        """The column or the definition that `name` means, if any."""
         near = self._by_fold.get(fold_name(name), [])
         if name in near:
             return name
@@ -92,18 +100,34 @@ class Vocabulary:
             raise SpecError(f"The data have no column {name}. Write {Name(base)}^{'²³'.index(name[-1]) + 2}.", span)
         if self.is_stata_name(name):
             raise SpecError(f"The data have no column {name}. {stata_advice([name])}", span)
-        written = [Name(column).text for column in self.columns]
+        written = [Name(column).text for column in self.names]
         advice = name_advice(name, written) or suggest(name, written)
         advice = advice or (f" The columns are {listing(written, _LISTED_COLUMNS)}." if written else "")
         raise SpecError(f"The data have no column {Name(name)}.{advice}{self.advice}", span)
 
+    def sources(self, name: str) -> list[str]:
+        """The columns that a name stands on: none, its own, or those of its definition."""
+        if (found := self.find(name)) not in self.defined:
+            return [found] if found else []
+        return [own.name for own in inputs(self._meaning(str(found)), through_lags=True) if isinstance(own, Name)]
+
+    def _meaning(self, name: str) -> Node:
+        if name not in self._meanings:
+            node = self.expression(written := self.defined[name]).node
+            if len(node.text) > limits.DEFINITION_CHARACTERS:  # each definition can double the last
+                limit = f"the limit of {limits.DEFINITION_CHARACTERS:,} characters"
+                raise SpecError(f"Written out, {name} is longer than {limit}. Make it a column.", written.span)
+            self._meanings[name] = replace(node, alias=name) if name in self.aliased else node
+        return self._meanings[name]
+
     def variable(self, node: Node) -> Variable:
         if isinstance(node, Chain | Prefix):
             node = Call((node,), "I", span=node.span)
-        shown = self._resolve(node)
-        if shown.height > limits.NESTING and _frames(shown) > _MOST_FRAMES:
-            raise too_deep(node.span)
-        return Variable(self._canonical(shown), shown.name if isinstance(shown, Name) else shown.text)
+        _check_depth(shown := self._resolve(node), node.span)
+        canonical = self._canonical(shown)
+        if self.defined:
+            _check_depth(canonical, node.span)
+        return Variable(canonical, shown.name if isinstance(shown, Name) else shown.text)
 
     def expression(self, node: Node) -> Variable:
         """A variable that stands where arithmetic needs no I(), and is shown without one."""
@@ -186,6 +210,8 @@ class Vocabulary:
 
     def _canonical(self, node: Node) -> Node:
         if isinstance(node, Name):
+            if node.name in self.defined:
+                return replace(self._meaning(node.name), span=node.span)
             return Number(CONSTANTS[node.name], span=node.span) if self._is_constant(node) else node
         if not isinstance(node, Call) or node.function == "c":
             return node.with_children([self._canonical(child) for child in node.children])
@@ -212,6 +238,11 @@ class Vocabulary:
             return _GroupMean((column, self._canonical(_one_id(arguments["by"]))), GROUP_MEAN, span=node.span)
         settings = [_truth_value(value) if key not in ("ref", "levels") else value for key, value in arguments.items()]
         return Call((column, *settings), name, tuple(arguments), span=node.span)
+
+
+def _check_depth(node: Node, span: Span | None) -> None:
+    if node.height > limits.NESTING and _frames(node) > _MOST_FRAMES:
+        raise too_deep(span)
 
 
 def _frames(node: Node) -> int:

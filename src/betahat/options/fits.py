@@ -71,11 +71,64 @@ class HypothesisOptions(TypedDict, total=False):
     ]
 
 
-class FitOptions(ModelOptions, ReadingOptions, HypothesisOptions, total=False):
+class DefinitionOptions(TypedDict, total=False):
+    let: Annotated[
+        Texts | Mapping[str, str] | None,
+        Option("NAME=EXPR", 'Define a variable, as in "gap = x - w".', "gap = x - w", repeatable=True),
+    ]
+
+
+class QuestionOptions(TypedDict, total=False):
+    """What is asked of a fit, beside tests. The summary, JSON and the report have the answers."""
+
+    estimate: Annotated[
+        Texts | None,
+        Option(
+            "EXPR", 'A function of the coefficients, such as "b2 / b3", with its interval.', "b2 / b3", repeatable=True
+        ),
+    ]
+    chow: Annotated[
+        Texts | None,
+        Option(
+            "EXPR", 'Test for a break where a condition such as "year >= 1990" holds.', "year >= 1990", repeatable=True
+        ),
+    ]
+    predict: Annotated[
+        Texts | None,
+        Option(
+            "VALUES", 'Predict at "income=1000, kids=2". The rest are at their means.', "income=1000", repeatable=True
+        ),
+    ]
+    forecast: Annotated[
+        int | str | None, Option("N", 'Forecast so many periods. Coming values follow, as in "4, rate=3".', "8")
+    ]
+    level: Annotated[float | str | None, Option("P", "The level of every interval. 0.95 if left out.", "0.99")]
+    show: Annotated[
+        Texts | None,
+        Option(
+            "LIST",
+            "Add any of anova, vcov, criteria, first stage, reduced form, diagnostics, effects, elasticities, ratios, "
+            "standardized, vif, impulse responses and variance decomposition.",
+            "anova, vcov",
+            repeatable=True,
+        ),
+    ]
+
+
+class RestrictionOptions(TypedDict, total=False):
+    restrict: Annotated[
+        Texts | None,
+        Option("H0", 'Impose restrictions such as "b2 + b3 = 1".', "b2 + b3 = 1", repeatable=True),
+    ]
+
+
+class FitOptions(
+    ModelOptions, DefinitionOptions, RestrictionOptions, ReadingOptions, HypothesisOptions, QuestionOptions, total=False
+):
     stream: Annotated[bool | None, Option("", "Read a file in batches, or not. Left out, its size decides.", kind=bool)]
 
 
-class SeriesOptions(ReadingOptions, total=False):
+class SeriesOptions(ReadingOptions, DefinitionOptions, total=False):
     time: Annotated[str | None, Option("EXPR", "The time variable. Left out, each row is the next period.", "year")]
     where: Annotated[str | None, Option("EXPR", 'The rows to use, such as "year >= 1960".', "year >= 1960")]
 
@@ -84,6 +137,9 @@ MODEL_OPTIONS = declared(ModelOptions)
 SYSTEM_OPTIONS = ("endogenous", "instruments")  # each a list of terms
 READING_OPTIONS = declared(ReadingOptions)
 HYPOTHESIS_OPTIONS = declared(HypothesisOptions)
+QUESTION_OPTIONS = declared(QuestionOptions)
 FIT_OPTIONS = declared(FitOptions)
 SERIES_OPTIONS = declared(SeriesOptions)
 SPEC_OPTIONS = (*MODEL_OPTIONS, "data", *(name for name in FIT_OPTIONS if name not in MODEL_OPTIONS))
+# Of these a model may have several lines, and it has those above the first model too.
+LISTED_OPTIONS = ("restrict", *(name for name, own in QUESTION_OPTIONS.items() if own.repeatable))

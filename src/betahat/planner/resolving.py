@@ -15,9 +15,10 @@ from betahat.estimation.estimator import Estimator
 from betahat.estimation.model import Model, as_expression, option_variable
 from betahat.habits.methods import method_advice
 from betahat.habits.spelling import Interface, spelled
+from betahat.language.definitions import checked_definitions, with_aliases
 from betahat.language.formula import Formula, expand_formula
 from betahat.language.nodes import Call, Node, is_call, is_chain, walk
-from betahat.language.parser import Equation, WrittenSystem, parse_equation, parse_expression, parse_prior
+from betahat.language.parser import Definition, Equation, WrittenSystem, parse_equation, parse_expression, parse_prior
 from betahat.language.system import expand_system
 from betahat.language.vocabulary import OF_CALENDAR, Variable, Vocabulary, inputs, joins_ids
 from betahat.models import registry
@@ -34,14 +35,20 @@ class Resolved(NamedTuple):
 
 
 @lru_cache(maxsize=256)
+def vocabulary_for(
+    columns: tuple[str, ...], custom: frozenset[str], advice: str, definitions: tuple[Definition, ...]
+) -> Vocabulary:
+    """The same object for the same names, since it is a key of other caches."""
+    return Vocabulary(columns, SIGNATURES, custom, advice, checked_definitions(definitions, columns))
+
+
+@lru_cache(maxsize=256)
 def resolve(
-    equation: Equation | WrittenSystem,
-    options: tuple[tuple[str, Text], ...],
-    columns: tuple[str, ...],
-    custom: frozenset[str],
-    advice: str,
+    equation: Equation | WrittenSystem, options: tuple[tuple[str, Text], ...], vocabulary: Vocabulary
 ) -> Resolved:
-    given, vocabulary = dict(options), Vocabulary(columns, SIGNATURES, custom, advice)
+    given = dict(options)
+    if vocabulary.defined:
+        vocabulary = with_aliases(vocabulary, lambda trial: _right_side(equation, trial, given))
     formula = _expanded(equation, vocabulary, given)
     covariance = choose_covariance(given.get("vcov", "classical"), vocabulary)
     estimator = _estimator(given.get("method", registry.default_method(formula)), formula, given)
@@ -89,6 +96,13 @@ def _expanded(written: Equation | WrittenSystem, vocabulary: Vocabulary, given: 
                 place if isinstance(place := given[name], Span) else None,
             )
     return expand_formula(written, vocabulary, may_be_empty=True, may_list_series=True)
+
+
+def _right_side(written: Equation | WrittenSystem, vocabulary: Vocabulary, given: Mapping[str, Text]) -> list[Node]:
+    formulas = [_expanded(written, vocabulary, given)]
+    formulas += [expand_formula(parse_equation(given["selection"]), vocabulary)] if "selection" in given else []
+    variables = [variable for own in formulas for term in own.regressors for variable in term.variables]
+    return [variable.node for variable in (*variables, *formulas[0].offsets)]
 
 
 def _lagged_sources(formula: Formula, needs: Needs) -> tuple[Variable, ...]:

@@ -93,7 +93,7 @@ def _within(fit: FittedModel, variable: Variable) -> Iterator[Cause]:
             yield Cause(Variable(node, label_of(node)), node)
         elif is_condition(node) and not set(atoms(node, fit.context)) & set(numbers):
             label = variable.label if node == variable.node else node.text if node.text.endswith(")") else f"I({node})"
-            yield Cause(Variable(node, label), node, values=_OFF_AND_ON)
+            yield Cause(Variable(node, node.alias or label), node, values=_OFF_AND_ON)
 
 
 def _inputs(fit: FittedModel, node: Node) -> Iterator[Node]:

@@ -16,6 +16,7 @@ from betahat.estimation.fitted import FittedModel
 from betahat.inference.linear import Form
 from betahat.language.nodes import Call, Name, Node, String, Subscript, walk
 from betahat.language.parser import parse_expression
+from betahat.language.vocabulary import written_names
 from betahat.postestimation.variables import atoms, right_side
 
 OUTCOME = "outcome"
@@ -102,5 +103,4 @@ def _mentions(equation: FittedModel, subject: Node) -> bool:
         for atom in atoms(variable.node, equation.context)
         for own in walk(atom)
     }
-    columns = (equation.vocabulary.find(own.name) for own in walk(subject) if isinstance(own, Name))
-    return any(Name(column) in used for column in columns if column)
+    return any(Name(column) in used for name in written_names(subject) for column in equation.vocabulary.sources(name))

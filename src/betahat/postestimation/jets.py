@@ -17,6 +17,8 @@ from betahat.language.nodes import Call, Name, Node, Number, is_call, walk
 from betahat.numerics.arrays import Floats, Positions
 from betahat.postestimation.variables import HELD, Setting, atoms, is_condition, uncoded
 
+_ALIASED = "aliased variable"  # a function that no formula can name
+
 
 class Jet(NamedTuple):
     """Each has the points along its last axis."""
@@ -52,13 +54,15 @@ class _Moved(Values):
             value = np.zeros(self.count) + given
         elif is_call(node, "missing") and node.operands[0] in self.setting:
             value = np.zeros(self.count)
-        elif isinstance(node, Name) or is_call(node, *HELD):
+        elif isinstance(node, Name) or node.alias or is_call(node, *HELD):
             value = self.base.get(node, rows)
         else:
             return super().get(node, rows)
         return Dual(Dual(value, ones := np.ones(self.count)), ones) if node == self.moving else value
 
     def leaf(self, node: Node, rows: Positions) -> Any:
+        if is_call(node, _ALIASED):
+            return self.get(node.operands[0], rows)
         if is_call(node, *HELD):
             return self.get(node, rows)
         if is_custom(node):
@@ -69,15 +73,20 @@ class _Moved(Values):
         return super().leaf(node, rows)
 
     def _evaluate(self, node: Node, rows: Positions) -> Any:
-        return super()._evaluate(self._with_conditions(node) if self.setting else node, rows)
+        return super()._evaluate(self._with_leaves(node), rows)
 
-    def _with_conditions(self, node: Node) -> Node:
-        """With each condition that is set replaced by its value. A transform comes back here for its own argument."""
+    def _with_leaves(self, node: Node) -> Node:
+        """With each condition that is set replaced by its value, and with what has an alias closed to arithmetic.
+
+        A transform comes back here for its own argument.
+        """
+        if node.alias:
+            return Call((node,), _ALIASED)
         if is_condition(node) and isinstance(given := self.setting.get(node), float):
             return Number(given)
         if isinstance(node, Call) and node.function not in FUNCTIONS:
             return node
-        return node.with_children([self._with_conditions(child) for child in node.children])
+        return node.with_children([self._with_leaves(child) for child in node.children])
 
     def jet(self, node: Node, rows: Positions) -> Jet:
         with np.errstate(all="ignore"):
@@ -97,7 +106,7 @@ def jet_at(node: Node, context: Context, setting: Setting, moving: Node | None, 
 def settable(part: Part, context: Context) -> list[Node]:
     """What a setting can reach a part through: its atoms, its conditions, and a factor's own expression."""
     node = part.variable.node
-    conditions = filter(is_condition, walk(node, lambda inner: not is_call(inner, *HELD)))
+    conditions = filter(is_condition, walk(node, lambda inner: not (inner.alias or is_call(inner, *HELD))))
     return [uncoded(part.variable), *atoms(node, context), *conditions]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -20,9 +20,19 @@ from betahat.design.values import Values
 from betahat.errors import DataError, listing
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.mean import Points
+from betahat.language.nodes import Node
 from betahat.language.terms import Term
 from betahat.language.vocabulary import OF_CALENDAR, Vocabulary
-from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.arrays import Floats, Integers, Positions
+
+
+class Place(Protocol):
+    """Where some points stand among all that are asked for. A block is one."""
+
+    @property
+    def positions(self) -> Positions: ...
+
+    def row_name(self, position: int, /) -> str: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +53,12 @@ class NewRows:
 
         return self.matrix.gather(of_block)
 
+    def weights(self, node: Node) -> Floats:
+        """NaN for a row that has no valid one."""
+        with np.errstate(all="ignore"):
+            values = self.matrix.sample.values.numbers(node, self.matrix.sample.rows())
+        return np.where(values > 0, values, np.nan)
+
     def on_all_rows(self, values: Floats) -> Floats:
         """With NaN for the rows that lack an input."""
         if (sample := self.matrix.sample).kept is None:
@@ -50,6 +66,32 @@ class NewRows:
         result = np.full(len(sample.values), np.nan)
         result[sample.kept] = values
         return result
+
+
+@dataclass(frozen=True, eq=False)
+class LonePoint:
+    """In place of new rows: a point that no row need match, such as the means. Any absorbed effects are averaged."""
+
+    point: Points
+
+    groups = None
+    positions = slice(None)
+
+    @property
+    def index(self) -> "pd.Index[Any]":
+        return pd.RangeIndex(1)
+
+    def row_name(self, _: int, /) -> str:
+        return "these values"
+
+    def gather(self, function: Callable[[Points, Place], Floats]) -> Floats:
+        return function(self.point, self)
+
+    def weights(self, node: Node) -> Floats:
+        raise DataError(f"A new outcome's variance depends on its weight, {node}. Give that, and every variable.")
+
+    def on_all_rows(self, values: Floats) -> Floats:
+        return values
 
 
 def new_rows(fit: FittedModel, new: object, *, weighted: bool) -> NewRows:

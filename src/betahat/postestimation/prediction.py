@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from betahat.design.blocks import Block
 from betahat.errors import DataError, SpecError, listing
 from betahat.estimation.capabilities import Conditional, HasEquations, HasFitted, HasMean, HasPosterior, require
 from betahat.estimation.error_process import HasErrorProcess
@@ -16,7 +15,7 @@ from betahat.inference.estimability import undetermined
 from betahat.numerics.arrays import Floats, Mask
 from betahat.postestimation.equations import one_equation, side_by_side
 from betahat.postestimation.levels import require_logged
-from betahat.postestimation.new_rows import NewRows, new_rows
+from betahat.postestimation.new_rows import LonePoint, NewRows, Place, new_rows
 from betahat.postestimation.variables import one_mean
 
 _BACK_TRANSFORMS = ("median", "mean", "smearing")
@@ -44,7 +43,7 @@ def _predict(fit: HasFitted, new: object, back_transform: str | None, scale: str
     means = fit.means if scale == "response" and isinstance(fit, HasMean) else fit.indexes
     rows = new_rows(fit, new, weighted=_needs_noise(fit, back_transform) and _follows_weights(fit))
 
-    def levels(points: Points, block: Block) -> Floats:
+    def levels(points: Points, block: Place) -> Floats:
         values = np.array([mean.at(points).level.value for mean in means.values()])
         return _where_determined(fit, points, block, values)
 
@@ -84,12 +83,13 @@ def predict_interval(
     _require_level(model)
     _check_interval(fit := require(model, HasMean, "intervals for predictions"), kind)
     mean, coefficients = one_mean(fit, outcome), fit.coefficients
-    rows = new_rows(fit, new, weighted=(kind == "prediction" or back_transform == "mean") and _follows_weights(fit))
+    weighted = (kind == "prediction" or back_transform == "mean") and _follows_weights(fit)
+    rows = new if isinstance(new, LonePoint) else new_rows(fit, new, weighted=weighted)
 
     of_effects, of_errors = _effects_variance(fit, rows), _noise(fit, rows) if kind == "prediction" else 0.0
     check_level(level)
 
-    def spread_at(points: Points, block: Block) -> Floats:
+    def spread_at(points: Points, block: Place) -> Floats:
         own = mean.unbounded(points)
         variance = own.in_effects() ** 2 * _in_block(of_effects, block) + _in_block(of_errors, block)
         spread = coefficients.spread(own.value, own.jacobian(), variance, level)
@@ -107,7 +107,7 @@ def predict_interval(
     return pd.DataFrame({name: rows.on_all_rows(own) for name, own in columns}, rows.index, copy=False)
 
 
-def _in_block(values: Numbers, block: Block) -> Numbers:
+def _in_block(values: Numbers, block: Place) -> Numbers:
     return values[block.positions] if isinstance(values, np.ndarray) and values.ndim else values
 
 
@@ -130,13 +130,13 @@ def _check_interval(fit: HasMean, kind: str) -> None:
         )
 
 
-def _effects_variance(fit: HasMean, rows: NewRows) -> Numbers:
+def _effects_variance(fit: HasMean, rows: NewRows | LonePoint) -> Numbers:
     variance = fit.effects_variance(rows.groups)
     assert variance is not None
     return variance
 
 
-def _where_determined(fit: HasFitted, points: Points, block: Block, values: Floats) -> Floats:
+def _where_determined(fit: HasFitted, points: Points, block: Place, values: Floats) -> Floats:
     if fit.coefficients.aliases:
         for mean in (fit.means if isinstance(fit, HasMean) else fit.indexes).values():
             values[:, _infinite(fit, mean.unbounded(points).jacobian(), block.row_name)] = np.nan
@@ -164,19 +164,16 @@ def _follows_weights(fit: HasFitted) -> bool:
     return isinstance(fit, HasMean) and fit.errors is not None and fit.errors.follow_weights
 
 
-def _noise(fit: HasMean, rows: NewRows) -> Numbers:
+def _noise(fit: HasMean, rows: NewRows | LonePoint) -> Numbers:
     """The variance of a new row's own error."""
     assert fit.errors is not None
-    weights, sample = fit.sample_needs.weights, rows.matrix.sample
-    if weights is None or not fit.errors.follow_weights:
+    if (weights := fit.sample_needs.weights) is None or not fit.errors.follow_weights:
         return fit.errors.variance()
-    with np.errstate(all="ignore"):
-        values = sample.values.numbers(weights.node, sample.rows())
-    return fit.errors.variance(np.where(values > 0, values, np.nan))
+    return fit.errors.variance(rows.weights(weights.node))
 
 
 def _in_levels(
-    fit: HasMean, rows: NewRows, values: Floats, back_transform: str | None, kind: str = "prediction"
+    fit: HasMean, rows: NewRows | LonePoint, values: Floats, back_transform: str | None, kind: str = "prediction"
 ) -> Floats:
     """exp(m) is the median of y. Its mean is exp(m + σ²/2) if the errors are normal, and else takes Duan's factor."""
     if back_transform is None:
@@ -191,7 +188,9 @@ def _in_levels(
     return log.unlogged(values, fit.errors.smearing(log.scale) if fit.errors and back_transform == "smearing" else 1.0)
 
 
-def _medians(fit: HasMean, posterior: HasPosterior, rows: NewRows, back_transform: str, kind: str) -> Floats:
+def _medians(
+    fit: HasMean, posterior: HasPosterior, rows: NewRows | LonePoint, back_transform: str, kind: str
+) -> Floats:
     """A posterior need not be symmetric, so its median is not its mean."""
     if back_transform != "median":
         raise SpecError(
@@ -200,7 +199,7 @@ def _medians(fit: HasMean, posterior: HasPosterior, rows: NewRows, back_transfor
         )
     variance = _effects_variance(fit, rows) + (_noise(fit, rows) if kind == "prediction" else 0.0)
 
-    def medians(points: Points, block: Block) -> Floats:
+    def medians(points: Points, block: Place) -> Floats:
         own = fit.index.at(points).level
         return posterior.medians(own.value, own.jacobian(), _in_block(variance, block))
 

@@ -25,6 +25,7 @@ from betahat.options.fits import HYPOTHESIS_OPTIONS
 from betahat.postestimation.equations import in_system
 from betahat.postestimation.marginal import MarginalEffects, marginal_effects
 from betahat.postestimation.named_effects import effect
+from betahat.postestimation.questions import Questions
 from betahat.postestimation.slopes import elasticity, percent_effect, slope
 from betahat.postestimation.turning import turning_point
 
@@ -32,7 +33,7 @@ WALD = "wald"  # the test method that every model has
 
 _QUANTITIES = {function.__name__: function for function in (effect, slope, elasticity, turning_point, percent_effect)}
 _MOST_LEVELS_SHOWN = 12  # a factor with more is mostly a control, and each level costs as much as a variable
-_USUAL_RESAMPLING = Resampling()
+_USUAL_RESAMPLING, _NO_QUESTIONS = Resampling(), Questions()
 
 
 def _quantity(function: Callable[[HasMean, Call], Form], fit: FittedModel, call: Call) -> Form:
@@ -63,6 +64,12 @@ class Results:
     hypotheses: tuple[tuple[Claim, ...], ...] = ()
     name: str | None = None
     test_methods: tuple[str, ...] = (WALD,)
+    questions: Questions = _NO_QUESTIONS
+
+    @property
+    def level(self) -> float:
+        """Of every interval for which no other is asked."""
+        return self.questions.level
 
     @cached_property
     def tests(self) -> tuple[Test | PosteriorTest, ...]:
@@ -72,6 +79,10 @@ class Results:
     def trials(self) -> list[tuple[tuple[Claim, ...], str]]:
         """What `tests` holds: each hypothesis in turn, by each of the methods."""
         return list(product(self.hypotheses, self.test_methods))
+
+    def about(self, fit: FittedModel, name: str | None = None) -> "Results":
+        """Another fit, such as a first stage, of which nothing is asked but intervals at the same level."""
+        return Results(fit, name=name, questions=Questions(self.level))
 
     def tested_by(self, test_method: object) -> "Results":
         """With other methods for its hypotheses, if the option is given."""
@@ -105,7 +116,8 @@ class Results:
             *(f"There is no test of {listing(names)}: {obstacle}." for obstacle, names in untested.items()),
         ]
 
-    def tidy(self, level: float = 0.95, *, deciding: bool = False) -> pd.DataFrame:
+    def tidy(self, level: float | None = None, *, deciding: bool = False) -> pd.DataFrame:
+        level = self.level if level is None else level
         return self.fit.coefficients.tidy(self.fit.names.labels, level, deciding=deciding)
 
     @property
@@ -120,8 +132,8 @@ class Results:
 
     def estimate(self, node: Node) -> Estimate | PosteriorEstimate:
         if isinstance(self.fit, HasPosterior):
-            return self.fit.posterior_of(node, self._quantities)
-        return estimate_of(self._scope().form(node), self.fit.coefficients)
+            return replace(self.fit.posterior_of(node, self._quantities), level=self.level)
+        return replace(estimate_of(self._scope().form(node), self.fit.coefficients), level=self.level)
 
     def test(
         self, claims: Sequence[Claim], method: str = WALD, resampling: Resampling = _USUAL_RESAMPLING
@@ -141,10 +153,13 @@ class Results:
         return methods[word](hypothesis, resampling)
 
     def restricted(self, claims: Sequence[Claim]) -> "Results":
+        """What was asked of the old fit may have no answer in the new, and is left behind."""
+        fit: FittedModel
         if isinstance(self.fit, HasPosterior):
-            return replace(self, fit=self.fit.given(claims, self._quantities), hypotheses=())
-        fit = require(self.fit, Restrictable, "restricted fit").restricted(self.compile(claims))
-        return replace(self, fit=fit, hypotheses=())
+            fit = self.fit.given(claims, self._quantities)
+        else:
+            fit = require(self.fit, Restrictable, "restricted fit").restricted(self.compile(claims))
+        return replace(self, fit=fit, hypotheses=(), questions=Questions(self.level))
 
     def with_vcov(self, text: str) -> "Results":
         covariance = choose_covariance(text, self.fit.vocabulary)

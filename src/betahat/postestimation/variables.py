@@ -28,7 +28,7 @@ _LOGICAL = {*COMPARISONS, "&", "|", "%in%"}
 
 def atoms(node: Node, context: Context) -> list[Node]:
     """What an expression is a function of: columns, and such things as lags, which count as variables of their own."""
-    if isinstance(node, Name) or is_call(node, *HELD):
+    if isinstance(node, Name) or node.alias or is_call(node, *HELD):
         return [node]
     if isinstance(context.learned.get(node), float):
         return []
@@ -64,19 +64,22 @@ def atom_named(fit: FittedModel, node: Node) -> Node:
         if atom == wanted or (is_call(atom, "number") and atom.operands[0] == wanted):
             return atom
     inner = [atom for atom in atoms(wanted, fit.context) if atom in known]
-    advice = f" Name the variable itself, {inner[0]}." if inner else suggest(node.text, map(str, known))
-    raise HypothesisError(
-        f"{node} is not a variable of the model.{advice or f' They are {listing(known)}.'}", node.span
-    )
+    names = [atom.alias or atom.text for atom in known]
+    advice = suggest(node.text, names) or f" They are {listing(names)}."
+    if inner:
+        advice = f" Name the variable itself, {inner[0].alias or inner[0]}."
+    elif holders := [atom.alias for atom in known if atom.alias and wanted in walk(atom)]:
+        advice = f" It enters only through {holders[0]}. Name that, or write its definition out in the formula."
+    raise HypothesisError(f"{node} is not a variable of the model.{advice}", node.span)
 
 
 def as_node(fit: FittedModel, text: str) -> Node:
     """Text that is exactly a column's name means that column, whatever characters it has."""
-    return Name(text) if text in fit.vocabulary.columns else parse_expression(text)
+    return Name(text) if text in fit.vocabulary.names else parse_expression(text)
 
 
 def label_of(atom: Node) -> str:
-    return atom.name if isinstance(atom, Name) else atom.text
+    return atom.alias or (atom.name if isinstance(atom, Name) else atom.text)
 
 
 def uncoded(factor: Variable) -> Node:

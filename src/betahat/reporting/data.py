@@ -6,6 +6,7 @@ from betahat.estimation.presentation import json_rows
 from betahat.inference.wald import Wald
 from betahat.postestimation.results import Results
 from betahat.reporting import effects, safeguards, summary
+from betahat.reporting.answers import answers
 
 _COLUMNS = {"params": "estimate", "std_errors": "std_error", "tstats": "t", "pvalues": "pvalue"}
 _COLUMNS |= {"probabilities": "probability"}
@@ -32,6 +33,9 @@ def as_dict(results: Results) -> dict[str, object]:
         "overall": _test(fit.overall) if isinstance(fit.overall, Wald) else None,
         "safeguards": {name: own.to_dict() for name, own in safeguards.by_name(results).items()},
         "tests": [test.to_dict() for test in results.tests],
+        "level": results.level,
+        "estimates": [],
+        **{key: value for answer in answers(results) for key, value in answer.data.items()},
         "notes": summary.notes(results),
     }
 

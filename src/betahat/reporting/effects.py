@@ -20,7 +20,7 @@ def section(results: Results) -> list[Element]:
     if found is None or not isinstance(fit, HasMean) or not (found.labels or found.left_out):
         return []
     if None in found.by_outcome:
-        subject, table = fit.means[None].label, _single(found.labels, found.by_outcome[None])
+        subject, table = fit.means[None].label, _single(found.labels, found.by_outcome[None], results.level)
     else:
         subject, table = f"the probability of each {outcome_name(fit)}", _by_category(found)
     parts: list[Element] = [table] if found.labels else []
@@ -48,10 +48,10 @@ def _remarks(found: MarginalEffects) -> Iterator[str]:
         yield f"The effects of {listing(found.left_out)} are too many to show; marginal_effects() has them."
 
 
-def _single(labels: list[str], effects: Coefficients) -> Grid:
-    figures = effects.tidy(labels, deciding=True).to_numpy().tolist()
+def _single(labels: list[str], effects: Coefficients, level: float) -> Grid:
+    figures = effects.tidy(labels, level, deciding=True).to_numpy().tolist()
     rows = [[label, *Figures(*own).cells()] for label, own in zip(labels, figures, strict=True)]
-    return Grid(["", *figures_header(effects.meat.df)], rows)
+    return Grid(["", *figures_header(effects.meat.df, level)], rows)
 
 
 def _by_category(found: MarginalEffects) -> Grid:
@@ -66,7 +66,7 @@ def as_dict(results: Results) -> dict[str, object]:
     """By variable; and first by category, where there are several."""
     if (found := results.average_effects) is None:
         return {}
-    tables = {key: json_rows(own.tidy(found.labels)) for key, own in found.by_outcome.items()}
+    tables = {key: json_rows(own.tidy(found.labels, results.level)) for key, own in found.by_outcome.items()}
     return {
         "marginal_effects": tables[None] if None in tables else {level_text(key): own for key, own in tables.items()}
     }

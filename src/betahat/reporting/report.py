@@ -17,7 +17,7 @@ from betahat.inference.posterior import PosteriorTest
 from betahat.inference.tests import Test
 from betahat.postestimation.results import Results
 from betahat.postestimation.variables import outcome_name
-from betahat.reporting import effects, equation, report_figures, safeguards, summary
+from betahat.reporting import effects, equation, estimated, report_figures, safeguards, summary
 from betahat.reporting.inputs import data_files
 from betahat.reporting.table import make_table
 from betahat.version import VERSION
@@ -101,10 +101,10 @@ def _estimates(results: Results, no_plots: str) -> str:
     """The printed summary, less what the plan has just said."""
     fit, said = results.fit, set(results.fit.plan.notes)
     lines = [(label or fit.plan.estimator, text) for label, text in summary.estimation_lines(fit)]
-    lines += [*summary.covariance_lines(fit), *summary.fit_statistics(fit)]
+    lines += [*summary.covariance_lines(fit), *estimated.fit_statistics(fit)]
     lines += [("Note", note) for note in summary.notes(results) if note not in said]
     parts = [
-        to_html([summary.coefficient_table(results), Fields(lines), *safeguards.section(results)]),
+        to_html([estimated.coefficient_table(results), Fields(lines), *safeguards.section(results)]),
         "" if no_plots else report_figures.coefficient_figure({"": results}),
         to_html(sections) if (sections := [*effects.section(results), *fit.presentation.sections()]) else "",
     ]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from betahat.display import numbers
 from betahat.display.document import Element, Grid, Heading, Paragraph
 from betahat.errors import listing
-from betahat.inference.estimates import Figures
+from betahat.inference.estimates import Figures, interval_header
 from betahat.inference.safeguard import Safeguard
 from betahat.postestimation.results import Results
 
@@ -57,7 +57,7 @@ def _on_too_little(results: Results, tested: dict[str, Safeguard]) -> list[Eleme
     return [
         Heading(f"Safeguard: {methods}"),
         Paragraph(f"These rest on too few {units} for the tests above. Judge them by this table."),
-        Grid(["", "rests on", "std. error", "df", "p", "95% low", "95% high"], rows),
+        Grid(["", "rests on", "std. error", "df", "p", *interval_header(results.level)], rows),
     ]
 
 

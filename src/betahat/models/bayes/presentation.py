@@ -12,7 +12,7 @@ from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.errors import DataError
 from betahat.estimation.presentation import EquationForm, Gallery, Lines, Presentation, TableStatistic, measure_row
-from betahat.inference.posterior import POSTERIOR_HEADER, PosteriorEstimate, PosteriorFigures
+from betahat.inference.posterior import PosteriorEstimate, PosteriorFigures, posterior_header
 from betahat.models.bayes.conflict import determined
 from betahat.models.bayes.estimates import sigma_estimate
 from betahat.models.bayes.prior import SIGMA
@@ -43,9 +43,9 @@ class BayesPresentation(Presentation):
             source = "exact, with no sampling"
         return [("Posterior", f"{source}; intervals are central credible ones")]
 
-    def estimates(self) -> Grid:
+    def estimates(self, level: float) -> Grid:
         fit, coefficients = self.fit, self.fit.coefficients
-        table = coefficients.tidy(fit.names.labels)[list(PosteriorFigures._fields)]
+        table = coefficients.tidy(fit.names.labels, level)[list(PosteriorFigures._fields)]
         rows = []
         for j, (name, own) in enumerate(zip(fit.names.labels, table.to_numpy().tolist(), strict=True)):
             figures = PosteriorFigures(*own)
@@ -53,11 +53,11 @@ class BayesPresentation(Presentation):
                 [numbers.number(figures.estimate), "fixed", "", "", ""] if figures.std_error == 0 else figures.cells()
             )
             rows.append([f"b{j + 1}", name, *cells])
-        rows.append(["", SIGMA, *self._sigma.figures().cells()[:-1], ""])
+        rows.append(["", SIGMA, *self._sigma.figures(level).cells()[:-1], ""])
         centre = "mean" if fit.beliefs.posterior.df > 1 else "median"
         if centre == "median" and not np.isnan(coefficients.estimates).all():
             centre = "estimate"
-        return Grid(["", "", centre, *POSTERIOR_HEADER[1:]], rows, labels=2)
+        return Grid(["", "", *posterior_header(centre, level)], rows, labels=2)
 
     def _evidence(self) -> tuple[float, float]:
         try:

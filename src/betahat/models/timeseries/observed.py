@@ -9,7 +9,7 @@ from betahat.design.axis import TimeAxis, axis_of
 from betahat.design.rows import table_sample
 from betahat.design.sample import Needs, dropped_notes
 from betahat.design.schema import learn, no_rows
-from betahat.design.values import SIGNATURES, Context
+from betahat.design.values import Context
 from betahat.errors import SpecError
 from betahat.estimation.model import WrittenSeries, option_variable
 from betahat.language.vocabulary import Vocabulary, inputs
@@ -25,10 +25,7 @@ class Observed:
 
 
 @lru_cache(maxsize=256)
-def _needs(
-    expressions: tuple[str, ...], time: str | None, where: str | None, columns: tuple[str, ...], custom: frozenset[str]
-) -> Needs:
-    vocabulary = Vocabulary(columns, SIGNATURES, custom)
+def _needs(expressions: tuple[str, ...], time: str | None, where: str | None, vocabulary: Vocabulary) -> Needs:
     variables = tuple(option_variable(text, vocabulary) for text in expressions)
     for j, variable in enumerate(variables):
         if not any(inputs(variable.node, through_lags=True)):
@@ -40,8 +37,8 @@ def _needs(
 
 
 def observe(written: WrittenSeries) -> Observed:
-    expressions, table, time, where, functions = written
-    needs = _needs(tuple(expressions), time, where, table.names, frozenset(functions))
+    expressions, table, time, where, functions, vocabulary = written
+    needs = _needs(tuple(expressions), time, where, vocabulary)
     variables, clock = needs.variables, next(iter(needs.groups), None)
     table = table.head(needs.columns)
     sample = table_sample(needs, learn(needs, Context(functions, clock.node if clock else None), table), table)

@@ -1,0 +1,104 @@
+"""The answer to `predict:`: the mean at typed values, with its interval and that of a new outcome."""
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import NamedTuple
+
+from betahat.display import numbers
+from betahat.display.document import Element, Fields, Grid, Heading
+from betahat.errors import DataError, listing
+from betahat.estimation.capabilities import Forecasts, HasEquations, HasMean, HasPosterior, require
+from betahat.inference.estimates import interval_header
+from betahat.language.nodes import Node
+from betahat.postestimation.levels import logged
+from betahat.postestimation.new_rows import LonePoint
+from betahat.postestimation.prediction import predict_interval
+from betahat.postestimation.questions import Prediction, Value
+from betahat.postestimation.results import Results
+from betahat.postestimation.typed_points import TypedPoint, refusal, target_of, typed_point
+from betahat.postestimation.variables import label_of
+
+_MEAN, _NEW = "mean", "new value"
+_INTERVALS = {_MEAN: "confidence", _NEW: "prediction"}
+
+
+class _Line(NamedTuple):
+    of: str  # what is predicted
+    kind: str
+    prediction: float
+    std_error: float
+    lower: float
+    upper: float
+
+
+def predictions(results: Results, asked: Prediction) -> tuple[list[Element], list[dict[str, object]]]:
+    equations = results.fit.equations if isinstance(results.fit, HasEquations) else {"": results.fit}
+    fits = {name: require(own, HasMean, "predictions at typed values") for name, own in equations.items()}
+    targets = {name: {node: target_of(fit, node) for node in asked.values} for name, fit in fits.items()}
+    # A line that several models share may name what only some of them have.
+    used = [node for node in asked.values if any(own[node] is not None for own in targets.values())]
+    if (unused := [node for node in asked.values if node not in used]) and not asked.line.is_shared:
+        raise refusal(next(iter(fits.values())), unused[0])
+    rows, data, notes = list[list[str]](), list[dict[str, object]](), dict[str, None]()
+    for values in product(*(asked.values[node] for node in used)):
+        at = dict(zip(used, values, strict=True))
+        place = [_place(at)]
+        for name, fit in fits.items():
+            own = {target: at[node] for node in used if (target := targets[name][node]) is not None}
+            point = typed_point(fit, own)
+            notes |= dict.fromkeys(_held(fit, point))
+            for line in _lines(fit, point, results.level, notes):
+                centre, *ends = numbers.with_interval(line.prediction, line.lower, line.upper)
+                what = f"{f'{name}: ' if name else ''}{line.of}, {line.kind}"
+                rows.append([place.pop() if place else "", what, centre, numbers.number(line.std_error), *ends])
+                figures = {key: numbers.json_number(getattr(line, key)) for key in _Line._fields[2:]}
+                given = {"at": {label_of(node): value for node, value in at.items()}, "means": dict(point.means)}
+                data.append({**given, "equation": name or None, "of": line.of, "kind": line.kind, **figures})
+    if isinstance(results.fit, Forecasts):
+        notes["This is the regression at these values. For the periods after the sample, use forecast."] = None
+    error = "std. dev." if isinstance(results.fit, HasPosterior) else "std. error"
+    header, title = ["", "", "prediction", error, *interval_header(results.level)], "Predictions"
+    if len({row[0] for row in rows} - {""}) == 1:
+        title, header, rows = f"Prediction at {rows[0][0]}", header[1:], [row[1:] for row in rows]
+    grid = Grid(header, rows, labels=len(header) - 4)
+    return [Heading(title), grid, *([Fields([("Note", note) for note in notes])] if notes else [])], data
+
+
+def _place(at: Mapping[Node, Value]) -> str:
+    parts = [f"{label_of(node)} = {own if isinstance(own, str) else numbers.exact(own)}" for node, own in at.items()]
+    return ", ".join(parts) or "the means"
+
+
+def _held(fit: HasMean, point: TypedPoint) -> Iterator[str]:
+    if means := [f"{name} = {numbers.number(mean)}" for name, mean in point.means.items() if mean is not None]:
+        yield f"At the sample's means: {listing(means, 12)}."
+    if factors := [name for name, mean in point.means.items() if mean is None]:
+        yield f"At the sample's shares of each level: {listing(factors, 12)}."
+    if fit.effects and isinstance(point.new, LonePoint):
+        yield "The absorbed effects are at their average."
+
+
+def _lines(fit: HasMean, point: TypedPoint, level: float, notes: dict[str, None]) -> Iterator[_Line]:
+    """Why there is no interval for a new outcome goes into `notes`."""
+
+    def line(of: str, kind: str, back_transform: str | None = None, category: object = None) -> _Line:
+        found = predict_interval(fit, point.new, _INTERVALS[kind], level, back_transform, category)
+        return _Line(of, kind, *found.iloc[0].tolist())
+
+    for category, mean in fit.means.items():
+        yield line(mean.label, _MEAN, category=category)
+    if fit.errors is None:
+        return
+    try:
+        yield line(fit.means[None].label, _NEW)
+    except DataError as error:
+        notes[f"There is no interval for a new value. {error.message}"] = None
+        return
+    if log := logged(fit.formula.outcome.node):
+        yield line(name := label_of(log.variable), _NEW, "median")
+        remark = f"A new value of {name} is predicted by its median."
+        if not isinstance(fit, HasPosterior):  # under which it has no mean
+            yield _Line(name, _MEAN, line(name, _MEAN, "smearing").prediction, math.nan, math.nan, math.nan)
+            remark += " Its mean is higher, by Duan's smearing factor."
+        notes[remark] = None
