@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import betahat as bh
-from betahat.cli.options import HYPOTHESES, MODEL, READING, TABLE
+from betahat.cli.options import HYPOTHESES, MODEL, QUESTIONS, READING, TABLE
 from betahat.files import ReadOptions
 from betahat.options.fits import ReadingOptions
 from betahat.options.tables import TableOptions
@@ -40,7 +40,9 @@ def test_the_first_example(betahat):
 
 
 def test_every_option_of_the_library_is_offered():
-    model, reading, table = ({option.name for option in group} for group in ((*MODEL, *HYPOTHESES), READING, TABLE))
+    model, reading, table = (
+        {option.name for option in group} for group in ((*MODEL, *HYPOTHESES, *QUESTIONS), READING, TABLE)
+    )
     assert model | reading == set(inspect.signature(bh.fit).parameters) - {"spec", "data", "functions"}
     assert reading == set(ReadingOptions.__annotations__) == set(vars(ReadOptions()))
     assert table == set(TableOptions.__annotations__)
@@ -415,5 +417,5 @@ def test_fit_shows_odds_ratios(betahat):
     line = "fit 'inlf ~ educ' mroz --method logit -t educ --show ratios"
     ratio = f"{np.exp(bh.fit('inlf ~ educ', 'mroz', method='logit').params['educ']):.3f}***"
     assert ratio in (text := betahat(line).out) and text.count("H0: educ") == 1
-    assert ["educ", ratio] in betahat(f"{line} --format json").json["table"]["rows"]
+    assert ["educ", ratio] in betahat(f"{line} --format json").json["ratios"]["rows"]
     assert "has no ratios" in betahat("fit 'y ~ x' d.csv --show ratios").err

@@ -1,7 +1,7 @@
 """The answer to `predict:`: the mean at typed values, with its interval and that of a new outcome."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -40,29 +40,33 @@ def predictions(results: Results, asked: Prediction) -> tuple[list[Element], lis
     used = [node for node in asked.values if any(own[node] is not None for own in targets.values())]
     if (unused := [node for node in asked.values if node not in used]) and not asked.line.is_shared:
         raise refusal(next(iter(fits.values())), unused[0])
-    rows, data, notes = list[list[str]](), list[dict[str, object]](), dict[str, None]()
+    found, data, notes = list[tuple[str, str, _Line]](), list[dict[str, object]](), dict[str, None]()
     for values in product(*(asked.values[node] for node in used)):
         at = dict(zip(used, values, strict=True))
-        place = [_place(at)]
         for name, fit in fits.items():
-            own = {target: at[node] for node in used if (target := targets[name][node]) is not None}
-            point = typed_point(fit, own)
+            point = typed_point(fit, {own: at[node] for node in used if (own := targets[name][node]) is not None})
             notes |= dict.fromkeys(_held(fit, point))
+            given = {"at": {label_of(node): value for node, value in at.items()}, "means": dict(point.means)}
             for line in _lines(fit, point, results.level, notes):
-                centre, *ends = numbers.with_interval(line.prediction, line.lower, line.upper)
-                what = f"{f'{name}: ' if name else ''}{line.of}, {line.kind}"
-                rows.append([place.pop() if place else "", what, centre, numbers.number(line.std_error), *ends])
+                subject = f"{name}: " if name else ""
+                found.append((_place(at), f"{subject}{line.of}, {line.kind}" if fit.errors else line.of, line))
                 figures = {key: numbers.json_number(getattr(line, key)) for key in _Line._fields[2:]}
-                given = {"at": {label_of(node): value for node, value in at.items()}, "means": dict(point.means)}
                 data.append({**given, "equation": name or None, "of": line.of, "kind": line.kind, **figures})
     if isinstance(results.fit, Forecasts):
         notes["This is the regression at these values. For the periods after the sample, use forecast."] = None
+    return [*_grids(results, found), *([Fields([("Note", note) for note in notes])] if notes else [])], data
+
+
+def _grids(results: Results, found: Sequence[tuple[str, str, _Line]]) -> Iterator[Element]:
+    """From each line with its place and its subject. One place has one table, and several have one for each subject."""
     error = "std. dev." if isinstance(results.fit, HasPosterior) else "std. error"
-    header, title = ["", "", "prediction", error, *interval_header(results.level)], "Predictions"
-    if len({row[0] for row in rows} - {""}) == 1:
-        title, header, rows = f"Prediction at {rows[0][0]}", header[1:], [row[1:] for row in rows]
-    grid = Grid(header, rows, labels=len(header) - 4)
-    return [Heading(title), grid, *([Fields([("Note", note) for note in notes])] if notes else [])], data
+    is_one_place, tables = len({place for place, _, _ in found}) == 1, dict[str, list[list[str]]]()
+    for place, subject, line in found:
+        title, label = (f"Prediction at {place}", subject) if is_one_place else (f"Predictions of {subject}", place)
+        centre, *ends = numbers.with_interval(line.prediction, line.lower, line.upper)
+        tables.setdefault(title, []).append([label, centre, numbers.number(line.std_error), *ends])
+    for title, rows in tables.items():
+        yield from (Heading(title), Grid(["", "prediction", error, *interval_header(results.level)], rows))
 
 
 def _place(at: Mapping[Node, Value]) -> str:

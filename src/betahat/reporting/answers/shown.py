@@ -142,7 +142,7 @@ def _as_table(show: str, results: Results) -> Answer:
 
 def _by_coefficient(title: str, key: str, values: "pd.Series[float]") -> Answer:
     data = {str(name): numbers.json_number(value) for name, value in values.items()}
-    return Answer([Heading(title), _grid(values.to_frame(), [""])], {key: data})
+    return Answer([Heading(title), _grid(values.to_frame(), [key])], {key: data})
 
 
 def _standardized(results: Results) -> Answer:
