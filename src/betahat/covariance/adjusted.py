@@ -52,6 +52,7 @@ class Spectrum(NamedTuple):
     leverages: Floats  # the eigenvalues of H_g
     basis: Floats  # Q_g
     residuals: Floats  # e_g
+    copies: Floats  # of each cluster; more than 1 only where it is one of the observations that a row stands for
 
     def only(self, kept: Mask) -> "Spectrum":
         return Spectrum._make(values[kept] for values in self)
@@ -79,6 +80,11 @@ class AdjustedScores:
         """The width of the loadings."""
         return int(self.spectra[0].basis.shape[2]) + (self.crossing.columns if self.crossing else 0)
 
+    @cached_property
+    def copies(self) -> Floats:
+        """In the order of `clusters`."""
+        return np.concatenate([stack.copies for stack in self.spectra])
+
     def only(self, kept: Mask) -> "AdjustedScores":
         """Some of the clusters, marked in the order of `clusters`."""
         if kept.all():
@@ -88,12 +94,16 @@ class AdjustedScores:
         return replace(self, spectra=[stack.only(mark) for stack, mark in pairs if mark.any()])
 
     def sums(self, power: float) -> Floats:
-        """s_g, as a column for each cluster, with the scores of each residual after those of the one before."""
+        """s_g, as a column for each cluster, with the scores of each residual after those of the one before.
+
+        It is times the root of the cluster's copies, so that sums of products count them all.
+        """
         scores = [
             (stack.residuals * inflation(stack.leverages, power)[..., None]).mT @ stack.basis[..., self.wanted]
             for stack in self.spectra
         ]
-        return np.concatenate(scores)[np.argsort(self.clusters)].reshape(self.grouping.count, -1).T
+        counted = np.concatenate(scores) * np.sqrt(self.copies)[:, None, None]
+        return np.asarray(counted[np.argsort(self.clusters)].reshape(len(counted), -1).T)
 
     @cached_property
     def conventional_sums(self) -> Floats:
@@ -117,9 +127,10 @@ class AdjustedScores:
         return np.concatenate([stack.basis[stack.leverages > _FITTED][:, self.wanted] for stack in self.spectra])
 
     def loadings(self, contrasts: Floats) -> list[Loadings]:
-        """Those of each contrast's adjusted direction, in the order of `clusters`."""
+        """Those of each contrast's adjusted direction, in the order of `clusters` and times the root of the copies."""
         pairs = zip(self.spectra, self.directions(contrasts), strict=True)
         regressors = np.concatenate([directions.mT @ stack.basis for stack, directions in pairs])
+        regressors *= np.sqrt(self.copies)[:, None, None]
         loadings: list[Loadings] = []
         for j, contrast in enumerate(contrasts):
             parts = [Loading(regressors[:, j])]
@@ -156,6 +167,9 @@ def adjust(
     inflated = None if crossing is None else np.empty_like(rows[:, :width][:, wanted], order="C")
     # Where each row is a cluster, its block of the effects' hat matrix is one number.
     alone = None if crossing is None or grouping.term is not None else crossing.hat.diagonal
+    if (copies := _copies(scores, grouping)) is not None:
+        rows /= np.sqrt(copies)[codes, None]
+        alone = None if alone is None else alone / copies
 
     def effects_in(stack: Stack) -> LinearMap | None:
         if alone is not None:
@@ -170,11 +184,20 @@ def adjust(
         if inflated is not None:
             scaled, is_row = inflation(leverages, power)[..., None] * basis[..., wanted], stack.present > 0
             inflated[stack.members[is_row]] = (vectors @ scaled)[is_row]
-        return Spectrum(stack.clusters, leverages, basis, residuals)
+        own = np.ones(len(stack.clusters)) if copies is None else copies[stack.clusters]
+        return Spectrum(stack.clusters, leverages, basis, residuals, own)
 
     most = _CLUSTERS_TO_A_STACK if crossing is not None and alone is None else len(codes)
     spectra = threads.each(list(hat_blocks.stacks(codes, rows.shape[1], most)), spectrum)
     return AdjustedScores(grouping, power, spectra, wanted, crossing, codes, inflated)
+
+
+def _copies(scores: Scores, grouping: Grouping) -> Floats | None:
+    """Each row's count, where every observation is a cluster. Inside a larger one, a count acts as any weight does."""
+    if grouping.term is not None or not scores.rows.weighting.counts_rows:
+        return None
+    parts: list[Floats] = scores.rows.fold(lambda block: [block.row_counts()], threads.extend)
+    return np.concatenate(parts)
 
 
 class _ClusterRows(NamedTuple):

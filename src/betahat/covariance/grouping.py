@@ -33,10 +33,11 @@ class Concentration(NamedTuple):
     exposed: Floats  # the total share of the groups that may be fitted exactly
 
     @classmethod
-    def of(cls, shares: Floats) -> "Concentration":
-        """The last row of `shares` must be each group's total leverage."""
-        squares = np.vecdot(shares, shares)
-        return cls(squares, squares, shares.max(axis=1, initial=0), shares @ (shares[-1] > _MAY_BE_FITTED))
+    def of(cls, shares: Floats, counts: Floats | None = None) -> "Concentration":
+        """The last row of `shares` is the total leverage. With `counts`, a column is the total of so many groups."""
+        each = shares if counts is None else shares / counts
+        squares = np.vecdot(shares, each)
+        return cls(squares, squares, each.max(axis=1, initial=0), shares @ (each[-1] > _MAY_BE_FITTED))
 
     def of_direction(self, j: int) -> DirectionShares:
         squares, overlap, largest, exposed = self
@@ -68,7 +69,7 @@ class Grouping:
         elif self.clock is not None:
             shares = rows.whole("HAC errors").gather(shares_of)
         else:
-            return rows.fold(lambda block: Concentration.of(shares_of(block)), Concentration.merge)
+            return rows.fold(lambda block: Concentration.of(shares_of(block), block.counts), Concentration.merge)
         found = Concentration.of(shares)
         if self.clock is None:
             return found

@@ -51,6 +51,7 @@ class HAC(Covariance):
         return int(4 * (count / 100) ** (2 / 9)) if self.lags is None else self.lags
 
     def summed(self, scores: Scores) -> Meat:
+        scores.rows.weighting.refuse_counts("HAC errors", "Use cluster(), or DK, which adds up each period's rows.")
         matrix, lags = scores.rows.whole("HAC errors"), self._lags(scores.nobs)
         order, clock = timeline(matrix.sample, lags)
 

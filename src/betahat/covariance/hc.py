@@ -45,11 +45,15 @@ class HC(Covariance):
         kind, absorbed = self.kind, scores.effects.hat.diagonal if scores.effects and self.kind > 1 else None
 
         def each(block: ScoreBlock) -> Floats:
+            """A row of c observations holds c times the score and the leverage of one, and adds c of its squares."""
+            counts = block.counts
             if kind < 2:
-                return block.scores()
+                return block.scores() if counts is None else block.scores() / np.sqrt(counts)
             inflated, leverage = block.scores_and_leverage()
             if absorbed is not None:
                 leverage += absorbed[block.positions]
+            if counts is not None:
+                inflated, leverage = inflated / np.sqrt(counts), leverage / counts
             _refuse_full(leverage, block, kind)
             inflated /= 1 - leverage if kind == 3 else np.sqrt(1 - leverage)
             return inflated
@@ -62,7 +66,7 @@ class HC(Covariance):
         if scores.lines and not scores.rows.in_memory:
             # The same pass gives the leverage, which mostly spares a stream's tests another.
             total, concentration = scores.rows.fold(
-                lambda block: (gram(each(block)), Concentration.of(block.leverage()[None])),
+                lambda block: (gram(each(block)), Concentration.of(block.leverage()[None], block.counts)),
                 lambda first, second: (first[0] + second[0], first[1].merge(second[1])),
             )
         correction, label = scores.correction if kind == 1 else 1.0, f"{self}, robust to heteroskedasticity"

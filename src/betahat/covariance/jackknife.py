@@ -9,6 +9,7 @@ independent errors (Hansen, 2025, "Standard errors for difference-in-difference 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -117,9 +118,13 @@ class Jackknife:
 
         return self._shares.setdefault(key, grouping.concentration(self.scores.rows, shares))
 
+    @cached_property
+    def _lines(self) -> int:
+        return self.scores.rows.length(self.scores.nobs) * self.scores.lines
+
     def _is_affordable(self, grouping: Grouping) -> bool:
-        width, nobs = self.scores.width + 1, self.scores.nobs * self.scores.lines
-        return (nobs if self.scores.effects else min(nobs, grouping.count * width)) * width <= _CELLS
+        width, lines = self.scores.width + 1, self._lines
+        return (lines if self.scores.effects else min(lines, grouping.count * width)) * width <= _CELLS
 
     def _left_out(self, grouping: Grouping) -> _LeftOut:
         """s_g = Q_g'(I − H_g)⁻¹e_g. Effects that are not counted in H take their degrees of freedom instead."""

@@ -52,18 +52,26 @@ def wishart(scores: AdjustedScores, contrasts: Floats, order: int) -> Wishart | 
     is_heavy = _heaviest(roots, order // q if scores.grouping.clock is None else min(order // q, _MOST_WITH_KERNEL))
     heavy = scores.only(is_heavy)
     kernel = scores.grouping.kernel(heavy.clusters)
-    values, vectors = np.linalg.eigh(_mean(roots, heavy, contrasts, kernel))
+    values, vectors = np.linalg.eigh(_mean(_counted(scores, roots, 1 / 2), heavy, contrasts, kernel))
     if values[0] < _NO_VARIANCE:
         return None
     whiten = vectors / np.sqrt(values)
     whitened, roots = whiten.T @ contrasts, [root @ whiten for root in roots]
-    within, columns = np.concatenate([_variance(root) for root in roots]), scores.columns
+    within, columns, copies = np.concatenate([_variance(root) for root in roots]), scores.columns, scores.copies
     # Where the loadings are narrower than the clusters are many, all pairs are summed through them, exactly.
     if kernel is None and columns < min(count, order // q) and q * count * columns < _LOADINGS * order**2:
-        variance = within.sum() + _between_all(scores, whitened)
+        variance = within @ copies + _between_all(scores, whitened)
     else:
-        variance = within[~is_heavy].sum() + _among(heavy, whitened, kernel)
-    return Wishart(float(1 / np.mean(1 / values)), max(1.0, q * (q + 1) / float(variance)), _thinnest(roots))
+        variance = within @ (copies - is_heavy) + _among(heavy, whitened, kernel)
+        if copies.max() > 1:
+            variance += _between_copies(heavy, whitened) @ (heavy.copies * (heavy.copies - 1))
+    thinnest = _thinnest(_counted(scores, roots, 1 / 4))
+    return Wishart(float(1 / np.mean(1 / values)), max(1.0, q * (q + 1) / float(variance)), thinnest)
+
+
+def _counted(scores: AdjustedScores, roots: list[Floats], power: float) -> list[Floats]:
+    """Times a power of each cluster's copies, so that a sum of products of 1/power of them counts every copy."""
+    return [root * stack.copies[:, None, None] ** power for root, stack in zip(roots, scores.spectra, strict=True)]
 
 
 def _mean(roots: list[Floats], heavy: AdjustedScores, contrasts: Floats, kernel: Floats | None) -> Floats:
@@ -127,6 +135,10 @@ def _between_all(scores: AdjustedScores, contrasts: Floats) -> float:
             back = forth if s == t else loadings.between_columns(second, first)
             both = forth + back
             total += float((both * both.T).sum()) / (2 if s == t else 1)
-    for stack, directions in zip(scores.spectra, scores.directions(contrasts), strict=True):
-        total -= float(_variance(np.sqrt(np.maximum(stack.leverages, 0))[..., None] * directions).sum())
-    return max(total, 0.0)
+    return max(total - float(_between_copies(scores, contrasts) @ scores.copies), 0.0)
+
+
+def _between_copies(scores: AdjustedScores, contrasts: Floats) -> Floats:
+    """What each cluster would add as a pair with a copy of itself."""
+    pairs = zip(scores.spectra, scores.directions(contrasts), strict=True)
+    return np.concatenate([_variance(np.sqrt(np.maximum(own.leverages, 0))[..., None] * x) for own, x in pairs])

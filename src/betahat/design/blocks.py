@@ -65,6 +65,23 @@ class Stretch:
     def row_weights(self) -> Floats:
         return np.ones(self.count) if self.weights is None else self.weights
 
+    @property
+    def counts(self) -> Floats | None:
+        """The observations that each row stands for; None if one."""
+        return self.weights if self.sample.weighting.counts_rows else None
+
+    @property
+    def precisions(self) -> Floats | None:
+        """The w of an observation's variance σ²/w; None if all vary alike."""
+        return self.weights if self.sample.weighting.gives_precisions else None
+
+    def row_counts(self) -> Floats:
+        return np.ones(self.count) if self.counts is None else self.counts
+
+    def observation_weights(self) -> Floats:
+        """Of one observation in each row. So Σw² over the observations sums these times the rows' weights."""
+        return self.row_weights() if self.counts is None else np.ones(self.count)
+
     def row_name(self, row: int) -> str:
         positions = self.positions
         return self.sample.row_name(int(positions.start + row if isinstance(positions, slice) else positions[row]))

@@ -37,7 +37,9 @@ class _Digits(NamedTuple):
 class SampleLevels:
     """What one pass finds. Those of two tables merge."""
 
-    nobs: int
+    rows: int
+    nobs: int  # that they stand for
+    weight: float  # their total, of sampling weights alone
     dropped: Counter[str]
     levels: dict[Variable, tuple[Any, ...]]  # those that occur, in any order
     declared_order: dict[Variable, tuple[Any, ...]]
@@ -45,7 +47,9 @@ class SampleLevels:
 
     def merge(self, other: "SampleLevels") -> "SampleLevels":
         return SampleLevels(
+            self.rows + other.rows,
             self.nobs + other.nobs,
+            self.weight + other.weight,
             self.dropped + other.dropped,
             _joined(self.levels, other.levels, _union),
             _joined(self.declared_order, other.declared_order, _union),
@@ -67,12 +71,12 @@ class SampleLevels:
         """One stray word makes a column of numbers text. It must not turn into hundreds of dummies."""
         for variable, digits in self.digits.items():
             node, levels = variable.node, self.levels[variable]
-            if max(len(digits.levels) / len(levels), digits.rows / self.nobs) < _NEARLY_ALL:
+            if max(len(digits.levels) / len(levels), digits.rows / self.rows) < _NEARLY_ALL:
                 continue
             if (clock := next((level for level in levels if in_hours(level) is not None), None)) is not None:
                 cure = f"Write number({node}) for hours, with 1:30 as 1.5, or C({node}) for a dummy each."
                 raise DataError(f"{variable.label} holds times or durations, such as {clock!r}. {cure}", node.span)
-            if digits.rows == self.nobs:
+            if digits.rows == self.rows:
                 found = f"holds numbers stored as text, such as {levels[0]!r}"
             elif digits.stray:
                 found = f"is mostly numbers, but {digits.stray[1]()} holds {digits.stray[0]!r}"
@@ -108,7 +112,8 @@ def survey(sample: Sample, factors: tuple[Variable, ...], optional: tuple[Variab
                 raise whole.not_numbers(variable.node)
             if found := _digits(used, own):
                 digits[variable] = found
-    return SampleLevels(len(sample), sample.dropped, levels, order, digits).within_limit()
+    weight = sample.total_weight if sample.weighting.is_sampling else 0.0
+    return SampleLevels(len(sample), sample.nobs, weight, sample.dropped, levels, order, digits).within_limit()
 
 
 def refuse_split_groups(sample: Sample, groups: Iterable[Variable]) -> None:

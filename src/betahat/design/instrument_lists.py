@@ -41,7 +41,7 @@ def refuse_measurements(formula: Formula, sample: Sample, repeated: Sample) -> N
 
     `repeated` is the sample without its singletons.
     """
-    if 2 * len(repeated) < len(sample) and all(_unshared(formula)) and not formula.endogenous:
+    if 2 * repeated.nobs < sample.nobs and all(_unshared(formula)) and not formula.endogenous:
         for term in formula.effects:
             if _is_measured(groups := sample.groups(term)) and 2 * len(groups.levels) > len(sample):
                 raise SpecError(

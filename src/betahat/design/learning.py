@@ -1,7 +1,7 @@
 """What a transform can find out about a column, whether it is in memory or streamed."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from betahat.errors import DataError
 from betahat.language.nodes import Node
-from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.arrays import Floats
 from betahat.numerics.threads import add
 
 T = TypeVar("T")
 _Keys = NDArray[np.uint64]
+_Counted = tuple[Floats, Floats | None]  # values, and how often each occurs
+_Chosen = Callable[[Floats, Floats | None], _Counted]
 
 _SMALLEST_SQUARES = 1e-280  # below this, the smaller terms of a sum of squares may have underflowed
 _DIGIT_BITS = 16  # so a 64-bit key takes four passes, and a pass returns 65,536 counts for each rank
@@ -49,9 +51,9 @@ class Moments(NamedTuple):
 
 
 class _Fold(Protocol):
-    """One pass: summarise each stretch of the values, and merge the summaries in order."""
+    """One pass: summarise each stretch of the values, with any counts of them, and merge the summaries in order."""
 
-    def __call__(self, summarise: Callable[[Floats], T], merge: Callable[[T, T], T], /) -> T: ...
+    def __call__(self, summarise: Callable[[Floats, Floats | None], T], merge: Callable[[T, T], T], /) -> T: ...
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,16 @@ class Learner:
     node: Node
     fold: _Fold
     in_memory: bool
+
+    def with_mean_count_of_one(self) -> "Learner":
+        """For weights that have no scale of their own."""
+        rows, total = self.fold(lambda x, counts: np.array([len(x), Moments.of(x, counts).weight]), add)
+        self._check(rows)
+
+        def fold(summarise: Callable[[Floats, Floats | None], T], merge: Callable[[T, T], T], /) -> T:
+            return self.fold(lambda x, own: summarise(x, None if own is None else own * (rows / total)), merge)
+
+        return replace(self, fold=fold)
 
     def moments(self) -> Moments:
         moments = self.fold(Moments.of, Moments.merge)
@@ -79,25 +91,32 @@ class Learner:
         """
         low, high = within
 
-        def inside(x: Floats) -> Floats:
-            return x[(low <= x) & (x <= high)]
+        def inside(x: Floats, counts: Floats | None) -> _Counted:
+            kept = (low <= x) & (x <= high)
+            return x[kept], None if counts is None else counts[kept]
 
-        if self.in_memory:
-            values = self.fold(inside, add)
-            self._check(len(values))
+        if not self.in_memory:
+            return self._streamed_quantiles(probabilities, inside)
+        values, counts = self.fold(inside, _joined)
+        self._check(len(values))
+        if counts is None:
             return np.asarray(np.quantile(values, probabilities))
-        return self._streamed_quantiles(probabilities, inside)
+        order = np.argsort(values)
+        passed = np.cumsum(counts[order])
+        places = np.asarray(probabilities) * (np.rint(passed[-1]) - 1)
+        lower, upper = values[order[passed[:-1].searchsorted([np.floor(places), np.ceil(places)], side="right")]]
+        return np.asarray(lower + (upper - lower) * (places % 1))
 
-    def _streamed_quantiles(self, probabilities: Sequence[float], chosen: Callable[[Floats], Floats]) -> Floats:
+    def _streamed_quantiles(self, probabilities: Sequence[float], chosen: _Chosen) -> Floats:
         """Radix selection: each pass finds the next digit of the keys of x[⌊h⌋] and x[⌈h⌉], and returns only counts."""
         prefixes = np.zeros(2 * len(probabilities), dtype=np.uint64)
         for done, shift in enumerate(reversed(range(0, 64, _DIGIT_BITS))):
             distinct, which = np.unique(prefixes, return_inverse=True)
             counts = self.fold(partial(_digit_counts, chosen, distinct, shift), add)[which]
             if not done:
-                self._check(total := counts[0].sum())
+                self._check(total := np.rint(counts[0].sum()))
                 places = np.asarray(probabilities) * (total - 1)
-                ranks = np.concatenate([np.floor(places), np.ceil(places)]).astype(np.int64)
+                ranks = np.concatenate([np.floor(places), np.ceil(places)])
             below = np.cumsum(counts, axis=1) <= ranks[:, None]
             ranks -= (counts * below).sum(axis=1)  # now among the values that share the longer prefix
             prefixes = (prefixes << np.uint64(_DIGIT_BITS)) | below.sum(axis=1).astype(np.uint64)
@@ -107,6 +126,11 @@ class Learner:
     def _check(self, count: float) -> None:
         if not count:
             raise DataError(f"{self.node} has no usable values to learn from. Check the column.", self.node.span)
+
+
+def _joined(first: _Counted, second: _Counted) -> _Counted:
+    counts = None if first[1] is None or second[1] is None else np.append(first[1], second[1])
+    return np.append(first[0], second[0]), counts
 
 
 def _to_keys(x: Floats) -> _Keys:
@@ -119,8 +143,10 @@ def _from_keys(keys: _Keys) -> Floats:
     return np.where(keys & _SIGN, keys ^ _SIGN, ~keys).view(np.float64)
 
 
-def _digit_counts(chosen: Callable[[Floats], Floats], prefixes: _Keys, shift: int, x: Floats) -> Integers:
+def _digit_counts(chosen: _Chosen, prefixes: _Keys, shift: int, x: Floats, counts: Floats | None) -> Floats:
     """For each prefix, how often each digit follows it in the keys of the chosen values."""
-    keys, base = _to_keys(chosen(x)) >> np.uint64(shift), 2**_DIGIT_BITS
+    x, counts = chosen(x, counts)
+    keys, base = _to_keys(x) >> np.uint64(shift), 2**_DIGIT_BITS
     heads, digits = keys >> np.uint64(_DIGIT_BITS), (keys & np.uint64(base - 1)).astype(np.intp)
-    return np.array([np.bincount(digits[heads == prefix], minlength=base) for prefix in prefixes])
+    marks = (heads == prefix for prefix in prefixes)
+    return np.array([np.bincount(digits[own], None if counts is None else counts[own], base) for own in marks], float)

@@ -16,6 +16,7 @@ from betahat.design.blocks import Block, Categories, Design, Stretch, build, lev
 from betahat.design.layout import Layout
 from betahat.design.sample import Needs, Sample, columns_of, screen
 from betahat.design.values import Context, Values
+from betahat.design.weights import Weighting
 from betahat.errors import DataError
 from betahat.language.nodes import Node
 from betahat.numerics import threads
@@ -146,10 +147,23 @@ class Rows(Generic[B_co]):
         return self.average(lambda block, weights: np.dot(np.atleast_2d(function(block)), weights))
 
     def total_weight(self) -> float:
-        return float(self.each_table(lambda matrix: _total_weight(matrix.sample), threads.add))
+        return float(self.each_table(lambda matrix: matrix.sample.total_weight, threads.add))
 
-    def total_log_weight(self) -> float:
-        return float(self.each_table(lambda matrix: _total_log_weight(matrix.sample), threads.add))
+    def total_log_precision(self) -> float:
+        """Σ ln w, for the variances σ²/w. A normal log-likelihood holds half of it."""
+        if not (self.design.needs.weights and self.weighting.gives_precisions):
+            return 0.0
+        return float(self.each_table(lambda matrix: _total_log_precision(matrix.sample), threads.add))
+
+    @property
+    def weighting(self) -> Weighting:
+        return self.design.needs.weighting
+
+    def length(self, nobs: int) -> int:
+        """How many rows hold the sample's `nobs` observations."""
+        if not self.weighting.counts_rows:
+            return nobs
+        return int(self.each_table(lambda matrix: len(matrix.sample), threads.add))
 
     def gather(self, function: Callable[[B_co], Floats], names: Sequence[object]) -> pd.DataFrame:
         """A table with one row for each row of the sample, on the caller's index."""
@@ -172,12 +186,8 @@ class Rows(Generic[B_co]):
         return self.in_memory
 
 
-def _total_weight(sample: Sample) -> float:
-    return float(len(sample) if (weights := sample.weights()) is None else weights.sum())
-
-
-def _total_log_weight(sample: Sample) -> float:
-    return 0.0 if (weights := sample.weights()) is None else float(np.log(weights).sum())
+def _total_log_precision(sample: Sample) -> float:
+    return 0.0 if (precisions := sample.precisions()) is None else float(np.log(precisions).sum())
 
 
 def _in_turn(first: Callable[[Positions], T], second: Callable[[T], C], positions: Positions) -> C:

@@ -12,6 +12,7 @@ from betahat.design.group_means import Averaging, group_mean_in, refuse_circular
 from betahat.design.lag_forms import as_written
 from betahat.design.transforms import Basis
 from betahat.design.values import ALL, Values, is_lag
+from betahat.design.weights import ANALYTIC, MOST_COUNTED, Weighting
 from betahat.errors import DataError, counted
 from betahat.language.nodes import Name, Node, is_call
 from betahat.language.terms import Term
@@ -35,6 +36,7 @@ class Needs:
     weights: Variable | None = None
     also: tuple[Node, ...] = ()  # read, though they do not decide the sample
     optional: tuple[Variable, ...] = ()  # those of the variables that only some rows need, as the estimator decides
+    weighting: Weighting = ANALYTIC
 
     @cached_property
     def nodes(self) -> tuple[Node, ...]:
@@ -65,6 +67,7 @@ class Sample:
     weighted_by: Node | None = None
     factors: tuple[Variable, ...] = ()  # those of the variables that are labels
     unestimated: Integers | None = None  # the rows of the table that took levels of fixed effects with them, if any
+    weighting: Weighting = ANALYTIC
     _groups: dict[Term, Labels] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -81,7 +84,31 @@ class Sample:
         return self.values.table.row_namer(position if self.kept is None else int(self.kept[position]))
 
     def weights(self, positions: Positions = ALL) -> Floats | None:
-        return None if self.weighted_by is None else self.values.numbers(self.weighted_by, self.rows(positions))
+        if self.weighted_by is None:
+            return None
+        written = self.values.numbers(self.weighted_by, self.rows(positions))
+        return written if self.weighting.divisor == 1 else written / self.weighting.divisor
+
+    def counts(self, positions: Positions = ALL) -> Floats | None:
+        """The observations that each row stands for; None if one."""
+        return self.weights(positions) if self.weighting.counts_rows else None
+
+    def precisions(self, positions: Positions = ALL) -> Floats | None:
+        """The w of an observation's variance σ²/w; None if all vary alike."""
+        return self.weights(positions) if self.weighting.gives_precisions else None
+
+    @cached_property
+    def nobs(self) -> int:
+        """The observations that the rows stand for."""
+        return len(self) if (counts := self.counts()) is None else int(counts.sum())
+
+    @property
+    def total_weight(self) -> float:
+        return float(len(self) if (weights := self.weights()) is None else weights.sum())
+
+    def sizes(self, groups: Labels) -> Integers:
+        """The observations in each of some groups of these rows."""
+        return np.bincount(groups.codes, self.counts(), len(groups.levels)).astype(np.intp, copy=False)
 
     def groups(self, term: Term) -> Labels:
         """The groups that a term forms. Every level occurs."""
@@ -162,13 +189,16 @@ def _screened(values: Values, needs: Needs) -> Sample:
             part.drop_missing(variable, codes[rows] < 0)
         if needs.weights:
             part.require_positive(needs.weights)
+            if needs.weighting.counts_rows:
+                part.require_whole(needs.weights)
         return part
 
     size = max(_FEWEST_SCREENED, _SCREEN_CELLS // (len(needs.variables) + _WORKING_COLUMNS))
     parts = each(spans(len(values), size), screen_part)
     dropped = sum((part.dropped for part in parts if part.dropped), Counter[str]())
     kept = np.flatnonzero(np.concatenate([part.keep for part in parts])) if dropped else None
-    return Sample(values, kept, dropped, needs.weights.node if needs.weights else None, tuple(factors))
+    weighted_by = needs.weights.node if needs.weights else None
+    return Sample(values, kept, dropped, weighted_by, tuple(factors), weighting=needs.weighting)
 
 
 def requiring(sample: Sample, variables: Sequence[Variable], among: Mask) -> Sample:
@@ -231,6 +261,17 @@ class _Screening:
             raise DataError(f"{problem}. Mend it, or leave it out with where=.", variable.node.span)
         self.drop(weights == 0, "the weight is zero")
 
+    def require_whole(self, variable: Variable) -> None:
+        counts = self.values.numbers(variable.node, self.rows)
+        if len(odd := np.flatnonzero(((np.rint(counts) != counts) | (counts > MOST_COUNTED)) & self.keep)):
+            place, written = self.values.table.row_name(self.rows.start + int(odd[0])), variable.node
+            raise DataError(
+                f"A frequency counts rows, so it is a whole number up to {MOST_COUNTED:.0e}, but in {place} it is "
+                f"{float(counts[odd[0]])!r}. For a survey's weights write sampling({written}); for inverse variances, "
+                f"just {written}; and for counts that are off by rounding, frequency(round({written})).",
+                written.span,
+            )
+
 
 def _missing_inputs(values: Values, node: Node, rows: slice, bad: Mask) -> Iterator[tuple[Node, Mask]]:
     """Each input, with the `bad` rows that it leaves without a value. In missing(a) | b > 0, only b can do that."""
@@ -268,7 +309,7 @@ def without_singletons(sample: Sample, effects: tuple[Term, ...]) -> Sample:
     Dropping one can isolate another, so this repeats until none is left.
     """
     groups = [sample.groups(term) for term in effects]
-    counts = [np.bincount(group.codes, minlength=len(group.levels)) for group in groups]
+    counts = list(map(sample.sizes, groups))  # a row that stands for several is never alone
     if not any((count == 1).any() for count in counts):
         return sample
     # The sum of a level's row numbers names its last row, so that each round costs only the rows that it drops.

@@ -25,7 +25,7 @@ from betahat.design.rows import Rows, matrix_of, table_sample
 from betahat.design.sample import Needs, Sample, columns_of, with_group_means, without_singletons
 from betahat.design.spelling import refuse_respelt
 from betahat.design.times import counted_as
-from betahat.design.transforms import LEARNED, Basis
+from betahat.design.transforms import LEARNED, OF_POPULATION, Basis
 from betahat.design.values import Context, Values
 from betahat.errors import DataError, counted, listing
 from betahat.language.arithmetic import constant
@@ -51,10 +51,11 @@ def learn(needs: Needs, context: Context, source: Source) -> Context:
         values = Values(source, context)
         times, units = values.labels(context.time).used(), values.labels(context.unit) if context.unit else None
         context = replace(context, frequency=infer_frequency(times, units, context.time))
+    if needs.weights and not needs.weighting.gives_precisions:
+        context = learn(Needs((needs.weights,)), context, source)  # what they are made of cannot be weighted by them
     for call in calls_in(needs):
         if call.function in LEARNED and call not in context.learned:
-            argument = call.operands[0]
-            learner = Learner(argument, partial(_fold_finite, source, context, argument), isinstance(source, DataTable))
+            learner = _learner(call, needs, context, source)
             context = replace(context, learned={**context.learned, call: LEARNED[call.function](learner, **call.named)})
     return context
 
@@ -79,15 +80,33 @@ def date_notes(needs: Needs, context: Context, source: Source) -> list[str]:
     return notes
 
 
-def _fold_finite(
-    source: Source, context: Context, node: Node, summarise: Callable[[Floats], Any], merge: Callable[[Any, Any], Any]
-) -> Any:
-    def of_table(table: DataTable) -> Any:
-        with np.errstate(all="ignore"):
-            x = Values(table, context).numbers(node)
-            return summarise(x[np.isfinite(x)])
+def _learner(call: Call, needs: Needs, context: Context, source: Source) -> Learner:
+    """Counts weigh all that is learned. Sampling weights weigh what describes the population, and not a mere basis."""
+    node, weighting = call.operands[0], needs.weighting
+    is_weighted = weighting.counts_rows or (weighting.is_sampling and call.function in OF_POPULATION)
+    fold = partial(_fold_finite, source, context, node, needs.weights.node if needs.weights and is_weighted else None)
+    learner = Learner(node, fold, isinstance(source, DataTable))
+    return learner.with_mean_count_of_one() if is_weighted and weighting.is_sampling else learner
 
-    return source.fold(columns_of(node) or source.names[:1], of_table, merge)
+
+def _fold_finite(
+    source: Source,
+    context: Context,
+    node: Node,
+    weights: Node | None,
+    summarise: Callable[[Floats, Floats | None], Any],
+    merge: Callable[[Any, Any], Any],
+) -> Any:
+    @np.errstate(all="ignore")
+    def of_table(table: DataTable) -> Any:
+        x = (values := Values(table, context)).numbers(node)
+        if weights is None:
+            return summarise(x[np.isfinite(x)], None)
+        counts = values.numbers(weights)
+        usable = np.isfinite(x) & np.isfinite(counts) & (counts > 0)
+        return summarise(x[usable], counts[usable])
+
+    return source.fold(columns_of(node, *filter(None, [weights])) or source.names[:1], of_table, merge)
 
 
 class Prepared(NamedTuple):
@@ -118,10 +137,13 @@ def prepare(
             whole, sample = sample, with_group_means(without_singletons(sample, formula.effects), needs)
             refuse_measurements(formula, whole, sample)
         found = survey(sample, factors, needs.optional)
-    elif factors:
+    elif factors or needs.weighting.is_sampling:
         found = source.fold(needs.columns, partial(_survey_table, needs, context, factors), SampleLevels.merge)
     if found is not None:
         _check_survey(found, sample, source)
+        if needs.weighting.is_sampling:  # scaled once and for all, so that nothing can depend on their scale
+            needs = replace(needs, weighting=replace(needs.weighting, divisor=found.weight / found.rows))
+            sample = replace(sample, weighting=needs.weighting)
     levels = {variable: found.sorted_levels(variable) for variable in factors if found}
     context = _with_precisions(context, needs, sample)
 

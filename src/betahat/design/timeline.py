@@ -18,6 +18,7 @@ def timeline(sample: Sample, reach: int) -> tuple[Integers | None, Integers]:
     Without `time`, the rows of the sample count as consecutive.
     """
     context = sample.values.context
+    sample.weighting.refuse_counts("correlation between one row and the next")
     if context.time is None and context.unit is None:
         return None, np.arange(len(sample))
     calendar = sample.values.calendar

@@ -131,7 +131,7 @@ def poly(x: Learner, degree: Node = _YES, raw: Node = _NO) -> Basis:
     if constant(raw):
         return Polynomials(1.0, (0.0,) * count, (0.0,) * count, (1.0,) * count)
     moments = x.moments()
-    distinct = x.fold(lambda v: np.unique(v)[: count + 1], lambda a, b: np.union1d(a, b)[: count + 1])
+    distinct = x.fold(lambda v, _: np.unique(v)[: count + 1], lambda a, b: np.union1d(a, b)[: count + 1])
     if len(distinct) <= count:
         raise DataError(f"{x.node} has {len(distinct)} distinct values, so the degree must be lower.", degree.span)
     return _orthonormal_polynomials(x, moments, count)
@@ -150,8 +150,8 @@ def _orthonormal_polynomials(x: Learner, moments: Moments, degree: int) -> Polyn
     for _ in range(degree):
         unscaled = Polynomials(first, alphas, (0.0, *norms), (*norms, 1.0))
 
-        def sums(values: Floats, basis: Basis = unscaled) -> Floats:
-            squares = basis(values, 0)[-1] ** 2
+        def sums(values: Floats, counts: Floats | None, basis: Basis = unscaled) -> Floats:
+            squares = basis(values, 0)[-1] ** 2 * (1 if counts is None else counts)
             return np.array([squares.sum(), (squares * (values - mean)).sum()])
 
         total, moment = x.fold(sums, add)
@@ -232,3 +232,4 @@ LEARNED: dict[str, Callable[..., Basis | float]] = {
     "min": lambda x: float(x.quantiles([0.0])[0]),
     "max": lambda x: float(x.quantiles([1.0])[0]),
 }
+OF_POPULATION = ("center", "scale", "mean", "sd", "median")  # those that sampling weights bear on

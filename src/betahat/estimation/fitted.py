@@ -16,6 +16,7 @@ from betahat.design.layout import Layout
 from betahat.design.rows import Rows
 from betahat.design.sample import Needs
 from betahat.design.values import Context
+from betahat.design.weights import Weighting
 from betahat.errors import HypothesisError, listing
 from betahat.estimation.diagnostics import DiagnosticChoices, Diagnostics
 from betahat.estimation.plan import Plan
@@ -139,6 +140,15 @@ class FittedModel(ABC):
     @property
     def sample_needs(self) -> Needs:
         return self.plan.model.needs
+
+    @property
+    def weighting(self) -> Weighting:
+        return self.sample_needs.weighting
+
+    @property
+    def precisions(self) -> Variable | None:
+        """The weights, if they say that a row's error has the variance σ²/w."""
+        return self.sample_needs.weights if self.weighting.gives_precisions else None
 
     @property
     def vocabulary(self) -> Vocabulary:

@@ -8,6 +8,7 @@ from betahat.covariance.contract import Covariance
 from betahat.data.table import DataTable
 from betahat.design.sample import Needs
 from betahat.design.schema import calls_in
+from betahat.design.weights import ANALYTIC, Weighting, doubts_on_kind, read_weights
 from betahat.errors import Span
 from betahat.language.formula import Formula
 from betahat.language.parser import Equation, parse_expression
@@ -26,9 +27,14 @@ class Model:
     unit: Variable | None
     needs: Needs
     prior: tuple[Equation, ...] = ()  # as it is written
+    doubts: tuple[str, ...] = ()  # on whether the options mean what the caller does
 
     @property
     def notes(self) -> list[str]:
+        return [*self._row_order_notes, *self.doubts]
+
+    @property
+    def _row_order_notes(self) -> list[str]:
         lagged = any(call.function == "lag" for call in calls_in(self.needs))
         if self.time is not None:
             return []
@@ -64,3 +70,31 @@ def as_expression(text: str | Span, vocabulary: Vocabulary) -> str | Span:
 
 def option_variable(text: str | Span, vocabulary: Vocabulary) -> Variable:
     return vocabulary.expression(parse_expression(as_expression(text, vocabulary)))
+
+
+class WrittenWeights(NamedTuple):
+    variable: Variable | None = None
+    weighting: Weighting = ANALYTIC
+    doubts: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, text: str | Span | None, vocabulary: Vocabulary) -> "WrittenWeights":
+        """From the option `weights`."""
+        if text is None:
+            return cls()
+        node = parse_expression(as_expression(text, vocabulary))
+        return cls(*read_weights(node, vocabulary), tuple(doubts_on_kind(node)))
+
+    @property
+    def usual_vcov(self) -> str:
+        return "HC1" if self.weighting.is_sampling else "classical"
+
+
+def check_weights(model: Model) -> None:
+    """Refuses a covariance or a term that their kind leaves without meaning."""
+    weighting = model.needs.weighting
+    if not model.covariance.is_robust:
+        weighting.refuse_sampling("the classical covariance", "Leave out vcov for HC1, or cluster by what was sampled.")
+    for call in calls_in(model.needs) if weighting.counts_rows else ():
+        if call.function == "lag" or (call.function in OF_CALENDAR and model.time is None):
+            weighting.refuse_counts(call.text, "Make that a column of the data, or give analytic weights.")

@@ -9,7 +9,7 @@ from betahat.design.sample import dropped_notes
 from betahat.display.document import Element, Fields, Heading
 from betahat.display.shown import Shown
 from betahat.errors import counted, listing
-from betahat.estimation.model import Model
+from betahat.estimation.model import Model, check_weights
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,7 +107,7 @@ class Plan(Shown):
         """The options that shape the sample."""
         needs = self.model.needs
         lines = [("Selection", selection.text)] if (selection := self.model.formula.selection) else []
-        lines += [("Weights", f"{needs.weights.label} (analytic)")] if needs.weights else []
+        lines += [("Weights", f"{needs.weights.label} ({needs.weighting.kind})")] if needs.weights else []
         return [*lines, ("Where", needs.where.label)] if needs.where else lines
 
     def calendar(self) -> list[tuple[str, str]]:
@@ -141,4 +141,10 @@ class Plan(Shown):
         return [Heading(f"Plan for {self.model.formula.text}"), self.fields()]
 
     def with_covariance(self, covariance: Covariance, note: str = "") -> "Plan":
-        return replace(self, model=replace(self.model, covariance=covariance), covariance_note=note)
+        check_weights(model := replace(self.model, covariance=covariance))
+        return replace(self, model=model, covariance_note=note)
+
+    def weights_as_data(self) -> dict[str, object]:
+        """For JSON."""
+        needs = self.model.needs
+        return {"weights": {"expression": needs.weights.label, "kind": needs.weighting.kind}} if needs.weights else {}

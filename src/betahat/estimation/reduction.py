@@ -153,7 +153,7 @@ def _probe(matrix: Matrix[B], columns: Callable[[B], Floats]) -> Sweep | None:
 
 def _pass(rows: Rows[B], summarise: Callable[[B], Floats], merge: Callable[[Floats, Floats], Floats]) -> _Summary:
     def of_table(matrix: Matrix[B]) -> _Summary:
-        return _Summary(matrix.fold(summarise, merge), len(matrix.sample), matrix.sample.dropped)
+        return _Summary(matrix.fold(summarise, merge), matrix.sample.nobs, matrix.sample.dropped)
 
     return rows.each_table(
         of_table, lambda a, b: _Summary(merge(a.matrix, b.matrix), a.nobs + b.nobs, a.dropped + b.dropped)

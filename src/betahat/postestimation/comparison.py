@@ -167,6 +167,9 @@ def _checksums(matrix: Matrix[Block]) -> NDArray[np.uint64]:
 
 
 def _check_comparable(fits: Mapping[str, Comparable]) -> None:
+    for fit in fits.values():
+        cure = "Test the further terms of the larger model with test(), or set the fits side by side with bh.table."
+        fit.weighting.refuse_sampling("a ranking by likelihood", cure)
     (first, base), *others = fits.items()
     expected = base.rows.each_table(_checksums, add)
     for name, fit in others:
@@ -196,5 +199,7 @@ def _check_comparable(fits: Mapping[str, Comparable]) -> None:
             raise DataError(
                 f"{first} and {name} have different weights, so their criteria do not compare. Use the same."
             )
-        if fit.weighting != base.weighting:
-            raise DataError(f"{first} has {base.weighting} and {name} has {fit.weighting}. Give both the same vcov.")
+        if (kinds := (base.weighting.kind, fit.weighting.kind))[0] != kinds[1]:
+            raise DataError(f"{first} has {kinds[0]} weights and {name} has {kinds[1]} ones. Give both the same kind.")
+        if (own := fit.reading_of_weights) != base.reading_of_weights:
+            raise DataError(f"{first} has {base.reading_of_weights} and {name} has {own}. Give both the same vcov.")

@@ -161,13 +161,13 @@ def _needs_noise(fit: HasFitted, back_transform: str | None) -> bool:
 
 
 def _follows_weights(fit: HasFitted) -> bool:
-    return isinstance(fit, HasMean) and fit.errors is not None and fit.errors.follow_weights
+    return isinstance(fit, HasMean) and fit.errors is not None and fit.errors.follow_weights and bool(fit.precisions)
 
 
 def _noise(fit: HasMean, rows: NewRows | LonePoint) -> Numbers:
     """The variance of a new row's own error."""
     assert fit.errors is not None
-    if (weights := fit.sample_needs.weights) is None or not fit.errors.follow_weights:
+    if (weights := fit.precisions) is None or not fit.errors.follow_weights:
         return fit.errors.variance()
     return fit.errors.variance(rows.weights(weights.node))
 

@@ -76,8 +76,8 @@ def _chosen_turn(fit: HasMean, request: Request, call: Call, grid: Floats, in_ra
     return min(turns, key=lambda x: abs(x - request.value))
 
 
-def _over_rows(fit: HasMean, node: Node, summarise: Callable[[Floats], Any], merge: Callable[[Any, Any], Any]) -> Any:
-    return fit.rows.each_table(lambda m: summarise(m.sample.values.numbers(node, m.sample.rows())), merge)
+def _over_rows(fit: HasMean, node: Node, summarise: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
+    return fit.rows.each_table(lambda m: summarise(m.sample.values.numbers(node, m.sample.rows()), None), merge)
 
 
 def _grid(low: float, high: float) -> Floats:

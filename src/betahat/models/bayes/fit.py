@@ -149,7 +149,7 @@ class BayesFit(LinearPredictor, HasPosterior, Comparable):
         value, error = self.beliefs.log_evidence(self.beliefs.flat)
         if not math.isfinite(value):
             raise DataError("There is no marginal likelihood: too few of the prior's draws satisfy the inequalities.")
-        of_weights = self.rows.total_log_weight() / 2 if self.is_weighted else 0.0
+        of_weights = self.rows.total_log_precision() / 2
         return value - self.nobs * LOG_ROOT_2PI + of_weights, error
 
     def nested_test(self, smaller: Comparable, hypothesis: str) -> None:

@@ -55,7 +55,7 @@ class _Binary(LikelihoodEstimator):
             return super().planned(plan, reading)
         sample = reading.rows.whole("absorbing fixed effects").sample
         shortest = max(effects, key=lambda term: len(sample.groups(term).levels))
-        size = len(sample) / len(sample.groups(shortest).levels)
+        size = sample.nobs / len(sample.groups(shortest).levels)
         groups = f"the groups of {shortest} average {size:,.1f} rows"
         if self.conditional:
             return ConditionalLogit().planned(plan, reading)

@@ -27,7 +27,7 @@ from betahat.models.likelihood.search.solving import solve
 from betahat.numerics.arrays import Floats
 from betahat.numerics.threads import NARROW, single_threaded_blas
 
-_WEIGHTED = "the classical one takes each weight for a count of rows. If they are counts, set vcov to classical"
+_WEIGHTED = "the classical one takes each weight for a count of rows. If they are counts, write them as frequency(n)"
 
 
 class Reading(NamedTuple):
@@ -85,7 +85,7 @@ class LikelihoodEstimator(Estimator):
 
     def planned(self, plan: Plan, reading: Reading) -> Planned:
         likelihood, rows, coding, misspecified, notes = reading
-        if plan.model.needs.weights:
+        if plan.model.needs.weights and rows.weighting.gives_precisions:
             misspecified = misspecified or _WEIGHTED
         if misspecified and "vcov" not in plan.model.given and not plan.covariance_note:
             plan = plan.with_covariance(HC(1), f"The covariance is HC1, because {misspecified}.")
@@ -99,7 +99,7 @@ class LikelihoodEstimator(Estimator):
                     f"Beside fixed effects, {lagged} biases the estimates unless each group has many periods.",
                 )
         if rows.in_memory:
-            plan = replace(plan, nobs=len(rows.in_memory.sample), dropped=rows.in_memory.sample.dropped)
+            plan = replace(plan, nobs=rows.in_memory.sample.nobs, dropped=rows.in_memory.sample.dropped)
             if not plan.nobs:
                 raise no_rows(plan.dropped)
         plan = plan.with_passes(plan.reducing_passes)

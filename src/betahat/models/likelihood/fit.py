@@ -63,8 +63,8 @@ class LikelihoodFit(Maximum, Restrictable, Comparable, HasInflation):
         return self.problem.likelihood.scope
 
     @property
-    def weighting(self) -> str:
-        if self.sample_needs.weights is None:
+    def reading_of_weights(self) -> str:
+        if self.precisions is None:
             return ""
         return "relative weights" if self.covariance.is_robust else "weights that count rows"
 

@@ -97,9 +97,7 @@ class Goodness:
         if self.fit.is_iv:
             return math.nan
         value = -self.fit.nobs / 2 * (math.log(2 * math.pi) + 1 + self._log_variance)
-        if self.fit.is_weighted:
-            value += self.fit.reduction.raw.total_log_weight() / 2
-        return value
+        return value + self.fit.reduction.raw.total_log_precision() / 2
 
     @property
     def aic(self) -> float:

@@ -23,7 +23,7 @@ def loglik(fit: SolvedSystem) -> float:
     """ℓ = −(n/2)(M ln 2π + M + ln|E'E/n|) + (M/2) Σ ln w, for M equations whose errors have the covariance Σ/w."""
     count, rescaled = len(fit.step.fits), math.log(fit.step.divisor / fit.nobs)
     value = -fit.nobs / 2 * (count * (math.log(2 * math.pi) + 1 + rescaled) + _log_determinant(fit.solution))
-    return value + count * fit.rows.total_log_weight() / 2 if fit.sample_needs.weights else value
+    return value + count * fit.rows.total_log_precision() / 2
 
 
 def _likelihood_ratio(fit: SolvedSystem, null: SystemSolution, q: int) -> Wald:

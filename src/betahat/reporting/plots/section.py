@@ -146,7 +146,7 @@ class Section:
     @property
     def is_weight_known(self) -> bool:
         """Whether the weight of a new row follows from the moving variable."""
-        weights = self.fit.sample_needs.weights
+        weights = self.fit.precisions
         return weights is None or (
             self.is_direct
             and atoms(weights.node, self.fit.context) == [self.moving]
@@ -154,7 +154,7 @@ class Section:
         )
 
     def _weights(self, values: Values) -> Numbers:
-        fit, weights = self.fit, self.fit.sample_needs.weights
+        fit, weights = self.fit, self.fit.precisions
         if weights is None or not (fit.errors and fit.errors.follow_weights):
             return 1.0
         if not self.is_weight_known:

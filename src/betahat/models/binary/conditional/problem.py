@@ -106,7 +106,7 @@ class ConditionalProblem(AbsorbedProblem):
 
     def log_odds(self, point: Floats) -> Floats:
         """Of each row being 1, given its group's total."""
-        odds = np.empty(self.nobs)
+        odds = np.empty(len(self.held.y))
 
         def fill(stack: _Stack) -> None:
             _, found = stack.at(point)

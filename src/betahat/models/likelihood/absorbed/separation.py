@@ -52,7 +52,7 @@ def _by_linear_program(problem: AbsorbedProblem, side: Floats, suspects: Mask) -
     """Maximise Σ t, subject to t ≤ side × z and 0 ≤ t ≤ 1 for the suspects, and z = 0 for the rest."""
     from scipy import optimize, sparse  # slow to import, and seldom needed
 
-    count, rows = int(suspects.sum()), np.arange(problem.nobs)
+    count, rows = int(suspects.sum()), np.arange(len(side))
     parts = [sparse.csr_array(problem.held.columns.T * problem.regressors.units)]
     parts += [sparse.csr_array((np.ones(len(rows)), (rows, codes))) for codes in problem.held.effects.dummies.codes]
     free = sum(own.shape[1] for own in parts)

@@ -129,7 +129,7 @@ def _rest(future: Future, form: LagForm) -> Floats:
 
 def _spread(fit: Regression, future: Future) -> Floats:
     """The standard deviation of each coming shock: σ/√w."""
-    if (weights := fit.sample_needs.weights) is None:
+    if (weights := fit.precisions) is None:
         return np.full(future.steps, fit.sigma)
     (values,) = future.numbers([weights.node])
     if (values <= 0).any():

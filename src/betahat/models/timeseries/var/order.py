@@ -82,7 +82,7 @@ def _among(history: SeriesHistory, criterion: str, most: int) -> OrdersTried:
             return _among(history, criterion, max(1, (int(gone[0]) - exogenous) // count - 1))
         exogenous = int(np.searchsorted(kept, exogenous))
         factor = triangle(factor[:, kept])
-    weighting, figures = count * reduction.raw.total_log_weight() / 2, []
+    weighting, figures = count * reduction.raw.total_log_precision() / 2, []
     for width in range(exogenous + count, len(factor), count):
         loglik = loglik_of(triangle(factor[width:, -count:]), nobs) + weighting
         found = criteria(loglik, count * width + math.comb(count + 1, 2), nobs)

@@ -174,7 +174,7 @@ class SolvedVAR(FittedModel):
 
     @cached_property
     def loglik(self) -> float:
-        return loglik_of(self.residual_factor, self.nobs) + self.count * self.rows.total_log_weight() / 2
+        return loglik_of(self.residual_factor, self.nobs) + self.count * self.rows.total_log_precision() / 2
 
     # In terms of the series' own lags
 
