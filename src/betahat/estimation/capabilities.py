@@ -143,7 +143,7 @@ class Comparable(Capability):
         return None
 
     @property
-    def weighting(self) -> str:
+    def reading_of_weights(self) -> str:
         """How its criteria read the weights, where there is more than one way."""
         return ""
 

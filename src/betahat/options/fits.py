@@ -37,7 +37,7 @@ class ModelOptions(TypedDict, total=False):
     instruments: Annotated[
         Texts | None, Option("TERMS", "In a system, the instruments that are in no equation.", "rain + tax")
     ]
-    weights: Annotated[str | None, Option("EXPR", 'Analytic weights, such as pop or "1/x".', "1/x")]
+    weights: Annotated[str | None, Option("EXPR", 'Analytic, as "1/x"; or "frequency(n)" or "sampling(w)".', "1/x")]
     where: Annotated[str | None, Option("EXPR", 'The rows to use, such as "age > 25".', "age > 25")]
     time: Annotated[str | None, Option("EXPR", "The time variable, for lags, HAC and DK.", "year")]
     unit: Annotated[str | None, Option("EXPR", "The unit of a panel, within which lags are taken.", "firm")]

@@ -12,7 +12,7 @@ from betahat.design.transforms import LEARNED
 from betahat.design.values import SIGNATURES
 from betahat.errors import IdentificationError, Span, SpecError, listing, suggest
 from betahat.estimation.estimator import Estimator
-from betahat.estimation.model import Model, as_expression, option_variable
+from betahat.estimation.model import Model, WrittenWeights, as_expression, check_weights, option_variable
 from betahat.habits.methods import method_advice
 from betahat.habits.spelling import Interface, spelled
 from betahat.language.definitions import checked_definitions, with_aliases
@@ -50,7 +50,8 @@ def resolve(
     if vocabulary.defined:
         vocabulary = with_aliases(vocabulary, lambda trial: _right_side(equation, trial, given))
     formula = _expanded(equation, vocabulary, given)
-    covariance = choose_covariance(given.get("vcov", "classical"), vocabulary)
+    weights = WrittenWeights.of(given.get("weights"), vocabulary)
+    covariance = choose_covariance(given.get("vcov", weights.usual_vcov), vocabulary)
     estimator = _estimator(given.get("method", registry.default_method(formula)), formula, given)
     if estimator.needs_regressors and isinstance(equation, Equation) and not (formula.regressors or formula.effects):
         expand_formula(equation, vocabulary)  # which refuses it
@@ -59,15 +60,15 @@ def resolve(
     formula = estimator.adapt(formula)
     if not formula.equations:
         _check_exogeneity(formula)
-    weights, where, time, unit = (
-        option_variable(given[name], vocabulary) if name in given else None
-        for name in ("weights", "where", "time", "unit")
+    where, time, unit = (
+        option_variable(given[name], vocabulary) if name in given else None for name in ("where", "time", "unit")
     )
     groups = [variable for term in (*formula.effects, *covariance.groups) for variable in term.variables]
     _check_groups(groups, unit)
     groups += filter(None, (time, unit))
     lefts = formula.series or (formula.outcome,)
-    needs = Needs((*lefts, *formula.variables, *formula.offsets), tuple(dict.fromkeys(groups)), where, weights)
+    needs = Needs((*lefts, *formula.variables, *formula.offsets), tuple(dict.fromkeys(groups)), where)
+    needs = replace(needs, weights=weights.variable, weighting=weights.weighting)
     if selection := formula.selection:
         everywhere = (selection.outcome, *selection.variables)
         optional = tuple(variable for variable in needs.variables if variable not in everywhere)
@@ -80,7 +81,10 @@ def resolve(
             raise SpecError(message, variable.node.span)
     described = estimator.name, estimator.description
     prior = _prior(given["prior"], estimator) if "prior" in given else ()
-    model = Model(formula, vocabulary, covariance, *described, frozenset(given), time, unit, needs, prior)
+    model = Model(
+        formula, vocabulary, covariance, *described, frozenset(given), time, unit, needs, prior, weights.doubts
+    )
+    check_weights(model)
     return Resolved(model, estimator)
 
 
