@@ -110,7 +110,7 @@ def test_prediction_keeps_the_fits_frequency():
     fit = bh.fit("y ~ lag(x)", d, time="t", unit="id")
     close(fit.predict(d).dropna(), fit.fitted)
     for other in (d.t.dt.asfreq("M"), d.step, d.t.dt.to_timestamp()):
-        with pytest.raises(bh.DataError, match="periods of Q-DEC"):
+        with pytest.raises(bh.DataError, match="which was quarters"):
             fit.predict(d.assign(t=other))
     monthly = bh.fit("y ~ lag(x)", d.assign(t=dates("MS")[d.step.to_numpy()]), time="t", unit="id")
     assert monthly.predict({"x": [1, 2], "id": ["a", "a"], "t": dates("YS")[:2]}).isna().all()

@@ -152,7 +152,7 @@ def test_paths_that_lead_to_no_data(save, tmp_path):
         (tmp_path, "no Parquet files"),
         ("file:///wages.csv", "only local files"),
         (save(CSV, "t.xlsx"), "does not hold what its name says"),
-        (save(CSV, "t.sav"), "not read"),
+        (save(CSV, "t.rds"), "not read"),
     ]:
         with pytest.raises(DataError, match=message):
             open_file(path)

@@ -1,5 +1,6 @@
 """Columns of categories or dates, as integer codes into their distinct values."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
@@ -100,6 +101,7 @@ class Labels(Opaque):
             return self.spread(self._compare_levels(comparison, other, ranks, node))
         except (TypeError, ValueError):
             like = '"2020-01-31"' if self.are_dates else f"{self.levels[:1].tolist()}"[1:-1]
+            like = f'"{self.levels[0]}"' if isinstance(self.levels, pd.PeriodIndex) and len(self.levels) else like
             message = f"These cannot be compared. The column holds values such as {like}. Write the other side so too."
             raise SpecError(message, node.span) from None
 
@@ -170,9 +172,13 @@ def _on_one_clock(*sides: Labels) -> list[Labels]:
 
 def _sides_of(dates: Any, text: str, node: Node) -> Integers:
     """-1, 0 or 1 for each date before, within or after the time that `text` names. "2020" is the whole year."""
-    from betahat.files.dates import read_period
+    from betahat.files.dates import read_colon_periods, read_period
     from betahat.files.style import CellError
 
+    with suppress(CellError):
+        # 1974:1 is January to some, so it is taken only for periods of the kind that gretl means by it.
+        if (periods := read_colon_periods([text])) is not None and periods.dtype == dates.dtype:
+            text = str(periods[0])
     try:
         period = read_period(text.strip())
     except CellError:

@@ -22,6 +22,7 @@ from betahat.design.times import (
     are_whole,
     codes_for,
     month_or_date,
+    period_name,
     time_levels,
     unclear_code,
 )
@@ -168,7 +169,7 @@ def _read(times: Times, code: Code) -> "Times | None":
 
 def _kind(times: Times) -> str:
     if isinstance(times, pd.PeriodIndex):
-        return f"periods of {times.freqstr}"
+        return period_name(times)
     return _NUMBERS if are_numbers(times) else "dates"
 
 

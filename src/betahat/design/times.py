@@ -19,6 +19,7 @@ Code: TypeAlias = "Callable[[Times], Times | None]"  # None for numbers that are
 DAYS_IN_YEAR = 365.25
 _FIRST_YEAR, _LAST_YEAR = 1800, 2200
 _PERIOD_NAMES = {"Y": "years", "Q": "quarters", "M": "months", "W": "weeks", "D": "days", "h": "hours"}
+_PERIOD_NAMES |= {"B": "business days", "min": "minutes", "s": "seconds"}
 _DATE_FORMATS = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 # Unix time from 1973 to 2286 has these sizes in each unit, and the sizes do not overlap.
 _UNIX_SIZES: dict[Literal["s", "ms", "us", "ns"], float] = {"s": 1e8, "ms": 1e11, "us": 1e14, "ns": 1e17}
@@ -40,12 +41,14 @@ def time_levels(time: Labels, node: Node) -> Times:
         return levels
     with suppress(TypeError, ValueError):
         return pd.to_datetime(levels, format="ISO8601")
-    from betahat.files.dates import read_dates
+    from betahat.files.dates import read_colon_periods, read_dates
     from betahat.files.style import CellError
 
     texts = [str(level) for level in levels]
-    cure = "Convert it to numbers, periods or dates."
+    cure = "Write it as numbers, or as in 1974Q1, 1974-01 or 1974-01-31."
     try:
+        if (periods := read_colon_periods(texts)) is not None:
+            return periods
         found = read_dates(texts, None)
     except CellError as error:
         raise DataError(f"{node} holds the text {error.value!r}, which is no clear date. {cure}", node.span) from None
@@ -58,8 +61,15 @@ def counted_as(dates: Times) -> str:
     """What `number` counts, for dates or periods."""
     if not isinstance(dates, pd.PeriodIndex):
         return "days since 1970-01-01"
-    unit = _PERIOD_NAMES.get(period_code(dates), f"periods of {dates.freqstr}")
-    return f"{unit} since {pd.Period(ordinal=0, freq=dates.freqstr)}"
+    return f"{_PERIOD_NAMES.get(period_code(dates), 'periods')} since {pd.Period(ordinal=0, freq=dates.freqstr)}"
+
+
+def period_name(periods: pd.PeriodIndex) -> str:
+    """Quarters, say; with whatever sets them apart from the calendar's own."""
+    name, count = _PERIOD_NAMES.get(period_code(periods), "periods"), periods.freqstr.partition(period_code(periods))[0]
+    name = f"spans of {count} {name}" if count else name
+    end = periods.freqstr.partition("-")[2].title()
+    return name if end in ("", "Dec", "Sun") else f"{name} (counted to {end})"
 
 
 def period_code(periods: pd.PeriodIndex) -> str:

@@ -1,4 +1,4 @@
-"""Data files as people save them: text, workbooks, Stata, Parquet and Feather."""
+"""Data files as people save them: text, workbooks, Stata, SPSS, SAS, gretl, Parquet and Feather."""
 
 from betahat.files.datafile import DataFile
 from betahat.files.opening import open_file

@@ -8,6 +8,7 @@ from functools import lru_cache, reduce
 from itertools import compress
 from zoneinfo import available_timezones
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -35,6 +36,7 @@ _MONTHS = ("%Y-%m", "%Y-m%m", "%m-%Y", "%b-%Y", "%Y-%b")
 _TIMES = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S%p", "%I:%M%p", "%I:%M:%S.%f%p")
 _CLOCK_RESPELLINGS = ((" ", ""), ("^$", "0:00"), ("^00?(:.*m)", r"12\1"), (r"^((1[3-9]|2\d).*)pm", r"\1"))
 _DATE_LIKE = re.compile(r"\d{4}|\d\D+\d\d?\D+\d\d|\d\W*[A-Za-z]{3,}\W*\d\d")  # a year, or three fields
+_YEAR_AND_PART = re.compile(r"([12][0-9]{3}):(0?[1-9]|[1-9][0-9])")
 _GLANCED_CELLS = 40  # enough to turn away plain text before any parsing
 _MOST_STRAYS = 10  # per cent of the cells; with more, the column is text and not dates with mistakes
 _GLANCED_TIMES = 100  # spread over the column, which rule out most zones at little cost
@@ -71,6 +73,24 @@ def _are_all_dates(cells: Sequence[str], dates: pd.Index) -> bool:
         problem = f"which is not a date like the others. Correct it or, if it stands for none, set missing: {strays[0]}"
         raise CellError(strays[0], problem, "missing")
     return not strays
+
+
+def read_colon_periods(cells: Sequence[str]) -> pd.PeriodIndex | None:
+    """gretl's 1974:1 is a quarter, and its 1974:01 a month. None if these are not all of that form.
+
+    Other programs write months as 1974:1, or quarters as 1974:01, which shows in where the years end.
+    """
+    matches = [match for cell in cells if (match := _YEAR_AND_PART.fullmatch(cell))]
+    if not matches or len(matches) < len(cells):
+        return None
+    years, parts = (np.array([int(match[j]) for match in matches]) for j in (1, 2))
+    last, is_padded = parts.max(), all(len(match[2]) == 2 for match in matches)
+    is_one_year = years.min() == years.max()
+    if last == 12 or (is_padded and last < 12 and (is_one_year or last > 4)):
+        return pd.PeriodIndex.from_ordinals(12 * (years - 1970) + parts - 1, freq="M")
+    if all(len(match[2]) == 1 for match in matches) and (last == 4 or (last < 4 and is_one_year)):
+        return pd.PeriodIndex.from_ordinals(4 * (years - 1970) + parts - 1, freq="Q")
+    raise CellError(cells[int(parts.argmax())], "which could be a month, a quarter or another part of the year")
 
 
 @lru_cache(maxsize=256)

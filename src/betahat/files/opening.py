@@ -1,21 +1,25 @@
 """Choosing the reader for a file, by what it holds more than by its name."""
 
 import os
+import re
 from collections.abc import Sequence
 
 from betahat.errors import DataError
 from betahat.files.columnar import ColumnarFiles
 from betahat.files.datafile import DataFile
 from betahat.files.delimited import DelimitedFile
+from betahat.files.gretl import GretlFile
 from betahat.files.options import ReadOptions
 from betahat.files.source import PARQUET_SUFFIXES, InputFile, find_source, reading
+from betahat.files.spss_sas import KINDS, SpssOrSasFile
 from betahat.files.stata import StataFile
 from betahat.files.workbook import Workbook
 
 _NO_OPTIONS = ReadOptions()
-_SIGNATURE_BYTES = 16  # enough to tell every format that is read
-_BINARY_SUFFIXES = (*PARQUET_SUFFIXES, ".feather", ".arrow", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".dta")
-_UNREAD_SUFFIXES = (".sav", ".sas7bdat", ".xpt", ".rds", ".rda", ".rdata", ".json", ".jsonl", ".pkl", ".pdf", ".html")
+_SIGNATURE_BYTES = 512  # enough to tell every format that is read
+_BINARY_SUFFIXES = {*PARQUET_SUFFIXES, ".feather", ".arrow", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".dta", ".gdt"}
+_BINARY_SUFFIXES |= {".sav", ".zsav", ".por", ".sas7bdat", ".xpt"}
+_UNREAD_SUFFIXES = (".gdtb", ".wf1", ".rds", ".rda", ".rdata", ".json", ".jsonl", ".pkl", ".pdf", ".html")
 
 
 def open_file(path: str | os.PathLike[str], options: ReadOptions = _NO_OPTIONS, wanted: Sequence[str] = ()) -> DataFile:
@@ -43,6 +47,10 @@ def _open(source: InputFile, options: ReadOptions, wanted: Sequence[str]) -> Dat
     # Before Stata 13 a file starts with a version, a byte order and a 1.
     if start.startswith(b"<stata_dta>") or start[1:4] in (b"\1\1\0", b"\2\1\0"):
         return StataFile(source, options)
+    if start.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"<") and b"<gretldata" in start:
+        return GretlFile(source, options)
+    if kind := next((kind for kind in KINDS if re.match(kind.signature, start, re.S)), None):
+        return SpssOrSasFile(source, options, kind)
     if suffix in _BINARY_SUFFIXES:
         raise DataError(f"{source.label} does not hold what its name says. If it is text, rename it to end in .csv.")
     if suffix in _UNREAD_SUFFIXES:

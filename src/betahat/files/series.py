@@ -53,6 +53,12 @@ def to_series(
     return pd.Series(column.to_pandas())
 
 
+def from_doubles(values: np.ndarray, missing: Sequence[str]) -> pd.Series:
+    """For a format that stores every number as a double. Whole numbers become integers, as they do in a text file."""
+    are_whole = ((values == np.floor(values)) & (np.abs(values) <= EXACT_IN_DOUBLE)).all()
+    return to_series(pa.array(values.astype(np.int64 if are_whole else np.float64)), missing)
+
+
 def _integers(column: pa.ChunkedArray, missing: Sequence[str], gaps: bool) -> pd.Series:
     """int64 where no value is missing; else float64, or text where that would merge neighbouring ids."""
     if not gaps and not np.isin(column.to_numpy() if missing else (), _codes(missing)).any():
