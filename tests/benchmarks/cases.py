@@ -61,6 +61,11 @@ ARMAX, AIRLINE = replace(ARMA, exogenous=regressors(2), orders=(2, 0, 2)), repla
 CHOSEN_VAR = Model((), method="var", outcomes=("y1", "y2", "y3", "y4"))
 VAR, ADF = replace(CHOSEN_VAR, orders=(4,)), Model((), orders=(4,))
 BAYES = Model(method="bayes")
+_CONTROLS = "csw(x2 + x3, x4 + x5 + x6, x7 + x8 + x9 + x10)"
+NINE = replace(EFFECTS, exogenous=("x1", _CONTROLS), outcomes=("y", "y2", "y3"))
+NINE_DATA = Data((data.connected, data.further_outcomes))
+NINE_CLUSTERS = Data((data.connected, data.clusters, data.further_outcomes))
+GROUPS = Model(by="cluster")  # of 100 rows each, on average
 
 
 def series(rows: int, *features: Feature) -> Data:
@@ -142,6 +147,10 @@ CASES = (
     Case("adf-automatic", 3, Model(()), series(LONG, data.wandering), ("statsmodels", "urca"), "adf"),
     Case("bayes", 10, BAYES, Data(rows=100_000), ("MCMCpack",), "posterior"),
     Case("bayes-against-ols", 0.5, BAYES, large(), ("own-ols",), "posterior"),
+    Case("many-nine", 5, NINE, NINE_DATA, ("fixest",), "many"),
+    Case("many-nine-cluster", 2, replace(NINE, vcov="cluster"), NINE_CLUSTERS, ("fixest",), "many"),
+    Case("many-groups", 5, GROUPS, Data((data.clusters,), 100_000), ("fixest",), "many"),
+    Case("many-groups-hc1", 2, replace(GROUPS, vcov="HC1"), Data((data.clusters,), 100_000), ("fixest",), "many"),
     Case("marginal-effects", 20, LOGIT, large(data.binary), MARGINAL_PEERS, "marginal_effects"),
     Case("print-iv", 2, IV, large(data.instruments), ("fixest", "ivreg", "linearmodels"), "summary"),
     Case("predict", 2, OLS, large(), STATSMODELS, "predict"),

@@ -157,6 +157,11 @@ def three_outcomes(table: pd.DataFrame, rng: Generator) -> None:
     del table["y"]
 
 
+def further_outcomes(table: pd.DataFrame, rng: Generator) -> None:
+    for name, regressor in (("y2", "x2"), ("y3", "x3")):
+        table[name] = 0.5 * table["y"] + table[regressor] + rng.standard_normal(len(table))
+
+
 def persistence(table: pd.DataFrame, rng: Generator) -> None:
     """Each worker's y carries over half of the year before's. It starts near its own long-run mean."""
     y = table["y"].to_numpy().reshape(-1, SPELL).copy()

@@ -25,7 +25,8 @@ class Model:
     # Of a system, in place of y and `exogenous`. A left side that stands on the right is endogenous.
     equations: tuple[str, ...] = ()
     lags: str | None = None  # of y, that instrument its first lag in a dynamic panel
-    outcomes: tuple[str, ...] = ("y",)  # several, in a VAR
+    outcomes: tuple[str, ...] = ("y",)  # several, in a VAR or for a model each
+    by: str | None = None  # the column that splits the sample
     # Of a time series: p, d, q and then P, D, Q, for a season of 12; or a VAR's or a test's lags. Empty to be chosen.
     orders: tuple[int, ...] = ()
 
@@ -45,8 +46,8 @@ class Model:
         """Dialects differ only in where instruments go. fixest's serves pyfixest, and ivreg's serves lm."""
         exogenous, instruments = " + ".join(self.exogenous), " + ".join(self.instruments)
         effects = f" | {' + '.join(self.effects)}" if self.effects else ""
+        left = f"c({', '.join(self.outcomes)})" if len(self.outcomes) > 1 else "y"
         if self.method in ("arima", "var"):
-            left = f"c({', '.join(self.outcomes)})" if self.method == "var" else "y"
             is_differenced = self.method == "arima" and any(self.orders[1::3])
             return f"{left} ~ {exogenous or int(not is_differenced)}"
         if self.equations:
@@ -55,7 +56,7 @@ class Model:
             in_plm = f"y ~ lag(y, 1) + {exogenous} | lag(y, {self.lags})"
             return f"y ~ [lag(y) ~ lag(y, {self.lags})] + {exogenous}{effects}" if dialect == "brackets" else in_plm
         if not self.endogenous:
-            return f"y ~ {exogenous}{effects}"
+            return f"{left} ~ {exogenous}{effects}"
         return {
             "brackets": f"y ~ {exogenous} + [{self.endogenous} ~ {instruments}]{effects}",
             "fixest": f"y ~ {exogenous}{effects} | {self.endogenous} ~ {instruments}",

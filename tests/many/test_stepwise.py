@@ -2,11 +2,13 @@ import pytest
 
 import betahat as bh
 from betahat.language.spec import parse_spec
+from betahat.language.vocabulary import Vocabulary
 from betahat.many.stepwise import formulas_of
 
 
-def texts(formula, **options):
-    return [f"{own.left} ~ {own.right}" for own in formulas_of(parse_spec(formula).formula, **options)]
+def texts(formula, custom=(), **options):
+    vocabulary = Vocabulary(("y1", "y2", "x1", "x2", "a"), {}, frozenset(custom))
+    return [f"{own.left} ~ {own.right}" for own in formulas_of(parse_spec(formula).formula, vocabulary, **options)]
 
 
 @pytest.mark.parametrize(
@@ -25,6 +27,9 @@ def texts(formula, **options):
         ("y ~ w + [sw0(x) ~ z]", ["w", "w + [x ~ z]"]),
         ("y ~ x * csw0(a, b)", ["x", "x * a", "x * (a + b)"]),
         ("y ~ x:sw(a, b + c)", ["x:a", "x:(b + c)"]),
+        ("y ~ csw(x1..x2)", ["x1", "x1 + x2"]),
+        ("y ~ csw(a, x1..x2)", ["a", "a + x1..x2"]),
+        ('y ~ sw0(starts("x"))', ["1", 'starts("x")']),
         ("y ~ log(sw(a, b))", ["log(a)", "log(b)"]),
     ],
 )
@@ -34,6 +39,7 @@ def test_the_steps(formula, rights):
 
 def test_outcomes_vary_slowest():
     assert texts("c(y, log(e)) ~ x | sw(f, g)") == ["y ~ x | f", "y ~ x | g", "log(e) ~ x | f", "log(e) ~ x | g"]
+    assert texts("c(y1..y2, a) ~ x") == ["y1 ~ x", "y2 ~ x", "a ~ x"]
     assert texts("sw(y, e) ~ x") == ["y ~ x", "e ~ x"]
     assert texts("c(y, sw(a, b)) ~ x", lists_outcomes=False) == ["c(y, a) ~ x", "c(y, b) ~ x"]
 

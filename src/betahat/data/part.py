@@ -18,12 +18,17 @@ class PartOfTable(DataTable):
     def __init__(self, whole: DataTable, rows: Positions, added: Mapping[str, Integers] | None = None) -> None:
         super().__init__((*whole.names, *added) if added else whole.names, None, whole.label, path=whole.path)
         self._whole, self._rows = whole, rows
-        self._series.update(added or {})
         self._labels: dict[str, Labels] = {}
+        self._finite: dict[str, bool] = {}
+        if added:
+            self._series.update(added)
+            self._columns.update(added)
 
     def _load(self, names: Sequence[str]) -> Mapping[str, Stored]:
         held, rows = self._whole.head(names)._series, self._rows
-        return {name: own.iloc[rows] if isinstance(own := held[name], pd.Series) else own[rows] for name in names}
+        found = {name: own.iloc[rows] if isinstance(own := held[name], pd.Series) else own[rows] for name in names}
+        self._columns.update({name: own for name, own in found.items() if type(own) is np.ndarray})
+        return found
 
     @property
     def index(self) -> "pd.Index[Any]":
@@ -32,9 +37,8 @@ class PartOfTable(DataTable):
         return self._index
 
     def column(self, name: str) -> DataColumn:
-        if name not in self._columns:
-            held = self.head([name])._series[name]
-            column = held if isinstance(held, np.ndarray) else self._whole.column(name)[self._rows]
+        if name not in self._columns and name not in self.head([name])._columns:
+            column = self._whole.column(name)[self._rows]
             self._columns[name] = column.used() if isinstance(column, Labels) and not column.declared else column
         return self._columns[name]
 
@@ -46,7 +50,9 @@ class PartOfTable(DataTable):
         return self._labels[name]
 
     def is_finite(self, name: str) -> bool:
-        return self._whole.is_finite(name)
+        if name not in self._finite:
+            self._finite[name] = self._whole.is_finite(name) or _is_finite(self.column(name))
+        return self._finite[name]
 
     def row_namer(self, position: int) -> Callable[[], str]:
         rows = self._rows
@@ -60,3 +66,7 @@ class PartOfTable(DataTable):
         plain = DataTable(self.names, None, self.label, None, self.index, self.path)
         plain._series = self._series
         return object.__new__, (DataTable,), plain.__getstate__()
+
+
+def _is_finite(column: DataColumn) -> bool:
+    return isinstance(column, np.ndarray) and bool(np.isfinite(column).all())

@@ -9,14 +9,26 @@ from betahat.design.rows import Rows
 from betahat.errors import SpecError, listing
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.plan import Plan
+from betahat.estimation.reduction import Reduction
 from betahat.language.formula import Formula
 from betahat.language.functions import TRUTHS
 from betahat.language.nodes import Call, Node, Number
+from betahat.language.terms import Term
+
+
+class Reducible(NamedTuple):
+    """A model that starts from the plain reduction of its rows, which it can therefore share with others."""
+
+    rows: Rows[Block]
+    effects: tuple[Term, ...]
+    reads_again: bool  # for its covariance
+    estimate: Callable[[Reduction], FittedModel]
 
 
 class Planned(NamedTuple):
     plan: Plan
     run: Callable[[], FittedModel]
+    reducible: Reducible | None = None
 
 
 def arguments_of(call: Call, names: Sequence[str], example: str) -> dict[str, Node]:

@@ -10,6 +10,7 @@ from betahat.errors import ChangedDataError, Error, Span, SpecError, counted, li
 from betahat.job import Job, make_job
 from betahat.language.parser import Claim
 from betahat.language.spec import Spec
+from betahat.language.vocabulary import Vocabulary
 from betahat.many.groups import partition
 from betahat.many.stepwise import formulas_of
 from betahat.models import registry
@@ -115,8 +116,8 @@ def batch_of(spec: Spec, settings: Mapping[str, Any], source: Source, functions:
     With `by` and one formula, the keys are the levels. Otherwise they are such as (2), west (2), or with a spec's name
     Wages (2) and Wages west.
     """
-    custom = functions if isinstance(functions, Mapping) else ()
-    written = formulas_of(spec.formula, custom, lists_outcomes=not _takes_series(settings.get("method")))
+    vocabulary = Vocabulary(source.names, {}, frozenset(functions if isinstance(functions, Mapping) else ()))
+    written = formulas_of(spec.formula, vocabulary, lists_outcomes=not _takes_series(settings.get("method")))
     by = settings.get("by")
     if len(written) == 1 and by is None:
         return Batch({spec.name: make_job(replace(spec, formula=written[0]), settings, source, functions)})

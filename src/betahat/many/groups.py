@@ -74,7 +74,8 @@ class Partition:
 
     @cached_property
     def _marked(self) -> DataTable:
-        return PartOfTable(self.table, slice(None), {_PLACE: self.places})
+        """A copy, as the sorted rows are, so that the caller's later changes cannot reach it."""
+        return PartOfTable(self.table, np.arange(len(self.places)), {_PLACE: self.places})
 
     def jobs(self, job: Job) -> list[Job]:
         """A group's rows are its data. But where lags lead from one group into another, it is chosen as by `where`."""

@@ -1,18 +1,97 @@
-"""Runs a list of jobs."""
+"""Runs a list of jobs, and does once whatever several of them need: reading, screening, absorbing and reducing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import TypeVar
 
+from betahat.data.stream import FileSource
+from betahat.data.table import DataTable
+from betahat.design.shared_samples import SharedSamples
 from betahat.errors import Error
+from betahat.estimation.estimator import Planned
+from betahat.estimation.fitted import FittedModel
+from betahat.estimation.joint_reduction import reductions, teams
 from betahat.job import Job
 from betahat.many.batch import Outcome
+from betahat.numerics.threads import NARROW, single_threaded_blas
+from betahat.planner.planning import make_plan
+
+T = TypeVar("T")
 
 
 def run_jobs(jobs: Sequence[Job]) -> list[Outcome]:
-    """What each job's own `run` would give, or the error that it would raise."""
-    outcomes: list[Outcome] = []
-    for job in jobs:
-        try:
-            outcomes.append(job.run())
-        except Error as error:
-            outcomes.append(error)
-    return outcomes
+    """What each job's own `run` would give, to rounding, or the error that it would raise."""
+    outcomes: dict[int, Outcome] = {}
+    # Holding BLAS takes a tenth of a small fit, so it is done once for all the groups, unless they may be wide.
+    are_short = all(isinstance(job.source, DataTable) and len(job.source.index) < NARROW for job in jobs)
+    with single_threaded_blas(are_short and len(jobs) > 1):
+        for places in _alike((job.source, *map(id, job.functions.values()), *job.functions) for job in jobs):
+            own = [jobs[place] for place in places]
+            outcomes.update(zip(places, _together(own) if own[1:] else [_attempt(own[0].run)], strict=True))
+    return [outcomes[place] for place in range(len(jobs))]
+
+
+def _alike(keys: Iterable[Hashable]) -> Iterable[list[int]]:
+    places: dict[Hashable, list[int]] = {}
+    for place, key in enumerate(keys):
+        places.setdefault(key, []).append(place)
+    return places.values()
+
+
+def _attempt(step: Callable[[], T]) -> T | Error:
+    try:
+        return step()
+    except Error as error:
+        return error.with_traceback(None)  # whose frames would keep the arrays of the attempt
+
+
+def _together(jobs: Sequence[Job]) -> list[Outcome]:
+    """For jobs of one source. None is finished until all are estimated, as each pass after that checks the data."""
+    source, passes = jobs[0].source, [0] * len(jobs)
+
+    def counting(places: Sequence[int], step: Callable[[], T]) -> T | Error:
+        before, found = source.passes, _attempt(step)
+        for place in places:
+            passes[place] += source.passes - before
+        return found
+
+    with source.checked_once():
+        with suppress(Error):  # the model whose column is at fault will meet it again
+            load_columns(jobs)
+        samples: dict[Hashable, SharedSamples] = {}
+        plans = [counting([place], partial(_plan, job, samples)) for place, job in enumerate(jobs)]
+        fits: dict[int, FittedModel | Error] = {}
+        models = {j: own.reducible for j, own in enumerate(plans) if isinstance(own, Planned) and own.reducible}
+        order = list(models)
+        for team in teams(list(models.values())):
+            if len(places := [order[j] for j in team]) > 1:
+                with ExitStack() as stack:
+                    found = counting(places, partial(stack.enter_context, reductions([models[j] for j in places])))
+                    # After an error each is left to itself, so that only the one at fault fails.
+                    for j, own in () if isinstance(found, Error) else zip(places, found, strict=True):
+                        if own:
+                            fits[j] = counting([j], partial(models[j].estimate, own))
+        for j, plan in enumerate(plans):
+            if j not in fits:
+                fits[j] = plan if isinstance(plan, Error) else counting([j], plan.run)
+        return [
+            fit if isinstance(fit := fits[j], Error) else _attempt(partial(job.finish, fit, passes[j]))
+            for j, job in enumerate(jobs)
+        ]
+
+
+def _plan(job: Job, samples: dict[Hashable, SharedSamples]) -> Planned:
+    model = job.resolved.model
+    shared = samples.setdefault((model.time, model.unit, model.needs.weights, model.needs.weighting), SharedSamples())
+    return make_plan(job.resolved, job.source, job.functions, job.stream, shared)
+
+
+def load_columns(jobs: Sequence[Job]) -> None:
+    """Of one source, at one go, those of all the jobs that will hold it in memory."""
+    source = jobs[0].source
+    if isinstance(source, FileSource):
+        jobs = [job for job in jobs if (not source.is_large(job.columns) if job.stream is None else not job.stream)]
+        source = source.table
+    if isinstance(source, DataTable):
+        source.head(list(dict.fromkeys(name for job in jobs for name in job.columns)))

@@ -1,16 +1,17 @@
 """The formulas that one stands for: c(y1, y2) on the left, and fixest's stepwise functions anywhere."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, product
 from typing import NamedTuple
 
 from betahat import limits
 from betahat.errors import SpecError
+from betahat.language.column_lists import listed_columns
 from betahat.language.nodes import Call, Chain, Dot, InstrumentBlock, Name, Node, Number, is_call, is_chain, walk
 from betahat.language.parser import Equation, WrittenSystem
-from betahat.language.vocabulary import written_names
+from betahat.language.vocabulary import Vocabulary, written_names
 
 Written = Equation | WrittenSystem
 
@@ -41,37 +42,57 @@ STEPWISE = {
 }
 
 
-def formulas_of(written: Written, custom: Collection[str] = (), *, lists_outcomes: bool = True) -> list[Written]:
+def formulas_of(written: Written, vocabulary: Vocabulary, *, lists_outcomes: bool = True) -> list[Written]:
     """Outcomes vary slowest, then the effects, then the other terms from left to right.
 
-    `custom` are the caller's own functions, which keep their meaning. Unless it `lists_outcomes`, c(a, b) is one model.
+    A function of the caller's own keeps its meaning. Unless it `lists_outcomes`, c(a, b) is one model.
     """
-    stepper = _Stepper(frozenset(STEPWISE).difference(custom))
+    stepper = _Stepper(frozenset(STEPWISE) - vocabulary.custom, vocabulary)
     if isinstance(written, WrittenSystem):
         if not stepper.count([side for own in written.equations for side in own.formula.sides], written):
             return [written]
         each = [[own._replace(formula=one) for one in stepper.equations(own.formula)] for own in written.equations]
         return [written._replace(equations=chosen) for chosen in product(*each)]
     outcomes = [written.left]
-    if lists_outcomes and "c" not in custom and is_call(written.left, "c") and written.left.operands:
-        outcomes = list(_arguments(written.left))
+    if lists_outcomes and "c" not in vocabulary.custom and is_call(written.left, "c"):
+        outcomes = _distinct([own for node in _arguments(written.left) for own in _one_by_one(node, vocabulary)])
     if not stepper.count(written.sides, written, len(outcomes)) and outcomes[0] is written.left:
         return [written]
     found = [one for outcome in outcomes for one in stepper.equations(written._replace(left=outcome))]
-    return [_without_other_outcomes(one, written.left) for one in found]
+    columns = list(dict.fromkeys(name for one in found for name in written_names(one.left)))
+    return [_without_other_outcomes(one, columns) for one in found]
 
 
 def _arguments(call: Call) -> tuple[Node, ...]:
     if call.keywords or not call.operands:
         raise SpecError(f"{call.function} takes a list with no names, as in {call.function}(a, b).", call.span)
-    if twice := next((node for j, node in enumerate(call.operands) if call.operands.index(node) < j), None):
-        raise SpecError(f"{twice} is listed twice. Keep one.", twice.span)
     return call.operands
+
+
+def _one_by_one(node: Node, vocabulary: Vocabulary) -> list[Node]:
+    """The columns of a range or a prefix, or else the node itself."""
+    columns = listed_columns(node, vocabulary)
+    return [node] if columns is None else [Name(name, span=node.span) for name in columns]
+
+
+def _distinct(nodes: Sequence[Node]) -> list[Node]:
+    seen: dict[Node, None] = {}
+    for node in nodes:
+        if node in seen:
+            raise SpecError(f"{node} is listed twice. Keep one.", node.span)
+        seen[node] = None
+    return list(seen)
 
 
 @dataclass(frozen=True)
 class _Stepper:
     functions: frozenset[str]
+    vocabulary: Vocabulary
+
+    def _terms(self, call: Call) -> list[Node]:
+        """A range is one step, as a sum is. Alone it is a step for each column, but sw0 means with and without it."""
+        first, *others = arguments = _arguments(call)
+        return _distinct(arguments if others or call.function == "sw0" else _one_by_one(first, self.vocabulary))
 
     def _calls(self, node: Node) -> list[Call]:
         return [found for found in walk(node) if is_call(found, *self.functions)]
@@ -79,7 +100,7 @@ class _Stepper:
     def count(self, sides: Sequence[Node], written: Written, outcomes: int = 1) -> int:
         """Of the stepwise calls. Too many formulas are refused here, before any is made."""
         calls = [call for side in sides for call in self._calls(side)]
-        formulas = outcomes * math.prod(STEPWISE[call.function].count(len(call.operands)) for call in calls)
+        formulas = outcomes * math.prod(STEPWISE[call.function].count(len(self._terms(call))) for call in calls)
         if formulas > limits.FORMULAS:
             message = f"This stands for more formulas than the limit of {limits.FORMULAS:,}. Take fewer steps."
             raise SpecError(message, written.span)
@@ -112,7 +133,9 @@ class _Stepper:
                 f"{call.function}() adds and leaves out terms, but one value is needed here. Use sw(), or move it."
             )
             raise SpecError(message, call.span)
-        return [_sum([(True, term) for term in step], call) for step in STEPWISE[call.function].steps(_arguments(call))]
+        return [
+            _sum([(True, term) for term in step], call) for step in STEPWISE[call.function].steps(self._terms(call))
+        ]
 
 
 def _sum(parts: Sequence[tuple[bool, Node]], place: Node) -> Node | None:
@@ -150,9 +173,12 @@ def _rebuilt(node: Node, children: Sequence[Node | None]) -> Node | None:
     return replace(node, operands=tuple(kept), operators=node.operators[: len(kept) - 1])
 
 
-def _without_other_outcomes(equation: Equation, listed: Node) -> Equation:
+def _without_other_outcomes(equation: Equation, columns: Sequence[str]) -> Equation:
     """In c(y1, y2) ~ ., neither outcome is a regressor of the other."""
-    others = [name for name in dict.fromkeys(written_names(listed)) if name not in written_names(equation.left)]
+    if not any(isinstance(node, Dot) for node in walk(equation.right)):
+        return equation
+    own = written_names(equation.left)
+    others = [name for name in columns if name not in own]
 
     def narrowed(node: Node) -> Node:
         if not isinstance(node, Dot):

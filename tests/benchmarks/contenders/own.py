@@ -5,6 +5,8 @@ import sysconfig
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 import betahat as bh
 from benchmarks.contenders.with_script import json_from
 from benchmarks.model import DRAWS, HAC_LAGS, POSTERIOR_DRAWS, PRIOR, STEPS, hypothesis
@@ -13,7 +15,7 @@ COMMAND = Path(sysconfig.get_path("scripts")) / "betahat"
 DIAGNOSTICS = ("breusch_pagan", "white", "durbin_watson", "breusch_godfrey", "jarque_bera", "reset")
 
 
-def _estimate(model, table, **options):
+def _estimate(model, table, fit=bh.fit, **options):
     vcov = {"cluster": "cluster(cluster)", "HAC": f"HAC({HAC_LAGS})"}.get(model.vcov, model.vcov)
     if model.is_panel:
         options |= {"unit": "worker", "time": "year"}
@@ -23,7 +25,7 @@ def _estimate(model, table, **options):
         options["prior"] = PRIOR
     if model.lags:
         vcov = None  # its own, which is robust
-    return bh.fit(
+    return fit(
         model.formula("brackets"), table, vcov=vcov, weights=model.weights, method=model.written_method, **options
     )
 
@@ -34,6 +36,14 @@ def _answer(result):
 
 def fit(model, table, run):
     return lambda: _answer(_estimate(model, table))
+
+
+def many(model, table, run):
+    def call():
+        answers = [_answer(result) for result in _estimate(model, table, bh.fit_many, by=model.by).values()]
+        return {key: np.concatenate([answer[key].to_numpy() for answer in answers]) for key in answers[0]}
+
+    return call
 
 
 def posterior(model, table, run, instead=None):

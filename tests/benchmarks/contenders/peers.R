@@ -14,7 +14,8 @@ fit_fixest <- function(job, table, lean = TRUE) {
   lean <- lean && job$model$vcov != "HC3"
   formula <- as.formula(job$formula)
   if (is.null(job$model$method)) {
-    return(fixest::feols(formula, table, vcov = vcov, weights = weights, lean = lean, notes = FALSE))
+    by <- if (!is.null(job$model$by)) reformulate(job$model$by)
+    return(fixest::feols(formula, table, vcov = vcov, weights = weights, split = by, lean = lean, notes = FALSE))
   }
   # It would otherwise give the inverse information a small-sample factor.
   ssc <- fixest::ssc(K.adj = job$model$vcov != "classical")
@@ -219,6 +220,7 @@ printed <- function(result) {
 tasks <- list(
   fixest = list(
     fit = table_fixest,
+    many = function(job, table) do.call(rbind, lapply(fit_fixest(job, table), function(fit) as.matrix(fit$coeftable))),
     summary = function(job, table) printed(fit_fixest(job, table, lean = FALSE))$coeftable
   ),
   lm = list(fit = fit_lm),

@@ -8,7 +8,7 @@ from betahat.design.blocks import Block
 from betahat.design.rows import Rows
 from betahat.errors import IdentificationError, SpecError, counted
 from betahat.estimation.collinearity import check_order, identify
-from betahat.estimation.estimator import Estimator, Planned
+from betahat.estimation.estimator import Estimator, Planned, Reducible
 from betahat.estimation.plan import Plan
 from betahat.estimation.reduction import Reduction, reduce_rows
 from betahat.language.arithmetic import constant
@@ -40,15 +40,18 @@ class LinearEstimator(Estimator):
         check_order(plan.layout)
         if plan.reads is not None:
             plan = replace(plan.with_passes(self.passes(plan)), further_passes="to refine an ill-conditioned solution")
-        return Planned(plan, partial(self._estimate, plan, rows))
+        estimate, model = partial(self._estimate, plan, rows), plan.model
+        if type(self).reduce is not LinearEstimator.reduce:  # which transforms the rows in a way of its own
+            return Planned(plan, estimate)
+        return Planned(plan, estimate, Reducible(rows, model.formula.effects, model.covariance.is_robust, estimate))
 
     def reduce(self, plan: Plan, rows: Rows[Block]) -> Reduction:
         return reduce_rows(rows, plan.model.formula.effects, plan.layout.instruments, plan.layout.endogenous)
 
-    def _estimate(self, plan: Plan, rows: Rows[Block]) -> LinearEquation:
+    def _estimate(self, plan: Plan, rows: Rows[Block], reduction: Reduction | None = None) -> LinearEquation:
         layout = plan.layout
         with single_threaded_blas(layout.width < NARROW):
-            reduction = self.reduce(plan, rows)
+            reduction = reduction or self.reduce(plan, rows)
             identified = identify(reduction, layout)
             if plan.nobs is None:  # a stream is counted as it is reduced
                 plan = replace(plan, nobs=reduction.nobs, dropped=reduction.dropped)
