@@ -60,12 +60,12 @@ class Job:
     def run(self) -> Results:
         before = self.source.passes
         fit = make_plan(self.resolved, self.source, self.functions, self.stream).run()
-        if fit.plan.reads is not None:
-            fit = fit.with_plan(fit.plan.recounted(self.source.passes - before))
-        return self.finish(fit)
+        return self.finish(fit, self.source.passes - before)
 
-    def finish(self, fit: FittedModel) -> Results:
-        """All that follows estimation, which several jobs may have shared."""
+    def finish(self, fit: FittedModel, passes: int) -> Results:
+        """All that follows estimation, which several jobs may have shared. It took so many `passes` over a stream."""
+        if fit.plan.reads is not None:
+            fit = fit.with_plan(fit.plan.recounted(passes))
         if self.restrictions:
             fit = Results(fit).restricted(self.restrictions).fit
         results = Results(fit, self.spec.hypotheses, self.spec.name, self.test_methods, self.questions)

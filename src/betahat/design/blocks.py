@@ -133,11 +133,13 @@ def outcome_of(design: Design, sample: Sample) -> Floats:
     return level_codes(design, sample)[design.outcome].astype(np.float64)
 
 
-def build(design: Design, sample: Sample, codes: Mapping[Variable, Integers], positions: Positions) -> Block:
-    """Follows the recipes of the layout, for some rows."""
+def build(
+    design: Design, sample: Sample, codes: Mapping[Variable, Integers], positions: Positions, out: Floats | None = None
+) -> Block:
+    """Follows the recipes of the layout, for some rows. Several designs may write their pieces into one `out`."""
     values, rows = sample.values, sample.rows(positions)
     count = positions.stop - positions.start if isinstance(positions, slice) else len(positions)
-    matrix = (np.zeros if design.outcome is None else np.empty)((design.layout.width, count))
+    matrix = (np.zeros if design.outcome is None else np.empty)((design.layout.width, count)) if out is None else out
 
     def columns_of(part: Part) -> Floats:
         if part.coding is not None:

@@ -68,7 +68,7 @@ class Sample:
     factors: tuple[Variable, ...] = ()  # those of the variables that are labels
     unestimated: Integers | None = None  # the rows of the table that took levels of fixed effects with them, if any
     weighting: Weighting = ANALYTIC
-    _groups: dict[Term, Labels] = field(default_factory=dict, init=False)
+    _groups: dict[tuple[Variable, ...], Labels] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.values if self.kept is None else self.kept)
@@ -112,15 +112,21 @@ class Sample:
 
     def groups(self, term: Term) -> Labels:
         """The groups that a term forms. Every level occurs."""
-        if term not in self._groups:
+        if term.variables not in self._groups:
             wholes = [self.values.labels(variable.node) for variable in term.variables]
             parts = [(whole if self.kept is None else whole[self.kept]).used() for whole in wholes]
             if any(part.codes.min(initial=0) < 0 for part in parts):
                 raise DataError(
                     f"{term} is missing in rows that this fit uses. Fit again with it, so that they are dropped."
                 )
-            self._groups[term] = crossed(parts)
-        return self._groups[term]
+            self._groups[term.variables] = crossed(parts)
+        return self._groups[term.variables]
+
+    def on_rows_of(self, twin: "Sample") -> "Sample":
+        """With the rows of another model's sample of the same table. The groups that either finds serve both."""
+        sample = replace(self, kept=twin.kept)
+        object.__setattr__(sample, "_groups", twin._groups)
+        return sample
 
     def without(self, unwanted: Mask, cause: str, *, with_levels: bool = False) -> "Sample":
         """`with_levels` remembers the rows, since the levels that go with them are no mistake in new data."""

@@ -22,7 +22,8 @@ from betahat.design.layout import Layout, Shapes, lay_out
 from betahat.design.learning import Learner
 from betahat.design.mentions import check_levels
 from betahat.design.rows import Rows, matrix_of, table_sample
-from betahat.design.sample import Needs, Sample, columns_of, with_group_means, without_singletons
+from betahat.design.sample import Needs, Sample, columns_of, with_group_means
+from betahat.design.shared_samples import SharedSamples
 from betahat.design.spelling import refuse_respelt
 from betahat.design.times import counted_as
 from betahat.design.transforms import LEARNED, OF_POPULATION, Basis
@@ -116,13 +117,20 @@ class Prepared(NamedTuple):
 
 
 def prepare(
-    formula: Formula, needs: Needs, context: Context, source: Source, *, labelled_outcome: bool = False
+    formula: Formula,
+    needs: Needs,
+    context: Context,
+    source: Source,
+    *,
+    labelled_outcome: bool = False,
+    shared: SharedSamples | None = None,
 ) -> Prepared:
     """The rows of a model. With `labelled_outcome`, its left side may be labels as well as numbers."""
     head = source.head(needs.columns)
+    shared = shared if shared and head is source else SharedSamples()
     try:
-        context = learn(needs, context, source)
-        sample = table_sample(needs, context, head)
+        context = learn(needs, shared.dated(context), source)
+        sample = shared.screened(needs, context, head)
         has_labels = labelled_outcome and formula.outcome in sample.factors
         offsets = [offset for own in (formula, *formula.equations.values()) for offset in own.offsets]
         with np.errstate(all="ignore"):
@@ -134,7 +142,7 @@ def prepare(
     if head is source:
         refuse_split_groups(sample, needs.groups)
         if formula.effects:
-            whole, sample = sample, with_group_means(without_singletons(sample, formula.effects), needs)
+            whole, sample = sample, with_group_means(shared.without_singletons(sample, formula.effects), needs)
             refuse_measurements(formula, whole, sample)
         found = survey(sample, factors, needs.optional)
     elif factors or needs.weighting.is_sampling:

@@ -97,8 +97,10 @@ class Values:
 
     def write(self, node: Node, rows: Positions, out: Floats) -> None:
         """`numbers`, into `out`. Scattered rows of a column of doubles go straight there."""
-        column = self.table.column(node.name) if isinstance(node, Name) and not isinstance(rows, slice) else None
-        if isinstance(column, np.ndarray) and column.dtype == np.float64 and column.flags.contiguous:
+        column = self.table.column(node.name) if isinstance(node, Name) else None
+        if isinstance(column, np.ndarray) and isinstance(rows, slice):
+            out[:] = column[rows]
+        elif isinstance(column, np.ndarray) and column.dtype == np.float64 and column.flags.contiguous:
             column.take(cast(Integers, rows), out=out, mode="wrap")  # the default mode would buffer
         else:
             out[:] = self.numbers(node, rows)

@@ -30,10 +30,13 @@ _SMALLEST, _LARGEST = 1e-140, 1e140  # lengths whose squares, times a condition 
 _WIDEST_REFINED = 2_000  # columns; the exact products are four square matrices for each thread
 
 
-class _Summary(NamedTuple):
+class RowFactor(NamedTuple):
     matrix: Floats
     nobs: int
     dropped: Counter[str]
+
+    def merge(self, other: "RowFactor", merge: Callable[[Floats, Floats], Floats] = triangular.merge) -> "RowFactor":
+        return RowFactor(merge(self.matrix, other.matrix), self.nobs + other.nobs, self.dropped + other.dropped)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,30 +94,38 @@ class Reduction:
 def reduce_rows(raw: Rows[Block], absorbed: tuple[Term, ...], instruments: int = 0, endogenous: int = 0) -> Reduction:
     """R with R'R = M'WM, for the columns M of the blocks net of the `absorbed` effects."""
     if not absorbed:
-        return _reduce(raw, None, instruments, endogenous)
+        return reduction_of(raw, None, instruments, endogenous)
     matrix = raw.whole("absorbing fixed effects")
     effects = absorb(matrix, absorbed)
-    reduction = _reduce(raw, effects, instruments, endogenous)
+    reduction = reduction_of(raw, effects, instruments, endogenous)
     if not is_nearly_dependent(reduction.system):
         return reduction
     effects = absorb_again(matrix, effects, triangular.norms(reduction.system.factor), reduction.system.noise)
-    return _reduce(raw, effects, instruments, endogenous)
+    return reduction_of(raw, effects, instruments, endogenous)
 
 
 def _whitened(raw: Rows[Block], effects: Effects | None) -> Rows[Whitened]:
     return raw.map(partial(whiten, absorbed=effects.absorbed) if effects else whiten)
 
 
-def _reduce(raw: Rows[Block], effects: Effects | None, instruments: int, endogenous: int) -> Reduction:
+def reduction_of(
+    raw: Rows[Block], effects: Effects | None, instruments: int, endogenous: int, found: RowFactor | None = None
+) -> Reduction:
+    """Once the effects are known. `found` is the factor of the whitened rows, if some pass has made it already."""
     rows = _whitened(raw, effects)
-    factor, nobs, dropped = factor_of(rows, lambda block: block.matrix)
+    factor, nobs, dropped = found or factor_of(rows, lambda block: block.matrix)
     if not nobs:
         raise no_rows(dropped)
     with np.errstate(all="ignore"):
         system = reduced(factor, instruments, endogenous, (effects.explained, effects.slack) if effects else None)
-    if not _SMALLEST**0.5 < system.sizes.min() <= system.sizes.max() < _LARGEST**0.5:
+    if not is_in_range(system):
         _check_range(system, raw)
     return Reduction(raw, rows, effects, system, nobs, dropped)
+
+
+def is_in_range(system: TriangularSystem) -> bool:
+    """Whether the columns are plainly of sizes that floating point can take."""
+    return bool(_SMALLEST**0.5 < system.sizes.min() <= system.sizes.max() < _LARGEST**0.5)
 
 
 def _check_range(system: TriangularSystem, rows: Rows[Block]) -> None:
@@ -130,7 +141,7 @@ def _check_range(system: TriangularSystem, rows: Rows[Block]) -> None:
         raise DataError(f"The values of {name} are too extreme to square in floating point. Change its units.")
 
 
-def factor_of(rows: Rows[B], columns: Callable[[B], Floats], *, every_digit: bool = True) -> _Summary:
+def factor_of(rows: Rows[B], columns: Callable[[B], Floats], *, every_digit: bool = True) -> RowFactor:
     """The triangular factor of any columns that can be made from the row blocks.
 
     Where 12 digits are plenty, a sample too small to probe tries plain cross-products too.
@@ -151,10 +162,8 @@ def _probe(matrix: Matrix[B], columns: Callable[[B], Floats]) -> Sweep | None:
     return plan_sweep(columns(matrix.scattered(size))) if count >= _ROWS_TO_A_PROBE * size else None
 
 
-def _pass(rows: Rows[B], summarise: Callable[[B], Floats], merge: Callable[[Floats, Floats], Floats]) -> _Summary:
-    def of_table(matrix: Matrix[B]) -> _Summary:
-        return _Summary(matrix.fold(summarise, merge), matrix.sample.nobs, matrix.sample.dropped)
+def _pass(rows: Rows[B], summarise: Callable[[B], Floats], merge: Callable[[Floats, Floats], Floats]) -> RowFactor:
+    def of_table(matrix: Matrix[B]) -> RowFactor:
+        return RowFactor(matrix.fold(summarise, merge), matrix.sample.nobs, matrix.sample.dropped)
 
-    return rows.each_table(
-        of_table, lambda a, b: _Summary(merge(a.matrix, b.matrix), a.nobs + b.nobs, a.dropped + b.dropped)
-    )
+    return rows.each_table(of_table, lambda first, second: first.merge(second, merge))

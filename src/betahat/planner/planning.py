@@ -11,6 +11,7 @@ from betahat.design.instrument_lists import refuse_repeated_regressors
 from betahat.design.row_order import require_time_order
 from betahat.design.rows import not_streamable
 from betahat.design.schema import calls_in, date_notes, prepare
+from betahat.design.shared_samples import SharedSamples
 from betahat.design.values import Context
 from betahat.errors import DataError
 from betahat.estimation.estimator import Planned
@@ -21,7 +22,9 @@ from betahat.planner.resolving import Resolved
 Functions = Mapping[str, Callable[..., Any]]
 
 
-def make_plan(resolved: Resolved, source: Source, functions: Functions, stream: bool | None) -> Planned:
+def make_plan(
+    resolved: Resolved, source: Source, functions: Functions, stream: bool | None, shared: SharedSamples | None = None
+) -> Planned:
     model, estimator = resolved
     source, why = _settle(resolved, source, stream)
     refuse_repeated_regressors(model.formula, source if isinstance(source, DataTable) else None)
@@ -31,7 +34,9 @@ def make_plan(resolved: Resolved, source: Source, functions: Functions, stream: 
     if follows_rows and time is None and unit is None and isinstance(source, DataTable):
         require_time_order(source.head(model.needs.columns), of_one_series=False)
     context, before = Context({name: functions[name] for name in used}, time, unit), source.passes
-    rows, found, absent = prepare(model.formula, model.needs, context, source, labelled_outcome=estimator.takes_labels)
+    rows, found, absent = prepare(
+        model.formula, model.needs, context, source, labelled_outcome=estimator.takes_labels, shared=shared
+    )
     layout, frequency = rows.design.layout, rows.design.context.frequency
     if not isinstance(source, DataTable):
         origin, reads = source.label, {"for levels and learned transforms": source.passes - before}
