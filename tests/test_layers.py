@@ -24,7 +24,7 @@ LAYERS = [
     "reporting",
     "result job",
     "many",
-    "api",
+    "api spec_files",
     "plots running",
     "cli",
     "__init__ __main__",

@@ -13,7 +13,7 @@ from betahat.estimation.plan import Plan
 from betahat.habits.attributes import advised
 from betahat.habits.options import unknown_option
 from betahat.job import Job, is_bundled, load_bundled, make_job, open_data, settings_of, written_series
-from betahat.language.spec import parse_spec
+from betahat.language.spec import Spec, parse_spec
 from betahat.models import registry
 from betahat.options.fits import (
     FIT_OPTIONS,
@@ -86,7 +86,16 @@ def _job(text: str | Mapping[str, str], data: object, functions: Functions | Non
     _check_names(options, SPEC_OPTIONS)
     spec = parse_spec(text)
     settings = settings_of(spec, {**options, "data": data})
+    refuse_saving(spec, settings)
+    if "by" in settings:
+        raise SpecError("by makes a model of each group. Use bh.fit_many, or a .bh file.", spec.options.get("by"))
     return make_job(spec, settings, open_data(settings, [spec]), functions)
+
+
+def refuse_saving(spec: Spec, settings: Mapping[str, object]) -> None:
+    if "save" in settings:
+        message = "save is for .bh files and the command line. In Python, read fit.fitted and fit.residuals."
+        raise SpecError(message, spec.options.get("save"))
 
 
 def _check_names(options: Mapping[str, object], known: tuple[str, ...]) -> None:

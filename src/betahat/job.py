@@ -24,9 +24,9 @@ from betahat.language.spec_file import SpecFile
 from betahat.language.vocabulary import Vocabulary
 from betahat.options.fits import (
     FIT_OPTIONS,
+    IN_LANGUAGE,
     LISTED_OPTIONS,
     MODEL_OPTIONS,
-    QUESTION_OPTIONS,
     READING_OPTIONS,
     SYSTEM_OPTIONS,
 )
@@ -87,7 +87,7 @@ def settings_of(spec: Spec | SpecFile, given: Mapping[str, Any]) -> dict[str, An
         if isinstance(terms := settings.get(name), list | tuple) and all(isinstance(own, str) for own in terms):
             settings[name] = ", ".join(terms)
     for name, span in spec.options.items():
-        value = span if name in MODEL_OPTIONS or name in QUESTION_OPTIONS else _typed(name, span)
+        value = span if name in IN_LANGUAGE else _typed(name, span)
         other = settings.get(name)
         if other is not None and not (isinstance(other, str | int | float) and str(other) == plain_value(span)):
             raise SpecError(f"{name} is given both in the spec and beside it. Keep one.", span)

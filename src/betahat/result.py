@@ -482,13 +482,16 @@ class Fit(Shown):
 
         return plot(self._results, kind, name, options)
 
-    def report(self, path: str | os.PathLike[str], tests: str | Sequence[str] = ()) -> None:
+    def report(
+        self, path: str | os.PathLike[str], tests: str | Sequence[str] = (), *, title: str | None = None
+    ) -> None:
         """Write one self-contained HTML page on the fit. Each of `tests` is a hypothesis to add to the spec's."""
+        from betahat.reporting.contents import FileContents
         from betahat.reporting.report import write_report
 
         more = tuple(tuple(claims_of(text)) for text in (tests if isinstance(tests, list | tuple) else [tests]))
         results = replace(self._results, hypotheses=self._results.hypotheses + more) if more else self._results
-        write_report({self.name or "": results}, path)
+        write_report({self.name or "": results}, path, contents=FileContents(str(title or "")))
 
 
 class CallableFit(Fit):

@@ -1,37 +1,37 @@
-"""Runs a .bh file: its models, on data that are read once."""
+"""Several models at once: those of a .bh file, and those that one spec stands for."""
 
 import os
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Unpack
 
-from betahat import limits
-from betahat.api import _check_names, _documented, named_results
+from betahat.api import _check_names, _documented, named_results, refuse_saving
 from betahat.data.labels import level_text
-from betahat.data.stream import FileSource
-from betahat.display.document import Element, chapters
+from betahat.display.document import Element, Heading, chapters
 from betahat.display.shown import Shown
-from betahat.errors import Error, Span, SpecError
+from betahat.errors import DataError, SpecError
 from betahat.estimation.plan import Plan
-from betahat.files.source import find_source, reading
-from betahat.files.text import text_blocks
-from betahat.job import Job, make_job, open_data, settings_of
-from betahat.language.spec import Spec, parse_spec
-from betahat.language.spec_file import parse_file
-from betahat.many.batch import batch_of
+from betahat.job import open_data, settings_of
+from betahat.language.spec import parse_spec
+from betahat.many.batch import Gathered, batch_of
 from betahat.many.mapping import MOST_PRINTED, FitMapping
 from betahat.many.sharing import run_jobs
-from betahat.options.fits import FIT_OPTIONS, READING_OPTIONS, SPEC_OPTIONS, FitOptions
+from betahat.options.fits import FIT_OPTIONS, SPEC_OPTIONS, FitOptions
 from betahat.options.option import Texts
 from betahat.options.tables import TableOptions
 from betahat.planner.planning import Functions
+from betahat.postestimation.comparison import Comparison
 from betahat.postestimation.results import Results, test_methods_of
-from betahat.reporting.inputs import data_files, source_files
+from betahat.reporting.contents import FileContents, SeriesFinding
+from betahat.reporting.inputs import data_files
 from betahat.reporting.table import Table, make_table
 from betahat.result import Fit
+from betahat.spec_files.models import fit_all, prepare
+from betahat.spec_files.opening import OpenFile, open_spec_file
+from betahat.spec_files.products import products_of
+from betahat.spec_files.saving import Output, write_all
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,41 +39,80 @@ class Run(Shown, FitMapping):
     """The fits of a .bh file or of `fit_many`, by name or by position from 0. Those with no name are (1), (2), ..."""
 
     path: Path | None = None  # of the .bh file
+    outputs: tuple[Path, ...] = ()  # what it saved
+    _contents: FileContents = field(default_factory=FileContents)
+    _inputs: tuple[Path, ...] = ()
+    _is_brief: bool = False  # whether one spec made more models than could be read in full
 
     @property
     def inputs(self) -> tuple[Path, ...]:
         """The .bh file and the data files."""
-        return (*filter(None, [self.path]), *dict.fromkeys(data_files(self._models.values())))
+        return tuple(dict.fromkeys([*self._inputs, *data_files(self._models.values())]))
+
+    @property
+    def title(self) -> str:
+        return self._contents.title
+
+    @property
+    def tables(self) -> Mapping[str, Table]:
+        """Those that the file lays out, by name."""
+        return MappingProxyType(dict(self._contents.tables))
+
+    @property
+    def comparisons(self) -> tuple[Comparison, ...]:
+        return self._contents.comparisons
+
+    @property
+    def series(self) -> tuple[SeriesFinding, ...]:
+        """What the series: and cointegration: lines found."""
+        return self._contents.series
 
     @property
     def _models(self) -> dict[str, Results]:
-        return named_results(self._fits)
+        return named_results(self._fits) if self._fits else {}
 
     def table(self, **options: Unpack[TableOptions]) -> Table:
-        """The models side by side, with the options of `bh.table`."""
+        """All the models side by side, with the options of `bh.table`."""
+        if not self._fits:
+            raise DataError("There are no models to set side by side.")
         table = make_table(self._models, **options)
         return replace(table, notes=(*table.notes, *self._notes), _inputs=self.inputs)
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML page on all the models."""
+    def report(self, path: str | os.PathLike[str], *, title: str | None = None) -> None:
+        """Write one self-contained HTML page on it all. `title` takes the place of the file's own."""
         from betahat.reporting.report import write_report
 
-        write_report(self._models, path, self.inputs)
+        contents = self._contents if title is None else replace(self._contents, title=str(title))
+        write_report(self._models, path, self.inputs, contents, self._notes)
 
     def document(self) -> list[Element]:
-        if self.path is None and len(self) > MOST_PRINTED:
-            return [*self._overview(), *self._remarks()]
-        return document_with(self, self.table() if len(self) > 1 else None)
+        return document_with(self, self.table() if has_usual_table(self) and len(self) > 1 else None)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"models": {level_text(key): fit.to_dict() for key, fit in self.items()}, **self._particulars()}
+        models = {level_text(key): fit.to_dict() for key, fit in self.items()}
+        return {"models": models, **self._particulars(), **self._contents.to_dict()}
+
+
+def has_usual_table(run: Run) -> bool:
+    """Whether its output ends with all the models side by side."""
+    return bool(run) and not run._is_brief and not run.tables
 
 
 def document_with(run: Run, table: Table | None) -> list[Element]:
-    """Each model, and then this table."""
-    parts = [fit.document() for fit in run.values()]
+    """The series, each model, the comparisons, the file's tables, and last this table."""
+    contents = run._contents
+    parts = [own.document() for own in contents.series]
+    parts += [run._overview()] if run._is_brief else [fit.document() for fit in run.values()]
+    parts += [*(own.document() for own in contents.comparisons), *contents.table_documents()]
     parts += [replace(table, title=table.title or "Side by side").document()] if table else []
-    return chapters(parts) + ([] if table else run._remarks())
+    title: list[list[Element]] = [[Heading(contents.title)]] if contents.title else []
+    return chapters(title + parts) + ([] if table else run._remarks())
+
+
+def run_of(gathered: Gathered) -> Run:
+    results, failures, notes = gathered
+    fits = {"(1)" if key is None else key: Fit(own) for key, own in results.items()}
+    return Run(fits, _failures=failures, _notes=notes, _is_brief=len(fits) > MOST_PRINTED)
 
 
 @_documented(FIT_OPTIONS)
@@ -92,122 +131,52 @@ def fit_many(
     _check_names(options, SPEC_OPTIONS)
     parsed = parse_spec(spec)
     settings = settings_of(parsed, {**options, "data": data, "by": by})
+    refuse_saving(parsed, settings)
     batch = batch_of(parsed, settings, open_data(settings, [parsed]), functions)
-    results, failures, notes = batch.gather(run_jobs(list(batch.jobs.values())))
-    fits = {"(1)" if key is None else key: Fit(own) for key, own in results.items()}
-    done = Run(fits, _failures=failures, _notes=notes)
+    done = run_of(batch.gather(run_jobs(list(batch.jobs.values()))))
     done._warn_of_failures()
     return done
 
 
-def run(path: str | os.PathLike[str], *, functions: Functions | None = None, test_method: Texts | None = None) -> Run:
-    """Fit every model of a .bh file. Its paths start from its own folder.
+def run(
+    path: str | os.PathLike[str],
+    *,
+    functions: Functions | None = None,
+    test_method: Texts | None = None,
+    folder: str | os.PathLike[str] | None = None,
+) -> Run:
+    """Fit every model of a .bh file, and save what it says to save. Its paths start from its own folder.
 
     `functions` and `test_method` are as for `fit`. The latter takes the place of the file's own.
+    folder: Where to save instead.
     """
-    label, place, jobs = _prepared(path, functions)
-    if test_method is not None:
-        jobs = [replace(job, test_methods=test_methods_of(test_method)) for job in jobs]
-    fits = []
-    for job in jobs:
-        with _blaming(label, job.spec.formula.span):
-            fits.append(Fit(job.run()))
-    return Run(dict(zip(named_results(fits), fits, strict=True)), place)
+    file = open_spec_file(path, functions)
+    done = saved(file, *carried_out(file, test_method), folder)
+    done._warn_of_failures()
+    return done
 
 
-def plans(path: str | os.PathLike[str]) -> tuple[dict[str, Plan], list[Path]]:
+def carried_out(file: OpenFile, test_method: Texts | None) -> tuple[Run, list[Output]]:
+    """With what is still to be written."""
+    prepared = prepare(file)
+    models = fit_all(file, prepared, None if test_method is None else test_methods_of(test_method))
+    contents, outputs = products_of(file, prepared, models)
+    done = run_of(Gathered(models.results, models.failures, models.notes))
+    is_brief = any(len(own.results) > MOST_PRINTED for own in models.gathered.values())
+    return replace(done, path=file.path, _contents=contents, _inputs=file.inputs, _is_brief=is_brief), outputs
+
+
+def saved(file: OpenFile, done: Run, outputs: Sequence[Output], folder: object, reserved: Sequence[str] = ()) -> Run:
+    if not isinstance(folder, str | os.PathLike | None):
+        raise SpecError(f'folder is a path, such as "results", but got a {type(folder).__name__}.')
+    place = file.folder if folder is None else Path(folder).expanduser()
+    return replace(done, outputs=write_all(file, outputs, place, reserved))
+
+
+def plans(path: str | os.PathLike[str]) -> tuple[dict[Hashable, Plan], tuple[Path, ...]]:
     """What `run` would do, by the models' names, and the files that it would read."""
-    label, place, jobs = _prepared(path, None)
-    found = {}
-    for i, job in enumerate(jobs, 1):
-        with _blaming(label, job.spec.formula.span):
-            found[job.spec.name or f"({i})"] = job.plan()
-    return found, [place, *source_files(job.source for job in jobs)]
-
-
-def _prepared(path: str | os.PathLike[str], functions: Functions | None) -> tuple[str, Path, list[Job]]:
-    if not isinstance(path, str | os.PathLike):
-        raise SpecError(f'run takes the path of a .bh file, such as "wages.bh", but got a {type(path).__name__}.')
-    with reading(os.fspath(path)):
-        source = find_source(path)
-        label = source.label
-        if len(source.read(2 * limits.SPEC_BYTES + 3)) > 2 * limits.SPEC_BYTES + 2:  # UTF-16 takes twice the room
-            raise SpecError(f"{label} is longer than the limit of 1 MB. Pass the .bh file, not the data.")
-        text = b"".join(text_blocks(source, None)).decode()
-    with _blaming(label, None):
-        specs = parse_file(text.replace("\r\n", "\n").replace("\r", "\n")).specs
-        for spec in specs[:-1]:
-            _refuse_strays(spec)
-    # A pipe has no folder of its own.
-    folder = Path(path).expanduser().parent if source.content is None else Path()
-    jobs = _jobs(specs, label, folder, functions)
-    _load(jobs, label)
-    return label, source.path, jobs
-
-
-def _refuse_strays(spec: Spec) -> None:
-    """An option belongs to the model above it. One that is set apart from that model may be meant for the next."""
-    formula = spec.formula.span
-
-    def indented(span: Span) -> bool:
-        return span.source[span.start - span.column + 1].isspace()
-
-    for name, value in spec.options.items():
-        if value.start < formula.start or indented(value):
-            continue
-        if indented(formula) or re.search(r"\n\s*\n", formula.source[formula.end : value.start]):
-            raise SpecError(
-                f"This {name} stands between two models, and could be meant for either. Indent it under its own model, "
-                "or move it above the first model to set it for all.",
-                value,
-            )
-
-
-@contextmanager
-def _blaming(label: str, fallback: Span | None) -> Iterator[None]:
-    """Name the file in an error. One that points nowhere in it points at the line being worked on."""
-    try:
-        yield
-    except Error as error:
-        span = error.span
-        if fallback and (span is None or span.source != fallback.source):
-            span = fallback
-        place = f"{label}:{span.line}:{span.column}" if span else label
-        raise type(error)(f"{place}: {error.message}", span) from None
-
-
-def _data_line(spec: Spec) -> Span:
-    return spec.options.get("data", spec.formula.span)
-
-
-def _jobs(specs: Sequence[Spec], label: str, folder: Path, functions: Functions | None) -> list[Job]:
-    """All of them before any is run, so that a slip in the last model costs no waiting."""
-    sharing: dict[tuple[Any, ...], dict[int, dict[str, Any]]] = {}
-    for i, spec in enumerate(specs):
-        with _blaming(label, spec.formula.span):
-            settings = settings_of(spec, {})
-        data = os.path.normpath(settings["data"]) if settings.get("data") else None
-        sharing.setdefault((data, *map(settings.get, READING_OPTIONS)), {})[i] = settings
-    jobs = {}
-    for group in sharing.values():
-        first = next(iter(group))
-        with _blaming(label, _data_line(specs[first])):
-            source = open_data(group[first], [specs[i] for i in group], folder)
-        for i, settings in group.items():
-            with _blaming(label, specs[i].formula.span):
-                jobs[i] = make_job(specs[i], settings, source, functions)
-    return [jobs[i] for i in range(len(specs))]
-
-
-def _load(jobs: Sequence[Job], label: str) -> None:
-    """Read at one go the columns of all the models that will hold a file in memory."""
-    for source in dict.fromkeys(job.source for job in jobs):
-        if isinstance(source, FileSource):
-            own = [job for job in jobs if job.source is source]
-            with _blaming(label, _data_line(own[0].spec)):
-                held = [job.columns for job in own if _in_memory(job, source)]
-                source.table.head(list(dict.fromkeys(name for columns in held for name in columns)))
-
-
-def _in_memory(job: Job, source: FileSource) -> bool:
-    return not source.is_large(job.columns) if job.stream is None else not job.stream
+    file, found = open_spec_file(path, None), dict[Hashable, Plan]()
+    for own in prepare(file):
+        with file.blaming(own.spec.formula.span):
+            found |= {key: job.plan() for key, job in own.batch.jobs.items()}
+    return found, file.inputs

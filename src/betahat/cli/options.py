@@ -13,6 +13,7 @@ from betahat.options.fits import (
     HYPOTHESIS_OPTIONS,
     QUESTION_OPTIONS,
     READING_OPTIONS,
+    RUN_OPTIONS,
     SERIES_OPTIONS,
 )
 from betahat.options.option import Option
@@ -75,6 +76,7 @@ MODEL: Group = tuple(
     if name not in READING_OPTIONS | HYPOTHESIS_OPTIONS | QUESTION_OPTIONS
 )
 QUESTIONS: Group = tuple(_flag(name, own) for name, own in QUESTION_OPTIONS.items())
+RUN: Group = tuple(_flag(name, own) for name, own in RUN_OPTIONS.items())
 LEVEL = _flag("level", QUESTION_OPTIONS["level"])
 HYPOTHESES: Group = tuple(_flag(name, own) for name, own in HYPOTHESIS_OPTIONS.items())
 READING: Group = tuple(_flag(name, own) for name, own in READING_OPTIONS.items())
@@ -89,7 +91,7 @@ def given(options: Mapping[str, Any], *groups: Group) -> dict[str, Any]:
 
 def fit_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """As `bh.fit` takes them."""
-    return with_lists_joined(given(options, MODEL, READING, HYPOTHESES, QUESTIONS))
+    return with_lists_joined(given(options, MODEL, READING, HYPOTHESES, QUESTIONS, RUN))
 
 
 def with_lists_joined(chosen: Mapping[str, Any]) -> dict[str, Any]:

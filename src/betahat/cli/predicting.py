@@ -24,8 +24,8 @@ from betahat.postestimation.equations import one_equation
 from betahat.postestimation.prediction_notes import prediction_note
 from betahat.postestimation.results import Results
 from betahat.postestimation.variables import chosen_means
-from betahat.reporting.columns import read_columns
 from betahat.reporting.inputs import source_files
+from betahat.reporting.saved_rows import as_given
 
 
 class Wanted(NamedTuple):
@@ -90,11 +90,11 @@ def _predictions(results: Results, new: Source, wanted: Wanted) -> pd.DataFrame:
     if clashes := [name for name in names if fold_name(name) in added]:
         raise DataError(f"The rows already have {listing(clashes)}. Choose the columns to copy with --keep.")
     try:
-        copied = read_columns(new, names)
+        copied = as_given(new, names)
     except DataError as error:
         cure = "Or leave that column out, by naming those to copy with --keep."
         raise DataError(f"{error.message}\n{cure}", option=error.option) from None
-    return pd.concat([*(_as_given(copied[name]) for name in names), added], axis=1)
+    return pd.concat([copied, added], axis=1)
 
 
 def _added(results: Results, rows: Source, wanted: Wanted) -> pd.DataFrame:
@@ -108,11 +108,3 @@ def _added(results: Results, rows: Source, wanted: Wanted) -> pd.DataFrame:
         return found.to_frame()
     quantity = "prediction" if isinstance(fit, HasEquations) else "index" if wanted.scale == "link" else "probability"
     return pd.DataFrame({f"{quantity}_{level_text(category)}": found[category] for category in chosen or found})
-
-
-def _as_given(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    """Whole numbers are read as floats where one is missing, but an id must not come back as 17.0."""
-    if column.dtype.kind != "f":
-        return column
-    values = column.dropna()
-    return column.astype("Int64") if ((values.abs() < 2**53) & (values == values.round())).all() else column

@@ -27,7 +27,12 @@ def write_text(path: str | os.PathLike[str], text: str, inputs: Sequence[Path] =
     write_whole(path, text.encode("utf-8-sig" if Path(path).suffix.lower() == ".csv" else "utf-8"), inputs)
 
 
-def check_target(path: str | os.PathLike[str], inputs: Sequence[Path] = ()) -> None:
+def make_folder(path: Path) -> None:
+    with _writing(path):
+        path.mkdir(parents=True, exist_ok=True)
+
+
+def check_target(path: str | os.PathLike[str], inputs: Sequence[Path] = (), *, needs_folder: bool = True) -> None:
     """Refuse a place that cannot or must not be written, without touching it."""
     with _writing(path):
         given = Path(path).expanduser()
@@ -38,7 +43,7 @@ def check_target(path: str | os.PathLike[str], inputs: Sequence[Path] = ()) -> N
                 raise DataError(f"Writing {path} would change the input {source}. Choose another place for it.")
         if target.is_dir():
             raise IsADirectoryError("it is a folder")
-        if not target.parent.is_dir():
+        if needs_folder and not target.parent.is_dir():
             raise FileNotFoundError(f"there is no folder {given.parent}")
         if target.exists() and not os.access(target, os.W_OK):
             raise PermissionError("it is read-only")

@@ -22,7 +22,7 @@ from betahat.language.parser import (
     parse_equation,
     parse_statements,
 )
-from betahat.options.fits import LISTED_OPTIONS, MODEL_OPTIONS, QUESTION_OPTIONS, SPEC_OPTIONS
+from betahat.options.fits import IN_LANGUAGE, LISTED_OPTIONS, SPEC_OPTIONS
 
 FILE_LINES = ("title", "compare", "series", "cointegration")  # about no one model
 _SystemLine = NamedEquation | Claim
@@ -200,7 +200,7 @@ def _options(group: list[Statement]) -> dict[str, Span]:
                 raise SpecError(f"{name} is set twice. {cure}.", statement.name)
             value = value_of(statement)
             if name not in LISTED_OPTIONS:
-                options[name] = unquoted(value) if name in MODEL_OPTIONS | QUESTION_OPTIONS else value
+                options[name] = unquoted(value) if name in IN_LANGUAGE else value
     return options
 
 

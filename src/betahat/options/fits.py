@@ -128,6 +128,13 @@ class FitOptions(
     stream: Annotated[bool | None, Option("", "Read a file in batches, or not. Left out, its size decides.", kind=bool)]
 
 
+class RunOptions(TypedDict, total=False):
+    """For .bh files and `betahat fit`. Python has `fit_many`, and a fit's `fitted` and `residuals`."""
+
+    by: Annotated[str | None, Option("EXPR", "Fit each group of rows by itself.", "region")]
+    save: Annotated[str | None, Option("PATH", "Write the data with fitted values and residuals, as .csv.", "rows.csv")]
+
+
 class SeriesOptions(ReadingOptions, DefinitionOptions, total=False):
     time: Annotated[str | None, Option("EXPR", "The time variable. Left out, each row is the next period.", "year")]
     where: Annotated[str | None, Option("EXPR", 'The rows to use, such as "year >= 1960".', "year >= 1960")]
@@ -139,7 +146,9 @@ READING_OPTIONS = declared(ReadingOptions)
 HYPOTHESIS_OPTIONS = declared(HypothesisOptions)
 QUESTION_OPTIONS = declared(QuestionOptions)
 FIT_OPTIONS = declared(FitOptions)
+RUN_OPTIONS = declared(RunOptions)
 SERIES_OPTIONS = declared(SeriesOptions)
-SPEC_OPTIONS = (*MODEL_OPTIONS, "data", *(name for name in FIT_OPTIONS if name not in MODEL_OPTIONS))
+SPEC_OPTIONS = (*MODEL_OPTIONS, "data", *(name for name in FIT_OPTIONS if name not in MODEL_OPTIONS), *RUN_OPTIONS)
 # Of these a model may have several lines, and it has those above the first model too.
 LISTED_OPTIONS = ("restrict", *(name for name, own in QUESTION_OPTIONS.items() if own.repeatable))
+IN_LANGUAGE = frozenset([*MODEL_OPTIONS, *QUESTION_OPTIONS, "by"])  # their values are parsed, so errors point into them

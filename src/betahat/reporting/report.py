@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from html import escape
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,39 +19,53 @@ from betahat.inference.tests import Test
 from betahat.postestimation.results import Results
 from betahat.postestimation.variables import outcome_name
 from betahat.reporting import effects, equation, estimated, report_figures, safeguards, summary
+from betahat.reporting.answers import answers
+from betahat.reporting.contents import FileContents
 from betahat.reporting.inputs import data_files
 from betahat.reporting.table import make_table
 from betahat.version import VERSION
 
 _OTHER_FORMATS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".tex", ".md", ".png", ".svg")
+_ASKED, _NO_CONTENTS = ("Tests", "Hypotheses", "Answers"), FileContents()
+_MOST_MODELS = 24  # each takes seconds to draw
 _MOST_NAMED, _WIDEST_MATRIX, _LARGEST_MATRIX = 6, 10, 2_500
 # Should markup ever slip through from the data, the browser would still run and fetch nothing.
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
-def write_report(named: Mapping[str, Results], path: str | os.PathLike[str], inputs: Sequence[Path] = ()) -> None:
+def write_report(
+    named: Mapping[str, Results],
+    path: str | os.PathLike[str],
+    inputs: Sequence[Path] = (),
+    contents: FileContents = _NO_CONTENTS,
+    notes: Sequence[str] = (),
+) -> None:
     """Whole or not at all, and never over the models' data or any of `inputs`."""
     if not isinstance(path, str | os.PathLike):
         raise DataError(f'A report needs the path of a file, such as "report.html", but got a {type(path).__name__}.')
     if Path(path).suffix.lower() in _OTHER_FORMATS:
         raise DataError(f"A report is a web page, so end {path} in .html. A browser can print it as a PDF.")
-    write_whole(path, page(named).encode(), [*inputs, *data_files(named.values())])
+    write_whole(path, page(named, contents, notes).encode(), [*inputs, *data_files(named.values())])
 
 
-def page(named: Mapping[str, Results]) -> str:
-    no_plots = report_figures.absence()
-    if len(named) == 1:
+def page(named: Mapping[str, Results], contents: FileContents = _NO_CONTENTS, notes: Sequence[str] = ()) -> str:
+    """One model is shown in full. With more to read, each has its details folded."""
+    no_plots, body = report_figures.absence(), _findings(contents)
+    body += [to_html([Paragraph(note) for note in notes])] if notes else []
+    if len(named) == 1 and not body:
         (results,) = named.values()
         title = results.name or f"A model of {_outcome(results)}"
-        body = [_model(results, "h2", no_plots)]
+        body = ["\n".join(f"<h2>{name}</h2>\n{part}" for name, part in _parts(results, no_plots).items())]
     else:
         outcomes = list(dict.fromkeys(map(_outcome, named.values())))
         title = counted(len(named), "model") + (f" of {outcomes[0]}" if len(outcomes) == 1 else "")
-        body = [_overview(named, no_plots)]
-        for i, (name, results) in enumerate(named.items(), 1):
-            body.append(
-                f'<section id="model-{i}">\n<h2>{plain(name)}</h2>\n{_model(results, "h3", no_plots)}\n</section>'
-            )
+        shown = dict(islice(named.items(), _MOST_MODELS))
+        overview = [_side_by_side(shown, no_plots)] if len(shown) > 1 and not contents.tables else []
+        body = [_links(shown), *overview, *body]
+        if len(shown) < len(named):
+            body.insert(0, f"<p>These are the first {len(shown)} of {len(named):,} models.</p>")
+        body += [_folded(i, name, results, no_plots) for i, (name, results) in enumerate(shown.items(), 1)]
+    title = contents.title or (title if named else "Report")
     style = files(__package__).joinpath("report.css").read_text(encoding="utf-8")
     return "\n".join(
         [
@@ -73,28 +88,58 @@ def _code(results: Results) -> str:
     return f"<code>{plain(results.fit.formula.text)}</code>"
 
 
-def _overview(named: Mapping[str, Results], no_plots: str) -> str:
+def _links(named: Mapping[str, Results]) -> str:
     links = "".join(
         f'<dt><a href="#model-{i}">{plain(name)}</a></dt><dd>{_code(results)}</dd>'
         for i, (name, results) in enumerate(named.items(), 1)
     )
+    return f"<nav><dl>{links}</dl></nav>" if links else ""
+
+
+def _side_by_side(named: Mapping[str, Results], no_plots: str) -> str:
     figure = "" if no_plots else report_figures.coefficient_figure(named)
-    return f"<nav><dl>{links}</dl></nav>\n<h2>Side by side</h2>\n{to_html(make_table(named).document())}\n{figure}"
+    return f"<h2>Side by side</h2>\n{to_html(make_table(named).document())}\n{_fold('Plot', figure)}"
 
 
-def _model(results: Results, tag: str, no_plots: str) -> str:
-    fit = results.fit
+def _findings(contents: FileContents) -> list[str]:
+    """All that is about no one model."""
     sections = {
+        "Tables": list(map(to_html, contents.table_documents())),
+        "Figures": [report_figures.written_figure(name, own) for name, own in contents.figures.items()],
+        "Series": [to_html(own.document()) + report_figures.series_figure(own) for own in contents.series],
+        "Comparisons": [to_html(own.document()) for own in contents.comparisons],
+    }
+    return ["\n".join([f"<h2>{title}</h2>", *parts]) for title, parts in sections.items() if parts]
+
+
+def _fold(title: str, content: str, *, is_open: bool = False) -> str:
+    return f"<details{' open' if is_open else ''}><summary>{title}</summary>\n{content}\n</details>" if content else ""
+
+
+def _folded(place: int, name: str, results: Results, no_plots: str) -> str:
+    """What the spec itself asked for stays open."""
+    parts = _parts(results, no_plots)
+    folds = [_fold(title, content, is_open=title in _ASKED) for title, content in parts.items()]
+    return "\n".join([f'<section id="model-{place}">', f"<h2>{plain(name)}</h2>", *folds, "</section>"])
+
+
+def _parts(results: Results, no_plots: str) -> dict[str, str]:
+    fit = results.fit
+    answered = [
+        element for answer in answers(results) if "diagnostics" not in answer.data for element in answer.document
+    ]
+    parts = {
         "Model": _equations(results),
         "Plan": to_html([fit.plan.fields()]),
         "Estimates": _estimates(results, no_plots),
         "Hypotheses" if isinstance(fit, HasPosterior) else "Tests": "\n".join(
             f'<div class="tests">{to_html(_test(test, fit.names.labels))}</div>' for test in results.tests
         ),
+        "Answers": to_html(answered) if answered else "",
         "Diagnostics": to_html(fit.diagnostics.document()),
         "Plots": no_plots or report_figures.model_figures(fit),
     }
-    return "\n".join(f"<{tag}>{title}</{tag}>\n{content}" for title, content in sections.items() if content)
+    return {title: content for title, content in parts.items() if content}
 
 
 def _estimates(results: Results, no_plots: str) -> str:

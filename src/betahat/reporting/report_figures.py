@@ -16,8 +16,10 @@ from betahat.estimation.fitted import FittedModel
 from betahat.estimation.presentation import Gallery, gallery_of
 from betahat.postestimation.results import Results
 from betahat.postestimation.variables import label_of, variables
+from betahat.reporting.contents import SeriesFinding, WrittenFigure, captioned
 from betahat.reporting.plots import coefficients, fan
 from betahat.reporting.plots.curve import curve
+from betahat.reporting.plots.written import PANELS_SIZE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +30,11 @@ _HALF = (4.7, 3.5)
 
 
 def _image(description: str, size: tuple[float, float], draw: Callable[["Figure"], object]) -> str:
-    content = base64.b64encode(picture(draw, size, "svg")).decode()
+    return _embedded(description, picture(draw, size, "svg"))
+
+
+def _embedded(description: str, svg: bytes) -> str:
+    content = base64.b64encode(svg).decode()
     return f'<img alt="{escape(printable(description))}" src="data:image/svg+xml;base64,{content}">'
 
 
@@ -76,6 +82,16 @@ def coefficient_figure(named: Mapping[str, Results]) -> str:
     if omitted := len(found.names) - len(shown.names):
         caption += f"The table has {counted(omitted, 'more coefficient')}."
     return f'<figure class="panels">{image}<figcaption>{caption}</figcaption></figure>'
+
+
+def written_figure(name: str, figure: WrittenFigure) -> str:
+    heading = captioned("Figure", name, figure.caption)
+    image = absence() or f'<figure class="written">{_embedded(heading, figure.plot.picture("svg"))}</figure>'
+    return f"<h4>{plain(heading)}</h4>\n{image}"
+
+
+def series_figure(found: SeriesFinding) -> str:
+    return absence() or f"<figure>{_image('The series', PANELS_SIZE, lambda own: found.plot(figure=own))}</figure>"
 
 
 def _curves(fit: HasMean) -> list[Gallery]:

@@ -55,7 +55,7 @@ def intervals(named: Mapping[str, Results], **choice: Unpack[Choice]) -> Interva
     """Only the slopes, unless others are asked for or alone, since an intercept's size would squash the rest."""
     check_names(choice, [*Choice.__annotations__])
     keep, drop, order = (texts_of(name, choice.get(name)) for name in ("keep", "drop", "order"))
-    labels, level = labels_of(choice.get("labels", {})), choice.get("level", 0.95)
+    labels, level = labels_of(choice.get("labels", {})), choice.get("level", next(iter(named.values())).level)
     parameters = table_terms.chosen_parameters(
         [results.fit.names for results in named.values()], keep or None, drop, order
     )

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import TYPE_CHECKING
 
 from betahat.drawing.canvas import DRAWING
 from betahat.drawing.options import check_names
@@ -13,12 +14,37 @@ from betahat.postestimation.results import Results
 from betahat.reporting.plots import coefficients, fan
 from betahat.reporting.plots.curve import curve
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _OF_MANY: dict[str, Callable[..., object]] = {
     draw.__name__: draw for draw in (coefficients.coefficients, coefficients.coefficient_panels)
 }
 
 
-def plot(results: Results, kind: str | None, name: str | None, options: Mapping[str, object]) -> object:
+def plot_of_many(
+    named: Mapping[str, Results], kind: str | None, name: str | None, options: Mapping[str, object], on: "Figure"
+) -> object:
+    """Of one model, any plot; and of several, their coefficients."""
+    if not named:
+        raise SpecError("A figure is of a model, and the file has none. Add one.")
+    if len(named) == 1:
+        return plot(next(iter(named.values())), kind, name, options, on)
+    if (kind := kind or "coefficients") not in _OF_MANY:
+        raise SpecError(f"The {kind} plot is of one model. Name it, as in model: {next(iter(named))}.")
+    with DRAWING:
+        return _OF_MANY[kind](named, **{"keep": name, **options}, **_canvas(_OF_MANY[kind], on))
+
+
+def _canvas(draw: Callable[..., object], figure: "Figure | None") -> dict[str, object]:
+    if figure is None:
+        return {}
+    return {"figure": figure} if "figure" in inspect.signature(draw).parameters else {"ax": figure.subplots()}
+
+
+def plot(
+    results: Results, kind: str | None, name: str | None, options: Mapping[str, object], on: "Figure | None" = None
+) -> object:
     """With no `kind`, the family's first; or failing that, the coefficients. A system's others are of one equation."""
     fit = results.fit
     if isinstance(fit, HasEquations) and kind not in (None, "forecast", *_OF_MANY, *fit.presentation.plots()):
@@ -37,8 +63,10 @@ def plot(results: Results, kind: str | None, name: str | None, options: Mapping[
     check_names([kind], [*_OF_MANY, *kinds], "kind of plot")
     with DRAWING:
         if kind in _OF_MANY:
-            return _OF_MANY[kind]({"": results}, **{"keep": name, **options})
-        return _draw(kinds[kind], kind, name, options)
+            return _OF_MANY[kind]({"": results}, **{"keep": name, **options}, **_canvas(_OF_MANY[kind], on))
+        takes_level = "level" in inspect.signature(kinds[kind]).parameters
+        options = {"level": results.level, **options} if takes_level else options
+        return _draw(kinds[kind], kind, name, {**options, **_canvas(kinds[kind], on)})
 
 
 def _draw(draw: Callable[..., object], kind: str, name: str | None, options: Mapping[str, object]) -> object:

@@ -1,0 +1,1 @@
+"""Carries out a .bh file: its models, and the comparisons, tables, figures and saved rows that follow from them."""
