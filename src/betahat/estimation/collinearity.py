@@ -8,6 +8,7 @@ import numpy as np
 from betahat.design.coding import names_reference
 from betahat.design.layout import Layout
 from betahat.errors import DataError, IdentificationError, counted, listing
+from betahat.estimation.dropped import CONSTANT, ZERO, Reason, notes_on_dropped
 from betahat.estimation.priority import priority, reference_columns
 from betahat.estimation.reduction import Reduction
 from betahat.language.terms import INTERCEPT, Term
@@ -16,9 +17,7 @@ from betahat.numerics.system import TriangularSystem, unidentified, without_coll
 from betahat.numerics.triangular import norms, solve, triangle
 
 _SHARE = 1e-6  # of a dropped column's length; a column that adds less to it does so only by rounding
-_MOST_NOTES = 10  # one for each dropped column; the rest share a note
-_FEWEST_SHARING = 3  # for fewer, a shared note would save no space
-_MOST_NAMED = 20  # in that note
+_ABSORBED = Reason("the fixed effects absorb it", "the fixed effects absorb them")
 
 
 class Identified(NamedTuple):
@@ -92,7 +91,7 @@ def _explain(aliases: dict[int, Floats], reduction: Reduction, layout: Layout) -
     """Why each column went, and what that does to the meaning of a factor's other coefficients."""
     full, lengths = reduction.system, norms(reduction.system.factor)
     references = {j for piece in layout.pieces for j in reference_columns(piece)}
-    notes: list[str] = []
+    dropped: list[tuple[str, Reason]] = []
     extra_levels: dict[Term, dict[int, list[Term]]] = {}  # each with the terms that it is collinear with
     for j, alias in aliases.items():
         column, is_instrument = layout.columns[j], full.exogenous <= j < full.projected
@@ -101,24 +100,22 @@ def _explain(aliases: dict[int, Floats], reduction: Reduction, layout: Layout) -
         terms = list(dict.fromkeys(layout.columns[k].term for k in partners))
         is_level = column.term in terms and any(variable in layout.levels for variable in column.term.variables)
         if full.sizes[j] == 0:
-            cause = "it is zero in every row"
+            cause = ZERO
         elif lengths[j] <= full.noise[j]:
-            cause = "the fixed effects absorb it"
+            cause = _ABSORBED
         elif terms == [INTERCEPT]:
-            cause = "it is constant"
+            cause = CONSTANT
         elif is_level:
             others = ["the other levels", *(term for term in terms if term != column.term)]
-            cause = f"it is collinear with {listing([*others, 'the fixed effects'] if reduction.effects else others)}"
+            cause = Reason.collinear([*others, "the fixed effects"] if reduction.effects else others)
             if j in references:
                 name += ", the reference level,"
             else:
                 extra_levels.setdefault(column.term, {})[j] = terms
         else:
-            cause = f"it is collinear with {listing(layout.names(partners))}"
-        notes.append(f"Dropped {name} because {cause}.")
-    if len(notes) >= _MOST_NOTES + _FEWEST_SHARING:
-        rest = layout.names(list(aliases)[_MOST_NOTES:])
-        notes[_MOST_NOTES:] = [f"Dropped {len(rest):,} more for such reasons: {listing(rest, _MOST_NAMED)}."]
+            cause = Reason.collinear(layout.names(partners))
+        dropped.append((name, cause))
+    notes = notes_on_dropped(dropped)
     return notes + [_extra_references(term, lost, full, layout) for term, lost in extra_levels.items()]
 
 

@@ -16,7 +16,7 @@ from betahat.inference.distributions import Alternative
 from betahat.inference.elimination import Dependence, eliminate, scale_rows
 from betahat.inference.forms import Scope
 from betahat.inference.linear import Form
-from betahat.language.nodes import Name, Number
+from betahat.language.nodes import Name, Number, is_call, walk
 from betahat.language.parser import Claim, parse_claims
 from betahat.numerics.arrays import Floats, Mask
 
@@ -131,7 +131,8 @@ def sides_of(claim: Claim, scope: Scope, room: int = limits.RESTRICTIONS) -> Ite
     """Each relation of a claim between its two sides, with a fixed one on the right."""
     forms, count = [], 0
     for side in claim.sides if claim.relations else (claim.sides[0], _ZERO):
-        forms.append(form := scope.form(side))
+        is_named = any(is_call(node, *scope.quantities) for node in walk(side))
+        forms.append(form := scope.form(side)._replace(is_named=is_named))
         count += len(form.estimate) if len(forms) > 1 else 0
         if max(count, len(forms[0].estimate) * (len(forms) - 1)) > room:
             raise HypothesisError(f"This passes the limit of {limits.RESTRICTIONS:,} restrictions.", claim.span)
@@ -149,19 +150,34 @@ def _compare(left: Form, relation: str, right: Form, scope: Scope, span: Span) -
     known, labels = scope.coefficients.known, scope.names.labels
     if (first := left.linear) and (second := right.linear):
         rows = first.plus(second, -1).rows
+        if is_echoed(left, right):
+            text, (value,), (estimate,) = _sides_as_written(left, right)
+            return [
+                Constraint(text, relation, float(value), estimate, rows[0, :-1], float(0 - rows[0, -1]), True, span)
+            ]
         parts = zip(rows[:, :-1], (0 - rows[:, -1]).tolist(), strict=True)
         return [Constraint(linear_text(R, labels), relation, r, R @ known, R, r, True, span) for R, r in parts]
     gradient, gaps = left.gradient - right.gradient, left.estimate - right.estimate
-    if right.is_fixed:
-        text, values, estimates = left.text, *np.broadcast_arrays(right.estimate, left.estimate)
-    else:
-        text, values, estimates = f"{left.text} - ({right.text})", np.zeros(len(gaps)), gaps
+    text, values, estimates = _sides_as_written(left, right)
     if not gradient.any(axis=1).all():
         raise HypothesisError(f"{text} is flat at the estimates, so the delta method fails. Restate it.", span)
     return [
         Constraint(text, relation, value, estimate, R, R @ known - gap, False, span)
         for R, value, estimate, gap in zip(gradient, values.tolist(), estimates, gaps, strict=True)
     ]
+
+
+def is_echoed(left: Form, right: Form) -> bool:
+    return (left.is_named or right.is_named) and len(left.estimate) == len(right.estimate) == 1
+
+
+def _sides_as_written(left: Form, right: Form) -> tuple[str, Floats, Floats]:
+    """What stands on the left once only a number is on the right; that number; and the left's estimates."""
+    if right.is_fixed:
+        values, estimates = np.broadcast_arrays(right.estimate, left.estimate)
+        return left.text, values, estimates
+    gaps = left.estimate - right.estimate
+    return f"{left.text} - {f'({right.text})' if ' ' in right.text else right.text}", np.zeros(len(gaps)), gaps
 
 
 def linear_text(row: Floats, labels: list[str]) -> str:

@@ -57,6 +57,7 @@ class Form(NamedTuple):
     constant: Floats | None  # the value when all coefficients are 0, if the form is linear
     source: Linear | None = None
     curve: Curve | None = None
+    is_named: bool = False  # it holds the likes of slope(x), and so is echoed as written, not as its expansion
 
     @property
     def linear(self) -> Linear | None:

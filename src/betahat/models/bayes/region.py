@@ -8,7 +8,7 @@ import numpy as np
 from betahat import limits
 from betahat.display.numbers import exact
 from betahat.errors import HypothesisError, Span, listing
-from betahat.inference.compiler import check_label, linear_text, sides_of, too_far
+from betahat.inference.compiler import check_label, is_echoed, linear_text, sides_of, too_far
 from betahat.inference.elimination import scale_rows
 from betahat.inference.forms import Scope
 from betahat.inference.linear import Draws, Form
@@ -69,6 +69,7 @@ def _inequalities(left: Form, relation: str, right: Form, scope: Scope, span: Sp
         if not row[:-1].any():
             raise HypothesisError(f"{span.text} says nothing of the parameters. Restate it.", span)
         text, signed = f"{linear_text(row[:-1], labels)} {relation} {exact(-row[-1])}", sign * row
+        text = f"{left.text} {relation} {right.text}" if is_echoed(left, right) else text
         with np.errstate(over="ignore"):
             scale_rows(signed[None], signed[None, :-1])  # so that its square cannot overflow
         if not abs(signed[-1]) < _FARTHEST:

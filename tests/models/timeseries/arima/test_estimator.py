@@ -101,7 +101,7 @@ def test_what_differencing_removes_is_dropped_even_with_gaps():
     )
     np.testing.assert_allclose(fit.params.dropna(), plain.params, rtol=1e-6)
     assert "Dropped trend() because it is collinear with drift." in fit.notes
-    assert "Dropped season()[T.Q2] because differencing removes it." in fit.notes
+    assert "Dropped season()[T.Q2], season()[T.Q3] and season()[T.Q4] because differencing removes them." in fit.notes
     np.testing.assert_allclose(fit.forecast(2, {"x": [0, 1]}), plain.forecast(2, {"x": [0, 1]}), rtol=1e-6)
 
 

@@ -12,6 +12,7 @@ from betahat.design.layout import Layout
 from betahat.design.rows import Rows
 from betahat.errors import DataError, counted, listing
 from betahat.estimation.collinearity import aliases_of, partners_of
+from betahat.estimation.dropped import CONSTANT, Reason, notes_on_dropped
 from betahat.inference.estimability import Alias
 from betahat.language.terms import INTERCEPT, Term
 from betahat.models.panel.dynamic.grid import PeriodGrid, check_cells
@@ -22,6 +23,8 @@ from betahat.numerics.system import COLLINEAR
 from betahat.numerics.triangular import independent, norms
 
 _SMALLEST, _LARGEST = 1e-70, 1e70  # a moment multiplies two columns, and its variance four
+
+_UNCHANGING = Reason.being("the same from each period to the next, and so differenced away with the units' effects")
 
 
 class _Dummies(NamedTuple):
@@ -155,20 +158,17 @@ class LevelColumns:
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """Why each regressor that is dropped went."""
-        lengths, by_cause = norms(self._factor), dict[str, list[str]]()
+        lengths, dropped = norms(self._factor), []
         for column, relation in self._relations.items():
             if lengths[column] > COLLINEAR * self.sizes[column]:
                 partners = dict.fromkeys(map(self.name, partners_of(column, relation, lengths)))
-                cause = f"collinear with {listing(list(partners))}{'' if self.is_system else ' once differenced'}"
+                cause = Reason.collinear(list(partners), "" if self.is_system else " once differenced")
             elif self.is_system:
-                cause = "constant"
+                cause = CONSTANT
             else:
-                cause = "the same from each period to the next, and so differenced away with the units' effects"
-            by_cause.setdefault(cause, []).append(self.name(column))
-        return tuple(
-            f"Dropped {listing(names)} because {'it is' if len(names) == 1 else 'they are'} {cause}."
-            for cause, names in by_cause.items()
-        )
+                cause = _UNCHANGING
+            dropped.append((self.name(column), cause))
+        return tuple(notes_on_dropped(dropped))
 
 
 def are_the_units(term: Term, grid: PeriodGrid) -> bool:

@@ -15,6 +15,7 @@ from betahat.design.blocks import Block
 from betahat.design.rows import Rows
 from betahat.errors import DataError, counted, listing
 from betahat.estimation.collinearity import aliases_of, partners_of
+from betahat.estimation.dropped import ZERO, Reason, notes_on_dropped
 from betahat.models.timeseries.arima.gaps import Gapped, settling_rows
 from betahat.models.timeseries.arima.likelihood import Differenced
 from betahat.models.timeseries.arima.orders import Orders
@@ -93,7 +94,9 @@ class Series:
         factor, aliases, notes = system.factor, {}, []
         if system is not full:
             aliases = aliases_of(full.factor, kept[:-1], np.setdiff1d(np.arange(len(filled)), kept))
-            notes = [_dropped(j, alias, norms(full.factor), full.noise, names) for j, alias in aliases.items()]
+            notes = notes_on_dropped(
+                (names[j], _reason(j, alias, norms(full.factor), full.noise, names)) for j, alias in aliases.items()
+            )
             filled, differences = filled[kept], differences[kept]
         basis, root_n = inverse(factor[:-1, :-1]), math.sqrt(nobs := differences.shape[1] - len(levels.gaps))
         slopes, length = basis @ factor[:-1, -1], abs(float(factor[-1, -1]))
@@ -157,13 +160,12 @@ def _check_range(sizes: Floats, names: list[str]) -> None:
             raise DataError(f"The values of {name} are too extreme to square in floating point. Change its units.")
 
 
-def _dropped(j: int, alias: Floats, lengths: Floats, noise: Floats, names: list[str]) -> str:
+def _reason(j: int, alias: Floats, lengths: Floats, noise: Floats, names: list[str]) -> Reason:
     if not noise[j]:
-        return f"Dropped {names[j]} because it is zero in every row."
+        return ZERO
     if lengths[j] <= noise[j]:
-        return f"Dropped {names[j]} because differencing removes it."
-    partners = [names[k] for k in partners_of(j, alias, lengths)]
-    return f"Dropped {names[j]} because it is collinear with {listing(partners)}."
+        return Reason("differencing removes it", "differencing removes them")
+    return Reason.collinear([names[k] for k in partners_of(j, alias, lengths)])
 
 
 def _no_randomness(outcome: str, values: Floats, levels: Undifferenced, orders: Orders) -> DataError:
