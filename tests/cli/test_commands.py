@@ -419,3 +419,30 @@ def test_fit_shows_odds_ratios(betahat):
     assert ratio in (text := betahat(line).out) and text.count("H0: educ") == 1
     assert ["educ", ratio] in betahat(f"{line} --format json").json["ratios"]["rows"]
     assert "has no ratios" in betahat("fit 'y ~ x' d.csv --show ratios").err
+
+
+def test_each_line_about_one_model_is_a_flag(betahat, tmp_path):
+    lines = {"restrict": "gap + p = 1", "estimate": "2 b2", "chow": "t > 3", "predict": "gap=1", "level": "0.9"}
+    lines |= {"show": "anova, criteria"}
+    text = "data: d.csv\nlet gap = x - w\ny ~ gap + p\n" + "".join(f"{name}: {own}\n" for name, own in lines.items())
+    (tmp_path / "q.bh").write_text(text)
+    flags = " ".join(f"--{name} '{own}'" for name, own in lines.items())
+    found = betahat(f"fit 'y ~ gap + p' d.csv --let 'gap = x - w' {flags} --format json").json
+    assert found == betahat("run q.bh --format json").json["models"]["(1)"] and found["estimates"]
+
+
+def test_fit_splits_saves_draws_and_reports(betahat, tmp_path):
+    line = "fit 'y ~ x' d.csv --by g --save rows.csv --plot p.svg --draw 'coefficients(x)' --report r.html --title Mine"
+    assert list(betahat(f"{line} --format json").json["models"]) == ["a", "b", "c"]
+    rows = pd.read_csv("rows.csv")
+    np.testing.assert_allclose(rows.fitted, bh.fit("y ~ x*g", rows).fitted)
+    assert "<h1>Mine</h1>" in (tmp_path / "r.html").read_text(encoding="utf-8") and (tmp_path / "p.svg").exists()
+    for flags, cure in (("--save d.csv", "the input"), ("--draw qq", "Add --plot"), ("--save r.xlsx", ".csv")):
+        assert cure in betahat(f"fit 'y ~ x' d.csv {flags}").err
+
+
+def test_run_says_what_it_saved_and_keeps_its_results_apart(betahat, tmp_path):
+    (tmp_path / "q.bh").write_text("data: d.csv\ny ~ x\ntable 1: Main\n  save: t.tex\n")
+    done = betahat("run q.bh --folder out --only-table")
+    assert "Saved out/t.tex" in done.err and done.out.startswith("Table 1: Main") and (tmp_path / "out/t.tex").exists()
+    assert "Two results" in betahat("run q.bh --table t.tex").err and not (tmp_path / "t.tex").exists()

@@ -62,6 +62,9 @@ def _columns(fit: FittedModel) -> tuple[str, ...]:
 
 def typed_point(fit: HasMean, values: Mapping[Node, Value]) -> TypedPoint:
     """With every column given it is a new row. Otherwise what is left out is at its mean, as for slopes."""
+    for node, value in values.items():
+        if isinstance(value, str) and not fit.rows.first_values().is_factor(node):
+            raise SpecError(f"{label_of(node)} holds numbers, so it cannot be {value}.")
     known = variables(fit)
     effects = columns_of(*(variable.node for term in fit.formula.effects for variable in term.variables))
     columns = {node.name: [value] for node, value in values.items() if isinstance(node, Name)}
@@ -76,9 +79,6 @@ def typed_point(fit: HasMean, values: Mapping[Node, Value]) -> TypedPoint:
         cure = f"Give {others} too, or leave it out." if others and is_row_wise else "Leave it out."
         raise DataError(f"{label_of(stray[0])} can be set only in a whole new row. {cure}")
     surface, factors = Surface.of(fit), set(map(uncoded, fit.layout.levels))
-    for node, value in values.items():
-        if isinstance(value, str) and node not in factors and not fit.rows.first_values().is_factor(node):
-            raise SpecError(f"{label_of(node)} is a number, so it cannot be {value!r}.")
     check_levels_of(fit, values)
     settled = {atom for node in values for atom in atoms(node, fit.context)}
     means = {label_of(own): None if own in factors else surface.numeric.get(own) for own in known if own not in settled}
