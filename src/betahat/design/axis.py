@@ -75,6 +75,7 @@ class TimeAxis:
 def axis_of(sample: Sample) -> TimeAxis:
     """Without `time` each row of the data is a period, and one that the sample drops is a gap."""
     values, context = sample.values, sample.values.context
+    sample.weighting.refuse_counts("a series", "If they show how exact each period is, give them bare.")
     if context.unit is not None:
         raise DataError(
             f"That is for one series, but these are a panel. Pick one {context.unit} with where=, and leave out unit."

@@ -19,6 +19,7 @@ Ask a `Sample`, or any block of its rows:
 What needs more than that calls `refuse_counts` or `refuse_sampling` on the `weighting`, with its reason.
 """
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Literal
@@ -29,6 +30,7 @@ from betahat.language.vocabulary import Variable, Vocabulary
 
 Kind = Literal["analytic", "frequency", "sampling"]
 _KINDS: dict[str, Kind] = {"analytic": "analytic", "frequency": "frequency", "sampling": "sampling"}
+CRITERIA = ("aic", "bic", "akaike", "schwarz")  # the measures that need a true likelihood
 MOST_COUNTED = 1e15  # in one row; doubles soon stop holding every whole number
 
 # Names that data sets give to counts, and to the weights of a survey.
@@ -55,6 +57,15 @@ class Weighting:
     @property
     def gives_precisions(self) -> bool:
         return self.kind == "analytic"
+
+    @property
+    def or_classical(self) -> str:
+        """The end of a piece of advice, where that covariance is an option."""
+        return "" if self.is_sampling else ', or use fit.with_vcov("classical")'
+
+    def criterion(self, value: float) -> float:
+        """An information criterion, or NaN. Its penalty is the optimism of a true likelihood, and of no other."""
+        return math.nan if self.is_sampling else value
 
     def refuse_counts(self, purpose: str, cure: str = "") -> None:
         """For a `purpose` that needs each row to have a period of its own."""

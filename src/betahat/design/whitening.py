@@ -24,6 +24,10 @@ class Whitened(Stretch):
         combined = self.matrix if combination is None else combination @ self.matrix
         return combined if self.root_weights is None else combined / self.root_weights
 
+    def for_observations(self, columns: Floats) -> Floats:
+        """Columns whose plain cross-products count each row as often as it occurs."""
+        return columns if self.counts is None else columns * np.sqrt(self.counts)
+
     def of_one_variance(self, combination: Floats) -> Floats:
         """A combination, such as the residual, for one observation of each row and times the root of its precision."""
         return self.unweighted(combination) if self.precisions is None else combination @ self.matrix

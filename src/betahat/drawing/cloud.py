@@ -29,7 +29,7 @@ _INK = "#475569"
 
 
 def can_hold(rows: Rows[B], nobs: int) -> bool:
-    return rows.in_memory is not None or nobs <= MOST_STREAMED
+    return rows.in_memory is not None or nobs <= MOST_STREAMED or rows.length(nobs) <= MOST_STREAMED
 
 
 def gather(rows: Rows[B], nobs: int, x: Callable[[B], Floats], y: Callable[[B], Floats]) -> pd.DataFrame:
@@ -83,20 +83,20 @@ def scatter(ax: "Axes", x: Floats, y: Floats, weights: Floats | None = None) -> 
     ax.scatter(x[rows], y[rows], s=9, c=counts, cmap=shades, norm=colors.LogNorm(1, max(counts.max(), 4)), **style)
 
 
-def smooth(x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """Local linear regression, with tricube weights on the nearest two thirds of the rows.
+def smooth(x: Floats, y: Floats, shares: Floats | None = None) -> tuple[Floats, Floats]:
+    """Local linear regression, with tricube weights on the nearest two thirds of the rows, times any `shares`.
 
     It leaves out the outer 1% at each end, where a few rows would swing it.
     """
     if len(x) < 10 or not np.ptp(x):
         return x[:0], y[:0]
     low, high = np.quantile(x, [0.01, 0.99], method="nearest")
-    grid, counts = np.linspace(low, high, 60), np.ones(len(x))
+    grid, counts = np.linspace(low, high, 60), np.ones(len(x)) if shares is None else shares
     if len(x) > MOST_POINTS:
         order = np.argsort(x)
         starts = np.linspace(0, len(x), MOST_POINTS, endpoint=False).astype(np.intp)
-        counts = np.add.reduceat(counts, starts)
-        x, y = (np.add.reduceat(values[order], starts) / counts for values in (x, y))
+        counts, x, y = (np.add.reduceat(values[order], starts) for values in (counts, counts * x, counts * y))
+        x, y = x / counts, y / counts
 
     def at(centre: float) -> float:
         distances = np.abs(x - centre)

@@ -1,7 +1,7 @@
 """What the likelihood-ratio and score tests ask of any family, since they fit the model under H0."""
 
-from betahat.covariance.contract import Covariance
 from betahat.errors import HypothesisError
+from betahat.estimation.fitted import FittedModel
 from betahat.inference.compiler import Hypothesis
 
 
@@ -11,8 +11,10 @@ def require_linear(hypothesis: Hypothesis, name: str) -> None:
         raise HypothesisError(message, hypothesis.rows[0].span)
 
 
-def require_classical(covariance: Covariance) -> None:
-    if covariance.is_robust:
+def require_classical(fit: FittedModel) -> None:
+    if fit.weighting.is_sampling:
+        raise HypothesisError("Sampling weights leave no true likelihood to take a ratio of. Test by lm or wald.")
+    if (covariance := fit.covariance).is_robust:
         raise HypothesisError(
             f"The likelihood ratio is chi-squared only if the classical covariance is right, and this fit's is "
             f"{covariance}. Test by lm or wald; or else set vcov to classical."

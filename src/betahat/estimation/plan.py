@@ -2,8 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import Self
 
 from betahat.covariance.contract import Covariance
+from betahat.covariance.hc import HC
 from betahat.design.layout import Layout
 from betahat.design.sample import dropped_notes
 from betahat.display.document import Element, Fields, Heading
@@ -100,8 +102,15 @@ class Plan(Shown):
     @property
     def notes(self) -> list[str]:
         dropped = dropped_notes(self.dropped)
-        remarks = (*self.remarks, self.covariance_note) if self.covariance_note else self.remarks
+        remarks = (*self.remarks, why) if (why := self.covariance_note or self._sampling_note) else self.remarks
         return [*dropped, *self.model.formula.notes, *self.layout.notes, *self.model.notes, *remarks]
+
+    @property
+    def _sampling_note(self) -> str:
+        model = self.model
+        if not model.needs.weighting.is_sampling or "vcov" in model.given or model.covariance != HC(1):
+            return ""
+        return "The covariance is HC1, as sampling weights need. If whole groups were drawn, cluster by those instead."
 
     def settings(self) -> list[tuple[str, str]]:
         """The options that shape the sample."""
@@ -140,7 +149,7 @@ class Plan(Shown):
     def document(self) -> list[Element]:
         return [Heading(f"Plan for {self.model.formula.text}"), self.fields()]
 
-    def with_covariance(self, covariance: Covariance, note: str = "") -> "Plan":
+    def with_covariance(self, covariance: Covariance, note: str = "") -> Self:
         check_weights(model := replace(self.model, covariance=covariance))
         return replace(self, model=model, covariance_note=note)
 

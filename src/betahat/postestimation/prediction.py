@@ -124,9 +124,10 @@ def _check_interval(fit: HasMean, kind: str) -> None:
     if fit.effects_variance(None) is None:
         if fit.errors and fit.effects_obstacle:
             raise DataError(f"There are no intervals, because {fit.effects_obstacle}. Use predict() alone.")
+        cure = "Enter" if fit.weighting.is_sampling else 'Use fit.with_vcov("classical"), or enter'
         raise DataError(
             "An interval needs the variance of the fixed effects, which a robust covariance cannot estimate from "
-            'the few rows of each. Use fit.with_vcov("classical"), or enter the effects as factors.'
+            f"the few rows of each. {cure} the effects as factors."
         )
 
 

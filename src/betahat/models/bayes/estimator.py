@@ -62,6 +62,7 @@ class Bayes(Estimator):
 
     def plan(self, plan: Plan, rows: Rows[Block]) -> Planned:
         model, layout = plan.model, plan.layout
+        rows.weighting.refuse_sampling("a posterior", "Use OLS, or make what decided the sampling a regressor.")
         require_classical(model.covariance)
         if len(layout.written) > limits.BAYES_COEFFICIENTS:
             raise DataError(

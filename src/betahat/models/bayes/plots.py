@@ -25,7 +25,7 @@ from betahat.models.bayes.posterior import Distribution
 from betahat.models.bayes.prior import SIGMA
 from betahat.models.bayes.quadrature import FEWEST_DF
 from betahat.models.bayes.truncated import Truncated
-from betahat.numerics.arrays import Floats
+from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.groups import group_sums
 from betahat.postestimation.results import Results
 
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _POINTS, _MOST_PANELS, _MOST_REPLICATES = 300, 12, 500
+_MOST_COPIES = 500_000  # of the rows that counts repeat; more would not smooth a histogram visibly
 _SHOWN = (0.002, 0.998)  # the quantiles between which a density is drawn
 _REACH = 3  # times the posterior's width, on each side: a vaguer prior is cut off, to keep the posterior readable
 _MOST_BINS = 50
@@ -172,14 +173,15 @@ def _draw_densities(panel: _Panel, level: float, ax: "Axes") -> None:
     ax.spines["left"].set_visible(False)
 
 
-def _replicates(fit: BayesFit, count: int, random: np.random.Generator) -> Callable[[int], Floats]:
-    """Outcomes for the sample's own rows. Given b and σ, the effects are their estimates plus (D'WD)⁻ D'W e."""
+def _replicates(fit: BayesFit, count: int, copies: Integers, random: np.random.Generator) -> Callable[[int], Floats]:
+    """Outcomes for so many `copies` of each of the sample's own rows.
+
+    Given b and σ, the effects are their estimates plus (D'WD)⁻ D'W e.
+    """
     found, effects, index = fit.beliefs.posterior, fit.effects, fit.index
     values = found.parameters(found.coordinates(count, random))
     weights = fit.rows.gather(Block.row_weights, ["weight"]).to_numpy()[:, 0]
-
-    def errors(sigma: float) -> Floats:
-        return np.asarray(sigma * random.standard_normal(len(weights)) / np.sqrt(weights))
+    spreads = (weights**-0.5 if fit.precisions else np.ones(len(weights))).repeat(copies)
 
     def replicate(i: int) -> Floats:
         shift, sigma = values[:-1, i] - found.means, values[-1, i]
@@ -188,14 +190,15 @@ def _replicates(fit: BayesFit, count: int, random: np.random.Generator) -> Calla
             level = index.at(Points.of(block, effects)).level
             return np.asarray(level.value + shift @ level.jacobian())
 
-        outcome = fit.rows.gather(mean, ["mean"]).to_numpy()[:, 0] + errors(sigma)
+        outcome = fit.rows.gather(mean, ["mean"]).to_numpy()[:, 0]
+        errors = sigma * spreads * random.standard_normal(len(spreads))
         if effects:
-            weighted = (weights * errors(sigma))[None]
+            weighted = sigma * np.sqrt(weights) * random.standard_normal((1, len(weights)))
             fitted, _ = effects.dummies.solve(
                 [group_sums(own.codes, len(own.levels), weighted).T for own in effects.groups]
             )
-            outcome += sum(own[group.codes, 0] for own, group in zip(fitted, effects.groups, strict=True))
-        return np.asarray(outcome)
+            outcome = outcome + sum(own[group.codes, 0] for own, group in zip(fitted, effects.groups, strict=True))
+        return np.asarray(outcome.repeat(copies) + errors)
 
     return replicate
 
@@ -204,17 +207,17 @@ def predictive(fit: BayesFit, *, draws: int = 40, seed: int | None = 0, ax: "Axe
     """The distribution of the outcome, against those of data sets from the posterior predictive distribution."""
     if not isinstance(draws, Integral) or not 1 <= draws <= _MOST_REPLICATES:
         raise SpecError(f"draws, the number of data sets to replicate, is a whole number from 1 to {_MOST_REPLICATES}.")
-    observed = cloud.gather(fit.rows, fit.nobs, lambda block: block.outcome, lambda block: block.outcome)[
-        "y"
-    ].to_numpy()
-    replicate = _replicates(fit, draws, np.random.default_rng(check_seed(seed)))
+    rows = cloud.gather(fit.rows, fit.nobs, Block.row_counts, lambda block: block.outcome)
+    copies = np.minimum(counts := rows["x"].to_numpy(), max(_MOST_COPIES // len(rows), 1)).astype(np.intp)
+    observed, shares = rows["y"].to_numpy().repeat(copies), (counts / copies / fit.nobs).repeat(copies)
+    replicate = _replicates(fit, draws, copies, np.random.default_rng(check_seed(seed)))
     first = replicate(0)
     ends = np.quantile(np.append(observed, first), [0.001, 0.999])
     low, high = ends + np.array([-0.12, 0.12]) * (np.ptp(ends) or 1.0)
     edges = np.linspace(low, high, min(_MOST_BINS, max(8, round(2.5 * fit.nobs ** (1 / 3)))) + 1)
 
     def heights(values: Floats) -> Floats:
-        return np.asarray(np.histogram(values, edges)[0] / len(values) / (edges[1] - edges[0]))
+        return np.asarray(np.histogram(values, edges, weights=shares)[0] / (edges[1] - edges[0]))
 
     ax, middles = axes_or_new(ax), (edges[:-1] + edges[1:]) / 2
     for i in range(draws):

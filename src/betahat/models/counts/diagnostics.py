@@ -57,7 +57,7 @@ def _leverage(fit: LikelihoodFit) -> Leverage:
         weights = block.row_weights()
         own = weights * np.exp(at_estimates(point, block)[0]) * np.square(np.dot(root[places].T, columns)).sum(axis=0)
         own = own if absorbed is None else own + absorbed[block.positions]
-        return np.asarray(np.clip(own if is_robust else own / weights, 1 - _NEARLY_ALL, _NEARLY_ALL))
+        return np.asarray(np.clip(own / (block.row_counts() if is_robust else weights), 1 - _NEARLY_ALL, _NEARLY_ALL))
 
     return leverage
 

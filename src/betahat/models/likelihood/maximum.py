@@ -130,15 +130,19 @@ class Maximum(FittedModel):
 
     @property
     def weight_of_a_row(self) -> float:
-        """Weights are counts under the classical covariance. Under any other, their scale must not sway a criterion."""
+        """Bare weights count rows under the classical covariance. Otherwise their scale must not sway a criterion."""
         return self.problem.mean_weight if self.covariance.is_robust else 1.0
 
     @property
     def measures(self) -> Mapping[str, Callable[[], float]]:
         """AIC (Akaike, 1974) and BIC (Schwarz, 1978) count every parameter. The pseudo R² is McFadden's (1974)."""
+
+        def criterion(penalty: float) -> float:
+            return self.weighting.criterion(-2 * self.loglik / self.weight_of_a_row + penalty * self.parameters)
+
         return {
             "loglik": lambda: self.loglik,
-            "aic": lambda: -2 * self.loglik / self.weight_of_a_row + 2 * self.parameters,
-            "bic": lambda: -2 * self.loglik / self.weight_of_a_row + math.log(self.nobs) * self.parameters,
+            "aic": lambda: criterion(2),
+            "bic": lambda: criterion(math.log(self.nobs)),
             "pseudo_rsquared": lambda: 1 - self.loglik / self.null_loglik,
         }

@@ -11,6 +11,7 @@ from betahat.estimation.presentation import (
     Presentation,
     TableStatistic,
     likelihood_rows,
+    likelihood_text,
     measure_row,
 )
 from betahat.models.likelihood.maximum import Maximum
@@ -25,10 +26,9 @@ class LikelihoodPresentation(Presentation):
         return self.fit.problem.likelihood.form_of(equation)
 
     def statistics(self) -> Lines:
-        measures = {name: value() for name, value in self.fit.measures.items()}
-        loglik, aic, bic = (numbers.decimals(measures[name], 2) for name in ("loglik", "aic", "bic"))
-        lines = [("Rows", f"{self.fit.nobs:,}"), ("Log-likelihood", f"{loglik} (AIC {aic}; BIC {bic})")]
-        if not math.isnan(share := measures["pseudo_rsquared"]):
+        fit, measures = self.fit, self.fit.measures
+        lines = [("Rows", f"{fit.nobs:,}"), ("Log-likelihood", likelihood_text(measures, fit.weighting))]
+        if not math.isnan(share := measures["pseudo_rsquared"]()):
             lines.append(("Pseudo R-squared", f"{round(share, 4) + 0.0:.4f} (McFadden's)"))
         return lines
 

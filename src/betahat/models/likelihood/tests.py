@@ -55,7 +55,7 @@ def _referred(test: Test, fit: Maximum, null: Optimum) -> Test:
 
 
 def lr_test(fit: Maximum, hypothesis: Hypothesis) -> Test:
-    require_classical(fit.covariance)
+    require_classical(fit)
     null = _under_null(fit, hypothesis, "likelihood-ratio")
     statistic = likelihood_ratio(fit.optimum.loglik, null.loglik, len(hypothesis.rows))
     return _referred(test_result(hypothesis, "likelihood ratio", statistic), fit, null)

@@ -37,7 +37,9 @@ def chow(fit: Regression, text: str) -> Test:
     condition = option_variable(text, fit.vocabulary)
     node = condition.node
     _require_exogenous(fit, node)
-    context = learn(Needs((condition,)), fit.context, fit.rows.source)
+    context = learn(
+        Needs((condition,), weights=fit.sample_needs.weights, weighting=fit.weighting), fit.context, fit.rows.source
+    )
     absent_levels = check_levels([node], context, fit.rows.source)
     sides = _sides(fit, node, context)
     augmented = _with_break(fit, node, sides)
@@ -123,10 +125,10 @@ def _require_variation(fit: Regression, rows: Rows[Block], sides: Sides, changes
         for way, sums in zip(ways, cluster_sums(rows, ways, sides), strict=True):
             if np.count_nonzero(sums, axis=1).min() < 2:
                 shortage = f"lies within one {way}"
-    if not shortage and rows.fold(lambda block: sides(block).sum(axis=1), add).min() <= changes:
+    if not shortage and rows.fold(lambda block: sides(block) @ block.row_counts(), add).min() <= changes:
         shortage = "has so few rows that it is fitted exactly"
     if shortage:
+        cure = "Choose another break" + fit.weighting.or_classical
         raise HypothesisError(
-            f"One side of this break {shortage}, so {covariance} cannot estimate its variance. "
-            'Use fit.with_vcov("classical"), or another break.'
+            f"One side of this break {shortage}, so {covariance} cannot estimate its variance. {cure}."
         )

@@ -102,23 +102,23 @@ class Goodness:
     @property
     def aic(self) -> float:
         """−2ℓ + 2k, where k does not count σ (Akaike, 1974)."""
-        return -2 * self.loglik + 2 * self.fit.parameters
+        return self.fit.weighting.criterion(-2 * self.loglik + 2 * self.fit.parameters)
 
     @property
     def bic(self) -> float:
         """−2ℓ + k ln n (Schwarz, 1978)."""
-        return -2 * self.loglik + math.log(self.fit.nobs) * self.fit.parameters
+        return self.fit.weighting.criterion(-2 * self.loglik + math.log(self.fit.nobs) * self.fit.parameters)
 
     @property
     def akaike(self) -> float:
         """ln(RSS/n) + 2k/n. It ranks as `aic` does, and needs no likelihood."""
-        return self._log_variance + 2 * self.fit.parameters / self.fit.nobs
+        return self.fit.weighting.criterion(self._log_variance + 2 * self.fit.parameters / self.fit.nobs)
 
     @property
     def schwarz(self) -> float:
         """ln(RSS/n) + k ln(n)/n. It ranks as `bic` does, and needs no likelihood."""
         nobs = self.fit.nobs
-        return self._log_variance + self.fit.parameters * math.log(nobs) / nobs
+        return self.fit.weighting.criterion(self._log_variance + self.fit.parameters * math.log(nobs) / nobs)
 
     @property
     def sigma(self) -> float:

@@ -38,6 +38,8 @@ def influence(fit: Regression) -> pd.DataFrame:
     standardized      e / (σ √(1 − h))
     studentized       e / (σ₍ᵢ₎ √(1 − h))
     cooks_distance    δ'X'PX δ / (k σ²), for the change δ in the k coefficients (Cook, 1977)
+
+    Where a row stands for several observations, one of them is deleted.
     """
     if not fit.is_two_stage:
         raise DataError(f"Deleting a row has no closed form under {fit.plan.estimator}. Use the 2SLS fit's influence.")
@@ -48,10 +50,17 @@ def influence(fit: Regression) -> pd.DataFrame:
     delete = _two_stage_deletion(fit) if fit.is_iv else _ols_deletion(fit)
 
     def of_block(block: Whitened) -> Floats:
-        row = delete(block.matrix, 0.0 if in_effects is None else in_effects[block.positions])
+        columns, absorbed = block.matrix, 0.0 if in_effects is None else in_effects[block.positions]
+        if (counts := block.counts) is not None:
+            columns, absorbed = columns / np.sqrt(counts), absorbed / counts
+        row = delete(columns, absorbed)
+        residual, others = row.residual, np.maximum(row.rss, 0)
+        if fit.weighting.is_sampling:  # errors are on the outcome's scale, and the other weights average 1 again
+            weights = block.row_weights()
+            residual, others = residual / np.sqrt(weights), others * (fit.nobs - 1) / (fit.nobs - weights)
         spread = np.where(row.leverage < FULL_LEVERAGE, np.sqrt(1 - row.leverage), np.nan)
-        standardized = row.residual / (np.sqrt(rss / df) * spread)
-        studentized = row.residual / (np.sqrt(np.maximum(row.rss, 0) / (df - 1)) * spread)
+        standardized = residual / (np.sqrt(rss / df) * spread)
+        studentized = residual / (np.sqrt(others / (df - 1)) * spread)
         cooks_distance = np.where(np.isnan(spread), np.nan, row.distance / (k * rss / df))
         return np.array([row.leverage, standardized, studentized, cooks_distance])
 

@@ -36,7 +36,7 @@ class _ExactF(Safeguard):
 def lr_test(fit: Regression, hypothesis: Hypothesis) -> Test:
     """χ² = n ln(RSS₀/RSS)."""
     _check(fit, hypothesis, "likelihood-ratio")
-    require_classical(fit.covariance)
+    require_classical(fit)
     return _from_sums_of_squares(fit, hypothesis, "likelihood ratio", math.log1p)
 
 

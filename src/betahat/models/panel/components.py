@@ -36,9 +36,9 @@ class VarianceComponents(NamedTuple):
     df_between: int
     notes: tuple[str, ...]
 
-    def kept(self, totals: Floats) -> Floats:
+    def kept(self, precisions: Floats) -> Floats:
         """1 − θᵢ = √(σₑ² / (σₑ² + Wᵢσᵤ²)): the share of each unit's mean that GLS leaves in its rows."""
-        return np.sqrt(self.error / (self.error + totals * self.unit))
+        return np.sqrt(self.error / (self.error + precisions * self.unit))
 
 
 def swamy_arora(parts: Decomposition) -> VarianceComponents:
@@ -48,19 +48,24 @@ def swamy_arora(parts: Decomposition) -> VarianceComponents:
         E RSS_between = (N − k_between) σₑ² + Σ Wᵢ (1 − hᵢ) σᵤ²,
 
     for N units, each with the weight Wᵢ and the leverage hᵢ in the between regression. Each k is a rank.
+
+    A unit of sampling weight vᵢ stands for so many alike, so its terms in σₑ² count vᵢ times, and Wᵢ is vᵢTᵢ.
     """
     within, between, unit = PartFit.of(parts.within), PartFit.of(parts.between), parts.unit.label
     df_within, df_between = parts.nobs - parts.count - within.rank, parts.count - between.rank
     _require_periods(parts, df_within)
     require_units(parts, between.rank)
+    stands_for = parts.totals / parts.precisions  # vᵢ, or else 1
     error = sum_of_squares(parts.within, _residual(within, parts)) / df_within
+    error /= float(np.average(stands_for, weights=parts.periods - 1))
     if not error:
         raise DataError(
             f"The outcome varies within one {unit} only as the regressors do, if at all, so the error has no variance "
             f'to weight by. Use method="between", or fixed effects: | {unit}.'
         )
-    excess = sum_of_squares(parts.between, _residual(between, parts)) - df_between * error
-    variance = excess / float(parts.totals @ (1 - parts.leverage(between.system)))
+    free = 1 - parts.leverage(between.system)
+    excess = sum_of_squares(parts.between, _residual(between, parts)) - float(stands_for @ free) * error
+    variance = excess / float(parts.totals @ free)
     notes = [
         f"The instruments do not move the endogenous regressors {where} units, so that part of the variance "
         "is from the residuals of pooled 2SLS."

@@ -42,7 +42,7 @@ class Decomposition:
 
     @property
     def nobs(self) -> int:
-        return len(self.units.codes)
+        return self.sample.nobs
 
     @property
     def count(self) -> int:
@@ -55,8 +55,13 @@ class Decomposition:
 
     @cached_property
     def periods(self) -> Integers:
-        """Each unit's number of rows."""
-        return np.bincount(self.units.codes)
+        """Each unit's number of observations."""
+        return self.sample.sizes(self.units)
+
+    @property
+    def precisions(self) -> Floats:
+        """Of each unit's mean error, whose variance is σₑ² over this."""
+        return self.totals if self.rows.weighting.gives_precisions else self.periods.astype(np.float64)
 
     @cached_property
     def between(self) -> TriangularSystem:

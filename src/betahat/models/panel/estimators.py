@@ -2,7 +2,7 @@
 
 from betahat.design.blocks import Block
 from betahat.design.rows import Rows
-from betahat.errors import SpecError
+from betahat.errors import DataError, SpecError
 from betahat.estimation.estimator import Planned
 from betahat.estimation.plan import Plan
 from betahat.estimation.reduction import Reduction
@@ -14,6 +14,7 @@ from betahat.models.panel.decomposition import Decomposition, decompose
 from betahat.models.panel.pooled_or_fixed import PanelFit, PooledOrFixedFit
 from betahat.models.panel.random_effects import RandomEffectsFit
 from betahat.models.panel.transformations import averaged, quasi_demeaned
+from betahat.numerics.groups import is_nested
 from betahat.numerics.system import without_collinear
 
 
@@ -71,6 +72,12 @@ class RandomEffects(_ByUnit):
 
     def reduce(self, plan: Plan, rows: Rows[Block]) -> Reduction:
         parts = self._decomposed(plan, rows)
+        weights, units = parts.sample.weights() if rows.weighting.is_sampling else None, parts.units
+        if weights is not None and not is_nested(units.codes, parts.count, weights):
+            raise DataError(
+                f"Random effects take whole units as sampled, but the weights vary within {parts.unit.label}. Give "
+                f"each unit one weight, or leave out the method and set vcov to {parts.clustered}."
+            )
         return quasi_demeaned(parts, swamy_arora(parts))
 
 

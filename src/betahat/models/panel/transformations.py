@@ -13,6 +13,7 @@ from betahat.design.blocks import Block
 from betahat.design.rows import Matrix, Rows
 from betahat.design.sample import Sample
 from betahat.design.values import ALL, Values
+from betahat.design.weights import ANALYTIC
 from betahat.design.whitening import whiten
 from betahat.errors import DataError
 from betahat.estimation.reduction import Reduction, reduce_rows
@@ -40,7 +41,7 @@ class QuasiDemeaned(Transformed):
 
 def quasi_demeaned(parts: Decomposition, components: VarianceComponents) -> QuasiDemeaned:
     """x − θᵢx̄ᵢ for each column, after which the weighted errors are uncorrelated and have the variance σₑ²."""
-    kept = components.kept(parts.totals)
+    kept = components.kept(parts.precisions)
     raw = _without_left_side(parts.rows.map(partial(_quasi_demean, parts.units.codes, parts.means, kept)))
     of_means = parts.factor_of_means(kept)
     system, dropped = parts.joined(of_means), parts.sample.dropped
@@ -65,9 +66,13 @@ def _without_left_side(rows: Rows[Block]) -> Rows[Block]:
 def averaged(parts: Decomposition) -> Transformed:
     """One row for each unit: its means. It weighs as its rows do on average, so that more periods add no weight."""
     original = parts.sample
-    sample = Sample(_UnitValues(parts), None, Counter(), original.weighted_by)
+    weighting = ANALYTIC  # counts have gone into the means, and leave each unit the weight 1
+    if original.weighting.is_sampling:
+        weighting = replace(original.weighting, divisor=float(np.mean(parts.totals / parts.periods)))
+    sample = Sample(_UnitValues(parts), None, Counter(), original.weighted_by, weighting=weighting)
+    design = replace(parts.rows.design, needs=replace(parts.rows.design.needs, weighting=weighting))
     columns = np.ascontiguousarray((parts.means * parts.have_means).T)
-    rows = replace(parts.rows, in_memory=Matrix(parts.rows.design, sample, partial(_means, sample, columns)))
+    rows = replace(parts.rows, design=design, in_memory=Matrix(design, sample, partial(_means, sample, columns)))
     reduction = reduce_rows(_without_left_side(rows), (), parts.within.instruments, parts.within.endogenous)
     return Transformed(reduction.raw, reduction.rows, None, reduction.system, parts.count, original.dropped, parts)
 

@@ -44,7 +44,7 @@ def _guarded(fit: SolvedSystem, hypothesis: Hypothesis, method: str, statistic: 
 
 
 def lr_test(fit: SolvedSystem, hypothesis: Hypothesis) -> Test:
-    require_classical(fit.covariance)
+    require_classical(fit)
     statistic = _likelihood_ratio(fit, _under(fit, hypothesis, "likelihood-ratio"), len(hypothesis.rows))
     return _guarded(fit, hypothesis, "likelihood ratio", statistic)
 

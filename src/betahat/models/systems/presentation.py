@@ -21,6 +21,7 @@ from betahat.estimation.presentation import (
     gallery_of,
     json_rows,
     likelihood_rows,
+    likelihood_text,
     measure_row,
     pvalue_row,
 )
@@ -64,8 +65,7 @@ class SystemPresentation(Presentation):
         if not math.isnan(share := measures["rsquared"]()):
             lines.append(("R-squared", f"{share:.4f}, McElroy's for the system"))
         if "loglik" in measures:
-            loglik, aic, bic = (numbers.decimals(measures[name](), 2) for name in ("loglik", "aic", "bic"))
-            lines.append(("Log-likelihood", f"{loglik} (AIC {aic}, BIC {bic})"))
+            lines.append(("Log-likelihood", likelihood_text(measures, self.fit.weighting, ",")))
         return lines
 
     def caveats(self) -> list[str]:

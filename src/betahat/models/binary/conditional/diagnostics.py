@@ -38,7 +38,9 @@ class ConditionalTests(IndexTests):
         )
         held, dummies = problem.held, problem.held.effects.dummies
         (codes,), sizes = dummies.codes, np.square(columns) @ dummies.row_weights()
-        columns -= (group_sums(codes, dummies.counts[0], columns) / np.bincount(codes)).take(codes, axis=1)
+        columns -= (group_sums(codes, dummies.counts[0], columns * dummies.row_weights()) / dummies.totals[0]).take(
+            codes, axis=1
+        )
         point, held = np.append(fit.optimum.point, 0 * sizes), replace(held, columns=np.vstack([held.columns, columns]))
 
         def weighted(weights: Floats | None) -> ConditionalProblem:
@@ -46,7 +48,8 @@ class ConditionalTests(IndexTests):
             return _Wider(problem.likelihood, problem.rows, problem.equations, replace(held, effects=effects))
 
         _, gradient, information, _ = (wider := weighted(held.weights)).evaluator()(point)
-        variance = information if held.weights is None else weighted(held.weights**2).evaluator()(point).information
+        weights = problem.group_weights
+        variance = information if weights is None else weighted(weights**2).evaluator()(point).information
         sums = Sums(gradient, information, variance, sizes)
 
         def sandwich(root: Floats) -> Sandwich:
@@ -57,9 +60,10 @@ class ConditionalTests(IndexTests):
 
 def classification(problem: ConditionalProblem, point: Floats) -> Finding:
     """A group with s ones is guessed to have them in its s likeliest rows. Rows that tie share the guess."""
-    y, dummies = problem.held.y, problem.held.effects.dummies
-    (codes,), weights = dummies.codes, dummies.row_weights() * y
-    indexes = pd.Series(np.round(problem.log_odds(point), _PLACES)).groupby(codes)
+    members, of_groups = problem.members, problem.group_weights
+    y, codes = problem.held.y[members], problem.held.effects.groups[0].codes[members]
+    weights = y if of_groups is None else of_groups * y
+    indexes = pd.Series(np.round(problem.log_odds(point)[members], _PLACES)).groupby(codes)
     ahead = indexes.rank(method="min", ascending=False).to_numpy() - 1
     tied, totals = indexes.rank(method="max", ascending=False).to_numpy() - ahead, np.bincount(codes, y)[codes]
     correct = float(np.average(np.clip((totals - ahead) / tied, 0, 1), weights=weights))

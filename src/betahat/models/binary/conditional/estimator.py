@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from betahat import limits
 from betahat.covariance.cluster import Cluster
 from betahat.covariance.contract import Covariance
 from betahat.covariance.hc import HC
@@ -98,7 +99,8 @@ class ConditionalFit(LikelihoodFit, Conditional):
     def within_groups(self, index: Floats, groups: Integers) -> Floats:
         """exp(η) over its sum in the group."""
         problem = self._conditional
-        if (np.bincount(problem.held.effects.groups[0].codes, problem.held.y) != 1).any():
+        members = problem.members
+        if (np.bincount(problem.held.effects.groups[0].codes[members], problem.held.y[members]) != 1).any():
             raise DataError(
                 "A new row's probability would depend on its group's effect, which a conditional logit never "
                 'estimates. Ask for scale="link", or see fit.fitted for the probabilities given each total.'
@@ -136,7 +138,9 @@ class ConditionalLogit(LikelihoodEstimator):
             raise DataError(
                 "A conditional logit is for an outcome of 0 or 1, not a share. Write logit(conditional=FALSE)."
             )
-        if (weights := sample.weights()) is not None:
+        if (counts := sample.counts()) is not None:
+            _check_counts(counts, sample, term)
+        elif (weights := sample.weights()) is not None:
             if not is_nested(sample.groups(term).codes, len(sample.groups(term).levels), weights):
                 raise DataError(
                     f"A conditional logit weighs whole groups, but the weights vary within {term}. Use one."
@@ -148,6 +152,22 @@ class ConditionalLogit(LikelihoodEstimator):
 
     def problem(self, plan: Plan, likelihood: Likelihood, rows: Rows[Block]) -> Problem:
         return ConditionalProblem.of(likelihood, rows, plan.model.formula.effects)
+
+
+def _check_counts(counts: Floats, sample: Sample, term: Term) -> None:
+    """A count repeats a row inside its group. Other tools repeat the group, which gives other estimates."""
+    groups = sample.groups(term)
+    if counts.max() > 1 and is_nested(groups.codes, len(groups.levels), counts):
+        raise DataError(
+            f"The frequencies are the same throughout each {term}, so they may count its rows or whole groups, and "
+            f"a conditional logit tells those apart. For groups, give weights {sample.weighted_by} with vcov "
+            "classical. For rows, repeat them in the data."
+        )
+    if sample.nobs > max(limits.CONDITIONAL_STATES, len(sample)):
+        raise DataError(
+            f"A conditional logit visits every observation, but these counts come to {sample.nobs:,}, past the limit "
+            f"of {limits.CONDITIONAL_STATES:,}. Write logit(conditional=FALSE)."
+        )
 
 
 def _by_group(plan: Plan, sample: Sample) -> Plan:

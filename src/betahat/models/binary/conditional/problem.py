@@ -57,17 +57,28 @@ class ConditionalProblem(AbsorbedProblem):
     def units(self) -> Floats:
         return self.regressors.units
 
+    @property
+    def members(self) -> Integers:
+        """The row of each observation. The recursion takes them one at a time, so counts are spelt out."""
+        rows, counts = np.arange(len(self.held.y)), self.held.matrix.sample.counts()
+        return rows if counts is None else rows.repeat(counts.astype(np.intp))
+
+    @property
+    def group_weights(self) -> Floats | None:
+        """In each row."""
+        return None if self.rows.weighting.counts_rows else self.held.weights
+
     @cached_property
     def _stacks(self) -> list[_Stack]:
-        codes = self.held.effects.groups[0].codes
-        sizes, totals = np.bincount(codes), np.bincount(codes, self.held.y)
+        codes = self.held.effects.groups[0].codes[members := self.members]
+        sizes, totals = np.bincount(codes), np.bincount(codes, self.held.y[members])
         totals = np.minimum(totals, sizes - totals)
         if (states := int((sizes * totals).max())) > limits.CONDITIONAL_STATES:
             raise DataError(
                 f"A group's rows times its rarer outcomes come to {states:,}, past the limit of "
                 f"{limits.CONDITIONAL_STATES:,} for a conditional logit. Write logit(conditional=FALSE)."
             )
-        order, starts = np.argsort(codes, kind="stable"), np.cumsum(sizes) - sizes
+        order, starts = members[np.argsort(codes, kind="stable")], np.cumsum(sizes) - sizes
         classes, stacks = np.ceil(np.log(sizes) / np.log(_PADDING)), []
         for own in np.unique(classes):
             groups = np.flatnonzero(classes == own)
@@ -80,7 +91,7 @@ class ConditionalProblem(AbsorbedProblem):
         return stacks
 
     def _stack(self, rows: Integers, is_row: Mask) -> _Stack:
-        columns, y, offset, weights = self.held.columns, self.held.y, self.held.offset, self.held.weights
+        columns, y, offset, weights = self.held.columns, self.held.y, self.held.offset, self.group_weights
         is_exchanged = 2 * np.sum(y[rows] * is_row, axis=0) > is_row.sum(axis=0)
         signs = np.where(is_exchanged, -1.0, 1.0)
         return _Stack(

@@ -43,9 +43,10 @@ class _Censoring(NamedTuple):
     moments: Moments
 
     @classmethod
-    def of(cls, limits: Limits, y: Floats, weights: Floats | None) -> "_Censoring":
-        left, right = int(np.count_nonzero(y <= limits.left)), int(np.count_nonzero(y >= limits.right))
-        return cls(left, right, len(y) - left - right, Moments.of(np.clip(y, *limits), weights))
+    def of(cls, limits: Limits, are_counts: bool, y: Floats, weights: Floats | None) -> "_Censoring":
+        counts = weights if are_counts and weights is not None else np.ones(len(y))
+        left, right = int(counts @ (y <= limits.left)), int(counts @ (y >= limits.right))
+        return cls(left, right, int(counts.sum()) - left - right, Moments.of(np.clip(y, *limits), weights))
 
     def merge(self, other: "_Censoring") -> "_Censoring":
         counts = self.left + other.left, self.right + other.right, self.seen + other.seen
@@ -85,7 +86,9 @@ class Tobit(LikelihoodEstimator):
         name, extent = outcome.label, extent_of(outcome, rows)
         left, right = np.asarray(rounded(self.limits, rows.first_values().precision(outcome.node))).tolist()
         limits = Limits(max(left, self.limits.left), min(right, self.limits.right))  # a float32 may lie either side
-        found = fold_outcome(outcome, rows, partial(_Censoring.of, limits), _Censoring.merge)
+        found = fold_outcome(
+            outcome, rows, partial(_Censoring.of, limits, rows.weighting.counts_rows), _Censoring.merge
+        )
         if not found.seen:
             raise DataError(
                 f"{name} runs from {level_text(extent.low)} to {level_text(extent.high)}, and is censored in every "

@@ -112,7 +112,6 @@ def _adding(moments_of: MomentsOf, added: Added, block: IndexBlock, indexes: Seq
 
 def _histograms(moments_of: MomentsOf, point: Floats, unit: float, block: IndexBlock) -> list[Histogram]:
     moments, weights = moments_of(block, at_estimates(point, block)), block.row_weights()
+    each = block.observation_weights()
     pairs = ((own, weights * moments.covariance(e, e)) for e, own in enumerate(moments.indexes))
-    return [
-        Histogram.of(own / unit, np.array([known, weights * known, weights, weights * own])) for own, known in pairs
-    ]
+    return [Histogram.of(own / unit, np.array([known, each * known, weights, weights * own])) for own, known in pairs]

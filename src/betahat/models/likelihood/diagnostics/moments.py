@@ -157,7 +157,7 @@ class _Lines(Stretch):
 
     def sums(self) -> list[Floats]:
         (residuals, covariance, _, _, tested, inflation), weights = self.moments, self.row_weights()
-        is_plain = self.weights is None and np.isscalar(inflation)
+        is_plain, each = self.weights is None and np.isscalar(inflation), self.observation_weights()
         gradient, products = np.zeros(self.width), np.zeros((2, self.width, self.width))
         for a, (places, columns) in enumerate(self.parts):
             gradient[places] += np.dot(columns, weights * residuals[a])
@@ -165,7 +165,7 @@ class _Lines(Stretch):
                 if not (factor := weights * covariance(a, b)).any():
                     continue
                 found = weighted_products(columns, factor, other.columns)
-                again = found if is_plain else weighted_products(columns, factor * weights * inflation, other.columns)
+                again = found if is_plain else weighted_products(columns, factor * each * inflation, other.columns)
                 products[:, places[:, None], other.places] += np.array([found, again]) / (2 if a == b else 1)
         sizes = np.concatenate([np.dot(np.square(columns), weights * covariance(a, a)) for a, columns in tested])
         return [gradient, *(products + products.transpose(0, 2, 1)), sizes]

@@ -22,7 +22,7 @@ def with_fitted_variance(fit: Maximum, residuals_of: MomentsOf) -> MomentsOf:
     from scipy.optimize import nnls
 
     point, blocks = fit.scores.point, fit.scores.blocks
-    left = np.prod(1 - np.array(fit.effects.dummies.shares()), axis=0) if fit.effects else None  # roughly 1 − h
+    shares = np.array(fit.effects.dummies.shares()) if fit.effects else None
 
     def spreads(block: IndexBlock) -> Floats:
         moments = residuals_of(block, at_estimates(point, block))
@@ -32,7 +32,9 @@ def with_fitted_variance(fit: Maximum, residuals_of: MomentsOf) -> MomentsOf:
 
     def products(block: IndexBlock, weights: Floats) -> Floats:
         variance, squares = spreads(block) / typical
-        kept = variance if left is None else variance * left[block.positions]
+        kept = variance
+        if shares is not None:
+            kept = variance * np.prod(1 - shares[:, block.positions] / block.row_counts(), axis=0)  # roughly 1 − h
         columns = np.array([kept, kept**2, squares]) / (1 + variance) ** 2
         return np.ravel(columns[:2] * weights @ columns.T)
 

@@ -50,7 +50,9 @@ def _forecasts(events: Sequence[Expectation], point: Floats, block: IndexBlock) 
     for odds, event in zip(log_odds, events, strict=True):
         ancillary = ancillary_indexes(block.likelihood, equations[-1].places.stop, np.full(block.count, event.y))
         odds[:] = event.unbounded(values_of([*equations, *ancillary], point, block.offset))[0]
-        addends = np.array([np.ones(block.count), event.observed(block.y), special.expit(odds), weights])
+        addends = np.array(
+            [np.ones(block.count), event.observed(block.y), special.expit(odds), block.observation_weights()]
+        )
         histograms.append(Histogram.of(odds, addends * weights))
     log_odds = log_odds if len(events) > 1 else np.vstack([-log_odds, log_odds])
     guess = np.argmax(log_odds >= log_odds.max(axis=0) - _TIED, axis=0)

@@ -90,8 +90,8 @@ def _worst(rows: Floats, losses: Floats) -> tuple[Floats, Floats]:
 
 def _tallied(direction: Direction, block: IndexBlock) -> _Tally:
     count, margins = len(direction.steps), direction.margins(block)
-    gains = int(np.any([change > 0 for _, change in margins], axis=0).sum())
-    exact = int(direction.predicts_exactly(block).sum())
+    gains = int(np.any([change > 0 for _, change in margins], axis=0) @ block.row_counts())
+    exact = int(direction.predicts_exactly(block) @ block.row_counts())
     tally = _Tally(gains, exact, np.zeros(count), np.zeros((0, count)), np.zeros(0))
     for margin, change in margins:
         rows, falling = np.zeros((count, block.count)), change < 0

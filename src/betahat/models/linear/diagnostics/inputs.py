@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from betahat.models.linear.diagnostics.squares import Ties, kept_variance
+from betahat.models.linear.diagnostics.squares import Ties
 from betahat.models.linear.iv.strength import ReducedForm
 from betahat.models.linear.regression import Regression
 
@@ -31,7 +31,12 @@ class DiagnosticInputs:
     def ties(self) -> Ties | None:
         """Of the squared residuals, by any fixed effects."""
         effects = self.fit.effects
-        return Ties(effects.dummies, kept_variance(effects)) if effects else None
+        return Ties.of(effects, self.fit.whitened.whole("fixed effects").sample.counts()) if effects else None
+
+    def require_equal_chances(self) -> None:
+        """For a test that needs residuals, and takes the classical variance."""
+        self.fit.weighting.refuse_sampling("this test")
+        self.require_residuals()
 
     def require_residuals(self) -> None:
         self.fit.meat.require_residuals()

@@ -8,6 +8,7 @@ import numpy as np
 from betahat.design.whitening import Whitened
 from betahat.inference.findings import Finding, chi2_finding
 from betahat.models.linear.diagnostics.inputs import DiagnosticInputs
+from betahat.models.linear.diagnostics.squares import Ties
 from betahat.models.linear.observations import observed
 from betahat.models.linear.regression import Regression
 from betahat.numerics.arrays import Floats
@@ -28,8 +29,8 @@ class _Shape(NamedTuple):
 
 def jarque_bera(inputs: DiagnosticInputs) -> Finding:
     """n/6 · (S² + (K − 3)²/4), which is χ² on 2 degrees of freedom (Jarque and Bera, 1980)."""
-    inputs.require_residuals()
-    nobs, skewness, kurtosis = _shape(inputs.fit, inputs.ties.kept if inputs.ties else None)
+    inputs.require_equal_chances()
+    nobs, skewness, kurtosis = _shape(inputs.fit, inputs.ties)
     shape = f"(skewness {skewness:.2f}, kurtosis {kurtosis:.2f})"
     finding = chi2_finding(
         nobs / 6 * (skewness**2 + (kurtosis - _NORMAL_KURTOSIS) ** 2 / 4),
@@ -41,30 +42,32 @@ def jarque_bera(inputs: DiagnosticInputs) -> Finding:
     return replace(finding, advice=_advice(inputs.fit, skewness, kurtosis)) if finding.rejects else finding
 
 
-def _shape(fit: Regression, kept: Floats | None) -> _Shape:
+def _shape(fit: Regression, ties: Ties | None) -> _Shape:
     """With fixed effects it is of e/√M_ii, for the share M_ii of its variance that each row has `kept`.
 
     Small groups have small residuals, and a mixture of spreads would pass for heavy tails.
     """
-    weights, least = fit.residual_weights / fit.sigma, 0.0 if kept is None else kept.mean() * _LEAST_KEPT
+    weights = fit.residual_weights / fit.sigma
+    kept, least = (ties.kept, ties.total(ties.kept) / fit.nobs * _LEAST_KEPT) if ties else (None, 0.0)
 
-    def residuals(block: Whitened) -> Floats:
-        values: Floats = weights @ block.matrix
+    def residuals(block: Whitened) -> tuple[Floats, Floats]:
+        values, counts = block.of_one_variance(weights), block.row_counts()
         if kept is None:
-            return values
+            return values, counts
         free = kept[block.positions] > least
-        return np.asarray(values[free] / np.sqrt(kept[block.positions][free]))
+        return values[free] / np.sqrt(kept[block.positions][free]), counts[free]
 
     def sum_and_count(block: Whitened) -> Floats:
-        values = residuals(block)
-        return np.array([values.sum(), len(values)])
+        values, counts = residuals(block)
+        return np.array([values @ counts, counts.sum()])
 
     total, nobs = fit.whitened.fold(sum_and_count, add)
 
     def powers(block: Whitened) -> Floats:
-        centred = residuals(block) - total / nobs
-        squares = centred * centred
-        return np.array([squares.sum(), squares @ centred, squares @ squares])
+        values, counts = residuals(block)
+        centred = values - total / nobs
+        counted = counts * (squares := centred * centred)
+        return np.array([counted.sum(), counted @ centred, counted @ squares])
 
     second, third, fourth = fit.whitened.fold(powers, add) / nobs
     return _Shape(nobs, third / second**1.5, fourth / second**2)

@@ -54,6 +54,7 @@ def _against_stock_yogo(inputs: DiagnosticInputs, statistic: float, if_robust: s
 
 
 def _cragg_donald(inputs: DiagnosticInputs) -> _Strength:
+    inputs.fit.weighting.refuse_sampling("this statistic", f"Go by {_TESTS[deciding_key(inputs)].name}.")
     return _against_stock_yogo(inputs, inputs.reduced_form.cragg_donald(), "which assumes classical errors")
 
 

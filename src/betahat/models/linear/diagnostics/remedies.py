@@ -54,7 +54,7 @@ def better_covariance(fit: Regression) -> str | None:
     units = sample.groups(Term.of([fit.unit]))
     if any(is_nested(units.codes, len(units.levels), sample.groups(term).codes) for term in fit.covariance.groups):
         return None
-    long_series = len(units.levels) < min(_ENOUGH_CLUSTERS, len(sample) / len(units.levels))
+    long_series = len(units.levels) < min(_ENOUGH_CLUSTERS, sample.nobs / len(units.levels))
     return "HAC" if long_series else f"cluster({fit.unit.label})"
 
 

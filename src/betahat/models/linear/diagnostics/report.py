@@ -93,7 +93,7 @@ def _untestable(fit: Regression) -> list[tuple[str, str]]:
 
 
 def _row_order(fit: Regression) -> list[tuple[str, str]]:
-    if fit.time:
+    if fit.time or not fit.weighting.gives_precisions:
         return []
     return [("Note", "These follow row order, and mean nothing for a cross-section. Give time= for a calendar.")]
 

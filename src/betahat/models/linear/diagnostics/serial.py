@@ -44,8 +44,9 @@ def _is_short_panel(fit: Regression) -> bool:
 
 
 def _residuals(inputs: DiagnosticInputs, *, short_panels: bool = False) -> tuple[Matrix[Whitened], Floats]:
-    inputs.require_residuals()
     fit = inputs.fit
+    fit.weighting.refuse_counts("this test")
+    inputs.require_equal_chances()
     matrix = fit.whitened.whole("tests of serial correlation")
     if not short_panels and _is_short_panel(fit):
         cure = "See Wooldridge's test." if fit.unit else "With unit= and time=, Wooldridge's test applies."

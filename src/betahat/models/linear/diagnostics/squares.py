@@ -47,12 +47,6 @@ class _Score(NamedTuple):
         return _Score(self.value + other.value, self.covariance + other.covariance)
 
 
-def kept_variance(effects: Effects) -> Floats:
-    """M_ii: the share of each row's error variance that the effects leave."""
-    is_small = len(effects.dummies.free) <= _MOST_EXACT
-    return np.clip(1 - (effects.hat.diagonal if is_small else _probed_leverage(effects.dummies)), 0, 1)
-
-
 def _probed_leverage(dummies: "Dummies") -> Floats:
     """The first set's part is exact. The others' is the mean square of what they add to a fit of random signs.
 
@@ -80,28 +74,41 @@ class Ties:
     """
 
     dummies: "Dummies"
-    kept: Floats
+    kept: Floats  # M_ii: the share of an observation's error variance that the effects leave
+    counts: Floats  # the observations in each row, all of which have its entries
+
+    @classmethod
+    def of(cls, effects: Effects, counts: Floats | None) -> "Ties":
+        is_small = len(effects.dummies.free) <= _MOST_EXACT
+        leverage = effects.hat.diagonal if is_small else _probed_leverage(effects.dummies)
+        counts = np.ones(len(leverage)) if counts is None else np.array(counts)  # kept, so no view of the table
+        return cls(effects.dummies, np.clip(1 - leverage / counts, 0, 1), counts)
+
+    def total(self, values: Floats) -> float:
+        """Over the observations."""
+        return float(self.counts @ values)
 
     @cached_property
     def _factors(self) -> list[Floats]:
         """For each set, the t for which M_ij² = t_i t_j within a group."""
         kept = self.kept
-        factors = [kept * share / np.maximum(1 - share, _ROUNDING) for share in self.dummies.shares()]
-        scale = np.sqrt(kept @ (1 - kept) / self._between_rows(factors))
+        shares = (share / self.counts for share in self.dummies.shares())
+        factors = [kept * share / np.maximum(1 - share, _ROUNDING) for share in shares]
+        scale = np.sqrt(self.total(kept * (1 - kept)) / self._between_rows(factors))
         return [t * scale for t in factors]
 
     def _between_rows(self, factors: list[Floats]) -> float:
         """The sum of t_i t_j over the pairs of different rows in a group."""
         sets = zip(factors, self.dummies.codes, strict=True)
-        return float(sum(np.square(np.bincount(codes, t)).sum() - t @ t for t, codes in sets))
+        return float(sum(np.square(np.bincount(codes, self.counts * t)).sum() - self.total(t * t) for t, codes in sets))
 
     @cached_property
     def power_sums(self) -> _PowerSums:
         """Of A's entries."""
         diagonal, factors = np.square(self.kept), [np.square(t) for t in self._factors]
-        second = diagonal @ diagonal + self._between_rows(factors)
+        second = self.total(diagonal**2) + self._between_rows(factors)
         diagonal, factors = np.square(diagonal), [np.square(t) for t in factors]
-        return _PowerSums(float(second), float(diagonal @ diagonal + self._between_rows(factors)))
+        return _PowerSums(float(second), float(self.total(diagonal**2) + self._between_rows(factors)))
 
     def times(self, matrix: Matrix[Whitened], columns: Columns, count: int) -> Callable[[Whitened, Floats], Floats]:
         """From a block and its `count` columns, its rows of A times those columns."""
@@ -112,7 +119,7 @@ class Ties:
         for rows in matrix.spans():
             values = columns(matrix.block(rows))
             for factor, codes, sums in sets:
-                for total, column in zip(sums, values * factor[rows], strict=True):
+                for total, column in zip(sums, values * (factor[rows] * self.counts[rows]), strict=True):
                     np.add.at(total, codes[rows], column)
         diagonal = self.kept**2 - sum(factor**2 for factor in self._factors)
 
@@ -131,11 +138,13 @@ def score_test(matrix: Matrix[Whitened], ties: Ties, squares: Floats, columns: C
     κ is estimated from E Σ e⁴ = 3 Σ M_ii² + κ Σ A_ij².
     """
     kept, tie = ties.kept, ties.times(matrix, columns, count)
-    cumulant = max(_LEAST_CUMULANT, float(squares @ squares - 3 * kept @ kept) / ties.power_sums.squares)
+    cumulant = max(_LEAST_CUMULANT, ties.total(squares**2 - 3 * kept**2) / ties.power_sums.squares)
 
     def of_block(block: Whitened) -> _Score:
         tied = tie(block, z := columns(block))
-        return _Score(z @ squares[block.positions], (2 * z + cumulant * tied) @ tied.T)
+        counted = block.for_observations(tied)
+        value = z @ (ties.counts[block.positions] * squares[block.positions])
+        return _Score(value, block.for_observations(2 * z + cumulant * tied) @ counted.T)
 
     score = matrix.fold(of_block, _Score.merge)
     variances, directions = np.linalg.eigh(score.covariance)
@@ -144,15 +153,16 @@ def score_test(matrix: Matrix[Whitened], ties: Ties, squares: Floats, columns: C
         return ChiSquared(0.0, 0)
     pulls = matrix.gather(lambda block: np.square(whiten @ tie(block, columns(block))).sum(axis=0))
     statistic = np.square(whiten @ score.value).sum()
-    ratio = variance_ratio(_cumulant_of_squares(ties, squares), len(pulls), pulls.sum(), float(pulls @ pulls), df)
+    nobs = matrix.sample.nobs
+    ratio = variance_ratio(_cumulant_of_squares(ties, squares), nobs, ties.total(pulls), ties.total(pulls**2), df)
     return ChiSquared(drawn_in(float(statistic), df, ratio), df)
 
 
 def _cumulant_of_squares(ties: Ties, squares: Floats) -> float:
     """The fourth cumulant of the squared errors: the same estimate as κ's, with e² − M_ii for e and A for M."""
     deviations, kept = np.square(squares - ties.kept), np.square(ties.kept)
-    variance = deviations.sum() / kept.sum()
-    return float(deviations @ deviations - 3 * variance**2 * (kept @ kept)) / ties.power_sums.fourth_powers
+    variance = ties.total(deviations) / ties.total(kept)
+    return ties.total(deviations**2 - 3 * variance**2 * kept**2) / ties.power_sums.fourth_powers
 
 
 def drawn_in(statistic: float, df: int, ratio: float) -> float:

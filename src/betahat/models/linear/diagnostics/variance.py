@@ -66,7 +66,8 @@ def _chosen(fit: Regression, terms: str) -> Columns:
 
 def _regression(fit: Regression, stacked: Columns) -> TriangularSystem:
     """Of the last of some columns on the others, the first of which is the constant."""
-    system, _ = without_collinear(reduced(factor_of(fit.whitened, stacked, every_digit=False).matrix))
+    summary = factor_of(fit.whitened, lambda block: block.for_observations(stacked(block)), every_digit=False)
+    system, _ = without_collinear(reduced(summary.matrix))
     if system.exogenous == 1:
         raise HypothesisError(_NO_VARIABLE)
     if system.exogenous >= fit.nobs or np.square(system.factor[1:, -1]).sum() < _ROUNDING * fit.nobs:
@@ -79,7 +80,7 @@ def _koenker(fit: Regression, columns: Columns, fine: str, problem: str) -> Find
     weights = fit.residual_weights / fit.sigma
 
     def stacked(block: Whitened) -> Floats:
-        squares = (weights @ block.matrix) ** 2
+        squares = block.of_one_variance(weights) ** 2
         return np.vstack([np.ones(len(squares)), columns(block), squares])
 
     system = _regression(fit, stacked)
@@ -110,7 +111,7 @@ def _ratio_by_tails(fit: Regression, system: TriangularSystem, stacked: Columns)
     def sums(block: Whitened) -> Floats:
         orthonormal = basis @ (columns := stacked(block))
         pulls, deviations = dots(orthonormal, orthonormal), np.square(columns[-1] - mean)
-        return np.array([pulls @ pulls, deviations.sum(), deviations @ deviations])
+        return np.array([pulls**2, deviations, deviations**2]) @ block.row_counts()
 
     squared_pulls, second, fourth = fit.whitened.fold(sums, add)
     excess_kurtosis = nobs * fourth / second**2 - 3  # of the squared residuals
@@ -120,8 +121,8 @@ def _ratio_by_tails(fit: Regression, system: TriangularSystem, stacked: Columns)
 def _within_effects(fit: Regression, ties: Ties, columns: Columns) -> ChiSquared:
     """The score test that takes the place of n R², where fixed effects tie the squares. See `squares`."""
     matrix, kept, weights = fit.whitened.whole("fixed effects"), ties.kept, fit.residual_weights / fit.sigma
-    squares = matrix.gather(lambda block: weights @ block.matrix) ** 2
-    squares *= kept.sum() / squares.sum()
+    squares = matrix.gather(lambda block: block.of_one_variance(weights)) ** 2
+    squares *= ties.total(kept) / ties.total(squares)
 
     def stacked(block: Whitened) -> Floats:
         return np.vstack([np.ones(block.count), columns(block), squares[block.positions]])
@@ -157,13 +158,13 @@ def _explains_variance(inputs: DiagnosticInputs, columns: Columns, caveat: str =
 
 def breusch_pagan(inputs: DiagnosticInputs) -> Finding:
     """That c = 0 in e² = a + z'c + v (Breusch and Pagan, 1979). As n R² it needs no normal errors."""
-    inputs.require_residuals()
+    inputs.require_equal_chances()
     return _explains_variance(inputs, drivers(inputs))
 
 
 def white(inputs: DiagnosticInputs) -> Finding:
     """The same, with the squares and products of z as well (White, 1980)."""
-    inputs.require_residuals()
+    inputs.require_equal_chances()
     fit, columns = inputs.fit, drivers(inputs)
     means = fit.whitened.mean(columns)[:, None]
     count = len(means)

@@ -59,7 +59,7 @@ def check_usable(form: ReducedForm, free: int) -> None:
     if free and fit.covariance.is_robust:
         raise HypothesisError(
             f"Under a robust covariance, the Anderson-Rubin test keeps its level only when it fixes all of "
-            f'{listing(form.names)} at once. Test them jointly, or use fit.with_vcov("classical").'
+            f"{listing(form.names)} at once. Test them jointly{fit.weighting.or_classical}."
         )
 
 

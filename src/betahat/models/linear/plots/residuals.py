@@ -39,6 +39,7 @@ class Residuals:
     index: pd.Index
     fitted: Floats
     values: Floats
+    shares: Floats | None  # of the observations or the population, unless the residuals hold the weights already
 
     @cached_property
     def influence(self) -> pd.DataFrame | DataError:
@@ -66,10 +67,10 @@ def residuals_of(fit: Regression) -> Residuals:
     # An endogenous regressor is correlated with the error, so Xb would show a trend even in a correct model.
     unfitted = second_stage_residual(fit)
     rows = cloud.gather(
-        fit.whitened, fit.nobs, lambda b: left(b) - b.unweighted(unfitted), lambda b: residual @ b.matrix
+        fit.whitened, fit.nobs, lambda b: left(b) - b.unweighted(unfitted), lambda b: b.of_one_variance(residual)
     )
-    values = rows["y"].to_numpy()
-    return Residuals(fit, fit.row_names(rows.index), _steadied(rows["x"].to_numpy()), values)
+    values, shares = rows["y"].to_numpy(), None if fit.weighting.gives_precisions else rows["weight"].to_numpy()
+    return Residuals(fit, fit.row_names(rows.index), _steadied(rows["x"].to_numpy()), values, shares)
 
 
 def _steadied(values: Floats) -> Floats:
@@ -79,10 +80,10 @@ def _steadied(values: Floats) -> Floats:
 
 def _points(ax: "Axes", found: Residuals, x: Floats, y: Floats, sizes: Floats, *, trend: bool) -> None:
     usable = np.isfinite(y)
-    x, y = x[usable], y[usable]
-    cloud.scatter(ax, x, y)
+    x, y, shares = x[usable], y[usable], None if found.shares is None else found.shares[usable]
+    cloud.scatter(ax, x, y, shares)
     if trend:
-        ax.plot(*cloud.smooth(x, y), color=RED, gid="trend", **halo(1.5))
+        ax.plot(*cloud.smooth(x, y, shares), color=RED, gid="trend", **halo(1.5))
     cloud.name_extremes(ax, x, y, sizes[usable], found.index[usable])
     _count_omitted(ax, len(usable) - len(y))
 
@@ -95,7 +96,7 @@ def _count_omitted(ax: "Axes", count: int) -> None:
 def draw_fitted(found: Residuals, ax: "Axes") -> None:
     _points(ax, found, found.fitted, found.values, np.abs(found.values), trend=True)
     ax.axhline(0, **GUIDE)
-    label = "Weighted residual" if found.fit.is_weighted else "Residual"
+    label = "Weighted residual" if found.fit.precisions else "Residual"
     letter(ax, "Residuals against fitted", found.fitted_label, label)
 
 
@@ -117,11 +118,16 @@ def draw_qq(found: Residuals, ax: "Axes") -> None:
     values, label = found.standardized
     order = np.argsort(values)[: np.count_nonzero(np.isfinite(values))]
     count = len(order)
-    ranks = _ranks_shown(count)
-    x, y = _normal_quantiles(ranks, count), values[order[ranks]]
+    ranks, shares = _ranks_shown(count), None if found.shares is None else found.shares[order]
+    y = values[order[ranks]]
+    if shares is None:
+        x, quartiles = _normal_quantiles(ranks, count), np.quantile(values[order], [0.25, 0.75])
+    else:  # each row stands at the middle of its share
+        x = special.ndtri((np.cumsum(shares) - shares / 2)[ranks] / shares.sum())
+        quartiles = np.quantile(values[order], [0.25, 0.75], weights=shares, method="inverted_cdf")
     cloud.scatter(ax, x, y)
     cloud.name_extremes(ax, x, y, np.abs(y), found.index[order[ranks]])
-    low, high = np.quantile(values[order], [0.25, 0.75])
+    low, high = quartiles
     ends = x[[0, -1]]  # of the line through the quartiles
     ax.plot(ends, (low + high) / 2 + ends * (high - low) / 2 / special.ndtri(0.75), gid="normal", **GUIDE)
     _count_omitted(ax, len(values) - count)
@@ -149,7 +155,8 @@ def draw_leverage(found: Residuals, ax: "Axes") -> None:
     if ax.get_xscale() == "linear":
         ax.set_xlim(left=0)
         ax.ticklabel_format(axis="x", scilimits=(-3, 3))
-    if not fit.is_iv and fit.parameters:  # under 2SLS, Cook's distance is not a function of these two alone
+    # Under 2SLS or sampling weights, Cook's distance is not a function of these two alone.
+    if fit.parameters and not (fit.is_iv or fit.weighting.is_sampling):
         _cooks_contours(ax, fit.parameters)
     letter(ax, "Residuals against leverage", "Leverage", "Standardised residual")
 

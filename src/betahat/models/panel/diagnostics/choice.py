@@ -35,6 +35,9 @@ def _choice(effects: UnitEffects, found: Diagnostics) -> Finding:
     comparison = found["hausman"]
     if comparison.rejects:
         return _for_fixed(effects, "Fixed effects suit: pooled and random effects look biased.")
+    if effects.fit.weighting.is_sampling:
+        verdict = "Under sampling weights only Hausman's test holds, and it shows no bias from any unit effects."
+        return Finding(comparison.verdict if math.isnan(comparison.pvalue) else verdict)
     if not (found["pooling"].rejects or found["unit_effects"].rejects):
         others = "" if effects.treatment is Treatment.POOLED else " This fit is valid too."
         return Finding(f"The pooled model suits: there is no clear sign of unit effects.{others}")

@@ -44,6 +44,8 @@ def pesaran(effects: UnitEffects) -> Finding:
     fit = effects.fit
     if fit.time is None:
         raise HypothesisError("It needs time=, to tell which rows of different units go together.")
+    fit.weighting.refuse_counts("this test")
+    fit.weighting.refuse_sampling("this test")
     fit.meat.require_residuals()
     matrix, units, weights = fit.rows.whole(PURPOSE), units_of(fit), fit.residual_weights
     _ = matrix.sample.values.calendar  # which refuses a period that a unit has twice

@@ -30,6 +30,8 @@ def hausman(effects: UnitEffects) -> Finding:
     """χ² = c'V⁻¹c, for the coefficients c of the means and their covariance V, which is of the fit's own kind."""
     _check(effects)
     parts, covariance = effects.parts, effects.fit.covariance
+    if effects.fit.weighting.is_sampling and not clusters_hold_units(parts, covariance):
+        covariance = parts.clustered  # such weights need not leave the quasi-demeaned errors uncorrelated
     components = swamy_arora(parts)
     varying = effects.within.system.columns[: effects.within.system.projected]
     varying = varying[parts.have_means[varying]]

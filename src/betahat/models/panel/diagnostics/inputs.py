@@ -62,7 +62,7 @@ class UnitEffects:
             elif len(group.levels) > len(units.levels):
                 raise HypothesisError(f"The fixed effects of {term} are finer than the units, and so hold theirs.")
         levels = sum(len(group.levels) for group in others.values())
-        if levels > _MOST_DUMMIES or fit.nobs * levels**2 > _MOST_WORK:
+        if levels > _MOST_DUMMIES or fit.rows.length(fit.nobs) * levels**2 > _MOST_WORK:
             raise HypothesisError(f"It takes a dummy for each level of {listing(list(others))}, and they are too many.")
         return list(others.values())
 

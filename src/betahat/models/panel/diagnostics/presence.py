@@ -5,6 +5,7 @@ import math
 import numpy as np
 from scipy import special
 
+from betahat.design.blocks import Block
 from betahat.errors import HypothesisError
 from betahat.inference.distributions import t_pvalue
 from betahat.inference.findings import Finding, chi2_finding, f_finding, tempered
@@ -20,6 +21,7 @@ def pooling(effects: UnitEffects) -> Finding:
 
     2SLS minimises neither sum, so with instruments both are taken at the pooled coefficients.
     """
+    effects.fit.weighting.refuse_sampling("this test")
     parts, pooled, (added, left) = effects.parts, effects.residual, effects.df
     own = None if effects.fit.is_iv else effects.within.residual
     if not (within := sum_of_squares(parts.within, pooled if own is None else own)):
@@ -36,6 +38,7 @@ def unit_effects(effects: UnitEffects) -> Finding:
 
         LM = (Σ sᵢ²/σ² − Σ Wᵢ)² / 2[Σ Wᵢ² − (Σ Wᵢ)²/n].
     """
+    effects.fit.weighting.refuse_sampling("this test")
     parts, residual = effects.parts, effects.residual
     totals, variance = parts.totals, sum_of_squares(parts.pooled, residual) / parts.nobs
     score = np.square(totals * (parts.means @ residual)).sum() / variance - totals.sum()
@@ -60,9 +63,10 @@ def _robust_pvalue(effects: UnitEffects) -> float:
     """
     parts, residual = effects.parts, effects.residual
     matrix, codes = parts.rows.whole(PURPOSE), parts.units.codes
-    terms = matrix.gather(lambda block: block.row_weights() * (residual @ block.less_offset()))
+    terms = matrix.gather(lambda block: block.observation_weights() * (residual @ block.less_offset()))
+    counts = matrix.gather(Block.row_counts)
     terms /= np.sqrt(parts.totals)[codes] * np.abs(terms).max()
-    sums, squares, fourths = (np.bincount(codes, own) for own in (terms, terms**2, np.square(terms**2)))
+    sums, squares, fourths = (np.bincount(codes, counts * own) for own in (terms, terms**2, np.square(terms**2)))
     free = np.maximum(1 - parts.leverage(effects.pooled.system), 0)
     excess = np.where(parts.periods > 1, sums**2 - squares * free / (1 - effects.pooled.rank / parts.nobs), 0)
     variances = 2 * free * np.maximum(squares**2 - fourths, 0)

@@ -56,6 +56,7 @@ class _DynamicPanel(Estimator):
 
     def plan(self, plan: Plan, rows: Rows[Block]) -> Planned:
         model, sets = plan.model, lag_sets(plan.model.formula.by_period)
+        rows.weighting.refuse_counts(self.name, "To weight whole units, give the weights bare.")
         if model.unit is None or model.time is None:
             raise SpecError(f'{self.name} needs the unit and the period of each row, as in unit="firm", time="year".')
         levels, grid = self._usable(model, _with_single_rows(rows, model) if self.is_system else rows, sets)

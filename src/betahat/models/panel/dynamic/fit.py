@@ -128,7 +128,7 @@ class DynamicFit(HasMean, HasEffects, Restrictable):
         assert self.unit is not None
         has_model_variance = not self.columns.is_system or self.plan.steps == 2
         own = suited(covariance, Term.of([self.unit]), self.columns.grid, has_model_variance=has_model_variance)
-        plan = replace(self.plan, model=replace(self.plan.model, covariance=own))
+        plan = self.plan.with_covariance(own, self.plan.covariance_note)
         return replace(self, plan=plan, meat=meat_of(own, self.scores))
 
     def restricted(self, hypothesis: Hypothesis) -> Self:

@@ -99,7 +99,7 @@ def _result(hypothesis: Hypothesis, method: str, statistic: Wald, null: ArimaEst
 
 def lr_test(fit: ArimaEstimates, hypothesis: Hypothesis) -> Test:
     """χ² = 2 (ℓ − ℓ₀)."""
-    require_classical(fit.covariance)
+    require_classical(fit)
     null = _under_null(fit, hypothesis, "likelihood-ratio")
     statistic = _ratio(fit.maximum.loglik, null.maximum.loglik, len(hypothesis.rows))
     return _result(hypothesis, "likelihood ratio", statistic, null, fit)

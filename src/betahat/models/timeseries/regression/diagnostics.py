@@ -84,7 +84,7 @@ def _unless(found: Finding, cause: str) -> Finding:
 
 def arch(inputs: DiagnosticInputs, chronicle: Chronicle) -> Finding:
     """Correlated errors have correlated squares too, so a rejection must survive filtering them."""
-    inputs.require_residuals()
+    inputs.require_equal_chances()
     lags, residuals = inputs.lags or default_order(inputs.fit), chronicle.axis.spread(chronicle.residuals)
     if not (found := arch_test(residuals, lags)).rejects:
         return found

@@ -59,6 +59,7 @@ class _OfSeries(Estimator):
         return formula
 
     def plan(self, plan: Plan, rows: Rows[Block]) -> Planned:
+        rows.weighting.refuse_sampling(self.name, "If they show how exact each period is, give them bare.")
         history, terms = SeriesHistory.of(plan, rows), tuple(plan.exogenous)
         planned = SeriesPlan(**vars(plan), orders=self.lines(None), terms=terms)
         check_size(history, self.order or self.most or 1)

@@ -40,7 +40,7 @@ def _guarded(fit: SolvedVAR, hypothesis: Hypothesis, method: str, statistic: Wal
 
 
 def lr_test(fit: SolvedVAR, hypothesis: Hypothesis, restricted: Callable[[Hypothesis], SolvedVAR]) -> Test:
-    require_classical(fit.covariance)
+    require_classical(fit)
     require_linear(hypothesis, "likelihood-ratio")
     return _guarded(fit, hypothesis, "likelihood ratio", _likelihood_ratio(restricted(hypothesis.as_equality()), fit))
 

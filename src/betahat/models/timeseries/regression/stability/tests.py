@@ -37,6 +37,7 @@ class Stability:
     def _columns(self) -> Floats:
         """The weighted regressors, with any restrictions substituted in, and then the residuals."""
         fit, system = self.chronicle.fit, self.chronicle.fit.system
+        fit.weighting.refuse_sampling("this test", "Test a known date by chow().")
         fit.meat.require_residuals()
         if fit.is_iv:
             raise HypothesisError("It compares fits by least squares. With instruments, test a known date by chow().")
