@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from betahat.design.weights import CRITERIA
 from betahat.display.document import Element
 from betahat.display.shown import Shown
 from betahat.errors import Caution, DataError, listing
@@ -71,6 +72,8 @@ class _Measure:
         if self.name not in (measures := fit._fit.measures):
             known = listing(list(measures), len(measures))
             raise DataError(f"{self.name} has no meaning for {fit.estimator}. Its measures of fit are {known}.")
+        if self.name in CRITERIA:
+            fit._fit.weighting.refuse_sampling(self.name, "To choose between models, test their further terms.")
         return float(measures[self.name]())
 
 

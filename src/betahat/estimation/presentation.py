@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
+from betahat.design.weights import Weighting
 from betahat.display import numbers
 from betahat.display.document import Element, Grid
 from betahat.inference.findings import Finding
@@ -57,6 +58,13 @@ def pvalue_row(finding: Callable[[], Finding | None], *, usual: bool = False) ->
 def likelihood_rows(measures: Mapping[str, Callable[[], float]]) -> dict[str, TableStatistic]:
     labels = {"loglik": "Log-likelihood", "aic": "AIC", "bic": "BIC"}
     return {name: measure_row(label, measures[name], 2) for name, label in labels.items()}
+
+
+def likelihood_text(measures: Mapping[str, Callable[[], float]], weighting: Weighting, separator: str = ";") -> str:
+    loglik, aic, bic = (numbers.decimals(measures[name](), 2) for name in ("loglik", "aic", "bic"))
+    if weighting.is_sampling:
+        return f"{loglik}, a pseudo-likelihood under sampling weights, so there is no AIC or BIC"
+    return f"{loglik} (AIC {aic}{separator} BIC {bic})"
 
 
 def json_rows(table: pd.DataFrame) -> dict[str, dict[str, float | None]]:

@@ -115,6 +115,11 @@ def model_figures(fit: FittedModel) -> str:
     galleries = [*(_curves(fit) if isinstance(fit, HasMean) else []), *fit.presentation.galleries()]
     galleries += fan.galleries(fit) if isinstance(fit, Forecasts) else []
     parts = list(map(_gallery, galleries))
-    if isinstance(fit, HasMean) and fit.errors and cloud.can_hold(fit.rows, fit.nobs) and fit.nobs > cloud.MOST_POINTS:
+    if (
+        isinstance(fit, HasMean)
+        and fit.errors
+        and cloud.can_hold(fit.rows, fit.nobs)
+        and fit.rows.length(fit.nobs) > cloud.MOST_POINTS
+    ):
         parts.insert(0, _remark("Rows that would overlap are drawn as one point, darker the more there are."))
     return "\n".join(parts)

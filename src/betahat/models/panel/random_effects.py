@@ -161,7 +161,7 @@ class RandomEffectsPresentation(LinearPresentation):
     @property
     def _theta(self) -> tuple[float, float]:
         """The least and the greatest."""
-        theta = 1 - self.fit.components.kept(self.fit.parts.totals)
+        theta = 1 - self.fit.components.kept(self.fit.parts.precisions)
         return float(theta.min()), float(theta.max())
 
     def settings(self) -> Lines:
@@ -171,7 +171,7 @@ class RandomEffectsPresentation(LinearPresentation):
         fit, measures = self.fit, self.fit.measures
         unit, error = fit.variance_components()
         variances = f"unit {numbers.number(unit)}, error {numbers.number(error)}"
-        if not fit.is_weighted:
+        if not fit.precisions:
             variances += f"; the units have {unit / (unit + error):.1%} of the total"
         theta = " to ".join(dict.fromkeys(f"{end:.4f}" for end in self._theta))
         shares = {part: measures[f"rsquared_{part}"]() for part in _PARTS}

@@ -115,8 +115,8 @@ class LikelihoodSystemFit(SystemFit, Comparable):
         return {
             **super().measures,
             "loglik": lambda: self._loglik,
-            "aic": lambda: -2 * self._loglik + 2 * count,
-            "bic": lambda: -2 * self._loglik + float(np.log(self.nobs)) * count,
+            "aic": lambda: self.weighting.criterion(-2 * self._loglik + 2 * count),
+            "bic": lambda: self.weighting.criterion(-2 * self._loglik + float(np.log(self.nobs)) * count),
         }
 
     @cached_property
