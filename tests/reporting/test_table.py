@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 import betahat as bh
-from betahat.reporting.table_rows import statistics_of
+from betahat.reporting.table_statistics import statistics_of
 from examples import WAGE_IV, WAGE_OLS, panel, workers
 
 D = panel()
@@ -170,7 +170,7 @@ def test_bad_options(options, message):
 
 def test_bad_names(tmp_path):
     with pytest.raises(bh.DataError, match="End it in one of"):
-        bh.table(WAGES).save(tmp_path / "t.docx")
+        bh.table(WAGES).save(tmp_path / "t.doc")
     with pytest.raises(bh.SpecError, match="LaTeX label"):
         bh.table(WAGES).to_latex("a}b")
 

@@ -68,6 +68,7 @@ class Cluster(Covariance):
         each = zip(self.ways, counts, leverages, strict=False)
         groupings = [Grouping("cluster", way, count, leverage=own) for way, count, own in each]
         meat = robust_meat(scores, summed, correction, fewest, fewest - 1, label)
+        meat = replace(meat, clusters=tuple(zip(map(str, self.ways), counts, strict=True)))
         return replace(meat, shortage=f"there are only {fewest:,} clusters", safeguards=guard(scores, groupings))
 
 

@@ -53,6 +53,7 @@ class LeveragedCluster(Covariance):
         return replace(
             robust_meat(scores, lambda product: product(sums), 1.0, count, count - 1, label),
             shortage=f"there are only {count:,} clusters",
+            clusters=((str(self.way), count),),
             adjust=partial(_reference, adjusted),
             safeguards=guard(scores, [grouping], copes_with_few=power == JACKKNIFE_POWER),
         )

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from betahat.display.document import Element, Fields, Grid, Heading
+from betahat.display.document import Element, Fields, Grid, Heading, Spanner
+from betahat.display.marked import Face, Marked, Styled
 from betahat.display.numbers import figure
 from betahat.errors import printable
 
@@ -13,6 +14,7 @@ _STYLE = (
     ".grid{border-block:2px solid}thead{border-bottom:1px solid}.fields th{white-space:nowrap}"
     ".grid td{vertical-align:bottom}"
 )
+_TAGS = {Face.ITALIC: "i", Face.BOLD: "b", Face.LOWERED: "sub", Face.RAISED: "sup"}
 
 
 def to_html(document: Iterable[Element]) -> str:
@@ -27,12 +29,26 @@ def to_page(document: Iterable[Element]) -> str:
 
 def plain(text: str) -> str:
     """Text that stays text. A dollar sign gets its own element, or a notebook would start typesetting there."""
+    if isinstance(text, Marked):
+        return "".join(map(_styled, text.stretches))
     return escape(printable(text)).replace("$", "<span>$</span>")
 
 
-def _cell(tag: str, content: str, align: str, *, ruled: bool = False) -> str:
-    rule = ";border-top:1px solid" if ruled else ""
-    return f'<{tag} style="text-align:{align}{rule}">{content}</{tag}>'
+def _styled(stretch: Styled) -> str:
+    tags = sorted(_TAGS[face] for face in stretch.faces)
+    return "".join([*(f"<{tag}>" for tag in tags), plain(stretch.text), *(f"</{tag}>" for tag in reversed(tags))])
+
+
+def _cell(tag: str, content: str, align: str, *, ruled: bool = False, width: int = 1) -> str:
+    rule, span = ";border-top:1px solid" if ruled else "", f' colspan="{width}"' if width > 1 else ""
+    return f'<{tag}{span} style="text-align:{align}{rule}">{content}</{tag}>'
+
+
+def _spanner(spanner: Spanner) -> str:
+    """The rule is inside the cell's padding, so that those of neighbours do not meet."""
+    text = plain(spanner.text)
+    content = f'<div style="border-bottom:1px solid">{text}</div>' if spanner.ruled else text
+    return _cell("th", content, "center", width=spanner.stop - spanner.start)
 
 
 def _figure(cell: str) -> str:
@@ -48,8 +64,14 @@ def _grid(grid: Grid) -> str:
         figures = [_cell(tag, _figure(cell), align, ruled=ruled) for cell in cells[grid.labels :]]
         return f"<tr>{''.join(words + figures)}</tr>"
 
-    body = "".join(row(cells, "td", ruled=i in grid.breaks) for i, cells in enumerate(grid.rows))
-    head = f"<thead>{row(grid.header, 'th')}</thead>"
+    def body_row(i: int, cells: Sequence[str]) -> str:
+        if i not in grid.titles:
+            return row(cells, "td", ruled=i in grid.breaks)
+        return f"<tr>{_cell('td', f'<i>{plain(cells[0])}</i>', 'left', ruled=i in grid.breaks, width=len(cells))}</tr>"
+
+    body = "".join(body_row(i, cells) for i, cells in enumerate(grid.rows))
+    tiers = "".join(f"<tr>{''.join(map(_spanner, grid.filled(tier)))}</tr>" for tier in grid.tiers)
+    head = f"<thead>{tiers}{row(grid.header, 'th')}</thead>"
     return f'<table class="grid" style="border-collapse:collapse">{head}<tbody>{body}</tbody></table>'
 
 

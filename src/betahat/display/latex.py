@@ -5,13 +5,15 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from betahat.display.document import Element, Fields, Grid, Heading
+from betahat.display.document import Element, Fields, Grid, Heading, Spanner
 from betahat.display.latex_letters import portable
+from betahat.display.marked import Marked
 from betahat.display.numbers import UNDEFINED, figure
 from betahat.errors import SpecError, printable
 
 _LONGEST_LABEL = 32  # characters; a longer one wraps
 _GAP, _CENTRED_GAP = 3, 4  # characters between columns
+_CENTRED = r"c@{\hspace{1.5em}}"  # the space is for stars, which take no room of their own
 # A standard article's line holds about this many characters of a table in each size of type.
 _SIZES = {"": 76, r"\small": 88, r"\footnotesize": 98, r"\scriptsize": math.inf}
 
@@ -60,15 +62,22 @@ def to_latex_table(grid: Grid, notes: Sequence[str], caption: str | None, label:
         lines = [r"\noindent{\setbox0=\hbox{%", lines[0] + "}%", *box]
     if caption is None and label is None:
         return "\n".join(lines)
-    if label is not None and not re.fullmatch(r"[\w:.-]+", label):
-        raise SpecError("A LaTeX label has only letters, digits and the marks _ : . -, as in tab:wages.")
+    check_label(label)
     anchor = rf"\label{{{label}}}" if label else ""
     title = rf"\caption{{{plain(caption or '')}}}{anchor}\medskip"
     return "\n".join([r"\begin{table}[htbp]", r"\centering", title, *lines, r"\end{table}"])
 
 
+def check_label(label: object) -> None:
+    if label is not None and not (isinstance(label, str) and re.fullmatch(r"[\w:.-]+", label)):
+        raise SpecError("A LaTeX label has only letters, digits and the marks _ : . -, as in tab:wages.")
+
+
 def plain(text: str) -> str:
-    """Text that stays text, with no ligature made of its hyphens."""
+    """Text that stays text, with no ligature made of its hyphens. Only what its author has marked is LaTeX."""
+    if isinstance(text, Marked):
+        # The braces keep a command such as \bfseries, or a leading [, from acting on what stands about it.
+        return "".join(f"{{{part.text}}}" if part.is_latex else plain(part.text) for part in text.parts)
     text = unicodedata.normalize("NFC", re.sub(r"\s", " ", printable(text)))
     return portable(re.sub(r"-(?=-)", "-{}", text.translate(_ESCAPES)))
 
@@ -108,26 +117,44 @@ def _label(text: str) -> str:
     )
 
 
-def _grid(grid: Grid) -> str:
+def _tier(grid: Grid, tier: Sequence[Spanner]) -> list[str]:
+    def heading(own: Spanner) -> str:
+        return rf"\multicolumn{{{own.stop - own.start}}}{{{_CENTRED if grid.centred else 'c'}}}{{{plain(own.text)}}}"
+
+    cells = [
+        plain(own.text) if not own.text or own.stop - own.start == 1 else heading(own) for own in grid.filled(tier)
+    ]
+    trim = "l{0.2em}r{1.2em}" if grid.centred else "lr"
+    rules = " ".join(rf"\cmidrule({trim}){{{own.start + 1}-{own.stop}}}" for own in tier if own.ruled)
+    return [" & ".join(cells) + r" \\", *filter(None, [rules])]
+
+
+def to_tabular(grid: Grid) -> str:
     def line(cells: Sequence[str]) -> str:
         return " & ".join([*map(_label, cells[: grid.labels]), *map(_figure, cells[grid.labels :])]) + r" \\"
 
-    columns = "l" * grid.labels + (r"c@{\hspace{1.5em}}" if grid.centred else "r") * (len(grid.header) - grid.labels)
-    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", " & ".join(map(plain, grid.header)) + r" \\"]
+    columns = "l" * grid.labels + (_CENTRED if grid.centred else "r") * (len(grid.header) - grid.labels)
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
+    lines += [own for tier in grid.tiers for own in _tier(grid, tier)]
+    lines.append(" & ".join(map(plain, grid.header)) + r" \\")
     for i, row in enumerate(grid.rows):
         if i == 0 or i in grid.breaks:
             lines.append(r"\midrule")
-        lines.append(line(row))
-    tabular = "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
+        is_title = i in grid.titles
+        lines.append(rf"\multicolumn{{{len(row)}}}{{l}}{{\textit{{{plain(row[0])}}}}} \\" if is_title else line(row))
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
+
+
+def _grid(grid: Grid) -> str:
     size = next(size for size, room in _SIZES.items() if _width(grid) <= room)
-    return f"{{{size}\\setlength{{\\tabcolsep}}{{3pt}}%\n{tabular}}}" if size else tabular
+    return f"{{{size}\\setlength{{\\tabcolsep}}{{3pt}}%\n{to_tabular(grid)}}}" if size else to_tabular(grid)
 
 
-def _width(grid: Grid) -> int:
+def _width(grid: Grid) -> float:
     """In characters, roughly. An exponent is set as a power of ten, which is longer."""
 
     def length(cell: str) -> int:
         return len(cell.rstrip("*")) + 2 * cell.count("e") if figure(cell) else min(len(cell), _LONGEST_LABEL)
 
     gap = _CENTRED_GAP if grid.centred else _GAP
-    return sum(max(map(length, column)) + gap for column in zip(grid.header, *grid.rows, strict=True))
+    return sum(width + gap for width in grid.widths(length, gap))

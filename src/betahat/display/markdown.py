@@ -47,7 +47,11 @@ def _field(label: str, text: str) -> str:
 
 
 def _grid(grid: Grid) -> str:
-    rows = [[plain(cell) for cell in row] for row in (grid.header, *grid.rows)]
+    """A pipe table has one line of headings and no merged cells, so each column repeats those above it."""
+    stacks = zip(*map(grid.spread, grid.tiers), grid.header, strict=True)
+    rows = [[plain(" / ".join(filter(None, stack))) for stack in stacks]]
+    for i, (first, *rest) in enumerate(grid.rows):
+        rows.append([f"*{plain(first)}*" if i in grid.titles else plain(first), *map(plain, rest)])
     widths = [max(_SHORTEST_RULE, *map(display_width, column)) for column in zip(*rows, strict=True)]
 
     def line(cells: Sequence[str]) -> str:

@@ -3,6 +3,8 @@
 import math
 import re
 
+from betahat.display.marked import Marked
+
 UNDEFINED = "-"
 
 # Powers of ten. Beyond them a number has too many digits or zeros to count at a glance, and gets an exponent.
@@ -53,9 +55,15 @@ def decimals(value: float, places: int) -> str:
     return f"{value:.{max(places, 1 - magnitude)}f}" if magnitude >= _SMALLEST_POWER_IN_TABLE else scientific
 
 
+def fixed(value: float, places: int) -> str:
+    """To exactly this many places. A negative number that rounds to zero keeps its sign."""
+    is_plain = math.isfinite(value) and abs(value) < 10.0**_MOST_DIGITS
+    return f"{value + 0.0:.{places}f}" if is_plain else number(value, 4)
+
+
 def figure(cell: str) -> tuple[str, str] | None:
     """A cell such as -0.12** or (0.05) as its number and its stars. None for words."""
-    found = _FIGURE.fullmatch(cell)
+    found = None if isinstance(cell, Marked) else _FIGURE.fullmatch(cell)
     return (found[1], found[2]) if found else None
 
 
@@ -70,8 +78,9 @@ def statistic(value: float) -> str:
     return number(value, 4 if abs(value) < 10.0**_LARGEST_POWER else 3)
 
 
-def pvalue(value: float) -> str:
-    return UNDEFINED if math.isnan(value) else "<0.0001" if value < _SMALLEST_P else f"{value:.4f}"
+def pvalue(value: float, places: int = 4) -> str:
+    least = float(f"1e-{places}")
+    return UNDEFINED if math.isnan(value) else f"<{least:.{places}f}" if value < least else f"{value:.{places}f}"
 
 
 def p_equals(value: float) -> str:

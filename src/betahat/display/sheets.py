@@ -20,6 +20,7 @@ _WIDEST_COLUMN, _MARGIN = 60, 3  # characters
 def to_csv(grid: Grid, notes: Sequence[str] = ()) -> str:
     stream = io.StringIO()
     writer = csv.writer(stream, lineterminator="\n")
+    writer.writerows([_inert(printable(text)) for text in grid.spread(tier)] for tier in grid.tiers)
     for i, row in enumerate([grid.header, *grid.rows]):
         writer.writerow(_csv_cell(cell, figures=i > 0 and j >= grid.labels) for j, cell in enumerate(row))
     writer.writerows([_csv_cell(note, figures=False), *[""] * (len(grid.header) - 1)] for note in notes)
@@ -60,21 +61,35 @@ def to_xlsx(grid: Grid, notes: Sequence[str] = (), title: str | None = None) -> 
     """Every cell is text, which keeps its stars, its brackets and its trailing zeros."""
     import xlsxwriter
 
-    stream, top = io.BytesIO(), 1 if title else 0
+    stream, top = io.BytesIO(), bool(title) + len(grid.tiers)
     rows = [[printable(cell) for cell in row] for row in (grid.header, *grid.rows)]
     with xlsxwriter.Workbook(stream, {"in_memory": True}) as book:
         sheet = book.add_worksheet("Table")
+
+        def write(i: int, j: int, text: str, width: int = 1, **look: object) -> None:
+            style = book.add_format({**look, "num_format": "@"})
+            if width > 1:
+                sheet.merge_range(i, j, i, j + width - 1, "", style)  # which would take text for a formula
+            sheet.write_string(i, j, printable(text), style)
+
         if title:
-            sheet.write_string(0, 0, printable(title), book.add_format({"bold": True, "num_format": "@"}))
+            write(0, 0, title, bold=True)
+        for i, tier in enumerate(grid.tiers):
+            for text, start, stop, ruled in grid.filled(tier):
+                rules = {"top": int(i == 0), "bottom": int(ruled)}
+                write(bool(title) + i, start, text, stop - start, bold=True, align="center", **rules)
         for i, row in enumerate(rows):
-            rules = {"bold": i == 0, "top": int(i < 2 or i - 1 in grid.breaks), "bottom": int(i == len(rows) - 1)}
-            words, figures = (book.add_format({**rules, "align": a, "num_format": "@"}) for a in ("left", "center"))
+            is_ruled = not grid.tiers if i == 0 else i == 1 or i - 1 in grid.breaks
+            rules = {"top": int(is_ruled), "bottom": int(i == len(rows) - 1)}
+            if i - 1 in grid.titles:
+                write(top + i, 0, row[0], len(row), italic=True, **rules)
+                continue
             for j, cell in enumerate(row):
-                sheet.write_string(top + i, j, cell, words if j < grid.labels else figures)
+                write(top + i, j, cell, bold=i == 0, align="left" if j < grid.labels else "center", **rules)
         for i, note in enumerate(notes, top + len(rows)):
-            sheet.write_string(i, 0, printable(note), book.add_format({"num_format": "@"}))
-        for j, column in enumerate(zip(*rows, strict=True)):
-            sheet.set_column(j, j, min(_WIDEST_COLUMN, max(map(display_width, column)) + _MARGIN))
+            write(i, 0, note)
+        for j, width in enumerate(grid.widths(display_width, _MARGIN)):
+            sheet.set_column(j, j, min(_WIDEST_COLUMN, width + _MARGIN))
         sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
         sheet.hide_gridlines(2)
     return stream.getvalue()

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 
-from betahat.display.document import Element, Fields, Grid, Heading
+from betahat.display.document import Element, Fields, Grid, Heading, Spanner
 from betahat.display.numbers import figure
 from betahat.errors import display_width, printable
 
@@ -99,7 +99,8 @@ def _widest(texts: Iterable[str]) -> int:
 
 def _grid(grid: Grid) -> list[str]:
     """Columns that do not fit continue in a further panel, which repeats the labels."""
-    cells = [[printable(cell) for cell in column] for column in zip(grid.header, *grid.rows, strict=True)]
+    rows = [[""] * len(row) if i in grid.titles else row for i, row in enumerate(grid.rows)]
+    cells = [[printable(cell) for cell in column] for column in zip(grid.header, *rows, strict=True)]
     labels = cells[: grid.labels]
     columns = [_column(_on_points(column, grid.centred), centred=grid.centred) for column in cells[grid.labels :]]
     if not grid.centred and sum(_widest(column) + len(_GAP) for column in labels) + _span(columns) > WIDTH + len(_GAP):
@@ -108,11 +109,14 @@ def _grid(grid: Grid) -> list[str]:
     kept = sum(_widest(column) + len(_GAP) for column in labels[:-1])
     if labels:
         kept += min(_widest(labels[-1]), _CENTRED_NAME_ROOM if grid.centred else _NAME_ROOM)
+    columns = _under_headings(columns, grid)
     lines: list[str] = []
+    first = grid.labels
     for panel in _panels(columns, WIDTH - kept):
         if lines:
             lines.append("")
-        lines += _panel(labels, panel, grid.breaks)
+        lines += _panel(labels, panel, grid, first)
+        first += len(panel)
     return lines
 
 
@@ -128,6 +132,36 @@ def _column(cells: list[str], *, centred: bool) -> _Column:
         return pad(line + after, width, left=False)
 
     return [[placed(line) for line in cell] or [placed("")] for cell in wrapped]
+
+
+def _under_headings(columns: list[_Column], grid: Grid) -> list[_Column]:
+    """Widened to hold the headings that span them, or for a long one, a line of it."""
+    columns = list(columns)
+    for text, start, stop, _ in (own for tier in reversed(grid.tiers) for own in tier):
+        places = range(start - grid.labels, stop - grid.labels)
+        room = _span([columns[j] for j in places]) - len(_GAP)
+        excess = max(0, _widest(wrap(text, width=max(room, _WIDEST_WORDS))) - room)
+        for i, j in enumerate(places):
+            more = (excess + i) // len(places)
+            before, after = " " * (more - more // 2), " " * (more // 2)
+            columns[j] = [[before + line + after for line in cell] for cell in columns[j]]
+    return columns
+
+
+def _tier(tier: Sequence[Spanner], edges: dict[int, tuple[int, int]]) -> list[str]:
+    """`edges` are where each column of this panel starts and ends on the line."""
+    blocks, end = [], 0
+    for text, start, stop, ruled in tier:
+        if own := [edges[j] for j in range(start, stop) if j in edges]:
+            lead, width, end = " " * (own[0][0] - end), own[-1][1] - own[0][0], own[-1][1]
+            lines = [
+                pad(line + " " * ((width - display_width(line)) // 2), width, left=False)
+                for line in wrap(text, width=width)
+            ]
+            blocks.append((lead, width, [*lines, *(["-" * width] if ruled else [])]))
+    height = max((len(lines) for _, _, lines in blocks), default=0)
+    columns = [[lead + line for line in [" " * width] * (height - len(own)) + own] for lead, width, own in blocks]
+    return ["".join(parts).rstrip() for parts in zip(*columns, strict=True)]
 
 
 def _on_points(cells: list[str], centred: bool) -> list[str]:
@@ -161,7 +195,8 @@ def _span(columns: list[_Column]) -> int:
     return sum(len(_GAP) + _widest(column[0]) for column in columns)
 
 
-def _panel(labels: list[list[str]], columns: list[_Column], breaks: Sequence[int]) -> list[str]:
+def _panel(labels: list[list[str]], columns: list[_Column], grid: Grid, first: int) -> list[str]:
+    """`first` is the place in the grid of the first of these columns."""
     widths = [*map(_widest, labels), *(_widest(column[0]) for column in columns)]
     name = len(labels) - 1
     if labels:
@@ -171,11 +206,19 @@ def _panel(labels: list[list[str]], columns: list[_Column], breaks: Sequence[int
     def line(cells: Sequence[str]) -> str:
         return _GAP.join(pad(cell, width, left=True) for cell, width in zip(cells, widths, strict=False)).rstrip()
 
-    lines = []
+    ends = list(accumulate(width + len(_GAP) for width in widths))
+    edges = {
+        first + j - len(labels): (ends[j] - len(_GAP) - widths[j], ends[j] - len(_GAP))
+        for j in range(len(labels), len(widths))
+    }
+    lines = [own for tier in grid.tiers for own in _tier(tier, edges)]
     for i, row in enumerate(zip(*labels, *columns, strict=True)):
         words, figures = [str(cell) for cell in row[: len(labels)]], row[len(labels) :]
-        if i > 1 and i - 1 in breaks:
+        if i > 1 and i - 1 in grid.breaks:
             lines.append(rule)
+        if i - 1 in grid.titles:
+            lines += wrap(grid.rows[i - 1][0])
+            continue
         if words and display_width(words[name]) > widths[name]:  # a long name gets a line of its own
             lead = line([*words[:name], "."])[:-1]
             lines += wrap(words[name], lead, " " * len(lead))

@@ -20,14 +20,28 @@ Cells = dict[str, str]  # one model's cells in a table, by the label of their ro
 Drawings = Mapping[str, Callable[["Axes"], object]]  # by their descriptions
 
 MOST_PLOTS = 4  # of one kind, for one model
+_FEWEST_P_PLACES = 2  # with fewer, a p-value cannot be set against 0.05
 
 
 class CellFormat(NamedTuple):
     digits: int
     labels: Mapping[str, str]
+    is_fixed: bool = False  # every figure has exactly `digits` places
 
     def name(self, term: object) -> str:
         return self.labels.get(str(term), str(term))
+
+    def number(self, value: float, places: int | None = None) -> str:
+        """`places` are those that suit this kind of figure, where the table leaves the choice."""
+        if self.is_fixed:
+            return numbers.fixed(value, self.digits)
+        return numbers.decimals(value, self.digits if places is None else places)
+
+    def statistic(self, value: float) -> str:
+        return numbers.fixed(value, self.digits) if self.is_fixed else numbers.statistic(value)
+
+    def pvalue(self, value: float) -> str:
+        return numbers.pvalue(value, max(self.digits, _FEWEST_P_PLACES)) if self.is_fixed else numbers.pvalue(value)
 
 
 class TableStatistic(NamedTuple):
@@ -42,15 +56,15 @@ def measure_row(
 ) -> TableStatistic:
     def cells(style: CellFormat) -> Cells:
         found = value()
-        return {} if math.isnan(found) else {label: numbers.decimals(found, style.digits if places is None else places)}
+        return {} if math.isnan(found) else {label: style.number(found, places)}
 
     return TableStatistic(cells, usual)
 
 
 def pvalue_row(finding: Callable[[], Finding | None], *, usual: bool = False) -> TableStatistic:
-    def cells(_: CellFormat) -> Cells:
+    def cells(style: CellFormat) -> Cells:
         found = finding()
-        return {} if found is None or math.isnan(found.pvalue) else {f"{found.name} p": numbers.pvalue(found.pvalue)}
+        return {} if found is None or math.isnan(found.pvalue) else {f"{found.name} p": style.pvalue(found.pvalue)}
 
     return TableStatistic(cells, usual)
 

@@ -50,6 +50,7 @@ class Meat:
     undefined: str = ""  # why there is no covariance, if there is none
     shortage: str = "the covariance has too little rank"  # why a joint test may be too large for it
     correction: float = 1.0  # the small-sample factor within the covariance
+    clusters: tuple[tuple[str, int], ...] = ()  # each way of clustering, and how many it forms
     # Where degrees of freedom depend on the test: from its orthonormal contrasts, a factor for F and the denominator.
     adjust: Callable[[Floats], tuple[float, float]] | None = None
     # For a robust covariance: the test that decides each hypothesis, if it rests on too little for the usual one.

@@ -1,33 +1,42 @@
 """Models side by side."""
 
 import math
-import os
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from numbers import Real
-from pathlib import Path
-from typing import Any, Unpack
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeVar, Unpack
 
 import pandas as pd
 
-from betahat.display import html, latex, markdown, numbers, sheets
-from betahat.display.document import Element, Grid, Heading, Paragraph
-from betahat.display.shown import Shown
-from betahat.errors import DataError, SpecError, listing, suggest
+from betahat.errors import SpecError, listing
 from betahat.estimation.capabilities import HasPosterior
-from betahat.estimation.presentation import CellFormat
-from betahat.files.output import write_text, write_whole
+from betahat.estimation.fitted import FittedModel
+from betahat.estimation.presentation import CellFormat, Cells
+from betahat.inference.coefficients import TIDY_COLUMNS
 from betahat.inference.estimates import Figures
+from betahat.inference.parameters import Parameter
 from betahat.options.tables import TABLE_OPTIONS, TableOptions
 from betahat.postestimation.results import Results
 from betahat.postestimation.variables import outcome_name
-from betahat.reporting import table_rows, table_terms
+from betahat.reporting import table_terms
 from betahat.reporting.inputs import data_files
 from betahat.reporting.table_estimates import KEYS, Estimates, estimates_of
-from betahat.reporting.table_rows import Row
+from betahat.reporting.table_finish import Finish, Row, RowSet, texts_of
+from betahat.reporting.table_formats import Table, check_table_name
+from betahat.reporting.table_indicators import Indicators, indicators_of
+from betahat.reporting.table_layout import Arrangement
+from betahat.reporting.table_rows import Pair, hypothesis_rows, model_facts
+from betahat.reporting.table_statistics import (
+    CRITERIA,
+    SETTINGS,
+    distinct,
+    effect_label,
+    statistic_cells,
+    why_criteria_differ,
+)
 
-_MOST_DIGITS = 15
-_STARS = (0.1, 0.05, 0.01)
+__all__ = ["Table", "check_table_name", "make_table"]
+
+K = TypeVar("K")
+
 _PARENTHESES = {
     "se": "Standard errors in parentheses.",
     "t": "t statistics in parentheses.",
@@ -40,214 +49,207 @@ _OF_POSTERIOR = {
     "se": "posterior means, with standard deviations in parentheses",
     "ci": "posterior means, with 95% credible intervals in brackets",
 }
+_INDICATORS = "indicators"  # among the names of statistics
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Table(Shown):
-    """Models side by side, ready for any format."""
+class _PanelRows(NamedTuple):
+    """Its rows. `below` has those of each statistic."""
 
-    _grid: Grid
-    notes: tuple[str, ...]
-    title: str | None
-    _inputs: tuple[Path, ...]  # the files that `save` must not replace
-
-    def document(self) -> list[Element]:
-        title: list[Element] = [Heading(self.title)] if self.title else []
-        return [*title, self._grid, *([Paragraph(self.notes[0], self.notes[1:])] if self.notes else [])]
-
-    def to_markdown(self) -> str:
-        return markdown.to_markdown(self.document())
-
-    def to_latex(self, label: str | None = None) -> str:
-        """It needs the booktabs package. With a title or a `label`, it is a table float."""
-        return latex.to_latex_table(self._grid, self.notes, self.title, label)
-
-    def to_html(self) -> str:
-        return html.to_html(self.document())
-
-    def to_csv(self) -> str:
-        """With brackets for parentheses, since a spreadsheet reads (0.5) as -0.5."""
-        keys = {key: key.replace("parentheses", "brackets") for key in (*_PARENTHESES.values(), _Z_IN_PARENTHESES)}
-        notes = [keys.get(note, note) for note in self.notes]
-        drawn = _OF_POSTERIOR["se"][1:]  # it may open a sentence
-        return sheets.to_csv(
-            self._grid, [own.replace(drawn, drawn.replace("parentheses", "brackets")) for own in notes]
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        grid = self._grid
-        return {
-            "title": self.title,
-            "header": list(grid.header),
-            "rows": [*map(list, grid.rows)],
-            "notes": list(self.notes),
-        }
-
-    def to_frame(self) -> pd.DataFrame:
-        """The cells as text, with a column for each model."""
-        rows = self._grid.rows
-        return pd.DataFrame([row[1:] for row in rows], [row[0] for row in rows], list(self._grid.header[1:]))
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """In the format that the extension names: .txt, .md, .tex, .html, .csv or .xlsx."""
-        check_table_name(path)
-        if (suffix := Path(path).suffix.lower()) == ".xlsx":
-            write_whole(path, sheets.to_xlsx(self._grid, self.notes, self.title), self._inputs)
-        else:
-            write_text(path, _TEXTS[suffix](self).removesuffix("\n") + "\n", self._inputs)
-
-
-_TEXTS: dict[str, Callable[[Table], str]] = {
-    ".txt": str,
-    ".md": Table.to_markdown,
-    ".tex": Table.to_latex,
-    ".html": lambda table: html.to_page(table.document()),
-    ".csv": Table.to_csv,
-}
-
-
-def check_table_name(path: str | os.PathLike[str]) -> None:
-    if not isinstance(path, str | os.PathLike):
-        raise DataError(f'A table needs the path of a file, such as "table.tex", but got a {type(path).__name__}.')
-    if Path(path).suffix.lower() not in (known := [*_TEXTS, ".xlsx"]):
-        raise DataError(f"The name {path} does not give a table's format. End it in one of {listing(known)}.")
+    title: str
+    outcomes: list[Row]
+    coefficients: list[Row]
+    below: dict[str, list[Row]]
+    tests: list[Row]
 
 
 def make_table(named: Mapping[str, Results], **options: Unpack[TableOptions]) -> Table:
-    _check(options)
-    named = {name: results.tested_by(options.get("test_method")) for name, results in named.items()}
-    models, show = list(named.values()), options.get("show") or "coefficients"
-    columns = estimates_of({name: results.fit for name, results in named.items()}, show, options.get("outcome"))
-    shown = [own.names for own in columns.values()]
-    labels = table_terms.respelt(options.get("labels", {}), shown)
-    levels, digits, beneath = (
-        _levels(options.get("stars", True)),
-        options.get("digits", 3),
-        options.get("parentheses", "se"),
-    )
-    keep, drop, order = (_texts(name, options.get(name)) for name in ("keep", "drop", "order"))
+    finish = Finish.of(options, TABLE_OPTIONS)
+    if (beneath := options.get("parentheses", "se")) not in (None, *_PARENTHESES):
+        raise SpecError('parentheses is "se", "t", "p" or "ci", or None for nothing below the estimates.')
+    layout, show = Arrangement.of(list(named), finish), options.get("show") or "coefficients"
+    tiers, own_rows = layout.tiers(), layout.own_rows()
+    models = [results.tested_by(options.get("test_method")) for results in named.values()]
+    fits, called = [results.fit for results in models], layout.references
+    columns = list(estimates_of(dict(zip(named, fits, strict=True)), show, options.get("outcome")).values())
+    shown = [own.names for own in columns]
+    style = finish.style._replace(labels=table_terms.respelt(finish.style.labels, shown))
+    keep, drop, order = (texts_of(name, options.get(name)) for name in ("keep", "drop", "order"))
+    indicators = indicators_of(fits, shown, finish)
     parameters = table_terms.chosen_parameters(
-        shown, None if options.get("keep") is None else keep, drop, order, [results.fit.names for results in models]
+        shown, None if options.get("keep") is None else keep, drop, order, [fit.names for fit in fits]
     )
-    estimates = [_cells(own, levels, digits, beneath) for own in columns.values()]
-    coefficients: list[Row] = []
-    for parameter in parameters:
-        cells = [own.get(table_terms.identity(parameter), ("", "")) for own in estimates]
-        coefficients.append([table_terms.label_of(parameter, labels), *(pair[0] for pair in cells)])
-        if beneath:
-            coefficients.append(["", *(pair[1] for pair in cells)])
-    extra = options.get("tests")
-    tests, test_notes = table_rows.hypothesis_rows(
-        named, extra if isinstance(extra, Mapping) else _texts("tests", extra)
-    )
-    names = _texts("statistics", options["statistics"]) if "statistics" in options else None
-    outcomes = [outcome_name(results.fit) for results in models]
-    style = CellFormat(digits, labels)
-    sections = [
-        _relabelled([["Outcome", *(labels.get(name, name) for name in outcomes)]], labels),
-        coefficients,
-        _relabelled(table_rows.statistic_rows(models, names, style), labels),
-        _relabelled(tests, labels),
+    parameters = [own for own in parameters if table_terms.identity(own) not in indicators.hidden]
+    estimates = [_cells(own, finish, beneath) for own in columns]
+    tests, notes = hypothesis_rows(dict(zip(called, models, strict=True)), _extra_tests(finish), style)
+    names = texts_of("statistics", options["statistics"]) if "statistics" in finish.options else None
+    statistics = _with_indicators(statistic_cells(fits, names, style), indicators, style)
+    labels = {table_terms.identity(own): table_terms.label_of(own, style.labels) for own in parameters}
+
+    panels = []
+    for title, places in layout.panels.items():
+        withheld, why = _withheld(statistics, {i: (called[i], fits[i]) for i in places})
+        notes += why
+        outcomes = [{"Outcome": style.name(outcome_name(fits[i]))} for i in places if "outcome" not in finish.omitted]
+        own = [estimates[i] for i in places]
+        panels.append(
+            _PanelRows(
+                title,
+                _single_rows(outcomes, style),
+                _paired_rows(
+                    {key: label for key, label in labels.items() if any(key in one for one in own)}, own, bool(beneath)
+                ),
+                {
+                    name: _statistic_rows(name, cells, places, bool(indicators.hidden or indicators.effects), style)
+                    for name, cells in statistics.items()
+                    if name not in withheld
+                },
+                _paired_rows(
+                    {label: style.name(label) for label in distinct(tests[i] for i in places)},
+                    [tests[i] for i in places],
+                ),
+            )
+        )
+    facts = model_facts(dict(zip(called, columns, strict=True)), style, parameters)
+    notes += [f"{layout.called(sharing)}: {fact}." for fact, sharing in facts.items()]
+    keys = [*filter(None, [KEYS[show]]), *_keys(dict(zip(called, fits, strict=True)), beneath, finish)]
+    header = ["", *layout.header]
+    sets = [own._replace(rows=[_padded(row, len(header)) for row in own.rows]) for own in _stacked(panels, own_rows)]
+    numbers = _numbers(dict(zip(named, columns, strict=True)), parameters)
+    return finish.table(tiers, header, sets, keys, notes, numbers, data_files(models))
+
+
+def _extra_tests(finish: Finish) -> Mapping[str, str] | list[str]:
+    if isinstance(extra := finish.options.get("tests"), Mapping):
+        return {finish.marks.hidden(str(label)): text for label, text in extra.items()}
+    return texts_of("tests", extra)
+
+
+def _with_indicators(
+    statistics: dict[str, list[Cells]], indicators: Indicators, style: CellFormat
+) -> dict[str, list[Cells]]:
+    """They stand above the absorbed effects, and in place of any that they cover."""
+    covered, items = {effect_label(term, style) for term in indicators.effects}, list(statistics.items())
+    place = list(statistics).index("effects") if "effects" in statistics else 0
+    items.insert(place, (_INDICATORS, indicators.columns))
+    return {
+        name: [
+            {label: cell for label, cell in own.items() if name != "effects" or label not in covered} for own in cells
+        ]
+        for name, cells in items
+    }
+
+
+def _withheld(
+    statistics: Mapping[str, list[Cells]], models: Mapping[int, tuple[str, FittedModel]]
+) -> tuple[list[str], list[str]]:
+    """The criteria that these models cannot be compared by, and a note that says why."""
+    asked = [name for name in CRITERIA if name in statistics]
+    having = dict(own for i, own in models.items() if any(statistics[name][i] for name in asked))
+    if len(having) < 2 or not (cause := why_criteria_differ(having)):
+        return [], []
+    labels = distinct(statistics[name][i] for name in asked for i in models)
+    return asked, [f"{listing(labels)} {'is' if len(labels) == 1 else 'are'} left out, because {cause}."]
+
+
+def _statistic_rows(
+    name: str, cells: Sequence[Cells], places: Sequence[int], has_indicators: bool, style: CellFormat
+) -> list[Row]:
+    """A model that lacks an absorbed effect says so, also in a panel where none has it."""
+    own = [cells[i] for i in places]
+    if name == "effects":
+        yes, no = ("Yes", "No") if has_indicators else ("yes", "no")
+        own = [{label: yes if label in one else no for label in distinct(cells)} for one in own]
+    rows = _single_rows(own, style)
+    return [[label, *map(style.name, words)] for label, *words in rows] if name in ("effects", _INDICATORS) else rows
+
+
+def _single_rows(columns: Sequence[Cells], style: CellFormat) -> list[Row]:
+    """A row that no model has is left out."""
+    return [[style.name(label), *(cells.get(label, "") for cells in columns)] for label in distinct(columns)]
+
+
+def _paired_rows(labels: Mapping[K, str], columns: Sequence[Mapping[K, Pair]], always: bool = False) -> list[Row]:
+    """The second line is left out where it would be empty, unless there is `always` one."""
+    rows = []
+    for key, label in labels.items():
+        above, below = zip(*(own.get(key, ("", "")) for own in columns), strict=True)
+        rows += [[label, *above], *([["", *below]] if always or any(below) else [])]
+    return rows
+
+
+def _padded(row: Row, width: int) -> Row:
+    return [*row, *[""] * (width - len(row))]
+
+
+def _stacked(panels: Sequence[_PanelRows], own_rows: list[Row]) -> list[RowSet]:
+    """What is the same in every panel is said once: the outcomes above them all, and the settings below."""
+    first = panels[0]
+    if not first.title:
+        below = list(first.below.items())
+        end = max((i + 1 for i, (name, _) in enumerate(below) if name in (*SETTINGS, _INDICATORS)), default=0)
+        below.insert(end, ("", own_rows))
+        statistics = [row for _, rows in below for row in rows]
+        return [RowSet(rows) for rows in (first.outcomes, first.coefficients, statistics, first.tests)]
+    shares_outcomes = all(own.outcomes == first.outcomes for own in panels)
+    shared = [
+        name
+        for name, rows in first.below.items()
+        if name in (*SETTINGS, _INDICATORS) and all(own.below[name] == rows for own in panels)
     ]
-    notes = [
-        *filter(None, [KEYS[show]]),
-        *_keys(named, beneath, levels),
-        *test_notes,
-        *table_rows.model_notes(columns, style, parameters),
-        *_texts("notes", options.get("notes")),
-    ]
-    return Table(_stacked(["", *named], sections), tuple(notes), options.get("title"), tuple(data_files(models)))
+    sets = [RowSet(first.outcomes)] if shares_outcomes else []
+    for panel in panels:
+        statistics = [row for name, rows in panel.below.items() if name not in shared for row in rows]
+        outcomes = [] if shares_outcomes else panel.outcomes
+        sets.append(RowSet([*outcomes, *panel.coefficients, *statistics, *panel.tests], panel.title))
+    return [*sets, RowSet([*(row for name in shared for row in first.below[name]), *own_rows])]
 
 
-def _stacked(header: Row, sections: Iterable[list[Row]]) -> Grid:
-    rows: list[Row] = []
-    breaks = []
-    for section in filter(None, sections):
-        breaks.append(len(rows))
-        rows += section
-    return Grid(header, rows, breaks=breaks[1:], centred=True)
-
-
-def _relabelled(rows: list[Row], labels: Mapping[str, str]) -> list[Row]:
-    return [[labels.get(label, label), *cells] for label, *cells in rows]
-
-
-def _cells(
-    estimates: Estimates, levels: Sequence[float], digits: int, beneath: str | None
-) -> dict[Hashable, tuple[str, str]]:
-    """For each estimate, its cell and the one below."""
+def _cells(estimates: Estimates, finish: Finish, beneath: str | None) -> dict[Hashable, Pair]:
     beneath = None if estimates.fit.coefficients.meat.undefined else beneath
     return {
         table_terms.identity(parameter): (
-            (estimates.absent, "") if math.isnan(figures.estimate) else _cell_pair(figures, levels, digits, beneath)
+            (estimates.absent, "") if math.isnan(figures.estimate) else _cell_pair(figures, finish, beneath)
         )
         for parameter, figures, _ in estimates.rows
     }
 
 
-def _cell_pair(figures: Figures, levels: Sequence[float], digits: int, beneath: str | None) -> tuple[str, str]:
-    starred = numbers.decimals(figures.estimate, digits) + "*" * sum(figures.pvalue < level for level in levels)
+def _cell_pair(figures: Figures, finish: Finish, beneath: str | None) -> Pair:
+    starred, style = finish.starred(figures.estimate, figures.pvalue), finish.style
     has_interval = beneath == "ci" and not math.isnan(figures.lower)  # as a posterior has, even with no moments
     if beneath is None or (math.isnan(figures.std_error) and not has_interval):
         return starred, ""
     below = {
-        "se": f"({numbers.decimals(figures.std_error, digits)})",
-        "t": f"({numbers.statistic(figures.t)})",
-        "p": f"({numbers.pvalue(figures.pvalue)})",
-        "ci": f"[{numbers.decimals(figures.lower, digits)}, {numbers.decimals(figures.upper, digits)}]",
+        "se": f"({style.number(figures.std_error)})",
+        "t": f"({style.statistic(figures.t)})",
+        "p": f"({style.pvalue(figures.pvalue)})",
+        "ci": f"[{style.number(figures.lower)}, {style.number(figures.upper)}]",
     }
     return starred, "fixed" if figures.std_error == 0 else below[beneath]
 
 
-def _keys(named: Mapping[str, Results], beneath: str | None, levels: Sequence[float]) -> list[str]:
-    bayesian = [name for name, results in named.items() if isinstance(results.fit, HasPosterior)]
-    others = [results.fit for name, results in named.items() if name not in bayesian]
-    keys = _key(beneath, levels, is_normal=all(math.isinf(fit.coefficients.meat.df) for fit in others))
+def _keys(named: Mapping[str, FittedModel], beneath: str | None, finish: Finish) -> list[str]:
+    bayesian = [name for name, fit in named.items() if isinstance(fit, HasPosterior)]
+    others = [fit for name, fit in named.items() if name not in bayesian]
+    is_z = beneath == "t" and all(math.isinf(fit.coefficients.meat.df) for fit in others)
+    keys = [*([_Z_IN_PARENTHESES if is_z else _PARENTHESES[beneath]] if beneath else []), *finish.star_key]
     if not bayesian:
         return keys
     if beneath not in _OF_POSTERIOR:
-        raise SpecError(f'{bayesian[0]} is a posterior, which has no t or p. Set parentheses to "se" or "ci".')
+        name = finish.marks.restored(bayesian[0])
+        raise SpecError(f'{name} is a posterior, which has no t or p. Set parentheses to "se" or "ci".')
     if not others:
         return [f"{_OF_POSTERIOR[beneath].capitalize()}."]
-    return [*keys, f"{listing(bayesian, len(bayesian))}: {_OF_POSTERIOR[beneath]}{', and no stars' if levels else ''}."]
+    unstarred = ", and no stars" if finish.levels else ""
+    return [*keys, f"{listing(bayesian, len(bayesian))}: {_OF_POSTERIOR[beneath]}{unstarred}."]
 
 
-def _key(beneath: str | None, levels: Sequence[float], *, is_normal: bool) -> list[str]:
-    below = [_Z_IN_PARENTHESES if beneath == "t" and is_normal else _PARENTHESES[beneath]] if beneath else []
-    stars = ", ".join(f"{'*' * count} p < {level:g}" for count, level in enumerate(levels, 1))
-    return [*below, *([f"{stars}."] if stars else [])]
-
-
-def _levels(stars: object) -> list[float]:
-    if stars is None or isinstance(stars, bool):
-        return list(_STARS) if stars else []
-    if not isinstance(stars, list | tuple) or not all(isinstance(p, Real) and 0 < float(p) < 1 for p in stars):
-        raise SpecError("stars is True, False or a list of levels between 0 and 1, such as [0.05, 0.01, 0.001].")
-    return sorted(set(stars), reverse=True)
-
-
-def _texts(name: str, given: object) -> list[str]:
-    if given is None:
-        return []
-    texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    if not all(isinstance(text, str) for text in texts):
-        raise SpecError(f"{name} is text, or a list of texts.")
-    return list(map(str, texts))
-
-
-def _check(options: Mapping[str, Any]) -> None:
-    known = list(TABLE_OPTIONS)
-    for name in options:
-        if name not in known:
-            raise SpecError(
-                f"A table has no option {name}.{suggest(name, known) or f' They are {listing(known, 20)}.'}"
-            )
-    labels, digits = options.get("labels", {}), options.get("digits", 3)
-    if not isinstance(labels, Mapping) or not all(isinstance(label, str) for label in labels.values()):
-        raise SpecError('labels maps names to text, as in labels={"educ": "Years of schooling"}.')
-    if type(digits) is not int or not 0 <= digits <= _MOST_DIGITS:
-        raise SpecError("digits, the number of decimal places, is a whole number from 0 to 15.")
-    if options.get("parentheses") not in (None, *_PARENTHESES):
-        raise SpecError('parentheses is "se", "t", "p" or "ci", or None for nothing below the estimates.')
-    if not isinstance(options.get("title"), str | None):
-        raise SpecError("title is text.")
+def _numbers(named: Mapping[str, Estimates], parameters: Iterable[Parameter]) -> pd.DataFrame:
+    shown = set(map(table_terms.identity, parameters))
+    records = [
+        (name, row.parameter.label, *row.figures)
+        for name, own in named.items()
+        for row in own.rows
+        if table_terms.identity(row.parameter) in shown
+    ]
+    return pd.DataFrame(records, columns=["model", "term", *TIDY_COLUMNS]).set_index(["model", "term"])

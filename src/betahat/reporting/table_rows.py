@@ -1,29 +1,27 @@
-"""What stands below the coefficients of a side-by-side table: settings, measures of fit, and tests."""
+"""The tests below the coefficients of a side-by-side table, and the notes on its models."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from betahat.display import numbers
-from betahat.errors import ChangedDataError, DataError, Error, HypothesisError, SpecError, listing, suggest
+from betahat.errors import ChangedDataError, DataError, Error, HypothesisError, SpecError, listing
 from betahat.estimation.capabilities import HasPosterior
 from betahat.estimation.fitted import FittedModel
-from betahat.estimation.presentation import CellFormat, Cells, TableStatistic, measure_row
+from betahat.estimation.presentation import CellFormat
 from betahat.inference.compiler import claims_of
 from betahat.inference.distributions import letter
 from betahat.inference.parameters import Parameter
 from betahat.inference.posterior import PosteriorTest, factor_text, probability_text
 from betahat.inference.safeguard import deciding
 from betahat.inference.tests import Test
-from betahat.inference.wald import Wald
 from betahat.language.parser import Claim
 from betahat.postestimation.results import WALD, Results, names_a_quantity
 from betahat.reporting import table_terms
 from betahat.reporting.safeguards import Remark
 from betahat.reporting.table_estimates import Estimates
 
-Row = list[str]
+Pair = tuple[str, str]  # a cell, and the one below it
 
 _CHI2_METHODS = ("lr", "lm")
 
@@ -39,48 +37,10 @@ def _shows_chi2(method: str, test: Test) -> bool:
     return method in _CHI2_METHODS or math.isinf(test.df[1])
 
 
-def statistics_of(fit: FittedModel) -> dict[str, TableStatistic]:
-    """Those that every model has, and its family's."""
-
-    def effects(style: CellFormat) -> Cells:
-        return {f"{style.name(term)} fixed effects": "yes" for term in fit.formula.effects}
-
-    covariance = {} if isinstance(fit, HasPosterior) else {"Covariance": str(fit.covariance)}
-    return {
-        "estimator": TableStatistic(lambda _: {"Estimator": fit.plan.estimator}, is_usual=True),
-        "effects": TableStatistic(effects, is_usual=True),
-        "vcov": TableStatistic(lambda _: covariance, is_usual=True),
-        "nobs": TableStatistic(lambda _: {"Observations": f"{fit.nobs:,}"}, is_usual=True),
-        "df_resid": TableStatistic(lambda _: {"Residual df": f"{fit.df_resid:,}"}),
-        "F": measure_row("Overall F", lambda: fit.overall.F if isinstance(fit.overall, Wald) else math.nan, 2),
-        **fit.presentation.table_statistics(),
-    }
-
-
-def _labels(models: Iterable[Iterable[str]]) -> list[str]:
-    return list(dict.fromkeys(label for own in models for label in own))
-
-
-def statistic_rows(models: Sequence[Results], names: Sequence[str] | None, style: CellFormat) -> list[Row]:
-    """With no `names`, each model shows those that are usual for it. A row that no model has is left out."""
-    offered = [statistics_of(results.fit) for results in models]
-    if names is None:
-        offered = [{name: statistic for name, statistic in own.items() if statistic.is_usual} for own in offered]
-    known, rows = _labels(offered), []
-    for name in known if names is None else names:
-        if name not in known:
-            advice = suggest(name, known) or f" They are {listing(known, len(known))}."
-            raise SpecError(f"A table of these models has no statistic {name}.{advice}")
-        columns = [own[name].cells(style) if name in own else {} for own in offered]
-        absent = "no" if name == "effects" else ""
-        rows += [[label, *(cells.get(label, absent) for cells in columns)] for label in _labels(columns)]
-    return rows
-
-
 def hypothesis_rows(
-    named: Mapping[str, Results], extra: Mapping[str, str] | Sequence[str]
-) -> tuple[list[Row], list[str]]:
-    """Two rows for each hypothesis and method, and notes on them."""
+    named: Mapping[str, Results], extra: Mapping[str, str] | Sequence[str], style: CellFormat
+) -> tuple[list[dict[str, Pair]], list[str]]:
+    """Each model's cells, by the label of their row, and notes on them."""
     outcomes = [
         _Outcome(name, method, test, _stated(claims, test))
         for name, results in named.items()
@@ -92,21 +52,15 @@ def hypothesis_rows(
         outcomes += [outcome._replace(label=str(label) or outcome.label) for outcome in tested]
         notes += failures
     names_methods = any(outcome.method != WALD for outcome in outcomes)
-    by_row: dict[str, dict[str, _Outcome]] = {}
-    for outcome in sorted(outcomes, key=lambda outcome: list(named).index(outcome.model)):
+    columns: dict[str, dict[str, Pair]] = {name: {} for name in named}
+    for outcome in outcomes:
         suffix = f" ({_method_name(outcome.method)})" if names_methods and isinstance(outcome.test, Test) else ""
-        by_row.setdefault(outcome.label + suffix, {})[outcome.model] = outcome
-    rows = []
-    for label, by_model in by_row.items():
-        cells = [_test_cells(by_model[name]) if name in by_model else ("", "") for name in named]
-        rows.append([label, *(pair[0] for pair in cells)])
-        if any(pair[1] for pair in cells):
-            rows.append(["", *(pair[1] for pair in cells)])
+        columns[outcome.model][outcome.label + suffix] = _test_cells(outcome, style)
     classical = [(own.method, own.test) for own in outcomes if isinstance(own.test, Test)]
     keys = [_key(classical)] if classical else []
     if len(classical) < len(outcomes):
         keys.append("P is the posterior probability of an inequality, and BF the Bayes factor for an equality.")
-    return rows, [*keys, *notes]
+    return list(columns.values()), [*keys, *notes]
 
 
 def _method_name(method: str) -> str:
@@ -170,7 +124,7 @@ def _stated(claims: Sequence[Claim], test: Test | PosteriorTest) -> str:
     return f"H0: {test.hypothesis}; H1: {test.alternative}" if test.alternative else f"H0: {test.hypothesis}"
 
 
-def _test_cells(outcome: _Outcome) -> tuple[str, str]:
+def _test_cells(outcome: _Outcome, style: CellFormat) -> Pair:
     test = outcome.test
     if isinstance(test, PosteriorTest):
         factor = "BF none" if test.odds and test.odds.obstacle else test.odds and f"BF {factor_text(test.odds.log)}"
@@ -178,18 +132,20 @@ def _test_cells(outcome: _Outcome) -> tuple[str, str]:
         return (factor, chance) if factor else (chance, "")
     joint = test.chi2 if _shows_chi2(outcome.method, test) else test.F
     value = test.t if test.alternative and test.t is not None else joint
-    return numbers.statistic(value), f"[{numbers.pvalue(deciding(test.pvalue, test.safeguard))}]"
+    return style.statistic(value), f"[{style.pvalue(deciding(test.pvalue, test.safeguard))}]"
 
 
-def model_notes(named: Mapping[str, Estimates], style: CellFormat, parameters: Sequence[Parameter]) -> list[str]:
-    """What is too long for a cell, each said once for all the models that share it."""
+def model_facts(
+    named: Mapping[str, Estimates], style: CellFormat, parameters: Sequence[Parameter]
+) -> dict[str, list[str]]:
+    """What is too long for a cell, each with the models that share it."""
     sharing: dict[str, list[str]] = {}
     several_files = len({own.fit.rows.source.label for own in named.values()}) > 1
     labels = {table_terms.identity(own): table_terms.label_of(own, style.labels) for own in parameters}
     for name, own in named.items():
         for fact in filter(None, (own.fact, *_facts(own.fit, style, several_files), *_remarks(own, labels))):
             sharing.setdefault(fact, []).append(name)
-    return [f"{listing(names, len(names))}: {fact}." for fact, names in sharing.items()]
+    return sharing
 
 
 def _remarks(estimates: Estimates, shown: Mapping[Hashable, str]) -> list[str]:

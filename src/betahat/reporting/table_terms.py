@@ -39,9 +39,9 @@ def chosen_parameters(
 
     def matching(patterns: Sequence[str], *, must_show: bool = False) -> Iterator[Hashable]:
         for pattern in patterns:
-            if not (found := _matching(pattern, models)):
-                if not _matching(pattern, behind):
-                    raise _unknown(pattern, models)
+            if not (found := parameters_matching(pattern, models)):
+                if not parameters_matching(pattern, behind):
+                    raise unknown_term(pattern, models)
                 if must_show:
                     raise SpecError(f"{pattern} has a coefficient, but no row in this table. {_rows_are(models)}")
             yield from map(identity, found)
@@ -51,13 +51,16 @@ def chosen_parameters(
     return [parameters[key] for key in dict.fromkeys([*matching(order), *shown]) if key in shown and key not in dropped]
 
 
-def _matching(pattern: str, models: Sequence[Names]) -> list[Parameter]:
+def parameters_matching(pattern: str, models: Sequence[Names]) -> list[Parameter]:
     """A coefficient's name, a whole term or equation, or a name with * for any characters."""
     parameters = [parameter for names in models for parameter in names.parameters]
     found = [own for own in parameters if pattern in (own.label, own.name)] or _of_term(pattern, models)
     found = found or [own for own in parameters if own.equation == pattern]
-    wild = re.compile(".*".join(map(re.escape, re.split(r"\*+", pattern))))
-    return found or [own for own in parameters if wild.fullmatch(own.label) or wild.fullmatch(own.name)]
+    return found or [own for own in parameters if is_like(own.label, pattern) or is_like(own.name, pattern)]
+
+
+def is_like(name: str, pattern: str) -> bool:
+    return bool(re.fullmatch(".*".join(map(re.escape, re.split(r"\*+", pattern))), name))
 
 
 def _labels(models: Sequence[Names]) -> list[str]:
@@ -68,7 +71,7 @@ def _rows_are(models: Sequence[Names]) -> str:
     return f"They have {listing(_labels(models))}."
 
 
-def _unknown(pattern: str, models: Sequence[Names]) -> SpecError:
+def unknown_term(pattern: str, models: Sequence[Names]) -> SpecError:
     advice = suggest(pattern, _labels(models)) or f" {_rows_are(models)}"
     advice = " Give each one separately." if "," in re.sub(r"[(\[].*[)\]]", "", pattern) else advice
     return SpecError(f"None of the models has a coefficient {pattern}.{advice}")

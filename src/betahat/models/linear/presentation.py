@@ -124,13 +124,13 @@ class LinearPresentation(Presentation):
         # With one endogenous regressor the conditional F is the ordinary one.
         values = self.inputs.reduced_form.first_stage["conditional_F"]
         kind = "First-stage" if len(values) == 1 else "Conditional"
-        return {f"{kind} F, {style.name(name)}": numbers.statistic(value) for name, value in values.items()}
+        return {f"{kind} F, {style.name(name)}": style.statistic(value) for name, value in values.items()}
 
-    def _strength_cells(self, _: CellFormat) -> Cells:
+    def _strength_cells(self, style: CellFormat) -> Cells:
         if not self.fit.is_iv:
             return {}
         key = deciding_key(self.inputs)
-        return {_STRENGTH[key]: numbers.statistic(self.fit.diagnostics[key].statistic)}
+        return {_STRENGTH[key]: style.statistic(self.fit.diagnostics[key].statistic)}
 
     def _of_instruments(self, key: str) -> Finding | None:
         return self.fit.diagnostics[key] if self.fit.is_iv else None

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from betahat.display import numbers
 from betahat.display.document import Element, Grid, Heading, Paragraph
 from betahat.errors import listing
 from betahat.estimation.presentation import CellFormat, Cells, TableStatistic, json_rows
@@ -61,7 +60,7 @@ class RelationsPresentation(SeriesPresentation):
     def _vector_cells(self, style: CellFormat) -> Cells:
         relations = self.relations
         return {
-            f"{name}, {style.name(series)}": numbers.decimals(weight, style.digits)
+            f"{name}, {style.name(series)}": style.number(weight)
             for name, vector in zip(relations.names, relations.vectors.T.tolist(), strict=True)
             for series, weight in zip(self.fit.labels, vector, strict=True)
             if weight

@@ -1,0 +1,58 @@
+"""Rows such as "Controls: Yes", which stand for sets of coefficients or of absorbed effects."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple
+
+from betahat.errors import SpecError
+from betahat.estimation.fitted import FittedModel
+from betahat.estimation.presentation import Cells
+from betahat.inference.names import Names
+from betahat.inference.parameters import Parameter
+from betahat.language.terms import Term
+from betahat.postestimation.variables import uncoded
+from betahat.reporting.table_finish import Finish, texts_of
+from betahat.reporting.table_terms import identity, is_like, parameters_matching, unknown_term
+
+
+class Indicators(NamedTuple):
+    columns: list[Cells]
+    hidden: set[Hashable]  # the identities of the rows that they replace
+    effects: set[Term]  # and the absorbed terms
+
+
+def indicators_of(fits: Sequence[FittedModel], shown: Sequence[Names], finish: Finish) -> Indicators:
+    """A model gets Yes if it has every term of the set that any model has, No if it has none, and otherwise Some."""
+    given = finish.options.get("indicators", {})
+    if not isinstance(given, Mapping) or not all(isinstance(label, str) for label in given):
+        raise SpecError('indicators maps labels to terms, as in indicators={"Controls": ["age", "reg*"]}.')
+    found = Indicators([{} for _ in fits], set(), set())
+    for label, listed in given.items():
+        if not (patterns := texts_of("Each of the indicators", listed)):
+            raise SpecError(f"The indicator {label} stands for no terms. List them.")
+        held: list[set[Hashable]] = [set() for _ in fits]
+        for pattern in patterns:
+            parameters = parameters_matching(pattern, [fit.names for fit in fits])
+            effects = {term for fit in fits for term in fit.formula.effects if is_like(str(term), pattern)}
+            rows = parameters_matching(pattern, shown)
+            if not (parameters or effects):
+                raise unknown_term(pattern, [fit.names for fit in fits])
+            matched = set(map(identity, parameters))
+            found.hidden.update(matched, map(identity, rows))
+            found.effects.update(effects)
+            for fit, own in zip(fits, held, strict=True):
+                own.update(_term_of(one) for one in fit.names.parameters if identity(one) in matched)
+                own.update(_plain(term) for term in fit.formula.effects if term in effects)
+        everything = set().union(*held)
+        for cells, own in zip(found.columns, held, strict=True):
+            cells[finish.marks.hidden(label)] = "Yes" if own == everything else "Some" if own else "No"
+    return found
+
+
+def _term_of(parameter: Parameter) -> Hashable:
+    """Models on other samples have other levels of a factor, yet the same control."""
+    return parameter.name if parameter.column is None else _plain(parameter.column.term)
+
+
+def _plain(term: Term) -> Hashable:
+    """Dummies for C(year) and an absorbed year are one control."""
+    return frozenset(map(uncoded, term.variables))

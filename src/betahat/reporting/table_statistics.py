@@ -1,0 +1,119 @@
+"""The settings and the measures of fit that stand below the coefficients of a side-by-side table."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cache, partial
+from numbers import Real
+
+import numpy as np
+
+from betahat.design.blocks import Block, outcome_of
+from betahat.design.rows import Matrix
+from betahat.errors import SpecError, listing, suggest
+from betahat.estimation.capabilities import Comparable, HasPosterior
+from betahat.estimation.fitted import FittedModel
+from betahat.estimation.presentation import CellFormat, Cells, TableStatistic, measure_row
+from betahat.inference.wald import Wald
+from betahat.language.vocabulary import Variable
+from betahat.numerics.arrays import Floats
+from betahat.numerics.threads import add
+from betahat.postestimation.comparison import checksums
+from betahat.postestimation.variables import uncoded
+
+SETTINGS = ("estimator", "effects", "vcov")  # the rest are measures
+DEFAULT = "default"  # in `statistics`, all those that are usual
+CRITERIA = ("aic", "aicc", "bic", "hqic", "log_marginal_likelihood")
+
+
+def statistics_of(fit: FittedModel) -> dict[str, TableStatistic]:
+    """Those that every model has, and its family's."""
+
+    def effects(style: CellFormat) -> Cells:
+        return {effect_label(term, style): "yes" for term in fit.formula.effects}
+
+    def clusters(style: CellFormat) -> Cells:
+        ways = fit.coefficients.meat.clusters
+        return {"Clusters" if len(ways) == 1 else f"Clusters, {style.name(way)}": f"{count:,}" for way, count in ways}
+
+    covariance = {} if isinstance(fit, HasPosterior) else {"Covariance": str(fit.covariance)}
+    return {
+        "estimator": TableStatistic(lambda _: {"Estimator": fit.plan.estimator}, is_usual=True),
+        "effects": TableStatistic(effects, is_usual=True),
+        "vcov": TableStatistic(lambda _: covariance, is_usual=True),
+        "nobs": TableStatistic(lambda _: {"Observations": f"{fit.nobs:,}"}, is_usual=True),
+        "clusters": TableStatistic(clusters, is_usual=True),
+        "mean": TableStatistic(partial(_outcome_means, fit)),
+        "df_resid": TableStatistic(lambda _: {"Residual df": f"{fit.df_resid:,}"}),
+        "F": measure_row("Overall F", lambda: fit.overall.F if isinstance(fit.overall, Wald) else math.nan, 2),
+        **fit.presentation.table_statistics(),
+    }
+
+
+def effect_label(term: object, style: CellFormat) -> str:
+    return f"{style.name(term)} fixed effects"
+
+
+def statistic_cells(
+    fits: Sequence[FittedModel], names: Sequence[str] | None, style: CellFormat
+) -> dict[str, list[Cells]]:
+    """For each statistic, each model's cells. One that is not asked for by name is shown where it is usual."""
+    offered, names = list(map(statistics_of, fits)), [DEFAULT] if names is None else names
+    known = distinct(offered)
+    for name in names:
+        if name not in (DEFAULT, *known):
+            advice = suggest(name, known) or f" They are {listing(known, len(known))}."
+            raise SpecError(f"A table of these models has no statistic {name}.{advice}")
+    usual = distinct([name for name in own if own[name].is_usual] for own in offered)
+    return {
+        name: [
+            own[name].cells(style) if name in own and (name in names or own[name].is_usual) else {} for own in offered
+        ]
+        for name in distinct(usual if name == DEFAULT else [name] for name in names)
+    }
+
+
+def distinct(lists: Iterable[Iterable[str]]) -> list[str]:
+    return list(dict.fromkeys(label for own in lists for label in own))
+
+
+def _outcome_means(fit: FittedModel, style: CellFormat) -> Cells:
+    """Σ w y / Σ w over the estimation sample. Categories that are words have none, unless they are read as 0 and 1."""
+    categories, outcomes = fit.rows.design.categories, fit.formula.outcomes
+    is_coded = bool(categories and len(categories.levels) == 2 and fit.plan.outcome_coding)
+    if categories and not is_coded and not all(isinstance(level, Real) for level in categories.levels):
+        return {}
+    total, *sums = fit.rows.each_table(partial(_outcome_sums, outcomes, is_coded), add)
+    labels = [f"Mean of {style.name(own.label)}" for own in outcomes] if len(outcomes) > 1 else ["Mean of outcome"]
+    return {label: style.number(own / total) for label, own in zip(labels, sums, strict=True)}
+
+
+def _outcome_sums(outcomes: Sequence[Variable], is_coded: bool, matrix: Matrix[Block]) -> Floats:
+    design, sample = matrix.design, matrix.sample
+    if design.selection:  # elsewhere the outcome is not seen, whatever the column holds
+        sample = sample.without(outcome_of(design.selection, sample) != 1, "they are not selected")
+    if design.categories:
+        codes = outcome_of(design, sample)
+        columns = [codes if is_coded else np.array(design.categories.levels, dtype=np.float64)[codes.astype(np.intp)]]
+    else:
+        columns = [sample.values.numbers(own.node, sample.rows()) for own in outcomes]
+    weights = np.ones(len(sample)) if (given := sample.weights()) is None else given
+    return np.array([weights.sum(), *(weights @ column for column in columns)])
+
+
+def why_criteria_differ(named: Mapping[str, FittedModel]) -> str:
+    """What keeps these models' information criteria from being compared, if anything. The quick checks come first."""
+    (first, base), *others = named.items()
+    aspects: list[tuple[str, Callable[[FittedModel], Hashable]]] = [
+        ("have different outcomes", lambda fit: frozenset(map(uncoded, fit.formula.outcomes))),
+        ("have different samples", lambda fit: fit.nobs),
+        ("have likelihoods of different things", lambda fit: fit.scope if isinstance(fit, Comparable) else ""),
+        ("have different samples", lambda fit: sums(fit)[0]),
+        ("have different weights", lambda fit: (sums(fit)[1], fit.weighting.kind)),
+        ("read their weights differently", lambda fit: fit.reading_of_weights if isinstance(fit, Comparable) else ""),
+    ]
+    sums = cache(lambda fit: fit.rows.each_table(checksums, add))
+    for cause, aspect in aspects:
+        for name, fit in others:
+            if aspect(fit) != aspect(base):
+                return f"{first} and {name} {cause}"
+    return ""
