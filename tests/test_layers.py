@@ -25,7 +25,7 @@ LAYERS = [
     "result job",
     "many",
     "api spec_files",
-    "plots running",
+    "descriptives plots running",
     "cli",
     "__init__ __main__",
 ]

@@ -9,6 +9,8 @@ from betahat.version import VERSION as __version__
 if TYPE_CHECKING:
     from betahat import datasets, plots
     from betahat.api import cointegration, compare, fit, plan, read, series, table
+    from betahat.descriptives import balance, describe
+    from betahat.display.marked import latex
     from betahat.estimation.plan import Plan
     from betahat.inference.estimates import Estimate
     from betahat.inference.posterior import PosteriorEstimate, PosteriorTest
@@ -33,11 +35,14 @@ __all__ = [
     "Table",
     "Test",
     "__version__",
+    "balance",
     "cointegration",
     "compare",
     "datasets",
+    "describe",
     "fit",
     "fit_many",
+    "latex",
     "plan",
     "plots",
     "read",
@@ -49,6 +54,8 @@ __all__ = [
 # Each is imported on first use, so that `betahat --help` does not wait for pandas and SciPy.
 _HOMES = {
     **dict.fromkeys(("cointegration", "compare", "fit", "plan", "read", "series", "table"), "api"),
+    **dict.fromkeys(("balance", "describe"), "descriptives"),
+    "latex": "display.marked",
     "Estimate": "inference.estimates",
     "Test": "inference.tests",
     **dict.fromkeys(("PosteriorEstimate", "PosteriorTest"), "inference.posterior"),

@@ -130,7 +130,7 @@ def test_output_takes_its_format_from_its_name(betahat):
         "run m.bh -o m.bh",
         "plan m.bh -o m.bh",
         "run m.bh --table new.tex -o new.tex",
-        "run m.bh --table new.tex --table new.docx",
+        "run m.bh --table new.tex --table new.doc",
         "run m.bh --table new.tex --table absent/new.md",
         "run m.bh --table new.tex --keep absent",
         "fit 'y ~ x' d.csv -t absent=0 -o d.txt",

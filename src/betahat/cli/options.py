@@ -1,6 +1,6 @@
 """The options that several commands share, as flags."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Any
 
@@ -102,13 +102,10 @@ def with_lists_joined(chosen: Mapping[str, Any]) -> dict[str, Any]:
 
 def table_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """As `bh.table` takes them."""
-    readers: dict[str, Callable[[Any], Any]] = {
-        "labels": lambda texts: pairs(texts, "--label", TABLE_OPTIONS["labels"].example),
-        "stars": _levels,
-        "parentheses": lambda text: None if text == "none" else text,
-        "statistics": _items,
-    }
-    return {name: readers[name](value) if name in readers else value for name, value in given(options, TABLE).items()}
+    from betahat.reporting.table_text import read_options
+
+    chosen = given(options, TABLE)
+    return read_options({name: own if isinstance(own, tuple) else [own] for name, own in chosen.items()}, as_flags=True)
 
 
 def pairs(texts: Sequence[str], flag: str, example: str) -> dict[str, str]:
@@ -123,14 +120,3 @@ def _pair(text: str, flag: str, example: str) -> tuple[str, str]:
         if mark == "=" and depth <= 0 < i:
             return text[:i].strip(), text[i + 1 :].strip()
     raise SpecError(f'{flag} takes a name, = and a value, as in {flag} "{example}", not {text}.')
-
-
-def _items(text: str) -> list[str]:
-    return [] if text == "none" else text.replace(",", " ").split()
-
-
-def _levels(text: str) -> list[float]:
-    try:
-        return [float(item) for item in _items(text)]
-    except ValueError:
-        raise SpecError(f"--stars takes levels such as 0.05,0.01,0.001, or none, not {text}.") from None

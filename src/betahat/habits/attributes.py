@@ -83,7 +83,7 @@ _OF_THE_PACKAGE = by_word(
         "read_csv read_excel read_stata read_dta read_parquet read_spss read_sas use load": 'bh.read("wages.csv")',
         "data load_dataset get_rdataset sysuse": 'bh.datasets.load("mroz")',
         "summarize summarise tabstat datasummary": "bh.describe(data)",
-        "iebaltab balancetable datasummary_balance": 'bh.balance(data, "treated")',
+        "iebaltab balancetable datasummary_balance": 'bh.balance(data, by="treated")',
         "adfuller dfuller adf kpss acf pacf corrgram": 'bh.series("unemp", data)',
         "coint coint_johansen vecrank": 'bh.cointegration(["a", "b"], data)',
         "summary": "print(fit)",

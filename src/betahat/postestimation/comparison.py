@@ -150,7 +150,7 @@ def _nested_tests(fits: Mapping[str, Comparable]) -> dict[tuple[str, str], Test]
     }
 
 
-def _checksums(matrix: Matrix[Block]) -> NDArray[np.uint64]:
+def checksums(matrix: Matrix[Block]) -> NDArray[np.uint64]:
     """Of the outcome and of the weights, each with its rows' labels. Those of a stream's tables add up.
 
     Categories go by their values, since two fits may put them in different orders.
@@ -171,7 +171,7 @@ def _check_comparable(fits: Mapping[str, Comparable]) -> None:
         cure = "Test the further terms of the larger model with test(), or set the fits side by side with bh.table."
         fit.weighting.refuse_sampling("a ranking by likelihood", cure)
     (first, base), *others = fits.items()
-    expected = base.rows.each_table(_checksums, add)
+    expected = base.rows.each_table(checksums, add)
     for name, fit in others:
         if fit.criteria != base.criteria:
             raise DataError(
@@ -189,7 +189,7 @@ def _check_comparable(fits: Mapping[str, Comparable]) -> None:
                 f"The likelihood of {first} is {base.scope}, and that of {name} is {fit.scope}, so they do not "
                 "compare. Set them side by side with bh.table."
             )
-        same_sample, same_weights = fit.rows.each_table(_checksums, add) == expected
+        same_sample, same_weights = fit.rows.each_table(checksums, add) == expected
         if not same_sample:
             raise DataError(
                 f"{first} and {name} have different samples ({base.nobs:,} and {fit.nobs:,} rows). "
