@@ -108,6 +108,15 @@ def test_effects_are_absorbed_once_for_each_sample(monkeypatch):
     assert len(calls) == 2
 
 
+def test_the_models_of_a_file_share_too(monkeypatch, tmp_path):
+    D.to_csv(tmp_path / "d.csv", index=False)
+    (tmp_path / "a.bh").write_text("data: d.csv\ny ~ x | id + t\ne ~ a | id + t\n  vcov: HC1\n")
+    calls = counted(monkeypatch, effects, "_level_sums")
+    run = bh.run(tmp_path / "a.bh")
+    assert len(calls) == 1
+    assert_same(run[1], bh.fit("e ~ a | id + t", D, vcov="HC1"))
+
+
 def test_many_columns_are_reduced_in_several_teams(monkeypatch):
     d = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 101))).add_prefix("x")
     calls = counted(monkeypatch, joint_reduction, "_side_by_side")
@@ -170,6 +179,14 @@ def test_fit_names_fit_many(formula):
         bh.fit(formula, D)
 
 
+def test_a_list_of_formulas():
+    run = bh.fit_many(["y ~ x", "e ~ sw(a, b) | id"], D, vcov="HC1")
+    assert [fit.plan.model.formula.text for fit in run.values()] == ["y ~ x", "e ~ a | id", "e ~ b | id"]
+    assert_all_single(run, D, vcov="HC1")
+    with pytest.raises(bh.SpecError, match="a formula alone"):
+        bh.fit_many(["y ~ x", "y ~ a\nvcov: HC1"], D)
+
+
 def test_it_is_a_run(tmp_path):
     run = bh.fit_many("y ~ x + csw0(a, b)", D)
     assert isinstance(run, bh.Run)
@@ -228,7 +245,9 @@ def test_groups_vary_slower_than_formulas():
 def test_levels_that_are_numbers_are_never_taken_for_positions():
     run = bh.fit_many("y ~ x", D, by="n")
     assert list(run) == [1, 2, 3]
-    assert run[1] is run["1"]
+    assert run[1] is run["1"] is run["n = 1"]
+    assert "n = 1" in str(bh.table(run))
+    assert next(iter(bh.fit_many("y ~ sw(x, a)", D, by="n"))) == "n = 1 (1)"
     assert run[1].nobs == (D.n == 1).sum()
     with pytest.raises(KeyError, match=r"The models are 1, 2 and 3\."):
         run[0]
@@ -244,6 +263,7 @@ def test_several_variables_cross(by):
 
 def test_a_condition_and_ordered_categories():
     assert bh.fit_many("y ~ x", D, by="a > median(a)")[1].nobs == len(D) / 2
+    assert bh.fit_many("y ~ x", D, by="a > 0 & b > 0, g")[1, "west"].nobs == len(D.query("a > 0 & b > 0 & g == 'west'"))
     d = D.assign(g=pd.Categorical(D.g, ["west", "none", "north", "east"], ordered=True))
     assert list(bh.fit_many("y ~ x", d, by="g")) == ["west", "north", "east"]
 
@@ -276,8 +296,9 @@ def test_each_group_may_be_a_series_of_its_own():
 
 def test_a_group_that_cannot_be_fitted_is_set_aside_aloud():
     d = D.assign(g=D.g.mask(D.index == 5, "lone"))
-    with pytest.warns(bh.Caution, match="1 model could not be fitted: lone"):
+    with pytest.warns(bh.Caution, match="1 model could not be fitted: lone") as caught:
         run = bh.fit_many("y ~ x + a", d, by="g")
+    assert caught[0].filename == __file__
     assert (list(run), list(run.failures), "lone" in run) == (["east", "north", "west"], ["lone"], False)
     with pytest.raises(bh.DataError, match=r"lone could not be fitted\. The sample has 1 row"):
         run["lone"]
@@ -300,7 +321,15 @@ def test_a_file_is_split(tmp_path):
 
 @pytest.mark.parametrize(
     ("by", "message"),
-    [(D.g, "by is text"), ([], "by is text"), ("gg", "no column gg"), ('"g"', "without quotes"), ("G2", "holds both")],
+    [
+        (D.g, "by is text"),
+        ([], "by is text"),
+        ("", "."),
+        ("g,, k", "."),
+        ("gg", "no column gg"),
+        ('"g"', "without quotes"),
+        ("G2", "holds both"),
+    ],
 )
 def test_a_bad_by(by, message):
     with pytest.raises(bh.Error, match=message):

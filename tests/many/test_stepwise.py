@@ -8,7 +8,7 @@ from betahat.many.stepwise import formulas_of
 
 def texts(formula, custom=(), **options):
     vocabulary = Vocabulary(("y1", "y2", "x1", "x2", "a"), {}, frozenset(custom))
-    return [f"{own.left} ~ {own.right}" for own in formulas_of(parse_spec(formula).formula, vocabulary, **options)]
+    return [f"{own.left} ~ {own.right}" for own in formulas_of([parse_spec(formula).formula], vocabulary, **options)]
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_outcomes_vary_slowest():
 
 
 def test_a_dot_leaves_out_every_outcome():
-    assert texts("c(y, e) ~ .") == ["y ~ . - e", "e ~ . - y"]
+    assert texts("c(y1, Y2) ~ .") == ["y1 ~ . - y2", "Y2 ~ . - y1"]
 
 
 def test_a_function_of_the_users_own_keeps_its_meaning():

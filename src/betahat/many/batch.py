@@ -1,18 +1,16 @@
 """The jobs that one spec stands for, and what is made of their outcomes."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from betahat.data.labels import level_text
 from betahat.data.table import Source
 from betahat.errors import ChangedDataError, Error, Span, SpecError, counted, listing
-from betahat.job import Job, make_job
+from betahat.job import Job, definitions_of, make_job, vocabulary_of
 from betahat.language.parser import Claim
-from betahat.language.spec import Spec
-from betahat.language.vocabulary import Vocabulary
+from betahat.language.spec import Spec, parse_spec
 from betahat.many.groups import partition
-from betahat.many.stepwise import formulas_of
+from betahat.many.stepwise import Written, formulas_of
 from betahat.models import registry
 from betahat.planner.planning import Functions
 from betahat.postestimation.results import Results
@@ -110,14 +108,34 @@ def _testing(results: Results, hypotheses: tuple[tuple[Claim, ...], ...]) -> Out
     return results
 
 
-def batch_of(spec: Spec, settings: Mapping[str, Any], source: Source, functions: Functions | None = None) -> Batch:
-    """The models that c(), the stepwise functions and the setting `by` make of a spec.
+def parse_many(text: str | Sequence[str] | Mapping[str, str]) -> list[Spec]:
+    """One spec, or a list of formulas."""
+    if not isinstance(text, list | tuple) or not text:
+        return [parse_spec(cast(str, text))]
+    specs = [parse_spec(own) for own in text]
+    for spec in specs:
+        if spec != Spec(spec.formula):
+            message = "In a list, each is a formula alone. Give the options beside the list, or write a .bh file."
+            raise SpecError(message, spec.formula.span)
+    return specs
 
-    With `by` and one formula, the keys are the levels. Otherwise they are such as (2), west (2), or with a spec's name
-    Wages (2) and Wages west.
+
+def batch_of(
+    spec: Spec,
+    settings: Mapping[str, Any],
+    source: Source,
+    functions: Functions | None = None,
+    further: Sequence[Written] = (),
+) -> Batch:
+    """The models that c(), the stepwise functions and the setting `by` make of a spec, and of any `further` formulas.
+
+    With `by` and one formula, the keys are the levels. Otherwise they are such as (2), west (2) or female = 0 (2),
+    after the spec's name if it has one.
     """
-    vocabulary = Vocabulary(source.names, {}, frozenset(functions if isinstance(functions, Mapping) else ()))
-    written = formulas_of(spec.formula, vocabulary, lists_outcomes=not _takes_series(settings.get("method")))
+    vocabulary = vocabulary_of(source, definitions_of(settings, spec.definitions), functions)
+    written = formulas_of(
+        [spec.formula, *further], vocabulary, lists_outcomes=not _takes_series(settings.get("method"))
+    )
     by = settings.get("by")
     if len(written) == 1 and by is None:
         return Batch({spec.name: make_job(replace(spec, formula=written[0]), settings, source, functions)})
@@ -129,11 +147,15 @@ def batch_of(spec: Spec, settings: Mapping[str, Any], source: Source, functions:
     groups = partition(by, jobs)
     found: dict[Hashable, Job] = {}
     for level, own in zip(groups.levels, zip(*map(groups.jobs, jobs), strict=True), strict=True):
+        described = groups.describe(level)
         for number, job in zip(numbers, own, strict=True):
-            key = _joined(spec.name, level_text(level), number) if spec.name or number else level
-            if key in found:
-                raise SpecError(f"Two groups would both be called {key}. Give by levels that print differently.")
-            found[key] = _named(job, _joined(spec.name, groups.describe(level), number))
+            name = _joined(spec.name, described, number)
+            if not (spec.name or number):
+                found[level] = _named(job, name)
+            else:
+                found[_joined(spec.name, level, number) if isinstance(level, str) else name] = _named(job, name)
+    if len(found) < len(groups.levels) * len(jobs):  # as the pairs ("a", "b, h = c") and ("a, h = b", "c") would be
+        raise SpecError("Two groups would have the same name. Give by levels that print differently.")
     return Batch(found, len(jobs), spec.hypotheses, groups.notes)
 
 

@@ -1,6 +1,7 @@
 """Splits the rows of a table by the levels of some variables."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -22,8 +23,8 @@ from betahat.design.values import Context
 from betahat.errors import DataError, Span, SpecError
 from betahat.estimation.model import Model, as_expression
 from betahat.job import Job
-from betahat.language.nodes import PRECEDENCE, Chain, Name, Node, Number
-from betahat.language.parser import parse_claims
+from betahat.language.nodes import PRECEDENCE, Chain, Name, Node, Number, is_call
+from betahat.language.parser import parse_expression
 from betahat.language.terms import Term
 from betahat.language.vocabulary import OF_CALENDAR, Variable, Vocabulary, inputs, joins_ids
 from betahat.numerics.arrays import Integers
@@ -37,15 +38,24 @@ def by_variables(by: object, vocabulary: Vocabulary) -> tuple[Variable, ...]:
     texts: Sequence[Any] = [by] if isinstance(by, Span) or not isinstance(by, list | tuple) else by
     if not texts or not all(isinstance(text, str | Span) for text in texts):
         raise SpecError('by is text, as in by="region", or a list of such, so that rows cannot be misaligned.')
-    nodes: list[Node] = []
-    for claim in (claim for text in texts for claim in parse_claims(as_expression(text, vocabulary))):
-        node = Chain(claim.sides, claim.relations, span=claim.span) if claim.relations else claim.sides[0]
-        nodes += node.children if joins_ids(node) else [node]
+    listed = [node for text in texts for node in _expressions(as_expression(text, vocabulary))]
+    nodes = [own for node in listed for own in (node.children if joins_ids(node) else [node])]
     variables = tuple(dict.fromkeys(map(vocabulary.expression, nodes)))
     for variable in variables:
         if not any(inputs(variable.node, through_lags=True)):
             raise SpecError("by must use a column of the data, written without quotes.", variable.node.span)
     return variables
+
+
+def _expressions(text: str | Span) -> tuple[Node, ...]:
+    try:
+        return (parse_expression(text),)
+    except SpecError:
+        with suppress(SpecError):
+            listed = parse_expression(f"c({text.text if isinstance(text, Span) else text}\n)")
+            if is_call(listed, "c") and len(listed.operands) > 1 and not listed.keywords:
+                return listed.operands
+        raise
 
 
 @dataclass(frozen=True, eq=False)

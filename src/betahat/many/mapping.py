@@ -67,20 +67,26 @@ class FitMapping(Mapping[Hashable, Fit]):
 
     @cached_property
     def _spellings(self) -> dict[Hashable, Hashable]:
-        """Each key by its text, by its position, and by its formula if no other has that."""
+        """Each key by its text, by its fit's name, by its position, and by its formula if no other has that."""
         keys = [*self._fits, *self._failures]
         formulas = pd.Index([fit.plan.model.formula.text for fit in self._fits.values()])
         pairs = zip(formulas, self._fits, formulas.duplicated(keep=False), strict=True)
         found: dict[Hashable, Hashable] = {text: key for text, key, is_shared in pairs if not is_shared}
         if not any(isinstance(key, Real) for key in keys):
             found |= {place - back: key for place, key in enumerate(self._fits) for back in (0, len(self))}
-        return found | {level_text(key): key for key in keys}
+        names = {fit.name: key for key, fit in self._fits.items() if fit.name}
+        return found | names | {level_text(key): key for key in keys}
 
     def _meant(self, key: object) -> Hashable:
         if isinstance(key, str | int | np.integer) and key in self._spellings:
             return self._spellings[key]
         places = ", or their places from 0" if 0 in self._spellings else ""
         raise KeyError(f"There is no model {key}. The models are {listing(list(map(level_text, self)), 20)}{places}.")
+
+    @property
+    def _headings(self) -> list[str]:
+        """For a table. A level such as 0 says too little, so there it is the fit's name: female = 0."""
+        return [key if isinstance(key, str) else fit.name or level_text(key) for key, fit in self._fits.items()]
 
     @property
     def _index(self) -> pd.Index:
@@ -136,4 +142,4 @@ class FitMapping(Mapping[Hashable, Fit]):
         if self._failures:
             names = listing(list(map(level_text, self._failures)))
             text = f"{counted(len(self._failures), 'model')} could not be fitted: {names}. See .failures for why."
-            warnings.warn(text, Caution, stacklevel=3)
+            warnings.warn(text, Caution, stacklevel=4)

@@ -42,25 +42,17 @@ STEPWISE = {
 }
 
 
-def formulas_of(written: Written, vocabulary: Vocabulary, *, lists_outcomes: bool = True) -> list[Written]:
-    """Outcomes vary slowest, then the effects, then the other terms from left to right.
+def formulas_of(written: Sequence[Written], vocabulary: Vocabulary, *, lists_outcomes: bool = True) -> list[Written]:
+    """Those of each in turn. Outcomes vary slowest, then the effects, then the other terms from left to right.
 
     A function of the caller's own keeps its meaning. Unless it `lists_outcomes`, c(a, b) is one model.
     """
-    stepper = _Stepper(frozenset(STEPWISE) - vocabulary.custom, vocabulary)
-    if isinstance(written, WrittenSystem):
-        if not stepper.count([side for own in written.equations for side in own.formula.sides], written):
-            return [written]
-        each = [[own._replace(formula=one) for one in stepper.equations(own.formula)] for own in written.equations]
-        return [written._replace(equations=chosen) for chosen in product(*each)]
-    outcomes = [written.left]
-    if lists_outcomes and "c" not in vocabulary.custom and is_call(written.left, "c"):
-        outcomes = _distinct([own for node in _arguments(written.left) for own in _one_by_one(node, vocabulary)])
-    if not stepper.count(written.sides, written, len(outcomes)) and outcomes[0] is written.left:
-        return [written]
-    found = [one for outcome in outcomes for one in stepper.equations(written._replace(left=outcome))]
-    columns = list(dict.fromkeys(name for one in found for name in written_names(one.left)))
-    return [_without_other_outcomes(one, columns) for one in found]
+    stepper, count = _Stepper(frozenset(STEPWISE) - vocabulary.custom, vocabulary, lists_outcomes), 0
+    for own in written:
+        if (count := count + stepper.count(own)) > limits.FORMULAS:
+            message = f"This makes more formulas than the limit of {limits.FORMULAS:,}. Take fewer steps."
+            raise SpecError(message, own.span)
+    return [formula for own in written for formula in stepper.formulas(own)]
 
 
 def _arguments(call: Call) -> tuple[Node, ...]:
@@ -88,6 +80,7 @@ def _distinct(nodes: Sequence[Node]) -> list[Node]:
 class _Stepper:
     functions: frozenset[str]
     vocabulary: Vocabulary
+    lists_outcomes: bool
 
     def _terms(self, call: Call) -> list[Node]:
         """A range is one step, as a sum is. Alone it is a step for each column, but sw0 means with and without it."""
@@ -97,16 +90,34 @@ class _Stepper:
     def _calls(self, node: Node) -> list[Call]:
         return [found for found in walk(node) if is_call(found, *self.functions)]
 
-    def count(self, sides: Sequence[Node], written: Written, outcomes: int = 1) -> int:
-        """Of the stepwise calls. Too many formulas are refused here, before any is made."""
-        calls = [call for side in sides for call in self._calls(side)]
-        formulas = outcomes * math.prod(STEPWISE[call.function].count(len(self._terms(call))) for call in calls)
-        if formulas > limits.FORMULAS:
-            message = f"This stands for more formulas than the limit of {limits.FORMULAS:,}. Take fewer steps."
-            raise SpecError(message, written.span)
-        return len(calls)
+    def _outcomes(self, equation: Equation) -> list[Node]:
+        if not (self.lists_outcomes and is_call(left := equation.left, "c") and "c" not in self.vocabulary.custom):
+            return [equation.left]
+        return _distinct([own for node in _arguments(left) for own in _one_by_one(node, self.vocabulary)])
 
-    def equations(self, equation: Equation) -> list[Equation]:
+    def _ways(self, node: Node) -> int:
+        return math.prod(STEPWISE[call.function].count(len(self._terms(call))) for call in self._calls(node))
+
+    def count(self, written: Written) -> int:
+        """Of its formulas, without making any."""
+        if isinstance(written, WrittenSystem):
+            return math.prod(self._ways(side) for own in written.equations for side in own.formula.sides)
+        return sum(map(self._ways, self._outcomes(written))) * self._ways(written.right)
+
+    def formulas(self, written: Written) -> list[Written]:
+        if isinstance(written, WrittenSystem):
+            each = [[own._replace(formula=one) for one in self._equations(own.formula)] for own in written.equations]
+            return [written._replace(equations=chosen) for chosen in product(*each)]
+        found = [one for left in self._outcomes(written) for one in self._equations(written._replace(left=left))]
+        if len(found) == 1 or not any(isinstance(node, Dot) for node in walk(written.right)):
+            return list(found)
+        columns = list(dict.fromkeys(name for one in found for name in self._columns(one.left)))
+        return [_without(one, [name for name in columns if name not in self._columns(one.left)]) for one in found]
+
+    def _columns(self, node: Node) -> list[str]:
+        return list(filter(None, map(self.vocabulary.find, written_names(node))))
+
+    def _equations(self, equation: Equation) -> list[Equation]:
         lefts = self._choices(equation.left, is_term=False)
         nothing = Number(1.0, span=equation.right.span)
         rights = [nothing if own is None else own for own in self._choices(equation.right, is_term=True)]
@@ -173,12 +184,8 @@ def _rebuilt(node: Node, children: Sequence[Node | None]) -> Node | None:
     return replace(node, operands=tuple(kept), operators=node.operators[: len(kept) - 1])
 
 
-def _without_other_outcomes(equation: Equation, columns: Sequence[str]) -> Equation:
-    """In c(y1, y2) ~ ., neither outcome is a regressor of the other."""
-    if not any(isinstance(node, Dot) for node in walk(equation.right)):
-        return equation
-    own = written_names(equation.left)
-    others = [name for name in columns if name not in own]
+def _without(equation: Equation, others: Sequence[str]) -> Equation:
+    """With some columns taken from the dot. In c(y1, y2) ~ ., neither outcome is a regressor of the other."""
 
     def narrowed(node: Node) -> Node:
         if not isinstance(node, Dot):

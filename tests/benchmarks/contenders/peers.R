@@ -287,6 +287,7 @@ requests <- list(
       end <- Sys.time()
       best <- min(best, as.numeric(end) - as.numeric(start))
     }
+    found <- head(found, 2000) # as in worker.py
     answer <- if (ncol(found)) list(params = I(unname(found[, 1]))) else setNames(list(), character())
     if (ncol(found) > 1) answer$std_errors <- unname(found[, 2])
     list(seconds = best, answer = answer)
