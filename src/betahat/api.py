@@ -2,6 +2,7 @@
 
 import inspect
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
@@ -14,6 +15,7 @@ from betahat.habits.attributes import advised
 from betahat.habits.options import unknown_option
 from betahat.job import Job, is_bundled, load_bundled, make_job, open_data, settings_of, written_series
 from betahat.language.spec import Spec, parse_spec
+from betahat.many.mapping import FitMapping
 from betahat.models import registry
 from betahat.options.fits import (
     FIT_OPTIONS,
@@ -165,8 +167,11 @@ def named_results(fits: Fits, *others: Fit) -> dict[str, Results]:
     if not given or not all(isinstance(one, Fit) for one in given):
         raise DataError("Pass one or more results of bh.fit, in a list or a dict.")
     names = [level_text(key) for key in fits] if isinstance(fits, Mapping) else [one.name for one in given]
+    if isinstance(fits, FitMapping):
+        names = list(fits._headings)
+    uses = Counter(names)
     return {
-        name if name and names.count(name) == 1 else f"({i}){f' {name}' if name else ''}": one._results
+        name if name and uses[name] == 1 else f"({i}){f' {name}' if name else ''}": one._results
         for i, (name, one) in enumerate(zip(names, given, strict=True), 1)
     }
 

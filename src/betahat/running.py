@@ -14,8 +14,7 @@ from betahat.display.shown import Shown
 from betahat.errors import DataError, SpecError
 from betahat.estimation.plan import Plan
 from betahat.job import open_data, settings_of
-from betahat.language.spec import parse_spec
-from betahat.many.batch import Gathered, batch_of
+from betahat.many.batch import Gathered, batch_of, parse_many
 from betahat.many.mapping import MOST_PRINTED, FitMapping
 from betahat.many.sharing import run_jobs
 from betahat.options.fits import FIT_OPTIONS, SPEC_OPTIONS, FitOptions
@@ -117,7 +116,7 @@ def run_of(gathered: Gathered) -> Run:
 
 @_documented(FIT_OPTIONS)
 def fit_many(
-    spec: str | Mapping[str, str],
+    spec: str | Sequence[str] | Mapping[str, str],
     data: object = None,
     by: Texts | None = None,
     *,
@@ -126,13 +125,14 @@ def fit_many(
 ) -> Run:
     """Fit every model that a spec such as "c(y1, y2) ~ x + csw0(w1, w2) | firm" stands for, as `fit` would.
 
+    spec: Or a list of formulas.
     by: What splits the sample, such as "region". For one formula, the keys are then its levels.
     """
     _check_names(options, SPEC_OPTIONS)
-    parsed = parse_spec(spec)
+    parsed, *further = specs = parse_many(spec)
     settings = settings_of(parsed, {**options, "data": data, "by": by})
     refuse_saving(parsed, settings)
-    batch = batch_of(parsed, settings, open_data(settings, [parsed]), functions)
+    batch = batch_of(parsed, settings, open_data(settings, specs), functions, [own.formula for own in further])
     done = run_of(batch.gather(run_jobs(list(batch.jobs.values()))))
     done._warn_of_failures()
     return done
