@@ -225,9 +225,9 @@ class Values:
         if node.function == "C":
             return replace(self.labels(inner), declared=True)
         if node.function == EVENT:
-            # Until the estimator has dated the units from its sample, a treated row counts as period 0.
+            # Until the estimator has dated the units from its sample, every row that has a treatment is a reference.
             dated = self.context.since_event
-            return dated(self) if dated else np.abs(np.sign(self.numbers(inner))) + REFERENCE_PERIOD
+            return dated(self) if dated else 0 * self.numbers(inner) + REFERENCE_PERIOD
         if node.function == GROUP_MEAN:
             return self._group_mean(*node.operands)
         if node.function == PERIOD:

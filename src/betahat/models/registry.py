@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from betahat.errors import listing
+from betahat.errors import Span, SpecError, listing
 
 if TYPE_CHECKING:
     from betahat.estimation.estimator import Estimator
@@ -64,7 +64,22 @@ CHOICES = listing(list(METHODS), len(METHODS))
 
 def load(word: str, *, has_unit: bool = False, has_time: bool = False, is_system: bool = False) -> "type[Estimator]":
     methods = METHODS | (IN_SYSTEMS if is_system else IN_PANELS if has_unit else IN_TIME if has_time else {})
-    module, _, name = methods[SYNONYMS.get(word, word)].partition(":")
+    return _imported(methods[SYNONYMS.get(word, word)])
+
+
+def for_event(word: str, formula: "Formula", span: Span | None) -> "type[Estimator]":
+    """What a word means once the formula has event()."""
+    if word != "ols" or formula.equations or formula.endogenous:
+        raise SpecError(
+            "event() averages the cohorts' effects in one equation by least squares, so it takes no other method and "
+            "no instruments. Where all the treated start together, i(time, treated, ref=...) serves in any model.",
+            span,
+        )
+    return _imported("events.estimator:EventStudy")
+
+
+def _imported(path: str) -> "type[Estimator]":
+    module, _, name = path.partition(":")
     estimator: type[Estimator] = getattr(import_module(f"{__package__}.{module}"), name)
     return estimator
 

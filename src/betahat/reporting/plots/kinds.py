@@ -9,10 +9,12 @@ from betahat.drawing.canvas import DRAWING
 from betahat.drawing.options import check_names
 from betahat.errors import SpecError
 from betahat.estimation.capabilities import Forecasts, HasEquations, HasMean
+from betahat.language.events import events_of
 from betahat.postestimation.equations import OUTCOME, one_equation
 from betahat.postestimation.results import Results
 from betahat.reporting.plots import coefficients, fan
 from betahat.reporting.plots.curve import curve
+from betahat.reporting.plots.event import event, has_paths
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,7 +49,7 @@ def plot(
 ) -> object:
     """With no `kind`, the family's first; or failing that, the coefficients. A system's others are of one equation."""
     fit = results.fit
-    if isinstance(fit, HasEquations) and kind not in (None, "forecast", *_OF_MANY, *fit.presentation.plots()):
+    if isinstance(fit, HasEquations) and kind not in (None, "forecast", "event", *_OF_MANY, *fit.presentation.plots()):
         of_one = next(iter(fit.equations.values())).presentation.plots()
         check_names(
             [kind], list(dict.fromkeys([*_OF_MANY, *fit.presentation.plots(), "curve", *of_one])), "kind of plot"
@@ -59,7 +61,9 @@ def plot(
         {"curve": partial(curve, fit), **own} if isinstance(fit, HasMean) else own
     )
     kinds = {**kinds, "forecast": partial(fan.forecast, fit)} if isinstance(fit, Forecasts) else kinds
-    kind = next(iter(own), "coefficients") if kind is None else kind
+    kinds = {**kinds, "event": partial(event, fit)} if kind == "event" or has_paths(fit) else kinds
+    if kind is None:
+        kind = next(iter(own), "event" if events_of(fit.formula) else "coefficients")
     check_names([kind], [*_OF_MANY, *kinds], "kind of plot")
     with DRAWING:
         if kind in _OF_MANY:

@@ -1,0 +1,117 @@
+"""Least squares for a formula that has event()."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from betahat.covariance.cluster import Cluster
+from betahat.design.blocks import Block
+from betahat.design.factors import survey
+from betahat.design.layout import lay_out
+from betahat.design.rows import Rows, matrix_of
+from betahat.design.sample import Sample, with_group_means, without_singletons
+from betahat.design.values import Values
+from betahat.errors import DataError, counted, listing
+from betahat.estimation.collinearity import identify
+from betahat.estimation.estimator import Estimator, Planned
+from betahat.estimation.plan import Plan
+from betahat.language.events import events_of
+from betahat.language.formula import Formula
+from betahat.language.indicators import REFERENCE_PERIOD
+from betahat.language.terms import Term
+from betahat.models.events.adoption import NEVER, Adoption, comparable, date_units
+from betahat.models.events.cells import CohortCells, cells_of
+from betahat.models.events.deviations import CellDummies, reduce_cohorts
+from betahat.models.events.fit import EventFit, EventPlan
+from betahat.models.linear.solving import TwoStageSolver
+from betahat.numerics.threads import NARROW, single_threaded_blas
+
+
+class EventStudy(Estimator):
+    name, description = "Sun-Abraham", "each cohort's effects, averaged"
+    streams = False
+
+    def adapt(self, formula: Formula) -> Formula:
+        return formula
+
+    def plan(self, plan: Plan, rows: Rows[Block]) -> Planned:
+        model, sample = plan.model, rows.whole("event()").sample
+        assert model.unit is not None and model.time is not None
+        if "vcov" not in model.given:
+            note = f"The errors are clustered by {model.unit.label}, as an event study's are unless vcov is given."
+            plan = plan.with_covariance(Cluster((Term.of([model.unit]),)), note)
+        treatment = events_of(model.formula)[0].node.children[0].children[0]
+        adoption = date_units(sample, treatment, model.unit.node, model.time.node)
+        dated = _dated(plan, rows, sample, adoption)
+        return Planned(dated[0], partial(_estimate, plan, *dated, adoption))
+
+
+def _dated(plan: Plan, rows: Rows[Block], sample: Sample, adoption: Adoption) -> tuple[EventPlan, Rows[Block]]:
+    """The rows that can be used, with a dummy for each relative period that they have."""
+    formula, design = plan.model.formula, rows.design
+    sample = with_group_means(comparable(sample, adoption, formula.effects), design.needs)
+    cells, old = cells_of(sample, adoption), sample.values
+    context = replace(design.context, since_event=cells)
+    sample = replace(sample, values=Values(old.table, context, averaging=old.averaging))
+    found = survey(sample, tuple(plan.layout.levels))
+    levels = {variable: found.sorted_levels(variable) for variable in plan.layout.levels}
+    widths = {variable: shape for variable, shape in plan.layout.shapes.items() if isinstance(shape, int)}
+    layout = lay_out(formula, (*levels.items(), *widths.items()), "")
+    design = replace(design, context=context, layout=layout, pieces=layout.pieces)
+    plan = replace(plan, layout=layout, nobs=found.nobs, dropped=sample.dropped, choice="the formula has event()")
+    plan = replace(plan, remarks=(*plan.remarks, *_remarks(cells, adoption)))
+    event_plan = EventPlan(**vars(plan), cells=cells, groups=tuple(_groups(cells, adoption)))
+    return event_plan, Rows(rows.source, design, matrix_of(design, sample))
+
+
+def _estimate(undated: Plan, plan: EventPlan, rows: Rows[Block], adoption: Adoption) -> EventFit:
+    effects, event = plan.model.formula.effects, Term.of(events_of(plan.model.formula))
+    while True:
+        matrix, cells = rows.whole("event()"), plan.cells
+        codes = cells.grid[cells.places(matrix.sample.values)][matrix.sample.rows()]
+        dummies = CellDummies.of(matrix, effects, codes, event)
+        if not dummies.unidentified.any():
+            break
+        cause = "the fixed effects absorb their cohort's effect in that period"
+        rest = matrix.sample.without(np.append(dummies.unidentified, False)[codes], cause, with_levels=True)
+        plan, rows = _dated(undated, rows, without_singletons(rest, effects), adoption)
+    with single_threaded_blas(dummies.count < NARROW):
+        reduction = reduce_cohorts(rows, effects, dummies, cells.since)
+        identified = identify(reduction, plan.layout)
+        if lost := [j for j in identified.aliases if plan.layout.columns[j].term == event]:
+            raise DataError(
+                f"The other regressors leave nothing to estimate {listing(plan.layout.names(lost))} from. Remove any "
+                "that are made of the treatment or its timing."
+            )
+        return EventFit.solving(plan, reduction, identified, TwoStageSolver())
+
+
+def _groups(cells: CohortCells, adoption: Adoption) -> Iterator[tuple[str, str]]:
+    """Who is compared with whom."""
+    is_control = cells.cohort_of == len(cells.starts)
+    treated = counted(int(np.count_nonzero((cells.cohort_of >= 0) & ~is_control)), "unit")
+    first, last = (adoption.period_name(int(start)) for start in cells.starts[[0, -1]])
+    cohorts = f"in {first}" if first == last else f"in {len(cells.starts):,} cohorts from {first} to {last}"
+    yield "Treated", f"{treated}, for which {cells.treatment} turns to 1 {cohorts}"
+    starts, kinds = adoption.starts[is_control], []
+    if never := int(np.count_nonzero(starts == NEVER)):
+        kinds.append(f"{counted(never, 'unit')} never treated")
+    if later := len(starts) - never:
+        kinds.append(f"{counted(later, 'unit')} not treated until {adoption.period_name(int(starts.min()))}")
+        kinds[-1] += " or later" if (starts[starts != NEVER] > starts.min()).any() else ""
+    yield "Controls", listing(kinds)
+
+
+def _remarks(cells: CohortCells, adoption: Adoption) -> Iterator[str]:
+    if (moved := cells.references != cells.starts + REFERENCE_PERIOD).any():
+        pairs = zip(cells.references[moved].tolist(), cells.starts[moved].tolist(), strict=True)
+        named = [f"{adoption.period_name(own)} for that of {adoption.period_name(start)}" for own, start in pairs]
+        yield f"A cohort with no row in period -1 is measured from its last untreated period: {listing(named)}."
+    is_treated = (cells.cohort_of >= 0) & (cells.cohort_of < len(cells.starts))
+    if count := int(np.count_nonzero(adoption.undated & is_treated)):
+        yield (
+            f"For {counted(count, 'unit')} the data lack the period before the first treated row, which is taken as "
+            "period 0. If treatment began in the gap, add a treated row for that period, with no outcome."
+        )

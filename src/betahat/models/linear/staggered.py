@@ -1,0 +1,132 @@
+"""What a two-way fit makes of a 0/1 treatment that units take up at different times.
+
+Its coefficient is Σ w_gt Δ_gt over the treated unit-periods, whose effects are Δ_gt. The weights are in proportion to
+the sums of the residual of the treatment on the other regressors and the effects, and some may be negative
+(de Chaisemartin and D'Haultfoeuille, 2020).
+"""
+
+from collections.abc import Iterator
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from betahat.design.blocks import Block
+from betahat.design.frequency import in_order
+from betahat.design.layout import Piece
+from betahat.design.rows import Matrix
+from betahat.design.times import time_levels
+from betahat.design.whitening import Whitened
+from betahat.display import numbers
+from betahat.errors import DataError
+from betahat.language.events import has_groups_of
+from betahat.language.terms import Term
+from betahat.language.vocabulary import Variable
+from betahat.models.linear.regression import Regression
+from betahat.numerics.arrays import Floats, Integers, Positions
+
+# Nearly any other regressor gives itself away in so many rows, or failing that in the rows of so many units.
+_ROWS_TRIED, _UNITS_TRIED = 64, 100
+_MOST_NOTES = 3
+_ROUNDING = 1e-9  # of the largest weight; a smaller one is zero
+
+
+class _Axes(NamedTuple):
+    """One reading of the effects as those of units and of periods."""
+
+    unit: Term
+    time: Variable
+    units: Integers
+    periods: Integers
+
+
+def staggered_notes(fit: Regression) -> list[str]:
+    if len(fit.formula.effects) < 2 or fit.is_iv or fit.restriction or fit.formula.endogenous:
+        return []
+    matrix = fit.reduction.raw.whole("fixed effects")
+    some, kept = matrix.scattered(_ROWS_TRIED).matrix, fit.identified.system.columns[:-1].tolist()
+    single = (own for own in fit.layout.pieces if own.stop == own.start + 1 and own.start in kept)
+    if not (pieces := [piece for piece in single if _is_binary(some[piece.start])]):
+        return []
+    found: dict[int, list[_Axes]] = {}
+    for axes in _readings(fit, matrix):
+        tried = np.flatnonzero(axes.units < _UNITS_TRIED)
+        some = matrix.block(tried).matrix
+        for column in (piece.start for piece in pieces if _stays_on(some[piece.start], axes, tried)):
+            if _is_staggered(_column(matrix, column), axes):
+                found.setdefault(column, []).append(axes)
+    return [_note(fit, piece, found[piece.start]) for piece in [p for p in pieces if p.start in found][:_MOST_NOTES]]
+
+
+def _is_binary(x: Floats) -> bool:
+    return bool(((x == 0) | (x == 1)).all())
+
+
+def _column(matrix: Matrix[Block], column: int) -> Floats:
+    return matrix.gather(lambda block: block.matrix[column].copy())
+
+
+def _readings(fit: Regression, matrix: Matrix[Block]) -> Iterator[_Axes]:
+    for unit, other in permutations(fit.formula.effects, 2):
+        for time in [fit.time] if fit.time else other.variables:
+            if has_groups_of(other, time) and not has_groups_of(unit, time):
+                times = matrix.sample.groups(Term.of([time]))
+                try:
+                    _, places = in_order(time_levels(times, time.node))
+                except DataError:
+                    continue  # text that is no dates
+                yield _Axes(unit, time, matrix.sample.groups(unit).codes, places[times.codes])
+
+
+def _switches(x: Floats, axes: _Axes, rows: Positions) -> tuple[Integers, Integers]:
+    """For each unit, its last period at 0 and its first at 1. Where it has none, one beyond all the periods."""
+    units, periods, is_on = axes.units[rows], axes.periods[rows], x == 1
+    last_off, first_on = np.full(units.max() + 1, -1), np.full(units.max() + 1, len(axes.periods))
+    np.maximum.at(last_off, units[~is_on], periods[~is_on])
+    np.minimum.at(first_on, units[is_on], periods[is_on])
+    return last_off, first_on
+
+
+def _stays_on(x: Floats, axes: _Axes, rows: Positions) -> bool:
+    return _is_binary(x) and bool(np.less(*_switches(x, axes, rows)).all())
+
+
+def _is_staggered(x: Floats, axes: _Axes) -> bool:
+    """Whether it stays on, and some unit is yet to be treated in a period in which another is treated already."""
+    last_off, first_on = _switches(x, axes, slice(None))
+    is_waiting = (last_off >= first_on.min()) & (first_on < len(axes.periods))
+    return _is_binary(x) and bool((last_off < first_on).all() and is_waiting.any())
+
+
+def _weights(fit: Regression, column: int, axes: _Axes) -> Floats:
+    """By treated unit-period. A coefficient is Σ c_i w_i y_i, for its row c of (X'WX)⁻¹X', net of the effects."""
+    system = fit.identified.system
+    on_columns = system.lift(system.basis @ system.basis[system.columns.tolist().index(column)])
+
+    def of_block(block: Whitened) -> Floats:
+        return block.unweighted(on_columns) * block.row_weights()
+
+    treated = _column(fit.reduction.raw.whole("fixed effects"), column) == 1
+    cells = axes.units[treated].astype(np.int64) * len(axes.periods) + axes.periods[treated]
+    by_row = fit.whitened.whole("fixed effects").gather(of_block)[treated]
+    return np.asarray(np.bincount(np.unique(cells, return_inverse=True)[1], by_row), dtype=np.float64)
+
+
+def _note(fit: Regression, piece: Piece, readings: list[_Axes]) -> str:
+    weights, name = _weights(fit, piece.start, axes := readings[0]), fit.layout.columns[piece.start].name
+    negative = weights[weights < -_ROUNDING * weights.max()]
+    if len(negative):
+        share = f"{100 * len(negative) / len(weights):.3g}%"
+        found = f"{len(negative):,} ({share}) are negative, and sum to {numbers.number(negative.sum(), 3)}. If effects "
+        found += "differ by cohort or grow with time, it is biased, and may have the wrong sign"
+    else:
+        found = "none is negative. They are unequal, though, so it need not be the average effect"
+    is_plain = all(part.is_plain for part in piece.parts)
+    treatment = " * ".join(Term.of([part.variable]).typed for part in piece.parts) if is_plain else "..."
+    named = f"{axes.unit.typed} as unit and {Term.of([axes.time]).typed} as time"
+    options = named if len(readings) == 1 and len(axes.unit.variables) == 1 else "unit and time"
+    return (
+        f"{name} turns on at different times, so its coefficient is a weighted sum of the effects in {len(weights):,} "
+        f"treated unit-periods. Of those weights, {found}. For an estimate that allows for this, write "
+        f"event({treatment}) in its place, with {options}."
+    )
