@@ -66,6 +66,7 @@ def test_no_family_imports_another():
         "censored": ["binary"],
         "systems": ["linear"],
         "panel": ["linear"],
+        "events": ["linear"],
         "bayes": ["linear", "panel"],
         "timeseries": ["linear", "systems"],
     }

@@ -171,7 +171,7 @@ class Jackknife:
                 return _f_test(replace(base, method="jackknife"), departure, variance, dof)
         if q == 1:
             return base
-        return _bonferroni(base, [self._by_jackknife(base, grouping, meat, one) for one in departure.one_by_one()])
+        return bonferroni(base, [self._by_jackknife(base, grouping, meat, one) for one in departure.one_by_one()])
 
     def _by_effective_number(self, base: Safeguard, grouping: Grouping, meat: Meat, departure: Departure) -> Safeguard:
         """Where the jackknife would not fit in memory. With G* groups, V has a bias of 1 − 1/G* and G* − 1 degrees."""
@@ -185,7 +185,7 @@ class Jackknife:
             root, effective = _standard(one).on_scores @ meat.root, 1 / shares.overlap
             named = replace(base, method="t test on effective degrees of freedom")
             parts.append(_f_test(named, one, root @ root.T / (1 - 1 / effective), effective - 1))
-        return parts[0] if len(parts) == 1 else _bonferroni(base, parts)
+        return parts[0] if len(parts) == 1 else bonferroni(base, parts)
 
 
 def guard(scores: Scores, groupings: Sequence[Grouping], *, copes_with_few: bool = False) -> Jackknife | None:
@@ -197,7 +197,7 @@ def _standard(departure: Departure) -> Departure:
     return Departure(*standardise(departure.contrasts, departure.discrepancy), departure.mix)
 
 
-def _bonferroni(base: Safeguard, parts: list[Safeguard]) -> Safeguard:
+def bonferroni(base: Safeguard, parts: list[Safeguard]) -> Safeguard:
     """p = min(1, m × the least p), over m restrictions.
 
     To reject one restriction is to reject them all, so any that cannot be tested are skipped.

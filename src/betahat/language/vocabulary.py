@@ -165,9 +165,7 @@ class Vocabulary:
         if isinstance(node, InstrumentBlock | Dot):
             raise SpecError(f"{node} can stand only among the terms on the right of ~.", node.span)
         if isinstance(node, Chain) and ".." in node.operators:
-            raise SpecError(
-                "Only lags and coefficients form ranges. Put `backticks` around a name with dots.", node.span
-            )
+            raise SpecError("A range stands only among the terms. Put `backticks` around a name with dots.", node.span)
         if isinstance(node, Call) and node.function not in self.custom:
             if node.function.startswith(("np.", "numpy.")):
                 node = replace(node, function=node.function.partition(".")[2])
@@ -197,6 +195,8 @@ class Vocabulary:
             return name
         if name in ("sw", "sw0", "csw", "csw0", "mvsw"):
             raise SpecError(f"{name}() makes several models. Use bh.fit_many, or a .bh file.", call.span)
+        if name in ("i", "event", "starts"):
+            raise SpecError(f"{name}() makes several columns, so it can stand only as a term.", call.span)
         advice = function_advice(call.function, [own.text for own in call.operands])
         advice = advice or suggest(call.function, [*FUNCTIONS, *self.transforms, *ALIASES, *self.custom])
         advice = advice or f' Add your own with functions={{"{call.function}": ...}}.'

@@ -16,6 +16,7 @@ from betahat.estimation.model import Model, WrittenWeights, as_expression, check
 from betahat.habits.methods import method_advice
 from betahat.habits.spelling import Interface, spelled
 from betahat.language.definitions import checked_definitions, with_aliases
+from betahat.language.events import events_of, with_event_effects
 from betahat.language.formula import Formula, expand_formula
 from betahat.language.nodes import Call, Node, is_call, is_chain, walk
 from betahat.language.parser import Definition, Equation, WrittenSystem, parse_equation, parse_expression, parse_prior
@@ -63,6 +64,7 @@ def resolve(
     where, time, unit = (
         option_variable(given[name], vocabulary) if name in given else None for name in ("where", "time", "unit")
     )
+    formula = with_event_effects(formula, unit, time)
     groups = [variable for term in (*formula.effects, *covariance.groups) for variable in term.variables]
     _check_groups(groups, unit)
     groups += filter(None, (time, unit))
@@ -154,6 +156,8 @@ def _estimator(method: Text, formula: Formula, given: Mapping[str, Text]) -> Est
         raise SpecError(f"There is no method {word}.{suggest(word, known)} The choices are {registry.CHOICES}.", span)
     has_time = "time" in given or _follows_row_order(formula)
     kind = registry.load(word, has_unit="unit" in given, has_time=has_time, is_system=bool(formula.equations))
+    if events := events_of(formula):
+        kind = registry.for_event(word, formula, span if "method" in given else events[0].node.span)
     if formula.equations and not kind.takes_system:
         choices = listing(list(registry.IN_SYSTEMS), conjunction="or")
         raise SpecError(f"{kind.name} fits one equation. For a system, the method is {choices}.", span)

@@ -17,7 +17,7 @@ from betahat.estimation.presentation import Gallery, gallery_of
 from betahat.postestimation.results import Results
 from betahat.postestimation.variables import label_of, variables
 from betahat.reporting.contents import SeriesFinding, WrittenFigure, captioned
-from betahat.reporting.plots import coefficients, fan
+from betahat.reporting.plots import coefficients, event, fan
 from betahat.reporting.plots.curve import curve
 from betahat.reporting.plots.written import PANELS_SIZE
 
@@ -112,7 +112,8 @@ def _curves(fit: HasMean) -> list[Gallery]:
 
 
 def model_figures(fit: FittedModel) -> str:
-    galleries = [*(_curves(fit) if isinstance(fit, HasMean) else []), *fit.presentation.galleries()]
+    galleries = event.galleries(fit)
+    galleries += [*(_curves(fit) if isinstance(fit, HasMean) else []), *fit.presentation.galleries()]
     galleries += fan.galleries(fit) if isinstance(fit, Forecasts) else []
     parts = list(map(_gallery, galleries))
     if (

@@ -41,6 +41,7 @@ from betahat.models.linear.mean import LinearErrors, effects_of, effects_varianc
 from betahat.models.linear.nesting import nested_test
 from betahat.models.linear.presentation import LinearPresentation
 from betahat.models.linear.regression import Regression
+from betahat.models.linear.staggered import staggered_notes
 from betahat.models.linear.tests import lm_test, lr_test
 from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.triangular import norms
@@ -145,6 +146,10 @@ class LinearFit(LinearEquation, Comparable, LeastSquares):
         | {"aic": "AIC", "bic": "BIC", "akaike": "Akaike", "schwarz": "Schwarz"}
     )
     ranked_by = "schwarz"  # which IV has too
+
+    @property
+    def estimation_notes(self) -> tuple[str, ...]:
+        return (*super().estimation_notes, *staggered_notes(self))
 
     @property
     def test_methods(self) -> Mapping[str, TestMethod]:
