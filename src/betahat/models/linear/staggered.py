@@ -25,8 +25,8 @@ from betahat.language.vocabulary import Variable
 from betahat.models.linear.regression import Regression
 from betahat.numerics.arrays import Floats, Integers, Positions
 
-# Nearly any other regressor gives itself away in so many rows, or failing that in the rows of so many units.
-_ROWS_TRIED, _UNITS_TRIED = 64, 100
+# Nearly any other regressor gives itself away in so many rows, or failing that in some rows of so many units.
+_ROWS_TRIED, _UNITS_TRIED, _MOST_TRIED = 64, 100, 4096
 _MOST_NOTES = 3
 _ROUNDING = 1e-9  # of the largest weight; a smaller one is zero
 
@@ -50,7 +50,7 @@ def staggered_notes(fit: Regression) -> list[str]:
         return []
     found: dict[int, list[_Axes]] = {}
     for axes in _readings(fit, matrix):
-        tried = np.flatnonzero(axes.units < _UNITS_TRIED)
+        tried = np.flatnonzero(axes.units < _UNITS_TRIED)[:_MOST_TRIED]
         some = matrix.block(tried).matrix
         for column in (piece.start for piece in pieces if _stays_on(some[piece.start], axes, tried)):
             if _is_staggered(_column(matrix, column), axes):

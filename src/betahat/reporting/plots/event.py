@@ -28,7 +28,7 @@ _MOST_TICKS, _TICK_CHARACTERS = 16, 70  # across the axis
 _DODGE = 0.5  # of the gap between two periods, which several paths share
 
 
-class _Course(NamedTuple):
+class _EffectPath(NamedTuple):
     """Coefficients that differ only in the level of one factor."""
 
     term: str
@@ -37,21 +37,21 @@ class _Course(NamedTuple):
     places: dict[str, int]  # by level
 
 
-def _paths(names: Names) -> list[_Course]:
+def _paths(names: Names) -> list[_EffectPath]:
     found: dict[tuple[str, str, Variable], dict[str, int]] = {}
     for j, parameter in enumerate(names.parameters):
         if over := next((part for part in parameter.parts if is_indicator(part[0])), None):
             others = [level for variable, level in parameter.parts if level and variable != over[0]]
             name = ", ".join(filter(None, [parameter.equation, *others]))
             found.setdefault((parameter.group, name, over[0]), {})[str(over[1])] = j
-    return [_Course(*key, places) for key, places in found.items()]
+    return [_EffectPath(*key, places) for key, places in found.items()]
 
 
 def has_paths(fit: FittedModel) -> bool:
     return bool(_paths(fit.names))
 
 
-def _chosen(fit: FittedModel, term: str | None) -> list[_Course]:
+def _chosen(fit: FittedModel, term: str | None) -> list[_EffectPath]:
     """Those of the named term; or else of the event, or of the first i()."""
     if not (paths := _paths(fit.names)):
         raise DataError("The event plot needs event(treated) or i(time, treated, ref=...) among the regressors.")
