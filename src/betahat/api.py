@@ -87,7 +87,7 @@ def plan(
 def _job(text: str | Mapping[str, str], data: object, functions: Functions | None, options: FitOptions) -> Job:
     _check_names(options, SPEC_OPTIONS)
     spec = parse_spec(text)
-    settings = settings_of(spec, {**options, "data": data})
+    settings = settings_of(spec.options, {**options, "data": data})
     refuse_saving(spec, settings)
     if "by" in settings:
         raise SpecError("by makes a model of each group. Use bh.fit_many, or a .bh file.", spec.options.get("by"))

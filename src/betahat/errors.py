@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -171,3 +172,14 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 class Caution(UserWarning):
     """A result is as it was asked for, but is easily taken for something else."""
+
+
+@contextmanager
+def pointing_at(line: Span) -> Iterator[None]:
+    """An error that points nowhere in the line's own text is made to point at the line."""
+    try:
+        yield
+    except Error as error:
+        if error.span is not None and error.span.source == line.source:
+            raise
+        raise type(error)(error.message, line) from None

@@ -20,7 +20,6 @@ from betahat.language.definitions import names_behind
 from betahat.language.nodes import Name
 from betahat.language.parser import Claim, Definition, parse_claims, parse_definition
 from betahat.language.spec import Listed, Spec, plain_value
-from betahat.language.spec_file import SpecFile
 from betahat.language.vocabulary import Vocabulary
 from betahat.options.fits import (
     FIT_OPTIONS,
@@ -78,7 +77,7 @@ class Job:
         return replace(self, spec=replace(self.spec, hypotheses=()), questions=Questions(self.questions.level))
 
 
-def settings_of(spec: Spec | SpecFile, given: Mapping[str, Any]) -> dict[str, Any]:
+def settings_of(options: Mapping[str, Span], given: Mapping[str, Any]) -> dict[str, Any]:
     """A spec's options together with the caller's. Those in the language stay spans, so that errors can point."""
     settings = {name: value for name, value in given.items() if value is not None}
     if "prior" in settings:
@@ -86,7 +85,7 @@ def settings_of(spec: Spec | SpecFile, given: Mapping[str, Any]) -> dict[str, An
     for name in SYSTEM_OPTIONS:
         if isinstance(terms := settings.get(name), list | tuple) and all(isinstance(own, str) for own in terms):
             settings[name] = ", ".join(terms)
-    for name, span in spec.options.items():
+    for name, span in options.items():
         value = span if name in IN_LANGUAGE else _typed(name, span)
         other = settings.get(name)
         if other is not None and not (isinstance(other, str | int | float) and str(other) == plain_value(span)):

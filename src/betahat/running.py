@@ -74,6 +74,8 @@ class Run(Shown, FitMapping):
         """All the models side by side, with the options of `bh.table`."""
         if not self._fits:
             raise DataError("There are no models to set side by side.")
+        if self._contents.labels and isinstance(own := options.get("labels") or {}, Mapping):
+            options["labels"] = {**self._contents.labels, **own}
         table = make_table(self._models, **options)
         return replace(table, notes=(*table.notes, *self._notes), _inputs=self.inputs)
 
@@ -130,7 +132,7 @@ def fit_many(
     """
     _check_names(options, SPEC_OPTIONS)
     parsed, *further = specs = parse_many(spec)
-    settings = settings_of(parsed, {**options, "data": data, "by": by})
+    settings = settings_of(parsed.options, {**options, "data": data, "by": by})
     refuse_saving(parsed, settings)
     batch = batch_of(parsed, settings, open_data(settings, specs), functions, [own.formula for own in further])
     done = run_of(batch.gather(run_jobs(list(batch.jobs.values()))))

@@ -14,7 +14,6 @@ from betahat.display.document import Heading, chapters
 from betahat.errors import SpecError, listing
 from betahat.estimation.diagnostics import DiagnosticChoices
 from betahat.files.output import write_whole
-from betahat.job import open_data
 from betahat.many.batch import Gathered, batch_of
 from betahat.many.sharing import run_jobs
 from betahat.postestimation.results import Results
@@ -155,13 +154,3 @@ def diagnose(
     found = results.fit.diagnose(DiagnosticChoices(lags, powers or None, variables))
     view = View(lambda: [*summary.heading(results), *found.document(), *summary.notes_section(results)], found.to_dict)
     output.show(view, options, data_files([results]))
-
-
-def describe(data: str, options: Options) -> None:
-    from betahat.reporting.columns import contents
-
-    output.check_names(options["output"])
-    with spelling():
-        source = open_data({**fit_options(options), "data": data}, [])
-        found = contents(source, source.label or data)
-    output.show(View(found.document, found.to_dict), options, source_files([source]))

@@ -7,6 +7,8 @@ import click
 
 from betahat.cli.console import say
 from betahat.cli.options import (
+    BALANCE,
+    DESCRIBE,
     HYPOTHESES,
     LEVEL,
     MODEL,
@@ -19,6 +21,7 @@ from betahat.cli.options import (
     RUN,
     SERIES,
     TABLE,
+    TABLE_FILES,
     option,
     pairs,
     repeatable,
@@ -31,9 +34,11 @@ _ARGUMENTS = {
     "file": "A .bh file, or - for standard input.",
     "expression": 'A column, or a function of columns in quotes, such as "log(gdp)".',
     "words": "Two or more series, and last the data.",
+    "variables": 'Columns or expressions in quotes, such as "wage, log(hours)". Left out, all.',
     "name": "The data set to explain.",
 }
 _SPEC_AND_DATA = (click.Argument(["spec"]), click.Argument(["data"], required=False))
+_DATA_AND_VARIABLES = (click.Argument(["data"]), click.Argument(["variables"], required=False))
 
 
 def _help(context: click.Context, _: click.Parameter, asked: bool) -> None:
@@ -123,7 +128,7 @@ def fit(spec: str, data: str | None, test: Sequence[str], report: str | None, **
 @_command(
     [
         click.Argument(["file"]),
-        repeatable("--table", "PATH", "Also write the table: .txt, .md, .tex, .html, .csv or .xlsx."),
+        TABLE_FILES,
         click.Option(["--only-table"], is_flag=True, help="Show the tables, and not each model."),
         option("--folder", "PATH", "Where the file's save: lines write. Left out, its own folder."),
         REPORT,
@@ -285,15 +290,30 @@ def diagnose(
 
 
 @_command(
-    [click.Argument(["data"]), *OUTPUT, *READING],
+    [*_DATA_AND_VARIABLES, TABLE_FILES, *OUTPUT, *DESCRIBE, *READING],
     "betahat describe mroz",
+    'betahat describe mroz "educ, age, log(faminc)" --by inlf --table summary.docx',
     "betahat describe survey.xlsx --sheet 2020 --missing -99",
 )
-def describe(data: str, **options: Any) -> None:
-    """Show a data set's columns, types, gaps and summary."""
-    from betahat.cli import actions
+def describe(data: str, variables: str | None, **options: Any) -> None:
+    """Show a data set's columns, types, gaps and summary.
 
-    actions.describe(data, options)
+    With VARIABLES, or any option of a table, it is a table of summary statistics.
+    """
+    from betahat.cli import describing
+
+    describing.describe(data, variables, options)
+
+
+@_command(
+    [*_DATA_AND_VARIABLES, TABLE_FILES, *OUTPUT, *BALANCE, *READING],
+    'betahat balance mroz "educ, age, kidslt6" --by inlf',
+)
+def balance(data: str, variables: str | None, **options: Any) -> None:
+    """Test whether groups differ in their means."""
+    from betahat.cli import describing
+
+    describing.balance(data, variables, options)
 
 
 @_command([click.Argument(["name"], required=False), *OUTPUT], "betahat datasets", "betahat datasets mroz")

@@ -41,7 +41,7 @@ def opened(
     spec = replace(spec, hypotheses=(*spec.hypotheses, *(tuple(claims_of(test)) for test in tests)))
     if data is None and "data" not in spec.options:
         raise DataError("Name the data after the model: a file, a bundled data set such as mroz, or - for a pipe.")
-    settings = settings_of(spec, {**options, "data": data})
+    settings = settings_of(spec.options, {**options, "data": data})
     return spec, settings, open_data(settings, [spec])
 
 

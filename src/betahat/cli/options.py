@@ -9,6 +9,7 @@ import click
 from betahat.errors import SpecError
 from betahat.models import registry
 from betahat.options.fits import (
+    DEFINITION_OPTIONS,
     FIT_OPTIONS,
     HYPOTHESIS_OPTIONS,
     QUESTION_OPTIONS,
@@ -16,8 +17,8 @@ from betahat.options.fits import (
     RUN_OPTIONS,
     SERIES_OPTIONS,
 )
-from betahat.options.option import Option
-from betahat.options.tables import TABLE_OPTIONS
+from betahat.options.option import Option, declared
+from betahat.options.tables import BALANCE_OPTIONS, DESCRIBE_OPTIONS, TABLE_OPTIONS, TableOptions
 
 Group = Sequence[click.Option]
 
@@ -62,12 +63,12 @@ OUTPUT: Group = (
 )
 
 
-def _flag(name: str, declared: Option) -> click.Option:
-    text = declared.help.format(methods=registry.CHOICES)
-    if declared.kind is bool:
+def _flag(name: str, own: Option) -> click.Option:
+    text = own.help.format(methods=registry.CHOICES)
+    if own.kind is bool:
         return click.Option([f"--{name}/--no-{name}"], default=None, help=text)
-    make = repeatable if declared.repeatable else option
-    return make(f"{declared.flags or f'--{name}'} {name}", declared.metavar, text, declared.kind)
+    make = repeatable if own.repeatable else option
+    return make(f"{own.flags or f'--{name}'} {name}", own.metavar, text, own.kind)
 
 
 MODEL: Group = tuple(
@@ -82,6 +83,9 @@ HYPOTHESES: Group = tuple(_flag(name, own) for name, own in HYPOTHESIS_OPTIONS.i
 READING: Group = tuple(_flag(name, own) for name, own in READING_OPTIONS.items())
 SERIES: Group = tuple(_flag(name, own) for name, own in SERIES_OPTIONS.items() if name not in READING_OPTIONS)
 TABLE: Group = tuple(_flag(name, own) for name, own in TABLE_OPTIONS.items())
+DESCRIBE: Group = tuple(_flag(name, own) for name, own in (DESCRIBE_OPTIONS | DEFINITION_OPTIONS).items())
+BALANCE: Group = tuple(_flag(name, own) for name, own in (BALANCE_OPTIONS | DEFINITION_OPTIONS).items())
+TABLE_FILES = repeatable("--table", "PATH", "Also write the table: .txt, .md, .tex, .html, .csv, .xlsx or .docx.")
 
 
 def given(options: Mapping[str, Any], *groups: Group) -> dict[str, Any]:
@@ -100,12 +104,13 @@ def with_lists_joined(chosen: Mapping[str, Any]) -> dict[str, Any]:
     return {name: ", ".join(value) if name in lists else value for name, value in chosen.items()}
 
 
-def table_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    """As `bh.table` takes them."""
+def table_options(options: Mapping[str, Any], known: type = TableOptions) -> dict[str, Any]:
+    """As Python takes them."""
     from betahat.reporting.table_text import read_options
 
-    chosen = given(options, TABLE)
-    return read_options({name: own if isinstance(own, tuple) else [own] for name, own in chosen.items()}, as_flags=True)
+    chosen = {name: options[name] for name in declared(known) if options[name] not in (None, ())}
+    texts = {name: own if isinstance(own, tuple) else [own] for name, own in chosen.items()}
+    return read_options(texts, known, as_flags=True)
 
 
 def pairs(texts: Sequence[str], flag: str, example: str) -> dict[str, str]:

@@ -60,7 +60,7 @@ def check_names(output: str | None, report: str | None = None, *, is_csv: bool =
     if is_csv and suffix in (*_NOT_TEXT, *_BY_SUFFIX, ".tsv"):
         raise DataError(f"Predictions are written as CSV, not as {suffix}. End the name in .csv.")
     if not is_csv and suffix in (*_NOT_TEXT, ".csv", ".tsv"):
-        cure = "End the name in .txt, .json, .md, .tex or .html. `betahat run --table` writes .csv and .xlsx."
+        cure = "End the name in .txt, .json, .md, .tex or .html. `betahat run --table` writes .csv, .xlsx and .docx."
         raise DataError(f"--output cannot write a {suffix} file. {cure}")
     if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
         raise DataError(f"A report is an HTML page. End its name in .html, not {report}.")

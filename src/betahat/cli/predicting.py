@@ -78,7 +78,7 @@ def open_new(path: str, spec: Spec, options: Mapping[str, Any], own: Mapping[str
         raise SpecError(f"--new-option has no {listing(unknown)}. It takes {listing(list(READING_OPTIONS))}.")
     reading = {name: as_count(text) if READING_OPTIONS[name].kind is int else text for name, text in own.items()}
     # The layout is each file's own affair, but a code for a missing value must not become a number.
-    if (missing := settings_of(spec, options).get("missing")) and not is_bundled(path):
+    if (missing := settings_of(spec.options, options).get("missing")) and not is_bundled(path):
         reading.setdefault("missing", missing)
     return open_data({**reading, "data": path}, [spec])
 

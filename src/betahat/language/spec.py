@@ -24,7 +24,7 @@ from betahat.language.parser import (
 )
 from betahat.options.fits import IN_LANGUAGE, LISTED_OPTIONS, SPEC_OPTIONS
 
-FILE_LINES = ("title", "compare", "series", "cointegration")  # about no one model
+FILE_LINES = ("title", "label", "labels", "compare", "series", "cointegration")  # about no one model
 _SystemLine = NamedEquation | Claim
 _QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'[^']*')\s*(#.*)?""")
 

@@ -9,18 +9,16 @@ from betahat.errors import Span, SpecError
 from betahat.language.parser import Definition, ExhibitName, OptionLine, Statement, parse_statements
 from betahat.language.spec import FILE_LINES, Spec, grouped, no_model, plain_value, shared_options, specs_of, value_of
 
+_LABELS = ("label", "labels")
+
 
 class WrittenExhibit(NamedTuple):
     """A table or a figure."""
 
     kind: str
     name: Span
-    title: str
+    title: Span | None
     lines: tuple[OptionLine, ...]
-
-    @property
-    def label(self) -> str:
-        return f"{self.kind.capitalize()} {self.name.text}"
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,7 @@ class SpecFile:
     options: Mapping[str, Span]  # those above the first model
     definitions: tuple[Definition, ...]  # they hold for the whole file, wherever they stand
     title: str
+    labels: tuple[Span, ...]  # for all its tables
     analyses: tuple[OptionLine, ...]  # comparisons, and tests on series
     exhibits: tuple[WrittenExhibit, ...]
 
@@ -49,20 +48,21 @@ def parse_file(text: str) -> SpecFile:
     specs = specs_of(above, [own for own in groups if not isinstance(own[0], ExhibitName)], tuple(definitions))
     exhibits = tuple(_exhibit(own[0], own[1:]) for own in groups if isinstance(own[0], ExhibitName))
     titles = [line for line in own_lines if line.name.text.lower() == "title"]
-    analyses = tuple(line for line in own_lines if line not in titles)
+    labels = tuple(line.value for line in own_lines if line.name.text.lower() in _LABELS)
+    analyses = tuple(line for line in own_lines if line.name.text.lower() not in ("title", *_LABELS))
     if len(titles) > 1:
         raise SpecError("The file has one title. To name a model, write model NAME: above it.", titles[1].name)
     for i, exhibit in enumerate(exhibits):
-        if exhibit.label in (other.label for other in exhibits[:i]):
+        if any((own.kind, own.name.text) == (exhibit.kind, exhibit.name.text) for own in exhibits[:i]):
             raise SpecError(f"Two {exhibit.kind}s are called {exhibit.name.text}. Rename one.", exhibit.name)
     if not (specs or analyses or exhibits):
         raise no_model()
     title = plain_value(titles[0].value) if titles else ""
-    return SpecFile(specs, shared_options(above), tuple(definitions), title, analyses, exhibits)
+    return SpecFile(specs, shared_options(above), tuple(definitions), title, labels, analyses, exhibits)
 
 
 def _is_for_file(name: str, in_exhibit: bool) -> bool:
-    return name in FILE_LINES and not (in_exhibit and name == "title")
+    return name in FILE_LINES and not (in_exhibit and name in ("title", *_LABELS))
 
 
 def _exhibit(heading: ExhibitName, statements: Sequence[Statement]) -> WrittenExhibit:
@@ -71,5 +71,5 @@ def _exhibit(heading: ExhibitName, statements: Sequence[Statement]) -> WrittenEx
             cure = "Move it up to its model, or for a row of the table write test: x = 0."
             raise SpecError(f"This hypothesis stands under a {heading.kind}. {cure}", statement[0].span)
     lines = tuple(own._replace(value=value_of(own)) for own in statements if isinstance(own, OptionLine))
-    title = "" if heading.title.text.startswith("#") else plain_value(heading.title)
-    return WrittenExhibit(heading.kind, heading.name, title, lines)
+    has_title = heading.title.text and not heading.title.text.startswith("#")
+    return WrittenExhibit(heading.kind, heading.name, heading.title if has_title else None, lines)

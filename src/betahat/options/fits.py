@@ -144,6 +144,7 @@ MODEL_OPTIONS = declared(ModelOptions)
 SYSTEM_OPTIONS = ("endogenous", "instruments")  # each a list of terms
 READING_OPTIONS = declared(ReadingOptions)
 HYPOTHESIS_OPTIONS = declared(HypothesisOptions)
+DEFINITION_OPTIONS = declared(DefinitionOptions)
 QUESTION_OPTIONS = declared(QuestionOptions)
 FIT_OPTIONS = declared(FitOptions)
 RUN_OPTIONS = declared(RunOptions)

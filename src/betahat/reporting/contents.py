@@ -35,6 +35,7 @@ class FileContents:
     figures: Mapping[str, WrittenFigure] = field(default_factory=dict)
     comparisons: tuple[Comparison, ...] = ()
     series: tuple[SeriesFinding, ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)  # for every table
 
     def table_documents(self) -> list[list[Element]]:
         """A table's own title has no number, since LaTeX and Word give it theirs."""

@@ -60,7 +60,7 @@ def page(named: Mapping[str, Results], contents: FileContents = _NO_CONTENTS, no
         outcomes = list(dict.fromkeys(map(_outcome, named.values())))
         title = counted(len(named), "model") + (f" of {outcomes[0]}" if len(outcomes) == 1 else "")
         shown = dict(islice(named.items(), _MOST_MODELS))
-        overview = [_side_by_side(shown, no_plots)] if len(shown) > 1 and not contents.tables else []
+        overview = [_side_by_side(shown, contents.labels, no_plots)] if len(shown) > 1 and not contents.tables else []
         body = [_links(shown), *overview, *body]
         if len(shown) < len(named):
             body.insert(0, f"<p>These are the first {len(shown)} of {len(named):,} models.</p>")
@@ -96,9 +96,9 @@ def _links(named: Mapping[str, Results]) -> str:
     return f"<nav><dl>{links}</dl></nav>" if links else ""
 
 
-def _side_by_side(named: Mapping[str, Results], no_plots: str) -> str:
+def _side_by_side(named: Mapping[str, Results], labels: Mapping[str, str], no_plots: str) -> str:
     figure = "" if no_plots else report_figures.coefficient_figure(named)
-    return f"<h2>Side by side</h2>\n{to_html(make_table(named).document())}\n{_fold('Plot', figure)}"
+    return f"<h2>Side by side</h2>\n{to_html(make_table(named, labels=labels).document())}\n{_fold('Plot', figure)}"
 
 
 def _findings(contents: FileContents) -> list[str]:

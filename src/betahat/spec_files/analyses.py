@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from betahat import limits
 from betahat.errors import Span, SpecError
-from betahat.job import series_in
+from betahat.job import series_in, settings_of
 from betahat.language.arithmetic import whole_number
 from betahat.language.nodes import Name, String
 from betahat.language.parser import parse_claims
@@ -41,7 +41,7 @@ def _series(file: OpenFile, line: Span, *, together: bool) -> Iterator[SeriesFin
             raise SpecError("The series may be followed by trend=trend or trend=none, and by lags=4.", claim.span)
     if len(texts) <= together:
         raise SpecError(f"Name {'two or more series' if together else 'a series'}, with commas between.")
-    settings = file.settings_at(line)
+    settings = settings_of(file.options_at(line, may_be_own=True), {})
     if "unit" in settings:
         raise SpecError("These tests are for one series in time, but unit makes the data a panel. Leave it out.")
     source = file.source(settings)

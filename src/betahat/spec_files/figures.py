@@ -1,5 +1,6 @@
 """The figures of a .bh file."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -17,11 +18,13 @@ LINES = ("models", "plot", "title", "xlabel", "ylabel", "size", "save")
 _SMALLEST, _LARGEST = 2, 30  # inches
 
 
-def figure_of(lines: ExhibitLines, models: FileModels) -> "WrittenPlot":
+def figure_of(lines: ExhibitLines, models: FileModels, labels: Mapping[str, str]) -> "WrittenPlot":
     from betahat.reporting.plots.written import WrittenPlot
 
     lines.check(LINES)
     plot = WrittenPlot.of(models.named(lines.only("models")), lines.only("plot"))
+    if labels and plot.is_of_coefficients:
+        plot = replace(plot, options={"labels": labels, **plot.options})
     title, xlabel, ylabel = (own and plain_value(own) for own in map(lines.only, ("title", "xlabel", "ylabel")))
     size = lines.only("size")
     return replace(plot, title=title, xlabel=xlabel, ylabel=ylabel, size=size and _size(size))

@@ -38,7 +38,7 @@ class OpenFile:
         """The file itself, and the data files that have been opened."""
         return (self.path, *dict.fromkeys(source_files(self._sources.values())))
 
-    def blaming(self, fallback: Span) -> AbstractContextManager[None]:
+    def blaming(self, fallback: Span | None) -> AbstractContextManager[None]:
         return _blaming(self.label, fallback)
 
     def source(self, settings: Settings) -> Source:
@@ -48,18 +48,18 @@ class OpenFile:
             self._sources[key] = open_data(settings, readers, self.folder)
         return self._sources[key]
 
-    def settings(self, spec: Spec | SpecFile) -> Settings:
-        with _blaming(self.label, spec.formula.span if isinstance(spec, Spec) else None):
-            return settings_of(spec, {})
+    def settings(self, spec: Spec) -> Settings:
+        with self.blaming(spec.formula.span):
+            return settings_of(spec.options, {})
 
-    def settings_at(self, line: Span) -> Settings:
-        """For a line that is about the data: those above the first model.
+    def options_at(self, line: Span, *, may_be_own: bool = False) -> Mapping[str, Span]:
+        """For a line that is about the data: those above the first model, or if they name none, the last model's.
 
-        But if it is indented under a model, or those name no data, it is about that model's.
+        With `may_be_own`, a line that is indented under a model has that model's.
         """
         above = [spec for spec in self.written.specs if spec.formula.span.start < line.start]
-        is_own = is_indented(line) or "data" not in self.written.options
-        return self.settings(above[-1] if above and is_own else self.written)
+        is_own = (may_be_own and is_indented(line)) or "data" not in self.written.options
+        return above[-1].options if above and is_own else self.written.options
 
     def vocabulary(self, source: Source) -> Vocabulary:
         return vocabulary_of(source, self.written.definitions, self.functions)

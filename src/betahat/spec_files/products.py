@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from betahat.drawing.pictures import format_of
 from betahat.files.output import write_whole
+from betahat.language.spec import plain_value
 from betahat.reporting.contents import FileContents, WrittenFigure
 from betahat.reporting.saved_rows import check_rows_name
 from betahat.reporting.table import Table, check_table_name
@@ -17,7 +18,7 @@ from betahat.spec_files.models import FileModels, FileSpec
 from betahat.spec_files.opening import OpenFile
 from betahat.spec_files.rows import rows_writer
 from betahat.spec_files.saving import Output, saved_names
-from betahat.spec_files.tables import table_of
+from betahat.spec_files.tables import labels_of, table_of
 
 if TYPE_CHECKING:
     from betahat.reporting.plots.written import WrittenPlot
@@ -27,6 +28,8 @@ Writer = Callable[[Path, Sequence[Path]], None]
 
 def products_of(file: OpenFile, prepared: Sequence[FileSpec], models: FileModels) -> tuple[FileContents, list[Output]]:
     comparisons, series = analyses_of(file, models)
+    with file.blaming(next(iter(file.written.labels), None)):
+        labels = labels_of(file)
     tables, figures, outputs = dict[str, Table](), dict[str, WrittenFigure](), list[Output]()
     for own in prepared:
         if line := own.spec.options.get("save"):
@@ -42,9 +45,10 @@ def products_of(file: OpenFile, prepared: Sequence[FileSpec], models: FileModels
                 tables[exhibit.name.text] = table = table_of(lines, file, models)
                 outputs += [Output(name, line, _table_writer(table, name)) for name, line in saved]
             else:
-                figures[exhibit.name.text] = WrittenFigure(exhibit.title, plot := figure_of(lines, models))
+                caption, plot = plain_value(exhibit.title) if exhibit.title else "", figure_of(lines, models, labels)
+                figures[exhibit.name.text] = WrittenFigure(caption, plot)
                 outputs += [Output(name, line, _figure_writer(plot, name)) for name, line in saved]
-    return FileContents(file.written.title, tables, figures, comparisons, series), outputs
+    return FileContents(file.written.title, tables, figures, comparisons, series, labels), outputs
 
 
 def _table_writer(table: Table, name: str) -> Writer:

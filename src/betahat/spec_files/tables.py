@@ -1,14 +1,81 @@
-"""The tables of a .bh file."""
+"""The tables of a .bh file: of its models, of summary statistics, and of balance."""
 
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
+from betahat.errors import Span, SpecError, pointing_at
+from betahat.job import settings_of
+from betahat.language.spec import plain_value, unquoted
+from betahat.options.fits import READING_OPTIONS
+from betahat.options.option import declared
+from betahat.options.tables import ROW_OPTIONS, BalanceOptions, DescribeOptions, TableOptions, Typed, typed_as
 from betahat.reporting.table import Table, make_table
+from betahat.reporting.table_text import read_options
 from betahat.spec_files.exhibits import ExhibitLines
 from betahat.spec_files.models import FileModels
 from betahat.spec_files.opening import OpenFile
 
+_IN_LANGUAGE = (*ROW_OPTIONS, "strata", "vcov")
+_OF_DATA = ("data", *READING_OPTIONS)
+_UNCOMMENTED = re.compile(r"""(?:"[^"]*"|\S|\s(?!#))*+""")
+
 
 def table_of(lines: ExhibitLines, file: OpenFile, models: FileModels) -> Table:
-    lines.check(("models", "save"))
-    table = make_table(models.named(lines.only("models")), title=lines.written.title or None)
+    kind, *others = [name for name in ("describe", "balance", "models") if lines.each(name)] or ["models"]
+    if others:
+        raise SpecError(f"A table has {kind} or {others[0]}, not both. Make two.", lines.each(others[0])[0])
+    if kind != "models":
+        return _of_data(kind, lines, file)
+    lines.check(("models", "save", *declared(TableOptions)))
+    options = _options(lines, file, TableOptions)
+    return replace(make_table(models.named(lines.only("models")), **options), _inputs=file.inputs)
+
+
+def _of_data(kind: str, lines: ExhibitLines, file: OpenFile) -> Table:
+    """It has the file's data, rows, weights and clusters, unless it sets its own."""
+    from betahat.reporting.table_balance import balance_table
+    from betahat.reporting.table_describe import describe_table
+
+    known, make = (DescribeOptions, describe_table) if kind == "describe" else (BalanceOptions, balance_table)
+    lines.check((kind, "save", *declared(known), *_OF_DATA))
+    variables = lines.only(kind)
+    assert variables is not None
+    shared = {name: line for name, line in file.options_at(variables).items() if name != "by"}
+    given = shared | {name: line for name in (*_IN_LANGUAGE, *_OF_DATA) if (line := lines.only(name))}
+    source = file.source(settings_of(given, {}))
+    options = {name: unquoted(given[name]) for name in _IN_LANGUAGE if name in given and name in declared(known)}
+    chosen = None if plain_value(variables) in (".", "all") else unquoted(variables)
+    table = make(source, file.vocabulary(source), chosen, _options(lines, file, known) | options, file.functions or {})
     return replace(table, _inputs=file.inputs)
+
+
+def _options(lines: ExhibitLines, file: OpenFile, known: type) -> dict[str, Any]:
+    """With the title on the table's own line, and the labels of the whole file."""
+    typed = {name: lines.each(name) for name in declared(known) if name not in _IN_LANGUAGE}
+    typed["labels"] = [*file.written.labels, *typed["labels"]]
+    typed["title"] = typed["title"] or [*filter(None, [lines.written.title])]
+    return _read(typed, known)
+
+
+def labels_of(file: OpenFile) -> Mapping[str, str]:
+    """Those for every table and figure."""
+    return dict(_read({"labels": file.written.labels}, TableOptions).get("labels", {}))
+
+
+def _read(typed: Mapping[str, Sequence[Span]], known: type) -> dict[str, Any]:
+    forms, options = typed_as(known), dict[str, Any]()
+    for name, own in typed.items():
+        texts = [_text(line, forms[name]) for line in own]
+        # Each line is read alone first, so that an error points at it.
+        for line, part in [*zip(own, ([text] for text in texts), strict=True), *((line, texts) for line in own[-1:])]:
+            with pointing_at(line):
+                options |= read_options({name: part}, known)
+    return options
+
+
+def _text(line: Span, form: Typed) -> str:
+    """Quotes in wording are for the table's own reader, and they hide a # too."""
+    kept = None if form is Typed.PLAIN else _UNCOMMENTED.match(line.text)
+    return kept[0] if kept else plain_value(line)

@@ -1,11 +1,10 @@
 """The answers to what a spec asks of its fit: estimates, breaks, predictions, forecasts and what is to be shown."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from weakref import WeakKeyDictionary
 
 from betahat.display.document import Element, Grid, Heading
-from betahat.errors import Error, Span
+from betahat.errors import pointing_at
 from betahat.estimation.capabilities import LeastSquares, require
 from betahat.language.spec import plain_value
 from betahat.postestimation.questions import Questions
@@ -37,26 +36,16 @@ def _answers(results: Results) -> Iterator[Answer]:
     if asked.predictions:
         found = []
         for own in asked.predictions:
-            with _pointing_at(own.line.value):
+            with pointing_at(own.line.value):
                 found.append(predictions(results, own))
         document = [element for part, _ in found for element in part]
         yield Answer(document, {"predictions": [row for _, rows in found for row in rows]})
     if asked.horizon:
-        with _pointing_at(asked.horizon.span):
+        with pointing_at(asked.horizon.span):
             yield forecasts(results, asked.horizon)
     for word, line in asked.shown:
-        with _pointing_at(line.value):
+        with pointing_at(line.value):
             yield shown(results, word, is_optional=line.is_shared)
-
-
-@contextmanager
-def _pointing_at(line: Span) -> Iterator[None]:
-    try:
-        yield
-    except Error as error:
-        if error.span is not None and error.span.source == line.source:
-            raise
-        raise type(error)(error.message, line) from None
 
 
 def _estimates(results: Results) -> Answer:
@@ -74,7 +63,7 @@ def _estimates(results: Results) -> Answer:
 def _breaks(results: Results) -> Answer:
     tests = []
     for condition in results.questions.breaks:
-        with _pointing_at(condition):
+        with pointing_at(condition):
             tests.append(require(results.fit, LeastSquares, "Chow test").chow(plain_value(condition)))
     document = [element for test in tests for element in test.document(with_matrix=False)]
     return Answer(document, {"chow": [test.to_dict() for test in tests]})

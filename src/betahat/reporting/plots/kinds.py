@@ -19,7 +19,7 @@ from betahat.reporting.plots.event import event, has_paths
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_OF_MANY: dict[str, Callable[..., object]] = {
+OF_MANY: dict[str, Callable[..., object]] = {
     draw.__name__: draw for draw in (coefficients.coefficients, coefficients.coefficient_panels)
 }
 
@@ -32,10 +32,10 @@ def plot_of_many(
         raise SpecError("A figure is of a model, and the file has none. Add one.")
     if len(named) == 1:
         return plot(next(iter(named.values())), kind, name, options, on)
-    if (kind := kind or "coefficients") not in _OF_MANY:
+    if (kind := kind or "coefficients") not in OF_MANY:
         raise SpecError(f"The {kind} plot is of one model. Name it, as in model: {next(iter(named))}.")
     with DRAWING:
-        return _OF_MANY[kind](named, **{"keep": name, **options}, **_canvas(_OF_MANY[kind], on))
+        return OF_MANY[kind](named, **{"keep": name, **options}, **_canvas(OF_MANY[kind], on))
 
 
 def _canvas(draw: Callable[..., object], figure: "Figure | None") -> dict[str, object]:
@@ -49,10 +49,10 @@ def plot(
 ) -> object:
     """With no `kind`, the family's first; or failing that, the coefficients. A system's others are of one equation."""
     fit = results.fit
-    if isinstance(fit, HasEquations) and kind not in (None, "forecast", "event", *_OF_MANY, *fit.presentation.plots()):
+    if isinstance(fit, HasEquations) and kind not in (None, "forecast", "event", *OF_MANY, *fit.presentation.plots()):
         of_one = next(iter(fit.equations.values())).presentation.plots()
         check_names(
-            [kind], list(dict.fromkeys([*_OF_MANY, *fit.presentation.plots(), "curve", *of_one])), "kind of plot"
+            [kind], list(dict.fromkeys([*OF_MANY, *fit.presentation.plots(), "curve", *of_one])), "kind of plot"
         )
         fit, _ = one_equation(fit, options.get(OUTCOME))
         options = {key: value for key, value in options.items() if key != OUTCOME}
@@ -64,10 +64,10 @@ def plot(
     kinds = {**kinds, "event": partial(event, fit)} if kind == "event" or has_paths(fit) else kinds
     if kind is None:
         kind = next(iter(own), "event" if events_of(fit.formula) else "coefficients")
-    check_names([kind], [*_OF_MANY, *kinds], "kind of plot")
+    check_names([kind], [*OF_MANY, *kinds], "kind of plot")
     with DRAWING:
-        if kind in _OF_MANY:
-            return _OF_MANY[kind]({"": results}, **{"keep": name, **options}, **_canvas(_OF_MANY[kind], on))
+        if kind in OF_MANY:
+            return OF_MANY[kind]({"": results}, **{"keep": name, **options}, **_canvas(OF_MANY[kind], on))
         takes_level = "level" in inspect.signature(kinds[kind]).parameters
         options = {"level": results.level, **options} if takes_level else options
         return _draw(kinds[kind], kind, name, {**options, **_canvas(kinds[kind], on)})

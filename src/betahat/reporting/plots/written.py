@@ -44,6 +44,10 @@ class WrittenPlot:
         name = next((own.name if isinstance(own, Name) else str(_value(own)) for own in node.positional), None)
         return cls(models, node.function, name, {key: _value(own) for key, own in node.named.items()})
 
+    @property
+    def is_of_coefficients(self) -> bool:
+        return len(self.models) > 1 or self.kind in kinds.OF_MANY
+
     def picture(self, kind: str) -> bytes:
         """In the format `kind`, such as png."""
         return picture(self._draw, self.size or SIZE, kind)
