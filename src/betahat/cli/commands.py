@@ -292,7 +292,7 @@ def diagnose(
 @_command(
     [*_DATA_AND_VARIABLES, TABLE_FILES, *OUTPUT, *DESCRIBE, *READING],
     "betahat describe mroz",
-    'betahat describe mroz "educ, age, log(faminc)" --by inlf --table summary.docx',
+    'betahat describe mroz "educ, log(faminc)" --by inlf --table summary.docx',
     "betahat describe survey.xlsx --sheet 2020 --missing -99",
 )
 def describe(data: str, variables: str | None, **options: Any) -> None:
