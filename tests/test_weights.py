@@ -66,6 +66,18 @@ def test_counts_give_every_covariance_of_the_expanded_rows(name):
             assert differences(found, expected) == {}, vcov
 
 
+@pytest.mark.parametrize("method", ["ols", "logit", "poisson", "ologit", "bayes"])
+def test_a_contingency_table_is_its_cases(method):
+    cells = pd.DataFrame({"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [30, 10, 12, 25]})
+    fits = bh.fit("y ~ x", cells, method=method, **COUNTED), bh.fit("y ~ x", expanded(cells), method=method)
+    assert differences(*map(everything, fits)) == {}
+
+
+def test_driscoll_kraay_errors_add_up_counted_rows():
+    fits = fitted("periods", vcov="DK(1)", **COUNTED), fitted("periods", EXPANDED, vcov="DK(1)")
+    assert differences(*map(everything, fits)) == {}
+
+
 def test_the_jackknife_decides_in_some_of_those():
     assert "rare" in fitted("thin", vcov="HC1", **COUNTED).to_dict()["safeguards"]
     assert "rare" in fitted("effects", vcov="HC1", **COUNTED).to_dict()["safeguards"]
@@ -199,6 +211,14 @@ def test_marginal_effects_average_over_the_population():
     fit = bh.fit("chosen ~ x + v", DATA, method="logit", **SAMPLED)
     slopes = fit.fitted * (1 - fit.fitted) * fit.params["x"]
     assert fit.marginal_effects().loc["x", "estimate"] == pytest.approx(np.average(slopes, weights=DATA["w"]))
+
+
+def test_a_few_heavy_rows_count_as_few():
+    """A mean has the variance σ² Σw² / (Σw)², of which each row's share is w²/Σw²."""
+    weights = np.where(DATA.index < 6, 12.0, 1)
+    found = bh.fit("y ~ 1", DATA.assign(w=weights), **SAMPLED).test("b1 = 0").safeguard
+    assert found.effective == pytest.approx(np.sum(weights**2) ** 2 / np.sum(weights**4))
+    assert found.df[1] <= found.effective
 
 
 def test_a_studentized_residual_takes_sigma_from_the_fit_without_its_row():

@@ -69,7 +69,7 @@ MODELS = {
     "fixed": ("y ~ x + v | unit", {"unit": "unit"}),
     "random": ("y ~ x + v", {"unit": "unit", "method": "re"}),
     "between": ("y ~ x + v", {"unit": "unit", "method": "between"}),
-    "periods": ("y ~ x + v", {"time": "g"}),
+    "periods": ("y ~ x + v + trend()", {"time": "g"}),
     "bayes": ("y ~ x + v + f", {"method": "bayes", "prior": "slopes ~ normal(0, 2)"}),
     "conjugate": (
         "y ~ x + v",

@@ -31,16 +31,19 @@ class Concentration(NamedTuple):
     overlap: Floats  # Σ K_gh t_g t_h, under the covariance's kernel K
     largest: Floats  # max t_g
     exposed: Floats  # the total share of the groups that may be fitted exactly
+    total: Floats  # Σ t_g
 
     @classmethod
     def of(cls, shares: Floats, counts: Floats | None = None) -> "Concentration":
         """The last row of `shares` is the total leverage. With `counts`, a column is the total of so many groups."""
         each = shares if counts is None else shares / counts
         squares = np.vecdot(shares, each)
-        return cls(squares, squares, each.max(axis=1, initial=0), shares @ (each[-1] > _MAY_BE_FITTED))
+        return cls(
+            squares, squares, each.max(axis=1, initial=0), shares @ (each[-1] > _MAY_BE_FITTED), shares.sum(axis=1)
+        )
 
     def of_direction(self, j: int) -> DirectionShares:
-        squares, overlap, largest, exposed = self
+        squares, overlap, largest, exposed, _ = self
         return DirectionShares(float(squares[j]), float(overlap[j]), float(largest[j]), float(exposed[j]))
 
     @property
@@ -50,7 +53,13 @@ class Concentration(NamedTuple):
 
     def merge(self, other: "Concentration") -> "Concentration":
         squares = self.squares + other.squares
-        return Concentration(squares, squares, np.maximum(self.largest, other.largest), self.exposed + other.exposed)
+        largest = np.maximum(self.largest, other.largest)
+        return Concentration(squares, squares, largest, self.exposed + other.exposed, self.total + other.total)
+
+    def adding_up_to(self, totals: Floats) -> "Concentration":
+        """The same shares on another scale."""
+        k = totals / self.total
+        return Concentration(self.squares * k**2, self.overlap * k**2, self.largest * k, self.exposed * k, totals)
 
 
 @dataclass(frozen=True, eq=False)

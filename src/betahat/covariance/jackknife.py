@@ -4,6 +4,9 @@ A direction x in the data has the share t_g = x_g'x_g / x'x in group g, and so r
 Schnepel and Steigerwald, 2017). Where that is small, the conventional covariance is both too small and too noisy.
 The jackknife is then divided by its own bias and referred to its own degrees of freedom, both worked out for
 independent errors (Hansen, 2025, "Standard errors for difference-in-difference regression").
+
+A sampling weight w does not make its row's error any smaller, so that row's part in an estimate's variance is w times
+its part in x'x. The shares are then of that variance, and the groups that they come to bound the degrees of freedom.
 """
 
 import math
@@ -96,8 +99,14 @@ class Jackknife:
         tested = test(base, grouping, meat, departure)
         return tested if tested.single or (few and not self.copes_with_few) else None
 
+    @property
+    def _is_sampled(self) -> bool:
+        return self.scores.rows.weighting.is_sampling
+
     def _is_cleared(self, grouping: Grouping, q: int) -> bool:
-        """No group's share of any direction exceeds its total leverage."""
+        """No group's share of any direction exceeds its total leverage, unless sampling weights raise it."""
+        if self._is_sampled:
+            return False
         leverage = (grouping.leverage or self._concentration(grouping, [])).of_leverage
         overlap = min(leverage.overlap, q * leverage.largest * (grouping.lags + 1))
         return not leverage.exposed and not _are_few(grouping, q, overlap, leverage.largest)
@@ -106,7 +115,7 @@ class Jackknife:
         if (key := (grouping, tuple(rows.tobytes() for rows in contrasts))) in self._shares:
             return self._shares[key]
         wanted, starts = self.scores.wanted, [0, *accumulate(map(len, contrasts))]
-        directions = np.vstack(contrasts) if contrasts else None
+        directions, is_sampled = np.vstack(contrasts) if contrasts else None, self._is_sampled
 
         def shares(block: ScoreBlock) -> Floats:
             if directions is None:
@@ -114,9 +123,15 @@ class Jackknife:
             basis = block.factored().basis
             squares = np.square(directions @ basis[wanted])
             each = [squares[start:stop].sum(axis=0) for start, stop in pairwise(starts)]
-            return block.by_row(np.array([*each, dots(basis, basis)]))
+            found = block.by_row(np.array([*each, dots(basis, basis)]))
+            if is_sampled:
+                found[:-1] *= block.row_weights()
+            return found
 
-        return self._shares.setdefault(key, grouping.concentration(self.scores.rows, shares))
+        found = grouping.concentration(self.scores.rows, shares)
+        if is_sampled:
+            found = found.adding_up_to(np.append(np.diff(starts), found.total[-1]))
+        return self._shares.setdefault(key, found)
 
     @cached_property
     def _lines(self) -> int:
@@ -163,6 +178,7 @@ class Jackknife:
         if not single and (reference := self._reference(grouping, standard.contrasts)):
             # One thin direction among many well-measured ones has tails that the average degrees of freedom miss.
             dof = reference.df if q == 1 else min(reference.df, q * reference.thinnest - 1)
+            dof = min(dof, base.effective) if self._is_sampled else dof
             variance = grouping.covariance(standard.on_scores @ sums) / min(reference.bias, _MOST_BIAS)
             if len(self.groupings) > 1:
                 variance += _from_other_ways(adjusted, meat, standard.on_scores)
