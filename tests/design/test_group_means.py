@@ -83,3 +83,22 @@ def test_a_stream_is_refused_since_a_group_may_span_its_batches(tmp_path):
         bh.fit(MUNDLAK, path, stream=True)
     with pytest.raises(bh.Error, match="group means"):
         bh.fit("y ~ x", path, stream=True).chow("mean(x, by=id) > 0")
+
+
+def test_ever_looks_at_all_the_rows_of_a_group(tmp_path):
+    rng = np.random.default_rng(0)
+    d = pd.DataFrame({"id": np.repeat(np.arange(12), 5), "t": np.tile(np.arange(5), 12), "y": rng.normal(size=60)})
+    d["post"] = np.where(d.id == 11, np.nan, (d.id < 5) & (d.t > 2))
+    d.loc[[0, 30], "post"] = np.nan
+    d["treated"] = d.groupby("id").post.transform("max")
+    d.to_csv(tmp_path / "d.csv", index=False)
+    right = bh.fit("y ~ treated", d, where="t < 2")
+    for data in (d, tmp_path / "d.csv"):
+        fit = bh.fit("y ~ ever(post, by=id)", data, where="t < 2")
+        np.testing.assert_allclose(fit.params, right.params)
+    new = pd.DataFrame({"id": [0, 7, 7, 8, 99], "post": [0, 0, 1, 0, 0]})
+    np.testing.assert_allclose(fit.predict(new), right.predict({"treated": [1, 1, 1, 0, 0]}))
+    assert bh.fit("y ~ 1", d, where="ever(post == 1, id)").nobs == 25
+    assert [own.nobs for own in bh.fit_many("y ~ 1", d, by="ever(post, by=id)", where="t < 2").values()] == [12, 10]
+    with pytest.raises(bh.Error, match="ever"):
+        bh.fit("y ~ ever(post, by=id)", tmp_path / "d.csv", stream=True)

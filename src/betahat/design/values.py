@@ -30,7 +30,7 @@ from betahat.language.indicators import EVENT, REFERENCE_PERIOD
 from betahat.language.nodes import Call, Name, Node, String, is_call
 from betahat.language.numerals import looks_like_number
 from betahat.language.precision import DOUBLE, precision_of
-from betahat.language.vocabulary import GROUP_MEAN, OF_CALENDAR
+from betahat.language.vocabulary import EVER, GROUP_MEAN, OF_CALENDAR
 from betahat.numerics.arrays import Floats, Integers, Positions
 
 ALL = slice(None)
@@ -46,6 +46,7 @@ SIGNATURES: dict[str, inspect.Signature] = {
     "trend": inspect.signature(lambda: None),
     "season": inspect.signature(lambda period=None: None),
     "mean": inspect.signature(lambda x, *, by=None: None),
+    EVER: inspect.signature(lambda condition, by: None),
     "C": inspect.signature(lambda x, contrast=None, ref=None, levels=None: None),
 }
 
@@ -230,6 +231,8 @@ class Values:
             return dated(self) if dated else 0 * self.numbers(inner) + REFERENCE_PERIOD
         if node.function == GROUP_MEAN:
             return self._group_mean(*node.operands)
+        if node.function == EVER:
+            return self._ever(*node.operands)
         if node.function == PERIOD:
             return self.dated.by_period(self.labels(inner))
         if node.function in _DATE_PARTS:
@@ -274,6 +277,18 @@ class Values:
         places = places_among(groups.levels, self.fitted.labels(by).levels, self.precision(by))
         known = np.append(self.fitted._means_by_level(x, by), np.nan)[places]
         return groups.spread(np.where(np.isnan(known), means, known))
+
+    def _ever_by_level(self, condition: Node, by: Node) -> Floats:
+        holds = self.numbers(condition)
+        return np.ceil(means_by_level(np.where(np.isnan(holds), np.nan, holds != 0), self.labels(by), None, None))
+
+    def _ever(self, condition: Node, by: Node) -> Floats:
+        """Whether it holds in any of the group's rows, in the sample or not. New rows add to those of the fit."""
+        groups, found = self.labels(by), self._ever_by_level(condition, by)
+        if self.fitted is not None:
+            places = places_among(groups.levels, self.fitted.labels(by).levels, self.precision(by))
+            found = np.fmax(found, np.append(self.fitted._ever_by_level(condition, by), np.nan)[places])
+        return groups.spread(found)
 
     def _lagged(self, value: Labels | Floats, lag: int) -> DataColumn:
         """The same unit's value so many periods before; missing where it has no such row."""

@@ -29,6 +29,7 @@ from betahat.language.nodes import (
 
 CUSTOM = "custom."
 GROUP_MEAN = "group mean"  # a function that no formula can name
+EVER = "ever"
 OF_CALENDAR = ("trend", "season")  # functions of no column
 _SHIFTS = ("lag", "lead", "diff")
 _LONGEST_LAG = 10**9  # beyond any data, yet far from overflow
@@ -45,11 +46,11 @@ class Variable:
     label: str = field(compare=False)
 
 
-class _GroupMean(Call):
+class _ByGroup(Call):
     """Unlike a plain mean it is no constant, and its groups are data. It prints as it is written."""
 
     def _print(self) -> str:
-        return "mean({}, by={})".format(*self.operands)
+        return "{}({}, by={})".format(self.function.split()[-1], *self.operands)
 
 
 @dataclass(frozen=True, eq=False)
@@ -232,10 +233,11 @@ class Vocabulary:
             lagged = Call((column, shift), "lag", span=node.span) if periods else column
             return Chain((column, lagged), ("-",), span=node.span) if name == "diff" else lagged
         if "by" in arguments:
-            if "by" not in node.keywords:
+            if "by" not in node.keywords and name != EVER:
                 cure = "For a group's mean write mean(x, by=firm), and for the average of two columns I((a + b)/2)."
                 raise SpecError(f"mean takes one column. {cure}", node.span)
-            return _GroupMean((column, self._canonical(_one_id(arguments["by"]))), GROUP_MEAN, span=node.span)
+            function = EVER if name == EVER else GROUP_MEAN
+            return _ByGroup((column, self._canonical(_one_id(arguments["by"]))), function, span=node.span)
         settings = [_truth_value(value) if key not in ("ref", "levels") else value for key, value in arguments.items()]
         return Call((column, *settings), name, tuple(arguments), span=node.span)
 

@@ -26,7 +26,7 @@ from betahat.job import Job
 from betahat.language.nodes import PRECEDENCE, Chain, Name, Node, Number, is_call
 from betahat.language.parser import parse_expression
 from betahat.language.terms import Term
-from betahat.language.vocabulary import OF_CALENDAR, Variable, Vocabulary, inputs, joins_ids
+from betahat.language.vocabulary import EVER, OF_CALENDAR, Variable, Vocabulary, inputs, joins_ids
 from betahat.numerics.arrays import Integers
 from betahat.numerics.groups import is_nested
 
@@ -155,7 +155,7 @@ def _in_memory(job: Job, columns: Sequence[str]) -> DataTable:
 def _is_row_wise(variable: Variable) -> bool:
     """Whether it has the same value in a group's own table as in the whole."""
     calls = calls_in(Needs(where=variable))
-    return not any(is_custom(call) or call.function in ("lag", *LEARNED, *OF_CALENDAR) for call in calls)
+    return not any(is_custom(call) or call.function in ("lag", EVER, *LEARNED, *OF_CALENDAR) for call in calls)
 
 
 def _check_count(groups: int, formulas: int, by: Sequence[Variable]) -> None:

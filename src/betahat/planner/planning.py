@@ -16,7 +16,7 @@ from betahat.design.values import Context
 from betahat.errors import DataError
 from betahat.estimation.estimator import Planned
 from betahat.estimation.plan import Plan
-from betahat.language.vocabulary import OF_CALENDAR
+from betahat.language.vocabulary import EVER, OF_CALENDAR
 from betahat.planner.resolving import Resolved
 
 Functions = Mapping[str, Callable[..., Any]]
@@ -63,7 +63,7 @@ def _needs_memory(resolved: Resolved) -> str:
     if model.needs.averaged:
         return "group means"
     for call in calls_in(model.needs):
-        if call.function in OF_CALENDAR:
+        if call.function in (EVER, *OF_CALENDAR):
             return call.text
         if call.function == "lag" or is_custom(call):
             return "lags" if call.function == "lag" else "a function of your own, which may look at other rows"

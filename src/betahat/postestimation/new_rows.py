@@ -22,7 +22,7 @@ from betahat.estimation.fitted import FittedModel
 from betahat.estimation.mean import Points
 from betahat.language.nodes import Node
 from betahat.language.terms import Term
-from betahat.language.vocabulary import OF_CALENDAR, Vocabulary
+from betahat.language.vocabulary import EVER, OF_CALENDAR, Vocabulary
 from betahat.numerics.arrays import Floats, Integers, Positions
 
 
@@ -107,7 +107,7 @@ def new_rows(fit: FittedModel, new: object, *, weighted: bool) -> NewRows:
     extras += [model.time] if is_dated else []
     needs = replace(needs, also=tuple(variable.node for variable in extras if variable))
     table = _renamed(open_table(new, needs.columns), needs.columns).head(needs.columns)
-    needs_fit = design.context.functions or needs.averaged or is_dated
+    needs_fit = design.context.functions or needs.averaged or is_dated or EVER in called
     fitted = fit.rows.whole("your own functions").sample.values if needs_fit else None
     averaging = Averaging(weights=model.needs.weights.node) if model.needs.weights and needs.averaged else None
     sample = screen(Values(table, design.context, fitted, averaging), needs)

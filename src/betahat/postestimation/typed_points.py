@@ -10,7 +10,7 @@ from betahat.errors import DataError, SpecError, listing
 from betahat.estimation.capabilities import HasMean
 from betahat.estimation.fitted import FittedModel
 from betahat.language.nodes import Name, Node, is_call, walk
-from betahat.language.vocabulary import GROUP_MEAN, OF_CALENDAR
+from betahat.language.vocabulary import EVER, GROUP_MEAN, OF_CALENDAR
 from betahat.postestimation.new_rows import LonePoint
 from betahat.postestimation.points import Surface
 from betahat.postestimation.questions import Value
@@ -24,7 +24,7 @@ from betahat.postestimation.variables import (
     variables,
 )
 
-_OF_OTHER_ROWS = ("lag", GROUP_MEAN, *OF_CALENDAR)
+_OF_OTHER_ROWS = ("lag", EVER, GROUP_MEAN, *OF_CALENDAR)
 
 
 class TypedPoint(NamedTuple):

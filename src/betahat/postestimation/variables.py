@@ -17,12 +17,12 @@ from betahat.language.arithmetic import COMPARISONS
 from betahat.language.indicators import EVENT
 from betahat.language.nodes import Call, Chain, Name, Node, Prefix, String, is_call, walk
 from betahat.language.parser import parse_expression
-from betahat.language.vocabulary import GROUP_MEAN, OF_CALENDAR, Variable, data_operands
+from betahat.language.vocabulary import EVER, GROUP_MEAN, OF_CALENDAR, Variable, data_operands
 from betahat.numerics.arrays import Floats
 
 Setting = Mapping[Node, float | str | Floats]  # values for some atoms, or for whole expressions
 
-HELD = ("lag", "number", "missing", "year", "quarter", "month", GROUP_MEAN, EVENT, *OF_CALENDAR)
+HELD = ("lag", "number", "missing", "year", "quarter", "month", EVER, GROUP_MEAN, EVENT, *OF_CALENDAR)
 _LOGICAL = {*COMPARISONS, "&", "|", "%in%"}
 
 

@@ -28,7 +28,7 @@ from betahat.language.column_lists import listed_columns
 from betahat.language.nodes import Call, Chain, Dot, Node, Prefix, is_call, is_chain
 from betahat.language.parser import parse_expression
 from betahat.language.terms import Expander, Term, summands
-from betahat.language.vocabulary import OF_CALENDAR, Variable, Vocabulary, joins_ids
+from betahat.language.vocabulary import EVER, OF_CALENDAR, Variable, Vocabulary, joins_ids
 from betahat.numerics.arrays import Floats, Integers
 from betahat.options.tables import ROW_OPTIONS
 from betahat.planner.planning import Functions
@@ -196,7 +196,7 @@ def _is_no_category(labels: Labels) -> bool:
 
 def _settled(source: Source, needs: Needs) -> Source:
     """Rows are streamed only if they are many, and no variable looks at other rows."""
-    reaching = [call for call in calls_in(needs) if call.function in ("lag", *OF_CALENDAR) or is_custom(call)]
+    reaching = [call for call in calls_in(needs) if call.function in ("lag", EVER, *OF_CALENDAR) or is_custom(call)]
     obstacle = next((own.text for own in (*reaching, *(variable.node for variable in needs.averaged))), "")
     if isinstance(source, FileSource):
         is_held = source.fits_in_memory(needs.columns) if obstacle else not source.is_large(needs.columns)
