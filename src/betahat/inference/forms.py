@@ -138,7 +138,7 @@ class Scope:
         is_parameter_alone = not self.names.is_column(name) and any(
             self.names.parameters[j].column is None for j in self.names.lookup(name)
         )
-        return not (is_numbered(name) or is_parameter_alone)
+        return not (is_numbered(name) or is_parameter_alone) and self.names.average(name) is None
 
     def _names_a_term(self, node: Node) -> bool:
         """Whether a nest of functions and powers is of a bare name all the way down, as log(x)^2 is."""

@@ -79,10 +79,16 @@ def test_missing_effects_are_added(d):
         pd.testing.assert_frame_equal(study(d, right).tidy(), study(d).tidy())
 
 
-def test_a_regressor_made_of_the_cells_is_dropped(d):
-    fit = study(d, "on + I(on * start) + event(on) + x")
-    assert fit.params.iloc[:2].isna().all()
-    np.testing.assert_allclose(fit.params.iloc[2:], study(d).params)
+def test_a_regressor_that_the_effects_absorb_is_dropped(d):
+    fit = study(d, "start + event(on) + x")
+    assert np.isnan(fit.params["start"])
+    np.testing.assert_allclose(fit.params.iloc[1:], study(d).params)
+
+
+def test_the_advice_for_a_column_of_starts_works(d):
+    for never in (0, np.nan):
+        fit = study(d.replace({"start": {NEVER: never}}), "event(!missing(start) & 0 < start <= t) + x")
+        pd.testing.assert_frame_equal(fit.tidy(), study(d).tidy())
 
 
 def test_names(d):
@@ -93,6 +99,7 @@ def test_names(d):
         2 * fit.estimate("att").estimate - fit.params["event[0]"]
     )
     assert fit.to_dict()["att"]["estimate"] == fit.estimate("att").estimate
+    assert fit.estimate("exp(att)").estimate == pytest.approx(np.exp(fit.estimate("att").estimate))
     shadowed = study(d.assign(att=d.x), "event(on) + att")
     assert shadowed.estimate("att").estimate == shadowed.params["att"]
     assert shadowed.estimate("event[att]").estimate == pytest.approx(fit.estimate("att").estimate)
@@ -113,6 +120,8 @@ def test_two_periods_are_a_difference_in_differences():
         ("event(on)", {"time": None}, "Name the panel"),
         ("event(on)", {"method": "poisson"}, "no other method"),
         ("event(on) + [x ~ w]", {}, "no instruments"),
+        ("on + event(on)", {}, "cannot be told from those of on"),
+        ("event(on) + C(id):t", {}, "trends of units"),
         ("event(on):x", {}, "cannot be crossed"),
         ("event(on) + event(t > 4)", {}, "Keep one"),
         ("x | event(on)", {}, "before the |"),

@@ -9,14 +9,15 @@ import numpy as np
 from betahat.covariance.cluster import Cluster
 from betahat.design.blocks import Block
 from betahat.design.factors import survey
-from betahat.design.layout import lay_out
+from betahat.design.layout import Layout, lay_out
 from betahat.design.rows import Rows, matrix_of
 from betahat.design.sample import Sample, with_group_means, without_singletons
 from betahat.design.values import Values
 from betahat.errors import DataError, counted, listing
-from betahat.estimation.collinearity import identify
+from betahat.estimation.collinearity import Identified, identify, partners_of
 from betahat.estimation.estimator import Estimator, Planned
 from betahat.estimation.plan import Plan
+from betahat.estimation.reduction import Reduction
 from betahat.language.events import events_of
 from betahat.language.formula import Formula
 from betahat.language.indicators import REFERENCE_PERIOD
@@ -27,6 +28,7 @@ from betahat.models.events.deviations import CellDummies, reduce_cohorts
 from betahat.models.events.fit import EventFit, EventPlan
 from betahat.models.linear.solving import TwoStageSolver
 from betahat.numerics.threads import NARROW, single_threaded_blas
+from betahat.numerics.triangular import norms
 
 
 class EventStudy(Estimator):
@@ -80,12 +82,21 @@ def _estimate(undated: Plan, plan: EventPlan, rows: Rows[Block], adoption: Adopt
     with single_threaded_blas(dummies.count < NARROW):
         reduction = reduce_cohorts(rows, effects, dummies, cells.since)
         identified = identify(reduction, plan.layout)
-        if lost := [j for j in identified.aliases if plan.layout.columns[j].term == event]:
-            raise DataError(
-                f"The other regressors leave nothing to estimate {listing(plan.layout.names(lost))} from. Remove any "
-                "that are made of the treatment or its timing."
-            )
+        _refuse_collinear(identified, reduction, plan.layout, event)
         return EventFit.solving(plan, reduction, identified, TwoStageSolver())
+
+
+def _refuse_collinear(identified: Identified, reduction: Reduction, layout: Layout, event: Term) -> None:
+    """To drop one such column would fix the effects by an arbitrary choice. Trends of units are the usual case."""
+    lengths, noise = norms(reduction.system.factor), reduction.system.noise
+    for dropped, alias in identified.aliases.items():
+        involved = [dropped, *(partners_of(dropped, alias, lengths) if lengths[dropped] > noise[dropped] else ())]
+        if event in (terms := dict.fromkeys(layout.columns[j].term for j in involved)):
+            others = listing([term for term in terms if term != event] or ["the fixed effects"])
+            raise DataError(
+                f"The effects of event() cannot be told from those of {others}. Remove any regressor that is made of "
+                "the treatment or its timing, and any trends of units or cohorts."
+            )
 
 
 def _groups(cells: CohortCells, adoption: Adoption) -> Iterator[tuple[str, str]]:
