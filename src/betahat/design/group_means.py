@@ -47,7 +47,7 @@ def refuse_circular(deciding: Iterable[Variable | None], variables: Iterable[Var
         if variable and (mean := group_mean_in(variable.node)):
             raise SpecError(
                 f"{mean} is taken over the sample, so it cannot also choose, weight or group the rows. "
-                "Make it a column of the data first. Or for a condition in any row of a group, write ever(x > 0, by=id).",
+                "Make it a column of the data first. For a condition on any row of a group, write ever(x > 0, by=id).",
                 mean.span,
             )
     for node in (inner for variable in variables for inner in walk(variable.node)):
