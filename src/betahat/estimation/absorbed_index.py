@@ -71,14 +71,14 @@ class AbsorbedIndex(LinearIndex):
         if groups is None:
             effect = self.effects.average[0]
         else:
-            effect = sum(own.take(codes) for own, codes in zip(self.effects.by_level, groups, strict=True))
+            effect = sum(rows.take(own) for own, rows in zip(self.effects.by_level, groups, strict=True))
 
         def partials() -> Iterator[Partial]:
             if groups is None:
                 means = self.effects.average[1][:, None]
             else:
                 sets = zip(self.effects.on_columns, groups, strict=True)
-                means = np.sum([own.take(codes, axis=0) for own, codes in sets], axis=0).T
+                means = np.sum([rows.take(own) for own, rows in sets], axis=0).T
             membership = None if self.shares is None else Membership(groups, self.shares)
             yield from index.partials()
             yield Partial(slice(len(self.columns)), -means[:-1], self.columns, membership=membership)

@@ -22,6 +22,7 @@ from betahat.language.nodes import Node
 from betahat.language.parser import Claim
 from betahat.language.vocabulary import Variable
 from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.effect_rows import EffectRows
 
 C = TypeVar("C", bound="Capability")
 
@@ -93,7 +94,7 @@ class HasMean(HasFitted):
         """Whether the mean is exp(xb), so that a coefficient changes it in proportion."""
         return False
 
-    def effects_variance(self, groups: Sequence[Integers] | None) -> Numbers | None:
+    def effects_variance(self, groups: Sequence[EffectRows] | None) -> Numbers | None:
         """What estimating any absorbed effects adds to the variance of the index. None if that cannot be known."""
         return 0.0
 

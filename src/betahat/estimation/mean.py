@@ -11,6 +11,7 @@ from betahat.design.blocks import Block
 from betahat.design.effects import Effects
 from betahat.inference.distributions import Numbers
 from betahat.numerics.arrays import Floats, Integers, Positions
+from betahat.numerics.effect_rows import EffectRows
 
 _CANCELLED = 1e-12  # of the terms of a derivative that is 0, as that of an elasticity in the effects may be
 
@@ -37,32 +38,31 @@ class Points(NamedTuple):
     slabs: tuple[Slab, ...]
     size: int  # how many points
     offset: Numbers = 0.0
-    groups: Sequence[Integers] | None = None  # their levels in each set of absorbed effects; None for the average
+    groups: Sequence[EffectRows] | None = None  # their levels in each set of absorbed effects; None for the average
 
     @classmethod
-    def whole(cls, matrix: Floats, offset: Numbers = 0.0, groups: Sequence[Integers] | None = None) -> "Points":
+    def whole(cls, matrix: Floats, offset: Numbers = 0.0, groups: Sequence[EffectRows] | None = None) -> "Points":
         """From a matrix like a row block's. The outcome's row is not read."""
         return cls((Slab(matrix[:-1], np.arange(len(matrix) - 1)),), matrix.shape[1], offset, groups)
 
     @classmethod
     def of(cls, block: Block, effects: Effects | None) -> "Points":
         """The rows of the sample itself."""
-        groups = [group.codes[block.positions] for group in effects.groups] if effects else None
+        groups = [rows.at(block.positions) for rows in effects.dummies.sets] if effects else None
         return cls.whole(block.matrix, 0.0 if block.offset is None else block.offset, groups)
 
 
 class Membership(NamedTuple):
     """The levels of absorbed effects that some points have, where what is estimated from them depends on those."""
 
-    groups: Sequence[Integers] | None  # as for `Points`
+    groups: Sequence[EffectRows] | None  # as for `Points`
     shares: Sequence[Floats]  # of the sample, that each level of each set has
 
     def sums(self, values: Floats) -> Floats:
         """By level, with one set after another."""
         if self.groups is None:
             return np.concatenate(self.shares) * float(values.sum())
-        pairs = zip(self.groups, self.shares, strict=True)
-        return np.concatenate([np.bincount(codes, values, len(own)) for codes, own in pairs])
+        return np.concatenate([rows.sums(values[None])[0] for rows in self.groups])
 
 
 class Partial(NamedTuple):

@@ -21,6 +21,7 @@ from scipy.sparse.linalg import SuperLU, splu
 
 from betahat.errors import DataError
 from betahat.numerics.arrays import Floats, Integers, Mask, Sparse
+from betahat.numerics.effect_rows import EffectRows
 from betahat.numerics.iterative import LinearMap, conjugate_gradients
 from betahat.numerics.threads import each, single_threaded_blas, spans, thread_count
 from betahat.numerics.triangular import norms
@@ -72,10 +73,15 @@ class Dummies:
     _quick_steps, _tolerance = _QUICK_STEPS, _TOLERANCE
 
     def __init__(self, codes: Sequence[Integers], counts: Sequence[int], weights: Floats | None) -> None:
-        self.codes, self.counts, self.weights = codes, counts, weights
-        self.starts = np.cumsum([0, *counts[1:]])
-        self.totals = [np.bincount(c, weights, n).astype(np.float64) for c, n in zip(codes, counts, strict=True)]
-        self.links = {(i, j): self._link(i, j) for j in range(len(codes)) for i in range(j)}
+        self._place(list(map(EffectRows, codes, counts)), weights)
+
+    def _place(self, sets: Sequence[EffectRows], weights: Floats | None) -> None:
+        """`counts` are of each set's columns, and `totals` their weighted sums of squares."""
+        self.sets, self.weights = sets, weights
+        self.codes, self.counts = [own.codes for own in sets], [own.columns for own in sets]
+        self.starts = np.cumsum([0, *self.counts[1:]])
+        self.totals = [_totals(own, weights) for own in sets]
+        self.links = {(i, j): self._link(i, j) for j in range(len(sets)) for i in range(j)}
         self._null_space: Floats | None = None
         self._quick_method_failed = False
 
@@ -83,16 +89,18 @@ class Dummies:
         return {name: value for name, value in vars(self).items() if name != "_factor"}  # SuperLU does not pickle
 
     def reweighted(self, weights: Floats) -> "Dummies":
-        return _Reweighted(self, weights)
+        return Reweighted(self, weights)
+
+    def _unweighted(self) -> "Dummies":
+        return Dummies(self.codes, self.counts, None)
 
     @cached_property
     def components(self) -> dict[tuple[int, int], tuple[Integers, Integers]]:
-        return {pair: _components(link) for pair, link in self.links.items()}
+        return {(i, j): _components(link, self.sets[i], self.sets[j]) for (i, j), link in self.links.items()}
 
     def sums(self, values: Floats) -> list[Floats]:
         """D'x, for each set."""
-        pairs = zip(self.codes, self.counts, strict=True)
-        return [np.bincount(codes, values, count).astype(np.float64, copy=False) for codes, count in pairs]
+        return [own.sums(values[None])[0] for own in self.sets]
 
     def row_weights(self) -> Floats:
         return np.ones(len(self.codes[0])) if self.weights is None else self.weights
@@ -104,21 +112,23 @@ class Dummies:
 
     def _link(self, i: int, j: int) -> Sparse:
         """The weight that each level of set i shares with each level of set j."""
-        return cross_table(self.codes[i], self.codes[j], (self.counts[i], self.counts[j]), self.weights)
+        return cross_products(self.sets[i], self.sets[j], self.weights)
 
     @cached_property
     def _anchors(self) -> Integers:
         """For each level after the first set, the level that is pinned at 0 in its stead.
 
         In each connected group of two sets, both sets' dummies sum to the same column, so one level is redundant
-        (Abowd, Creecy and Kramarz, 2002).
+        (Abowd, Creecy and Kramarz, 2002). The columns of any slopes follow their levels, and are not pinned.
         """
         anchors = np.empty(self.starts[-1], dtype=np.intp)
         for j in range(1, len(self.codes)):
             groups = max((self.components[i, j][1] for i in range(j)), key=lambda labels: int(labels.max()))
-            heaviest_first = np.argsort(-self.totals[j], kind="stable")
+            heaviest_first = np.argsort(-self.totals[j][: len(groups)], kind="stable")
             pinned = heaviest_first[np.unique(groups[heaviest_first], return_index=True)[1]]
-            anchors[self.starts[j - 1] : self.starts[j]] = self.starts[j - 1] + pinned[groups]
+            anchors[self.starts[j - 1] : self.starts[j]] = self.starts[j - 1] + np.resize(
+                pinned[groups], self.counts[j]
+            )
         return anchors
 
     @cached_property
@@ -129,7 +139,8 @@ class Dummies:
     def _jacobi(self, scale: Floats) -> LinearMap:
         """Divides by `scale` as if no level were pinned, since a pin leaves one direction that is slow to converge."""
         pinned, groups = np.unique(self._anchors[self.free], return_inverse=True)
-        members: Sparse = sparse.csr_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)))
+        is_level = np.concatenate([np.arange(own.columns) < own.levels for own in self.sets[1:]])[self.free]
+        members: Sparse = sparse.csr_array((1.0 * is_level, groups, np.arange(len(groups) + 1)))
         sums, totals = members.T.tocsr(), np.concatenate(self.totals[1:])[pinned, None]
         return lambda residual: residual / scale + np.asarray(members @ (np.asarray(sums @ residual) / totals))
 
@@ -141,6 +152,15 @@ class Dummies:
     def _coupling(self) -> Sparse:
         """A'WB: the first set against the free levels of the rest."""
         return sparse.hstack([self.links[0, j] for j in range(1, len(self.codes))], format="csr")[:, self.free]
+
+    def divided(self, sums: Floats) -> Floats:
+        """n⁻¹ times some columns."""
+        return np.asarray(sums / self.totals[0][:, None])
+
+    @cached_property
+    def first_root(self) -> Sparse:
+        """R, with RR' = n⁻¹."""
+        return sparse.diags_array(self.totals[0] ** -0.5, format="csr")
 
     @cached_property
     def means(self) -> Sparse:
@@ -154,13 +174,13 @@ class Dummies:
         """B'WB, for the free levels."""
         rest = range(1, len(self.codes))
         blocks = [
-            [
-                self.links[i, j] if i < j else self.links[j, i].T if i > j else sparse.diags_array(self.totals[i])
-                for j in rest
-            ]
+            [self.links[i, j] if i < j else self.links[j, i].T if i > j else self._own_products(i) for j in rest]
             for i in rest
         ]
         return sparse.csr_array(sparse.block_array(blocks, format="csr"))[self.free][:, self.free]
+
+    def _own_products(self, j: int) -> Sparse:
+        return sparse.diags_array(self.totals[j], format="csr")
 
     @cached_property
     def schur(self) -> Sparse:
@@ -175,7 +195,7 @@ class Dummies:
         Also gives, for each column, a bound on the length of the error in its fitted values.
         Columns whose sums mostly cancel, as residuals' do, need their `lengths` to tell what is rounding.
         """
-        first, width = sums[0] / self.totals[0][:, None], sums[0].shape[1]
+        first, width = self.divided(sums[0]), sums[0].shape[1]
         rest, slack = np.zeros((self.starts[-1], width)), np.zeros(width)
         if len(self.free):
             raw, root = np.concatenate(sums[1:])[self.free], np.sqrt(self.free_totals)[:, None]
@@ -311,8 +331,12 @@ class Dummies:
         """Of all the dummies together, which is the degrees of freedom that they take. Weights do not change it."""
         nullity, weights = len(self.null_space.T), self.weights
         if nullity and weights is not None and weights.max() > _UNEVEN * weights.min():
-            return Dummies(self.codes, self.counts, None).rank
-        return self.counts[0] + len(self.free) - nullity
+            return self._unweighted().rank
+        return self._first_rank + len(self.free) - nullity
+
+    @property
+    def _first_rank(self) -> int:
+        return self.counts[0]
 
     def _net(self, codes: Sequence[Integers]) -> Sparse:
         """The free dummies of rows with these levels, less their means within the first set."""
@@ -322,11 +346,12 @@ class Dummies:
         dummies = sparse.csr_array((np.ones(columns.size), columns.ravel(), pointers), shape=(count, self.starts[-1]))
         return dummies[:, self.free] - self.means[codes[0]]
 
-    def is_estimable(self, codes: Sequence[Integers]) -> Mask:
-        """For rows with these levels, whether the data determine the sum of their effects.
+    def is_estimable(self, rows: Sequence[EffectRows]) -> Mask:
+        """For these rows, whether the data determine the sum of their effects.
 
         They do if the row's dummies are orthogonal to the null space of the sample's (Searle, 1971).
         """
+        codes = [own.codes for own in rows]
         estimable = np.ones(len(codes[0]), dtype=bool)
         for (i, j), (groups_i, groups_j) in self.components.items():
             estimable &= groups_i[codes[i]] == groups_j[codes[j]]
@@ -336,15 +361,18 @@ class Dummies:
         return estimable
 
 
-class _Reweighted(Dummies):
+class Reweighted(Dummies):
     """The same dummies under other weights, which change neither their links nor their redundancies."""
 
     _quick_steps, _tolerance = _REWEIGHTED_STEPS, _REWEIGHTED_TOLERANCE
 
     def __init__(self, original: Dummies, weights: Floats) -> None:
-        super().__init__(original.codes, original.counts, weights)
+        self._place(original.sets, weights)
         self.original, self.components = original, original.components
         self._quick_method_failed = original._quick_method_failed
+
+    def reweighted(self, weights: Floats) -> Dummies:
+        return self.original.reweighted(weights)
 
     def _solve_and_probe(self, right: Floats, floor: Floats) -> Floats:
         return self._solve_rest(right, floor)
@@ -353,8 +381,30 @@ class _Reweighted(Dummies):
     def rank(self) -> int:
         return self.original.rank
 
-    def is_estimable(self, codes: Sequence[Integers]) -> Mask:
-        return self.original.is_estimable(codes)
+    def is_estimable(self, rows: Sequence[EffectRows]) -> Mask:
+        return self.original.is_estimable(rows)
+
+
+def _totals(rows: EffectRows, weights: Floats | None) -> Floats:
+    """A slope that its level lacks is a column of zeros. It is given the level's weight, to be divided by."""
+    plain = np.bincount(rows.codes, weights, rows.levels).astype(np.float64)
+    squares = (np.bincount(rows.codes, _times(own * own, weights), rows.levels) for own in rows.slopes)
+    return np.concatenate([plain, *(np.where(own > 0, own, plain) for own in squares)])
+
+
+def _times(first: Floats | None, second: Floats | None) -> Floats | None:
+    """None stands for ones."""
+    return second if first is None else first if second is None else first * second
+
+
+def cross_products(down: EffectRows, across: EffectRows, weights: Floats | None) -> Sparse:
+    """D'WE, for the columns D and E of two sets."""
+    shape = down.levels, across.levels
+    blocks = [
+        [cross_table(down.codes, across.codes, shape, _times(weights, _times(a, b))) for b in (None, *across.slopes)]
+        for a in (None, *down.slopes)
+    ]
+    return sparse.csr_array(sparse.block_array(blocks, format="csr")) if down.slopes or across.slopes else blocks[0][0]
 
 
 def cross_table(down: Integers, across: Integers, shape: tuple[int, int], values: Floats | None) -> Sparse:
@@ -366,9 +416,11 @@ def cross_table(down: Integers, across: Integers, shape: tuple[int, int], values
     return sparse.csr_array((entries, (down.astype(np.int32), across.astype(np.int32))), shape=shape)
 
 
-def _components(link: Sparse) -> tuple[Integers, Integers]:
+def _components(link: Sparse, down: EffectRows, across: EffectRows) -> tuple[Integers, Integers]:
     """The connected group of each level of two sets."""
-    rows, columns = link.shape
+    if link.shape != (shape := (down.levels, across.levels)):
+        link = link[: down.levels][:, : across.levels]
+    rows, columns = shape
     if np.diff(link.indptr).max() == columns:  # as when some unit of a panel is seen in every period
         return np.zeros(rows, dtype=np.int32), np.zeros(columns, dtype=np.int32)
     pointers = np.append(link.indptr, np.full(columns, link.nnz, dtype=link.indptr.dtype))

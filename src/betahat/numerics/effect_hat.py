@@ -1,7 +1,8 @@
 """Parts of the hat matrix of absorbed dummies, worked on levels, so that nothing of rows × levels is ever formed.
 
 Write A for the first set's dummies and B for the later sets' free ones, both times the root weights. With n = A'A
-(diagonal) and M = n⁻¹A'B, the Frisch–Waugh–Lovell theorem splits the hat matrix as
+(diagonal, or with slopes a block for each level) and M = n⁻¹A'B, the Frisch–Waugh–Lovell theorem splits the hat
+matrix as
 
     P = A n⁻¹ A' + (B − AM) S (B − AM)',
 
@@ -18,8 +19,10 @@ from scipy.linalg import lapack
 from scipy.sparse.linalg import aslinearoperator
 
 from betahat.errors import DataError
-from betahat.numerics.absorb import Dummies, cross_table
+from betahat.numerics.absorb import Dummies, cross_products
 from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.effect_rows import EffectRows
+from betahat.numerics.groups import group_sums
 from betahat.numerics.iterative import LinearMap
 from betahat.numerics.loadings import Array, Loading, is_filled, product
 from betahat.numerics.threads import blas_on_every_core, spans
@@ -50,7 +53,7 @@ class EffectHat:
         scaled = self.dummies.schur.tocoo()
         scaled.data = scaled.data * scale[scaled.col] * scale[scaled.row]
         with blas_on_every_core(len(scale) > _FEWEST_THREADED):
-            # Two sets have no redundant free levels, unless extreme weights make it look so.
+            # Two sets have no redundant free levels, unless slopes make some or extreme weights make it look so.
             inverse = _definite_inverse(scaled.toarray(order="F")) if len(self.dummies.codes) == 2 else None
             if inverse is None:
                 inverse = _generalised_inverse(scaled.toarray(order="F"))
@@ -65,31 +68,37 @@ class EffectHat:
     @cached_property
     def diagonal(self) -> Floats:
         """What the effects add to the leverage of each row of the sample."""
-        return self.leverage(self.dummies.codes) * self.dummies.row_weights()
+        return self.leverage(self.dummies.sets) * self.dummies.row_weights()
 
-    def _later(self, codes: Sequence[Integers]) -> tuple[Integers, Integers]:
-        """The entries of B in rows with these levels: the row and the column of each."""
+    def _later(self, placed: Sequence[EffectRows]) -> tuple[Integers, Integers, Floats]:
+        """The entries of B in some rows, before any weights: the row, the column and the value of each."""
         dummies = self.dummies
         column_of = np.full(dummies.starts[-1], -1)
         column_of[dummies.free] = np.arange(len(dummies.free))
-        columns = column_of[np.column_stack(codes[1:]) + dummies.starts[:-1]]
-        return np.nonzero(columns >= 0)[0], columns[columns >= 0]
+        sets = zip(dummies.starts[:-1], placed[1:], strict=True)
+        entries = [(column_of[start + places], own) for start, rows in sets for places, own in rows.entries()]
+        columns = np.column_stack([places for places, _ in entries])
+        values = np.column_stack([np.broadcast_to(own, len(columns)) for _, own in entries])
+        return np.nonzero(is_free := columns >= 0)[0], columns[is_free], values[is_free]
 
-    def leverage(self, codes: Sequence[Integers]) -> Floats:
-        """The diagonal of P for rows of weight 1 with these levels: 1/n + (b − m)'S(b − m), multiplied out."""
-        first, count = codes[0], len(codes[0])
-        leverage: Floats = 1 / self.dummies.totals[0][first]
-        if not len(self.dummies.free):
+    def leverage(self, placed: Sequence[EffectRows]) -> Floats:
+        """The diagonal of P for some rows of weight 1: a'n⁻¹a + (b − M'a)'S(b − M'a), multiplied out."""
+        dummies, first, count = self.dummies, placed[0], len(placed[0].codes)
+        leverage, part_of = np.zeros(count), np.arange(first.columns) // first.levels
+        for part, (_, a) in enumerate(first.entries()):
+            leverage += a * first.take(dummies.divided(1.0 * (part_of == part)[:, None])[:, 0])
+        if not len(dummies.free):
             return leverage
-        rows, columns = self._later(codes)
-        means = self.dummies.means.tocoo()
-        entries = self._means_times_inverse(np.append(means.row, first[rows]), np.append(means.col, columns))
-        leverage += np.bincount(means.row, means.data * entries[: means.nnz], means.shape[0])[first]
-        leverage -= 2 * np.bincount(rows, entries[means.nnz :], count)
-        for step in range(len(codes) - 1):  # b'Sb, over the pairs of entries in one row
+        (rows, columns, b), means = self._later(placed), dummies.means.tocoo()
+        for part, (places, a) in enumerate(first.entries()):
+            partners = means.row % first.levels + part * first.levels  # the column of this part in the same level
+            entries = self._means_times_inverse(np.append(partners, places[rows]), np.append(means.col, columns))
+            leverage += a * first.take(group_sums(means.row, first.columns, means.data * entries[None, : means.nnz])[0])
+            leverage -= 2 * a * np.bincount(rows, b * entries[means.nnz :], count)
+        for step in range(sum(1 + len(own.slopes) for own in placed[1:])):  # b'Sb, over pairs of entries in one row
             pairs = np.flatnonzero(rows[step:] == rows[: len(rows) - step])
-            paired = np.bincount(rows[pairs], self._inverse[columns[pairs], columns[pairs + step]], count)
-            leverage += 2 * paired if step else paired
+            products = b[pairs] * b[pairs + step] * self._inverse[columns[pairs], columns[pairs + step]]
+            leverage += (2 if step else 1) * np.bincount(rows[pairs], products, count)
         return leverage
 
     def _means_times_inverse(self, rows: Integers, columns: Integers) -> Floats:
@@ -113,30 +122,33 @@ class EffectHat:
 
         For a cluster's rows v, P v = A (n⁻¹A'v − M c) + B c, where c = S (B'v − M'A'v).
         """
-        count, codes = len(members), [own[members.ravel()] for own in self.dummies.codes]
+        count, placed = len(members), [own.at(members.ravel()) for own in self.dummies.sets]
         cluster, root = np.arange(count).repeat(members.shape[1]), (self._root_weights[members] * present).ravel()
 
-        def summing(rows: Integers, places: Integers, levels: int) -> Array:
-            entries = root[rows], (places * count + cluster[rows], rows)
+        def summing(rows: Integers, places: Integers, values: Floats, levels: int) -> Array:
+            entries = root[rows] * values, (places * count + cluster[rows], rows)
             return sparse.csr_array(entries, shape=(levels * count, len(root)))
 
-        levels, places = np.unique(codes[0], return_inverse=True)
-        sum_first, totals = summing(np.arange(len(root)), places, len(levels)), self.dummies.totals[0][levels, None]
+        levels, places = np.unique(np.concatenate([own for own, _ in placed[0].entries()]), return_inverse=True)
+        values = np.concatenate([np.ones(len(root)), *placed[0].slopes])
+        sum_first = summing(np.arange(len(values)) % len(root), places, values, len(levels))
+        first_root = self.dummies.first_root[levels]
+        first_inverse = first_root @ first_root.T
         has_later = len(self.dummies.free) > 0
         if has_later:
             means, inverse = self.dummies.means[levels], self._inverse
-            rows, columns = self._later(codes)
-            if len(touched := np.unique(means.indices)) < _WORTH_COPYING * len(inverse):
+            rows, columns, values = self._later(placed)
+            if len(touched := np.union1d(means.indices, columns)) < _WORTH_COPYING * len(inverse):
                 means, inverse = means[:, touched], inverse[np.ix_(touched, touched)]
                 columns = np.searchsorted(touched, columns)
-            sum_later = summing(rows, columns, len(inverse))
+            sum_later = summing(rows, columns, values, len(inverse))
             own_means: Array = means.toarray() if is_filled(means) else means
 
         def project(vectors: Floats) -> Floats:
             width = vectors.shape[2]
             flat = vectors.reshape(-1, width)
             sums = (sum_first @ flat).reshape(-1, count * width)
-            first, projected = sums / totals, np.zeros_like(flat)
+            first, projected = first_inverse @ sums, np.zeros_like(flat)
             if has_later:
                 later = inverse @ ((sum_later @ flat).reshape(-1, count * width) - own_means.T @ sums)
                 first -= own_means @ later
@@ -155,14 +167,13 @@ class EffectHat:
         With AM multiplied out, a cluster has entries for far more levels than its rows have. `factored` leaves it an
         operator, which serves for `loadings.combined`.
         """
-        dummies, values, count = self.dummies, series * self._root_weights, int(clusters.max()) + 1
+        dummies, values, down = self.dummies, series * self._root_weights, EffectRows(clusters, int(clusters.max()) + 1)
         parts, first = [], None
         if not first_nested:
-            first = cross_table(clusters, dummies.codes[0], (count, dummies.counts[0]), values)[wanted]
-            parts.append(Loading(first @ sparse.diags_array(dummies.totals[0] ** -0.5)))
+            first = cross_products(down, dummies.sets[0], values)[wanted]
+            parts.append(Loading(first @ dummies.first_root))
         if len(dummies.free):
-            sets = zip(dummies.codes[1:], dummies.counts[1:], strict=True)
-            tables = [cross_table(clusters, codes, (count, levels), values) for codes, levels in sets]
+            tables = [cross_products(down, own, values) for own in dummies.sets[1:]]
             later: Array = sparse.hstack(tables, format="csr")[wanted][:, dummies.free]
             if first is not None and factored:
                 later = aslinearoperator(later) - aslinearoperator(first) @ aslinearoperator(dummies.means)

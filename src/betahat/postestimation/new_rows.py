@@ -11,7 +11,7 @@ from betahat.data.opening import open_table
 from betahat.data.table import DataTable
 from betahat.design.blocks import Block, recode
 from betahat.design.coding import Levels, places_among
-from betahat.design.effects import Effects
+from betahat.design.effects import Effects, slope_variables
 from betahat.design.group_means import Averaging
 from betahat.design.rows import Matrix, matrix_of
 from betahat.design.sample import Needs, Sample, screen
@@ -22,8 +22,10 @@ from betahat.estimation.fitted import FittedModel
 from betahat.estimation.mean import Points
 from betahat.language.nodes import Node
 from betahat.language.terms import Term
+from betahat.language.trends import slopes_of
 from betahat.language.vocabulary import EVER, OF_CALENDAR, Vocabulary
-from betahat.numerics.arrays import Floats, Integers, Positions
+from betahat.numerics.arrays import Floats, Positions
+from betahat.numerics.effect_rows import EffectRows
 
 
 class Place(Protocol):
@@ -40,7 +42,7 @@ class NewRows:
     """Those that have every input."""
 
     matrix: Matrix[Block]
-    groups: Sequence[Integers] | None  # their levels in each set of absorbed effects
+    groups: Sequence[EffectRows] | None  # their levels in each set of absorbed effects
 
     @property
     def index(self) -> "pd.Index[Any]":
@@ -48,7 +50,7 @@ class NewRows:
 
     def gather(self, function: Callable[[Points, Block], Floats]) -> Floats:
         def of_block(block: Block) -> Floats:
-            groups = self.groups and [codes[block.positions] for codes in self.groups]
+            groups = self.groups and [rows.at(block.positions) for rows in self.groups]
             return function(Points.of(block, None)._replace(groups=groups), block)
 
         return self.matrix.gather(of_block)
@@ -98,7 +100,10 @@ def new_rows(fit: FittedModel, new: object, *, weighted: bool) -> NewRows:
     model, design, effects = fit.plan.model, fit.rows.design, fit.effects
     pieces, offsets = fit.layout.regressor_pieces, model.formula.offsets
     variables = tuple(dict.fromkeys([*(part.variable for piece in pieces for part in piece.parts), *offsets]))
-    needs = Needs(variables, tuple(variable for term in model.formula.effects for variable in term.variables))
+    slopes = (slope for effect in model.formula.effects for slope in slopes_of(effect))
+    needs = Needs(
+        (*variables, *slopes), tuple(variable for term in model.formula.effects for variable in term.variables)
+    )
     extras = [model.needs.weights] if weighted or needs.averaged else []
     called = {call.function for call in calls_in(needs)}
     is_dated = not called.isdisjoint(OF_CALENDAR)
@@ -114,7 +119,7 @@ def new_rows(fit: FittedModel, new: object, *, weighted: bool) -> NewRows:
     if effects:
         sample = _without_unestimated(fit, effects, sample)
     design = replace(design, needs=needs, pieces=pieces, outcome=None, offsets=tuple(own.node for own in offsets))
-    groups = _effect_codes(effects, sample) if effects else None
+    groups = _placed(effects, sample) if effects else None
     return NewRows(matrix_of(design, sample), groups)
 
 
@@ -145,15 +150,18 @@ def _renamed(table: DataTable, names: tuple[str, ...]) -> DataTable:
     return table.renamed({name: vocabulary.column(name) for name in names})
 
 
-def _effect_codes(effects: Effects, sample: Sample) -> list[Integers]:
+def _placed(effects: Effects, sample: Sample) -> list[EffectRows]:
     given = [sample.groups(term) for term in effects.terms]
     codes = [
         recode(own.codes, own.levels, group.levels, str(term), sample.values.precision(term.variables[0].node))
         for own, group, term in zip(given, effects.groups, effects.terms, strict=True)
     ]
-    if not (estimable := effects.dummies.is_estimable(codes)).all():
+    sets = zip(effects.bases, codes, effects.terms, strict=True)
+    placed = [basis.placed(own, slope_variables(sample, term)) for basis, own, term in sets]
+    if not (estimable := effects.dummies.is_estimable(placed)).all():
+        slopes = " or need a slope that it does not determine," if effects.has_slopes else ""
         raise DataError(
             f"The fixed effects of {sample.row_name(int(np.argmin(estimable)))} belong to groups that the sample "
-            "never connects, so their sum is unknown. Leave that row out."
+            f"never connects,{slopes} so their sum is unknown. Leave that row out."
         )
-    return codes
+    return placed

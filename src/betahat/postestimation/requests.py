@@ -9,6 +9,7 @@ from betahat.estimation.fitted import FittedModel
 from betahat.language.arithmetic import constants
 from betahat.language.functions import CONSTANTS
 from betahat.language.nodes import Call, Name, Node, Number, String
+from betahat.language.trends import slopes_of
 from betahat.postestimation.equations import OUTCOME, one_equation
 from betahat.postestimation.points import Surface
 from betahat.postestimation.variables import (
@@ -117,7 +118,10 @@ def read_request(fit: HasMean, call: Call) -> Request:
 
 def sets_an_effect(fit: FittedModel, atom: Node) -> bool:
     context = fit.context
-    return any(atom in atoms(variable.node, context) for term in fit.formula.effects for variable in term.variables)
+    effects = fit.formula.effects
+    nodes = [variable.node for term in effects for variable in term.variables]
+    nodes += [slope.node.children[0] for term in effects for slope in slopes_of(term)]
+    return any(atom in atoms(node, context) for node in nodes)
 
 
 def _require_slope(fit: FittedModel, moving: Node, given: Node) -> None:

@@ -13,7 +13,8 @@ from betahat.display.html import plain
 from betahat.estimation.error_process import ErrorProcess, HasErrorProcess, LagFactor
 from betahat.estimation.fitted import FittedModel
 from betahat.language.nodes import Name
-from betahat.language.terms import Column
+from betahat.language.terms import Column, Term
+from betahat.language.trends import levels_of, slopes_of
 from betahat.language.vocabulary import Variable
 
 _MOST_SPELT = 4  # the columns of one term; more become a sum
@@ -50,7 +51,7 @@ def model_equations(fit: FittedModel) -> list[str]:
     endogenous = layout.columns[len(instruments) :]
     for i, column in enumerate(endogenous[:_MOST_STAGES], 1):
         own, error = (f"{i},", f"<i>v</i><sub>{i}</sub>") if len(endogenous) > 1 else ("", "<i>v</i>")
-        effects = [f"<i>γ</i><sub>{own}{plain(str(term))}</sub>" for term in fit.formula.effects]
+        effects = _effects(fit.formula.effects, "γ", own)
         lines.append(_line(_column(column), [*_symbolic(instruments, "π", own), *map(_Term, [*effects, error])]))
     return lines
 
@@ -126,7 +127,7 @@ def _structural(fit: FittedModel, equations: Mapping[str | None, Sequence[_Term]
         form, formula = fit.presentation.form_of(name), fit.formula.equations.get(name or "", fit.formula)
         mark = "" if formula is fit.formula else f"<sub>{plain(name or '')}</sub>"
         rest = [plain(offset.label) for offset in formula.offsets]
-        rest += [f"<i>α</i><sub>{plain(str(term))}</sub>" for term in formula.effects]
+        rest += _effects(formula.effects, "α")
         ending = [*(rest if mark or not lines else []), *([f"<i>{error}</i>{mark}"] if form.has_error else [])]
         left = _variable(formula.outcome) if form.left is None else plain(form.left)
         right = [*terms, *map(_Term, ending)] or [_Term("0")]
@@ -174,3 +175,13 @@ def _line(left: str, terms: Sequence[_Term], opening: str = "", closing: str = "
     signed += [term.signed for term in others]
     right = " ".join(f'<span class="term">{term}</span>' for term in signed)
     return f'<div class="equation"><span class="left">{left} =</span> <span>{opening}{right}{closing}</span></div>'
+
+
+def _effects(effects: Sequence[Term], letter: str, prefix: str = "") -> list[str]:
+    """The level of each, and any slopes, which are numbered."""
+    found = []
+    for effect in effects:
+        groups, slopes = prefix + plain(str(levels_of(effect))), slopes_of(effect)
+        found.append(f"<i>{letter}</i><sub>{groups}</sub>")
+        found += [f"<i>{letter}</i><sub>{groups},{j}</sub> {_variable(own)}" for j, own in enumerate(slopes, 1)]
+    return found

@@ -43,7 +43,8 @@ from betahat.models.linear.presentation import LinearPresentation
 from betahat.models.linear.regression import Regression
 from betahat.models.linear.staggered import staggered_notes
 from betahat.models.linear.tests import lm_test, lr_test
-from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.arrays import Floats
+from betahat.numerics.effect_rows import EffectRows
 from betahat.numerics.triangular import norms
 
 
@@ -82,7 +83,7 @@ class LinearPredictor(Regression, HasMean, HasEffects, HasInflation):
     def by_level(self) -> list[Floats]:
         return effects_of(self).by_level
 
-    def effects_variance(self, groups: Sequence[Integers] | None) -> Numbers | None:
+    def effects_variance(self, groups: Sequence[EffectRows] | None) -> Numbers | None:
         return effects_variance(self, groups)
 
 

@@ -9,7 +9,7 @@ from betahat.estimation.absorbed_index import AbsorbedIndex, LeastSquaresEffects
 from betahat.estimation.mean import Errors, LinearIndex
 from betahat.inference.distributions import Numbers
 from betahat.models.linear.regression import Regression
-from betahat.numerics.arrays import Integers
+from betahat.numerics.effect_rows import EffectRows
 
 
 def effects_of(fit: Regression) -> LeastSquaresEffects:
@@ -38,7 +38,7 @@ class LinearErrors(Errors):
         return float(self.fit.whitened.mean(lambda block: np.exp(scale * block.unweighted(residual)))[0])
 
 
-def effects_variance(fit: Regression, groups: Sequence[Integers] | None) -> Numbers | None:
+def effects_variance(fit: Regression, groups: Sequence[EffectRows] | None) -> Numbers | None:
     """σ² d'(D'WD)⁻d, for a row's dummies d. A robust covariance cannot estimate it from the few rows of a level."""
     if (effects := fit.effects) is None:
         return 0.0

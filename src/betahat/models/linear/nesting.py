@@ -5,6 +5,7 @@ import numpy as np
 from betahat.inference.coefficients import Restrictions
 from betahat.inference.tests import Test
 from betahat.inference.wald import Wald, guarded_wald
+from betahat.language.trends import covers
 from betahat.models.linear.regression import Regression
 from betahat.numerics.arrays import Floats
 from betahat.postestimation.nesting import joint_factor, restrictions_between
@@ -19,7 +20,7 @@ def _columns(fit: Regression) -> Floats:
 def nested_test(small: Regression, large: Regression, hypothesis: str) -> Test | None:
     """Wald's test of R b = r in the larger model, for the R and r that turn it into the smaller one."""
     small_effects, effects = small.formula.effects, large.formula.effects
-    if not set(small_effects) <= set(effects) or small.is_iv != large.is_iv or large.meat.undefined:
+    if not all(covers(effects, own) for own in small_effects) or small.is_iv != large.is_iv or large.meat.undefined:
         return None
     joint = joint_factor(large.reduction.raw, _columns(large), small.reduction.raw, _columns(small), effects)
     if joint is None:

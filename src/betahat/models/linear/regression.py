@@ -177,7 +177,12 @@ class Regression(FittedModel):
     @property
     def estimation_notes(self) -> tuple[str, ...]:
         idle = idle_references(self.layout, self.identified)
-        return (*self.identified.notes, *idle, *self.solver.notes(self.covariance))
+        return (
+            *(self.effects.notes if self.effects else ()),
+            *self.identified.notes,
+            *idle,
+            *self.solver.notes(self.covariance),
+        )
 
 
 def _with_outcome(column: int, block: Block) -> Block:

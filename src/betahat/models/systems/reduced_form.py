@@ -115,7 +115,7 @@ class ImpliedForm:
         by_level = [self._inverse @ self._rows @ own.T for own in effects]
 
         def solved(points: Points, block: Block) -> Floats:
-            absorbed = (own[:, codes] for own, codes in zip(by_level, points.groups or (), strict=True))
+            absorbed = (placed.take(own.T).T for own, placed in zip(by_level, points.groups or (), strict=True))
             return np.asarray(self.multipliers @ block.matrix[exogenous] + sum(absorbed))
 
         columns = zip(self.structure.names(self.structure.endogenous), rows.gather(solved), strict=True)

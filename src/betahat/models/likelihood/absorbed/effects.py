@@ -10,6 +10,7 @@ from betahat.estimation.absorbed_index import AbsorbedIndex
 from betahat.models.likelihood.absorbed.problem import AbsorbedProblem
 from betahat.models.likelihood.maximum import Maximum
 from betahat.numerics.arrays import Floats
+from betahat.numerics.effect_rows import EffectRows
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +50,9 @@ class EstimatedEffects:
 
     @cached_property
     def shares(self) -> list[Floats]:
-        """Each level's share of the sample."""
-        return [own / own.sum() for own in self.problem.held.effects.dummies.totals]
+        """Each level's share of the sample: the mean of its column of D."""
+        weights = (dummies := self.problem.held.effects.dummies).row_weights()
+        return dummies.sums(weights / weights.sum())
 
     @cached_property
     def average(self) -> tuple[float, Floats]:
@@ -60,5 +62,5 @@ class EstimatedEffects:
     def normalised(self) -> list[Floats]:
         """As least squares has them, with the constant in the largest set."""
         dummies = self.problem.held.effects.dummies
-        total = sum(map(np.take, self.by_level, dummies.codes)) * dummies.row_weights()
+        total = sum(map(EffectRows.take, dummies.sets, self.by_level)) * dummies.row_weights()
         return [own[:, 0] for own in dummies.solve([own[:, None] for own in dummies.sums(total)])[0]]

@@ -20,7 +20,8 @@ from betahat.inference.distributions import Numbers
 from betahat.models.likelihood.absorbed.effects import EstimatedEffects
 from betahat.models.likelihood.indexes import Index, IndexBlock
 from betahat.models.likelihood.scores import LikelihoodScores
-from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.arrays import Floats
+from betahat.numerics.effect_rows import EffectRows
 
 _DISTINCT = 1e-10  # of the largest eigenvalue among the u, past which a direction is only the solver's error
 
@@ -37,7 +38,7 @@ def obstacle(estimated: EstimatedEffects) -> str:
     return "the fit rests on too few clusters or rows" if fit.coefficients.safeguards else ""
 
 
-def variance(estimated: EstimatedEffects, groups: Sequence[Integers] | None) -> Numbers | None:
+def variance(estimated: EstimatedEffects, groups: Sequence[EffectRows] | None) -> Numbers | None:
     """d'(D'HD)⁻d, for a row's dummies d. A robust covariance cannot estimate it from the few rows of a level."""
     if estimated.fit.covariance.is_robust:
         return None

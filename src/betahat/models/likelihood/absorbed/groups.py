@@ -8,11 +8,13 @@ import numpy as np
 
 from betahat.data.labels import Labels
 from betahat.design.blocks import Block, Design, outcome_of
+from betahat.design.effects import slope_variables
 from betahat.design.rows import Rows
 from betahat.design.sample import Sample, without_singletons
 from betahat.language.terms import Term
+from betahat.language.trends import levels_of, slopes_of
 from betahat.models.likelihood.contract import Likelihood
-from betahat.numerics.arrays import Floats, Mask
+from betahat.numerics.arrays import Floats, Integers, Mask
 
 
 def pulls(likelihood: Likelihood, y: Floats) -> tuple[Mask, Mask]:
@@ -45,10 +47,24 @@ def _exact(
         codes = sample.groups(term).codes
         if not (is_mixed := (np.bincount(codes, up) > 0) & (np.bincount(codes, down) > 0)).all():
             how = "is 0 throughout" if down.all() and not y[~is_mixed[codes]].any() else "does not vary within"
-            yield ~is_mixed[codes], f"{name} {how} their group of {term}"
+            yield ~is_mixed[codes], f"{name} {how} their group of {levels_of(term)}"
+        for slope, values in zip(slopes_of(term), slope_variables(sample, term), strict=True):
+            if (exact := _beyond(codes, values, up, down) | _beyond(codes, -values, up, down)).any():
+                yield exact, f"the slope on {slope.label} in their group of {levels_of(term)} predicts {name} exactly"
     for first, second in combinations(effects, 2) if (up != down).any() else ():
         if (exact := _one_way(sample.groups(first), sample.groups(second), up, down)).any():
             yield exact, f"the effects of {first} and {second} together predict {name} exactly"
+
+
+def _beyond(codes: Integers, values: Floats, up: Mask, down: Mask) -> Mask:
+    """The rows that a level's slope can improve by rising for ever.
+
+    It can where no row that is pulled down lies above one that is pulled up. Only rows where those meet stay put.
+    """
+    highest, lowest = np.full(codes.max() + 1, -np.inf), np.full(codes.max() + 1, np.inf)
+    np.maximum.at(highest, codes[down], values[down])
+    np.minimum.at(lowest, codes[up], values[up])
+    return np.asarray((highest <= lowest)[codes] & ((values > highest[codes]) | (values < lowest[codes])))
 
 
 def _one_way(first: Labels, second: Labels, up: Mask, down: Mask) -> Mask:

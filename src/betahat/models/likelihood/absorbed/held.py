@@ -73,8 +73,8 @@ class Held:
     def linear(self, point: Floats, rows: Positions = slice(None)) -> Floats:
         """Xb + Da."""
         index = np.dot(point[: len(self.columns)], self.columns[:, rows])
-        for codes, effects in zip(self.effects.dummies.codes, self.by_level(point), strict=True):
-            index += effects.take(codes[rows])
+        for placed, effects in zip(self.effects.dummies.sets, self.by_level(point), strict=True):
+            index += placed.at(rows).take(effects)
         return np.asarray(index)
 
     def index(self, point: Floats, rows: Positions) -> Floats:

@@ -40,7 +40,8 @@ class AbsorbedProblem(Problem):
 
     def start(self, params: Floats | None = None) -> Floats:
         point = np.zeros(len(self.units))
-        self.held.by_level(point)[0][:] = self.likelihood.start().intercepts[0] - mean_offset(self.rows)
+        levels = self.held.effects.dummies.sets[0].levels
+        self.held.by_level(point)[0][:levels] = self.likelihood.start().intercepts[0] - mean_offset(self.rows)
         return swept(self.held, point, self.units)
 
     def trial(self) -> Evaluator | None:

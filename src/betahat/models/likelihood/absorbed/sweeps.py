@@ -47,7 +47,8 @@ class _Sweeper:
         for j, (codes, change) in enumerate(zip(held.effects.dummies.codes, held.by_level(move), strict=True)):
             if not self.is_settling:
                 self.level_curvatures[j:] = [np.asarray(np.bincount(codes, found.curvature), dtype=np.float64)]
-            change[:] = held.likelihood.effect_step(np.bincount(codes, found.slope) / self.level_curvatures[j])
+            steps = held.likelihood.effect_step(np.bincount(codes, found.slope) / self.level_curvatures[j])
+            change[: len(steps)] = steps  # any absorbed slopes are left to Newton's method
             found = held.by_row(partial(shifted, codes, change))
         move[:k] = self._step_in_slopes(found)
         self.is_settling = bool(np.abs(move / self.units).max() < _SETTLING)

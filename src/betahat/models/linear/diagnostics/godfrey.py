@@ -97,11 +97,15 @@ def _by_effects(fit: Regression, earlier: Integers) -> Floats:
     if (effects := fit.effects) is None:
         return np.zeros(len(earlier))
     dummies = effects.dummies
-    sets = [(codes, np.sqrt(shares)) for codes, shares in zip(dummies.codes, dummies.shares(), strict=True)]
+    sets = [(rows, np.sqrt(shares)) for rows, shares in zip(dummies.sets, dummies.shares(), strict=True)]
     sums = []
     for before in earlier:
-        products = [(codes == codes[before]) * root * root[before] for codes, root in sets]
-        sums.append(np.max(products, axis=0)[before >= 0].sum())  # of nested sets, the finest counts
+        products = [
+            (codes == codes[before]) * root * root[before] * (1 + sum(own * own[before] for own in slopes))
+            for (codes, _, slopes), root in sets
+        ]
+        finest = np.take_along_axis(np.array(products), np.argmax(np.abs(products), axis=0)[None], axis=0)[0]
+        sums.append(finest[before >= 0].sum())  # of nested sets, only that counts
     return np.array(sums)
 
 

@@ -23,10 +23,10 @@ def _exogenous_fitted(fit: Regression) -> Fitted:
     p, params = system.projected, fit.coefficients.params[fit.places]
     weights = system.lift(solve(system.factor[:p, :p], system.factor[:p, system.regressors] @ params))
     outcome = np.eye(system.width)[fit.outcome]
-    effects = [(codes, on_columns @ (outcome - weights)) for codes, on_columns in absorbed]
+    effects = [(placed, on_columns @ (outcome - weights)) for placed, on_columns in absorbed]
 
     def fitted(columns: Floats, rows: Stretch) -> Floats:
-        return weights @ columns + sum(by_level.take(codes[rows.positions]) for codes, by_level in effects)
+        return weights @ columns + sum(placed.at(rows.positions).take(by_level) for placed, by_level in effects)
 
     return fitted
 
