@@ -14,6 +14,7 @@ from betahat.data.labels import Labels, NotNumbers, level_text
 from betahat.data.table import DataTable, Source
 from betahat.design.blocks import Block, Categories, Design
 from betahat.design.coding import Levels, arrange, contrast_of
+from betahat.design.effects import refuse_text_slopes
 from betahat.design.factors import SampleLevels, refuse_split_groups, survey
 from betahat.design.frequency import infer_frequency
 from betahat.design.instrument_lists import refuse_measurements
@@ -136,6 +137,7 @@ def prepare(
         with np.errstate(all="ignore"):
             for variable in offsets if has_labels else (*formula.outcomes, *offsets):
                 sample.values.numbers(variable.node, slice(0))
+            refuse_text_slopes(formula.effects, sample)
     except NotNumbers as error:
         raise _with_row(error, head) from None
     factors, found, notes = sample.factors, None, check_levels(needs.nodes, context, source, sample.values)

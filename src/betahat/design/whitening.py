@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from betahat.design.blocks import Block, Stretch
-from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.arrays import Floats
+from betahat.numerics.effect_rows import EffectRows
 
-# For each set of fixed effects: every row's level, and each level's effect on each column.
-Absorbed = Sequence[tuple[Integers, Floats]]
+# For each set of fixed effects: where every row stands in it, and each level's effects on each column.
+Absorbed = Sequence[tuple[EffectRows, Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +39,8 @@ def whiten(block: Block, absorbed: Absorbed = ()) -> Whitened:
     matrix, root_weights = block.matrix, None
     if block.offset is not None:
         matrix[-1] -= block.offset
-    for codes, effects in absorbed:
-        matrix -= effects.take(codes[block.positions], axis=0).T
+    for rows, effects in absorbed:
+        matrix -= rows.at(block.positions).take(effects).T
     if block.weights is not None:
         root_weights = np.sqrt(block.weights)
         matrix *= root_weights

@@ -12,6 +12,7 @@ from betahat.language.indicators import is_event, is_indicator
 from betahat.language.nodes import Call, Chain, Dot, InstrumentBlock, Name, Node, Number, is_call, is_chain, walk
 from betahat.language.parser import Equation
 from betahat.language.terms import INTERCEPT, Expander, Term, check_count, is_sum, summands
+from betahat.language.trends import expand_effects
 from betahat.language.vocabulary import Variable, Vocabulary, inputs, written_names
 
 
@@ -134,7 +135,7 @@ def expand_formula(
     regressors, outside = side.read(right)
     if absorbed and isinstance(next(iter(summands(absorbed)))[1], Dot):
         _refuse_updated_instruments(equation, right, absorbed)
-    effects = tuple(expander.expand(absorbed)) if absorbed else ()
+    effects = expand_effects(absorbed, expander) if absorbed else ()
     check_count(len(regressors) + len(side.instruments) + len(effects), equation.right)
     _check_roles(outcome, regressors, side.endogenous, outside)
     _check_indicators((*regressors, *side.instruments), effects)

@@ -21,6 +21,7 @@ from betahat.language.formula import Formula, expand_formula
 from betahat.language.nodes import Call, Node, is_call, is_chain, walk
 from betahat.language.parser import Definition, Equation, WrittenSystem, parse_equation, parse_expression, parse_prior
 from betahat.language.system import expand_system
+from betahat.language.trends import slopes_of
 from betahat.language.vocabulary import OF_CALENDAR, Variable, Vocabulary, inputs, joins_ids
 from betahat.models import registry
 from betahat.options.fits import SYSTEM_OPTIONS
@@ -69,7 +70,8 @@ def resolve(
     _check_groups(groups, unit)
     groups += filter(None, (time, unit))
     lefts = formula.series or (formula.outcome,)
-    needs = Needs((*lefts, *formula.variables, *formula.offsets), tuple(dict.fromkeys(groups)), where)
+    slopes = (slope for effect in formula.effects for slope in slopes_of(effect))
+    needs = Needs((*lefts, *formula.variables, *formula.offsets, *slopes), tuple(dict.fromkeys(groups)), where)
     needs = replace(needs, weights=weights.variable, weighting=weights.weighting)
     if selection := formula.selection:
         everywhere = (selection.outcome, *selection.variables)

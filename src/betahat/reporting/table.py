@@ -28,7 +28,7 @@ from betahat.reporting.table_statistics import (
     CRITERIA,
     SETTINGS,
     distinct,
-    effect_label,
+    effect_labels,
     statistic_cells,
     why_criteria_differ,
 )
@@ -128,7 +128,8 @@ def _with_indicators(
     statistics: dict[str, list[Cells]], indicators: Indicators, style: CellFormat
 ) -> dict[str, list[Cells]]:
     """They stand above the absorbed effects, and in place of any that they cover."""
-    covered, items = {effect_label(term, style) for term in indicators.effects}, list(statistics.items())
+    covered = {label for term in indicators.effects for label in effect_labels(term, style)}
+    items = list(statistics.items())
     place = list(statistics).index("effects") if "effects" in statistics else 0
     items.insert(place, (_INDICATORS, indicators.columns))
     return {

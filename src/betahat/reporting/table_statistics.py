@@ -14,6 +14,8 @@ from betahat.estimation.capabilities import Comparable, HasPosterior
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.presentation import CellFormat, Cells, TableStatistic, measure_row
 from betahat.inference.wald import Wald
+from betahat.language.terms import Term
+from betahat.language.trends import levels_of, slopes_of
 from betahat.language.vocabulary import Variable
 from betahat.numerics.arrays import Floats
 from betahat.numerics.threads import add
@@ -29,7 +31,7 @@ def statistics_of(fit: FittedModel) -> dict[str, TableStatistic]:
     """Those that every model has, and its family's."""
 
     def effects(style: CellFormat) -> Cells:
-        return {effect_label(term, style): "yes" for term in fit.formula.effects}
+        return {label: "yes" for term in fit.formula.effects for label in effect_labels(term, style)}
 
     def clusters(style: CellFormat) -> Cells:
         ways = fit.coefficients.meat.clusters
@@ -49,8 +51,9 @@ def statistics_of(fit: FittedModel) -> dict[str, TableStatistic]:
     }
 
 
-def effect_label(term: object, style: CellFormat) -> str:
-    return f"{style.name(term)} fixed effects"
+def effect_labels(term: Term, style: CellFormat) -> list[str]:
+    groups = style.name(levels_of(term))
+    return [f"{groups} fixed effects", *(f"{groups} slopes on {style.name(own.label)}" for own in slopes_of(term))]
 
 
 def statistic_cells(

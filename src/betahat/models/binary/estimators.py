@@ -15,6 +15,7 @@ from betahat.estimation.plan import Plan
 from betahat.language.formula import Formula
 from betahat.language.nodes import Call
 from betahat.language.terms import Term
+from betahat.language.trends import slopes_of
 from betahat.language.vocabulary import Variable
 from betahat.models.binary.conditional.estimator import ConditionalLogit
 from betahat.models.binary.diagnostics import BinaryFit
@@ -54,13 +55,14 @@ class _Binary(LikelihoodEstimator):
         if not (effects := plan.model.formula.effects):
             return super().planned(plan, reading)
         sample = reading.rows.whole("absorbing fixed effects").sample
-        shortest = max(effects, key=lambda term: len(sample.groups(term).levels))
-        size = sample.nobs / len(sample.groups(shortest).levels)
-        groups = f"the groups of {shortest} average {size:,.1f} rows"
+        counts = {term: len(sample.groups(term).levels) * (1 + len(slopes_of(term))) for term in effects}
+        size = sample.nobs / counts[shortest := max(effects, key=counts.__getitem__)]
+        each = " to each level and slope" if slopes_of(shortest) else ""
+        groups = f"the groups of {shortest} average {size:,.1f} rows{each}"
         if self.conditional:
             return ConditionalLogit().planned(plan, reading)
         if self.conditional is None and size < _SHORT:
-            if self.likelihood is not LogitLikelihood or len(effects) > 1 or reading.misspecified:
+            if self.likelihood is not LogitLikelihood or len(effects) > 1 or reading.misspecified or each:
                 raise DataError(self._refusal(plan.model.formula, shortest, groups, reading))
             if (lagged := lagged_outcome(plan.model.formula)) is not None:
                 raise DataError(
@@ -77,9 +79,11 @@ class _Binary(LikelihoodEstimator):
         slopes = formula.text.rpartition(" | ")[0]
         factors = "".join(f" + {_as_factors(term)}" for term in formula.effects if term != shortest)
         conditional = f"fit the logit {slopes}{factors} | {shortest.typed}, which is then conditional; or "
+        if reading.misspecified or any(map(slopes_of, formula.effects)):
+            conditional = ""
         return (
             f"This {self.name} would be badly biased, because {groups}, too few to estimate their effects. Instead "
-            f"{'' if reading.misspecified else conditional}leave out the method, for a linear model. "
+            f"{conditional}leave out the method, for a linear model. "
             f"To accept the bias, write {self.name}(conditional=FALSE)."
         )
 

@@ -26,7 +26,8 @@ from betahat.models.likelihood.mean import LikelihoodMean, linear_indexes
 from betahat.models.likelihood.nesting import nested_test
 from betahat.models.likelihood.presentation import LikelihoodPresentation
 from betahat.models.likelihood.tests import lm_test, lr_test
-from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.arrays import Floats
+from betahat.numerics.effect_rows import EffectRows
 
 
 class LikelihoodFit(Maximum, Restrictable, Comparable, HasInflation):
@@ -103,7 +104,7 @@ class PredictingFit(LikelihoodFit, HasMean, HasEffects):
             raise DataError("A category has no residual. Set it against the probabilities in fit.fitted.")
         return observations.residuals(self)
 
-    def effects_variance(self, groups: Sequence[Integers] | None) -> Numbers | None:
+    def effects_variance(self, groups: Sequence[EffectRows] | None) -> Numbers | None:
         return absorbed_errors.variance(effects, groups) if (effects := self._estimated_effects) else 0.0
 
     @property

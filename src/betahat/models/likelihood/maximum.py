@@ -114,7 +114,9 @@ class Maximum(FittedModel):
             return self.dropping_notes
         problem, optimum = self.problem, self.optimum
         rivals = rival_notes(problem, self.unrestricted.rivals, optimum.loglik)
-        return (*self.dropping_notes, *problem.likelihood.notes(problem.ancillary_at(optimum.params)), *rivals)
+        own = problem.likelihood.notes(problem.ancillary_at(optimum.params))
+        effects = problem.regressors.reduction.effects
+        return (*self.dropping_notes, *(effects.notes if effects else ()), *own, *rivals)
 
     @cached_property
     def null_loglik(self) -> float:

@@ -26,6 +26,7 @@ from betahat.estimation.plan import Plan
 from betahat.estimation.presentation import Lines, Presentation
 from betahat.language.formula import Formula
 from betahat.language.terms import Term
+from betahat.language.trends import refuse_trends
 from betahat.language.vocabulary import Variable
 from betahat.models.binary.conditional.diagnostics import ConditionalTests, classification
 from betahat.models.binary.conditional.problem import ConditionalProblem
@@ -127,6 +128,7 @@ class ConditionalLogit(LikelihoodEstimator):
                 "A conditional logit has one set of groups, after the bar, as in y ~ x + C(year) | id. "
                 "Enter any other as a factor."
             )
+        refuse_trends(formula.effects, "A conditional logit", "With long groups, write logit(conditional=FALSE).")
         return super().adapt(formula)
 
     def read(self, outcome: Variable, rows: Rows[Block]) -> Reading:

@@ -54,7 +54,8 @@ def _by_linear_program(problem: AbsorbedProblem, side: Floats, suspects: Mask) -
 
     count, rows = int(suspects.sum()), np.arange(len(side))
     parts = [sparse.csr_array(problem.held.columns.T * problem.regressors.units)]
-    parts += [sparse.csr_array((np.ones(len(rows)), (rows, codes))) for codes in problem.held.effects.dummies.codes]
+    for codes, _, slopes in problem.held.effects.dummies.sets:
+        parts += [sparse.csr_array((values, (rows, codes))) for values in (np.ones(len(rows)), *slopes)]
     free = sum(own.shape[1] for own in parts)
     parts.append(sparse.csr_array((-side[suspects], (rows[suspects], rows[:count])), shape=(len(rows), count)))
     ends = np.where(suspects, np.copysign(np.inf, side), 0)  # z − side × t lies between 0 and this

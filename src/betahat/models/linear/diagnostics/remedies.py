@@ -10,6 +10,7 @@ from betahat.design.stored_lags import stored_lags
 from betahat.design.values import is_lag
 from betahat.errors import DataError
 from betahat.language.terms import Term
+from betahat.language.trends import levels_of
 from betahat.language.vocabulary import inputs
 from betahat.models.linear.regression import Regression
 from betahat.numerics.groups import is_nested
@@ -79,5 +80,5 @@ def for_heteroskedasticity(fit: Regression, *, correlated: bool) -> str:
         return "Use a robust vcov, or weights."
     effects = fit.effects
     if effects and len(effects.groups[0].levels) >= max(_ENOUGH_CLUSTERS, fit.nobs / _SMALL_GROUP):
-        return f"Use vcov cluster({effects.terms[0]}), or weights."
+        return f"Use vcov cluster({levels_of(effects.terms[0])}), or weights."
     return "Use vcov HC1 (HC3 in small samples), or weights."

@@ -43,6 +43,10 @@ def _is_short_panel(fit: Regression) -> bool:
     return fit.absorbed > _SHORT_PANEL * fit.nobs
 
 
+def _has_slopes(fit: Regression) -> bool:
+    return fit.effects is not None and fit.effects.has_slopes
+
+
 def _residuals(inputs: DiagnosticInputs, *, short_panels: bool = False) -> tuple[Matrix[Whitened], Floats]:
     fit = inputs.fit
     fit.weighting.refuse_counts("this test")
@@ -50,6 +54,7 @@ def _residuals(inputs: DiagnosticInputs, *, short_panels: bool = False) -> tuple
     matrix = fit.whitened.whole("tests of serial correlation")
     if not short_panels and _is_short_panel(fit):
         cure = "See Wooldridge's test." if fit.unit else "With unit= and time=, Wooldridge's test applies."
+        cure = "With unit= and time=, Breusch-Godfrey allows for that." if _has_slopes(fit) else cure
         raise HypothesisError(f"Absorbing so many effects correlates the residuals by itself. {cure}")
     if has_lagged_outcome(fit, fit.formula.exogenous) and _is_short_panel(fit):
         raise HypothesisError(
@@ -78,7 +83,7 @@ def breusch_godfrey(inputs: DiagnosticInputs) -> Finding:
     fit = inputs.fit
     lags = inputs.lags or default_order(fit)
     # Wooldridge's test is the safer at lag 1, but is blind to a season.
-    matrix, residuals = _residuals(inputs, short_panels=lags > 1 and fit.time is not None)
+    matrix, residuals = _residuals(inputs, short_panels=(lags > 1 or _has_slopes(fit)) and fit.time is not None)
     if lags >= fit.df_resid:
         raise HypothesisError(f"The sample is too short for {counted(lags, 'lag')}.")
     earlier = _earlier(matrix, lags)
@@ -122,6 +127,8 @@ def wooldridge(inputs: DiagnosticInputs) -> Finding:
     Differences of uncorrelated errors have a correlation of −½, whatever the unit's effect.
     """
     (matrix, residuals), fit = _residuals(inputs, short_panels=True), inputs.fit
+    if _has_slopes(fit):
+        raise HypothesisError("Differencing does not remove absorbed slopes. See Breusch-Godfrey.")
     before = _earlier(matrix, 1)[0]
     changes = np.where(before >= 0, residuals - residuals[before], np.nan)
     rows = np.flatnonzero((before >= 0) & ~np.isnan(changes[before]))

@@ -52,17 +52,18 @@ def _probed_leverage(dummies: "Dummies") -> Floats:
 
     For a projection P and independent signs z, E (Pz)_i² = P_ii.
     """
-    first, weights, random = dummies.codes[0], dummies.row_weights(), np.random.default_rng(0)
+    first, weights, random = dummies.sets[0], dummies.row_weights(), np.random.default_rng(0)
     sums = [np.empty((count, _PROBES)) for count in dummies.counts]
     for j in range(_PROBES):
-        signs = np.sqrt(weights) * random.choice([-1.0, 1.0], len(first))
-        for by_level, codes in zip(sums, dummies.codes, strict=True):
-            by_level[:, j] = np.bincount(codes, signs, len(by_level))
+        signs = np.sqrt(weights) * random.choice([-1.0, 1.0], len(weights))
+        for by_level, own in zip(sums, dummies.sums(signs), strict=True):
+            by_level[:, j] = own
     fitted, _ = dummies.solve(sums)
-    fitted[0] -= sums[0] / dummies.totals[0][:, None]
-    sets = list(zip(fitted, dummies.codes, strict=True))
-    added = sum(sum(by_level[codes, j] for by_level, codes in sets) ** 2 for j in range(_PROBES))
-    return np.asarray(weights * (1 / dummies.totals[0][first] + added / _PROBES))
+    fitted[0] -= dummies.divided(sums[0])
+    sets = list(zip(fitted, dummies.sets, strict=True))
+    added = sum(sum(rows.take(by_level[:, j]) for by_level, rows in sets) ** 2 for j in range(_PROBES))
+    exact = sum(values**2 / dummies.totals[0][places] for places, values in first.entries())
+    return np.asarray(weights * (exact + added / _PROBES))
 
 
 @dataclass(frozen=True, eq=False)

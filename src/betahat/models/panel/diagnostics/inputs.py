@@ -9,6 +9,7 @@ import numpy as np
 from betahat.data.labels import Labels
 from betahat.design.blocks import Block
 from betahat.errors import HypothesisError, listing
+from betahat.language.trends import slopes_of
 from betahat.models.linear.regression import Regression
 from betahat.models.panel.components import PartFit
 from betahat.models.panel.decomposition import PURPOSE, Decomposition, decompose, sum_of_squares
@@ -56,6 +57,8 @@ class UnitEffects:
     def _other_effects(self) -> list[Labels]:
         fit, units, others = self.fit, units_of(self.fit), {}
         for term in fit.formula.effects:
+            if slopes_of(term):
+                raise HypothesisError(f"It compares models of the units' levels, and {term} has slopes too.")
             group = fit.rows.whole(PURPOSE).sample.groups(term)
             if not is_nested(group.codes, len(group.levels), units.codes):
                 others[term] = group

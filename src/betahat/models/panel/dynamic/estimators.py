@@ -19,6 +19,7 @@ from betahat.estimation.plan import Plan
 from betahat.language.formula import Formula
 from betahat.language.nodes import Call
 from betahat.language.terms import Term
+from betahat.language.trends import refuse_trends
 from betahat.models.panel.dynamic.fit import DynamicFit
 from betahat.models.panel.dynamic.gmm import PanelMoments
 from betahat.models.panel.dynamic.grid import PeriodGrid, shifted
@@ -50,6 +51,7 @@ class _DynamicPanel(Estimator):
         return cls(int(steps.text) if steps else None, truth_of(given, "collapse"))
 
     def adapt(self, formula: Formula) -> Formula:
+        refuse_trends(formula.effects, self.name, "For a linear trend in each unit, difference every variable first.")
         formula = replace(formula, instruments=(), by_period=formula.instruments)
         check_roles(formula)
         return formula

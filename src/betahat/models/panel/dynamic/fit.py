@@ -33,6 +33,7 @@ from betahat.models.panel.dynamic.presentation import DynamicPresentation
 from betahat.models.panel.dynamic.regressors import LevelColumns
 from betahat.models.panel.dynamic.scores import DynamicScores, meat_of, suited
 from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.effect_rows import EffectRows
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,7 +175,7 @@ class DynamicFit(HasMean, HasEffects, Restrictable):
     def by_level(self) -> list[Floats]:
         return self._recovered.by_level
 
-    def effects_variance(self, groups: Sequence[Integers] | None) -> Numbers | None:
+    def effects_variance(self, groups: Sequence[EffectRows] | None) -> Numbers | None:
         return None
 
     @property
