@@ -10,6 +10,7 @@ from betahat.errors import DataError, SpecError, listing
 from betahat.estimation.capabilities import HasMean
 from betahat.estimation.fitted import FittedModel
 from betahat.language.nodes import Name, Node, is_call, walk
+from betahat.language.trends import slopes_of
 from betahat.language.vocabulary import EVER, GROUP_MEAN, OF_CALENDAR
 from betahat.postestimation.new_rows import LonePoint
 from betahat.postestimation.points import Surface
@@ -34,9 +35,12 @@ class TypedPoint(NamedTuple):
 
 def _other_inputs(fit: FittedModel) -> list[Node]:
     """The columns that a new row may need, beside those of the regressors."""
-    nodes = [variable.node for term in fit.formula.effects for variable in term.variables]
-    nodes += [own.node for own in (fit.sample_needs.weights, fit.time, fit.unit) if own]
-    return [Name(name) for name in columns_of(*nodes)]
+    nodes = [own.node for own in (fit.sample_needs.weights, fit.time, fit.unit) if own]
+    return [Name(name) for name in (*_effect_columns(fit), *columns_of(*nodes))]
+
+
+def _effect_columns(fit: FittedModel) -> tuple[str, ...]:
+    return columns_of(*(own.node for term in fit.formula.effects for own in (*term.variables, *slopes_of(term))))
 
 
 def target_of(fit: FittedModel, written: Node) -> Node | None:
@@ -65,8 +69,7 @@ def typed_point(fit: HasMean, values: Mapping[Node, Value]) -> TypedPoint:
     for node, value in values.items():
         if isinstance(value, str) and not fit.rows.first_values().is_factor(node):
             raise SpecError(f"{label_of(node)} holds numbers, so it cannot be {value}.")
-    known = variables(fit)
-    effects = columns_of(*(variable.node for term in fit.formula.effects for variable in term.variables))
+    known, effects = variables(fit), _effect_columns(fit)
     columns = {node.name: [value] for node, value in values.items() if isinstance(node, Name)}
     is_row_wise = not any(is_call(node, *_OF_OTHER_ROWS) for atom in known for node in walk(atom))
     if is_row_wise and len(columns) == len(values) > 0 and columns.keys() >= {*_columns(fit), *effects}:

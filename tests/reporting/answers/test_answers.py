@@ -94,6 +94,8 @@ def test_a_logged_outcome_is_also_predicted_in_levels():
 def test_prediction_with_effects_weights_categories_and_equations():
     rows = answered("y ~ x | g\npredict: x=1, g=b")["predictions"]
     close(ends(rows[1]), bh.fit("y ~ x + g", D).predict_interval({"x": [1], "g": ["b"]}).iloc[0, 2:])
+    rows = answered("y ~ x | g[t]\npredict: x=1, g=b, t=9")["predictions"]
+    close(ends(rows[1]), bh.fit("y ~ x + g*t", D).predict_interval({"x": [1], "g": ["b"], "t": [9]}).iloc[0, 2:])
     rows = answered("y ~ x\npredict: x=1, wt=2\npredict: x=1", weights="wt")["predictions"]
     close(ends(rows[1]), bh.fit("y ~ x", D, weights="wt").predict_interval({"x": [1], "wt": [2]}).iloc[0, 2:])
     assert [row["kind"] for row in rows] == ["mean", "new value", "mean"]
