@@ -5,7 +5,6 @@ import io
 import math
 import re
 import shutil
-import subprocess
 from html.parser import HTMLParser
 
 import openpyxl
@@ -15,6 +14,7 @@ from markdown_it import MarkdownIt
 from betahat.display import html, latex, markdown, numbers, sheets, text
 from betahat.display.document import Fields, Grid, Heading, Paragraph
 from betahat.errors import display_width, printable
+from typeset import compiled
 
 NAMES = [
     *("=SUM(A1)", "+1+1", "-x", "@a", " =1", "a|b", "_a_", "a_b", "50%", "R&D &amp;", "<b>x</b>", "<!-- x", "a < b"),
@@ -102,16 +102,6 @@ def test_every_cell_of_a_workbook_is_text():
 def test_latex_escapes():
     assert latex.plain(r"a_b 5% <|\x&") == r"a\_b 5\% \textless{}\textbar{}\textbackslash{}x\&"
     assert r"x & $-1.5{\times}10^{-7}$\rlap{$^{**}$} \\" in latex.to_latex([Grid(["", "a"], [["x", "-1.5e-07**"]])])
-
-
-def compiled(body, folder, engine="pdflatex"):
-    """The log of a run under the documented preamble."""
-    source = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
-    (folder / "t.tex").write_text(source, encoding="utf-8")
-    command = [engine, "-interaction=nonstopmode", "-halt-on-error", "-draftmode", "t.tex"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
-    assert done.returncode == 0, done.stdout[-2000:]
-    return (folder / "t.log").read_text(errors="replace")
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -12,10 +13,13 @@ from betahat.display.numbers import UNDEFINED, figure
 from betahat.errors import SpecError, printable
 
 _LONGEST_LABEL = 32  # characters; a longer one wraps
+_HEADING_ROOM = 8  # characters to a line of a heading, for each column under it and one more
 _GAP, _CENTRED_GAP = 3, 4  # characters between columns
 _CENTRED = r"c@{\hspace{1.5em}}"  # the space is for stars, which take no room of their own
 # A standard article's line holds about this many characters of a table in each size of type.
 _SIZES = {"": 76, r"\small": 88, r"\footnotesize": 98, r"\scriptsize": math.inf}
+# Where even that is too wide, graphicx scales the table if it is loaded. Otherwise it runs into both margins alike.
+_SHRINK = r"\ifdim\wd0>\linewidth\ifdefined\resizebox\setbox0=\hbox{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi"
 
 _WORDS = {
     "\\": "backslash",
@@ -53,13 +57,14 @@ def to_latex(document: Iterable[Element]) -> str:
 
 def to_latex_table(grid: Grid, notes: Sequence[str], caption: str | None, label: str | None) -> str:
     """A table with notes as wide as itself. A caption or a label makes it a float."""
-    lines = [_grid(grid)]
-    if notes:
-        box = [
-            r"\begin{minipage}{\wd0}\usebox0\par\smallskip\footnotesize\raggedright",
-            r"\par".join(f" {plain(note)}\n" for note in notes) + r"\end{minipage}}",
-        ]
-        lines = [r"\noindent{\setbox0=\hbox{%", lines[0] + "}%", *box]
+    lines, is_wide = [_grid(grid)], _width(grid) > _SIZES[""]
+    if notes or is_wide:
+        said = r"\par".join(f" {plain(note)}\n" for note in notes)
+        box = "\n".join(
+            [r"\begin{minipage}{\wd0}\usebox0\par\smallskip\footnotesize\raggedright", said + r"\end{minipage}"]
+        )
+        lines = [r"\noindent{\setbox0=\hbox{%", lines[0] + "}%"]
+        lines += [_SHRINK, rf"\makebox[\linewidth]{{{box}}}}}"] if is_wide else [box + "}"]
     if caption is None and label is None:
         return "\n".join(lines)
     check_label(label)
@@ -117,13 +122,20 @@ def _label(text: str) -> str:
     )
 
 
-def _tier(grid: Grid, tier: Sequence[Spanner]) -> list[str]:
-    def heading(own: Spanner) -> str:
-        return rf"\multicolumn{{{own.stop - own.start}}}{{{_CENTRED if grid.centred else 'c'}}}{{{plain(own.text)}}}"
+def _heading_lines(spanner: Spanner) -> list[str]:
+    """A long one is broken, so that it does not push its columns apart."""
+    if isinstance(spanner.text, Marked):
+        return [spanner.text]
+    return textwrap.wrap(spanner.text, _HEADING_ROOM * (spanner.stop - spanner.start + 1), break_long_words=False)
 
-    cells = [
-        plain(own.text) if not own.text or own.stop - own.start == 1 else heading(own) for own in grid.filled(tier)
-    ]
+
+def _tier(grid: Grid, tier: Sequence[Spanner]) -> list[str]:
+    def heading(spanner: Spanner) -> str:
+        lines, width = list(map(plain, _heading_lines(spanner))), spanner.stop - spanner.start
+        text = r"\shortstack{" + r"\\".join(lines) + "}" if len(lines) > 1 else "".join(lines)
+        return rf"\multicolumn{{{width}}}{{{_CENTRED if grid.centred else 'c'}}}{{{text}}}" if text or width > 1 else ""
+
+    cells = list(map(heading, grid.filled(tier)))
     trim = "l{0.2em}r{1.2em}" if grid.centred else "lr"
     rules = " ".join(rf"\cmidrule({trim}){{{own.start + 1}-{own.stop}}}" for own in tier if own.ruled)
     return [" & ".join(cells) + r" \\", *filter(None, [rules])]
@@ -157,4 +169,5 @@ def _width(grid: Grid) -> float:
         return len(cell.rstrip("*")) + 2 * cell.count("e") if figure(cell) else min(len(cell), _LONGEST_LABEL)
 
     gap = _CENTRED_GAP if grid.centred else _GAP
-    return sum(width + gap for width in grid.widths(length, gap))
+    tiers = [[own._replace(text=max(_heading_lines(own), key=len, default="")) for own in tier] for tier in grid.tiers]
+    return sum(width + gap for width in grid._replace(tiers=tiers).widths(length, gap))

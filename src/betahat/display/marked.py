@@ -29,12 +29,13 @@ class Wording(NamedTuple):
     is_latex: bool
 
 
-_TOKEN = re.compile(r"\\[A-Za-z]+ *|\\.|-{2,3}|``|''|.", re.DOTALL)
+_KEYED = r"\\(?:cite[a-z]*|[a-z]*ref|label|url)\{([^{}]*)\}"  # whose argument is a key, in which _ is no mark
+_TOKEN = re.compile(_KEYED + r"|\\[A-Za-z]+ *|\\.|-{2,3}|``|''|.", re.DOTALL)
 _FACES = dict.fromkeys(("textit", "emph", "mathit", "textsl"), Face.ITALIC)
 _FACES |= dict.fromkeys(("textbf", "mathbf", "boldsymbol", "bm"), Face.BOLD)
 _FACES |= {"textsubscript": Face.LOWERED, "textsuperscript": Face.RAISED}
 _UPRIGHT = ("text", "textrm", "mathrm", "operatorname", "mbox")  # within maths
-_UNSEEN = ("label", "hspace", "vspace", "phantom")  # nor is their argument
+_UNSEEN = ("hspace", "vspace", "phantom")  # nor is their argument
 _SYMBOLS = {"~": "\u00a0", "--": "–", "---": "—", "``": "“", "''": "”", "\\\\": " ", r"\!": "", r"\/": "", r"\-": ""}
 _SYMBOLS |= dict.fromkeys((r"\,", r"\;", r"\:", r"\quad", r"\qquad", r"\newline", r"\par"), " ")
 _NAMED = """
@@ -110,7 +111,7 @@ class _Reader:
     """Knows the LaTeX that tables are labelled with. Any other command leaves its argument, or else its name."""
 
     def __init__(self, source: str) -> None:
-        self.source, self.tokens = source, _TOKEN.findall(source)[::-1]
+        self.source, self.tokens = source, [own[0] for own in _TOKEN.finditer(source)][::-1]
         self.in_maths, self.depth = False, 0
 
     def read(self) -> list[Styled]:
@@ -149,6 +150,8 @@ class _Reader:
         if token in ("%", "&", "#", "_", "^"):
             cure = "Put it between $ and $" if token == "^" else f"For the sign itself, write \\{token}"
             raise self._fault(f"a bare {token}, which would break the table. {cure}")
+        if keyed := re.fullmatch(_KEYED, token):
+            return [] if token.startswith(r"\label") else [Styled(keyed[1], faces)]
         if token.startswith("\\"):
             return self._command(token, faces, upright)
         if self.in_maths and not upright:
@@ -159,6 +162,10 @@ class _Reader:
         name = token[1:].rstrip() or " "
         if name in _FACES:
             return self._next(faces | {_FACES[name]}, upright)
+        if name == "ensuremath":
+            before, self.in_maths = self.in_maths, True
+            found, self.in_maths = self._next(faces, upright=False), before
+            return found
         if name in _UPRIGHT:
             return self._next(faces, upright=True)
         if name in _ACCENTS:

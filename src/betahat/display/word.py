@@ -21,10 +21,10 @@ from betahat.display.numbers import UNDEFINED, figure
 from betahat.errors import DataError, display_width, printable
 
 _FONT = "Times New Roman"
-_SIZES = (10, 9, 8)  # points; the largest that fits is taken
-_CHARACTER = 0.52  # its width, over the size of the type. A digit's is 0.5
-_PADDING = 12  # points; Word's own 5.4 on each side of a cell, and a little to spare
-_LONGEST = 32  # characters; longer words wrap
+_UPRIGHT_SIZES, _TURNED_SIZES = (10, 9, 8), (9, 8, 7, 6)  # points; the first that fits is taken
+_CHARACTER = 0.64  # its width, over the size of the type. A digit has 0.5, but more in a font that stands in
+_MARGIN = 3  # points, on each side of a cell
+_LONGEST = 28  # characters; longer words wrap
 _HEAVY, _LIGHT = 8, 4  # rules, in eighths of a point
 _MOST_COLUMNS = 63  # that Word opens
 
@@ -47,6 +47,9 @@ def to_docx(grid: Grid, notes: Sequence[str] = (), title: str | None = None) -> 
     table.alignment, table.autofit = WD_TABLE_ALIGNMENT.CENTER, False
     for column, width in zip(table.columns, widths, strict=True):
         column.width = Pt(width)
+    margins = _element("tblCellMar")
+    margins.extend(_element(side, w=str(Pt(_MARGIN).twips), type="dxa") for side in ("left", "right"))
+    table._tbl.tblPr.insert_element_before(margins, "w:tblLook")
     _add_head(table, grid)
     _add_body(table, grid)
     if notes:  # in a row, so that they are as wide as the table and go wherever it is pasted
@@ -63,17 +66,17 @@ def to_docx(grid: Grid, notes: Sequence[str] = (), title: str | None = None) -> 
 
 
 def _fitted(grid: Grid, page: Section) -> tuple[int, list[float]]:
-    """The size of type and the columns' widths, in points. A table too wide for the smallest type turns the page."""
+    """The size of type and the columns' widths, in points. A table too wide for small type turns the page."""
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = margin = Inches(1)
     short, long = page.page_width, page.page_height
     assert short and long
-    characters = grid.widths(lambda cell: min(display_width(cell), _LONGEST), _PADDING / _SIZES[0] / _CHARACTER)
-    for side in (short, long):
+    characters = grid.widths(lambda cell: min(display_width(cell), _LONGEST), gap=1)
+    for side, sizes in ((short, _UPRIGHT_SIZES), (long, _TURNED_SIZES)):
         room = side.pt - 2 * margin.pt
         if side is long:
             page.orientation, page.page_width, page.page_height = WD_ORIENT.LANDSCAPE, long, short
-        for size in _SIZES:
-            if sum(widths := [count * size * _CHARACTER + _PADDING for count in characters]) <= room:
+        for size in sizes:
+            if sum(widths := [count * size * _CHARACTER + 2 * _MARGIN + 1 for count in characters]) <= room:
                 return size, widths
     return size, [width * room / sum(widths) for width in widths]
 

@@ -6,7 +6,7 @@ assignment itself, and so estimates none from residuals (Hansen and Bowers, 2008
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,9 @@ from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.groups import group_sums, is_nested
 
 _RANK = 1e-10  # an eigenvalue this far below the largest is rounding error
+_TIED = 1e-9  # so is a relative difference between two statistics that is this small
+_MOST_REASSIGNED = 3_000  # units
+_DRAWS, _BATCHES = 4_999, 25  # which leave a p-value of 0.05 a standard error of 0.003
 
 
 class Assignment(NamedTuple):
@@ -50,43 +53,59 @@ def joint_pvalue(rows: Assignment) -> float:
         pvalues = [_by_permutation(group_sums(assigned, count, x * w), dummies[:, example], blocks, np.ones(count))]
     ways = [own for own in clusters if own is not assigned]
     ways += [] if rows.counts_rows else [np.arange(len(w)) if assigned is None else assigned]
-    pvalues += [_by_sandwich(x * w, _centred(dummies, strata, w), own) for own in ways]
+    pvalues += [_by_sandwich(x, _centred(dummies, strata, w) * w, own) for own in ways]
     return float(np.max(pvalues))
 
 
 def _by_permutation(totals: Floats, dummies: Floats, blocks: Integers, counts: Floats) -> float:
-    """With the k totals t and q dummies d of the units centred in each block b, T = Σ d ⊗ t has, over all
+    """With the totals t and the dummies d of the units centred in each block b, T = Σ d ⊗ t has, over all
     reassignments within blocks, mean 0 and variance V = Σ_b (Σ dd') ⊗ (Σ tt') / (n_b − 1).
 
-    With N = Σ (n_b − 1), T'V⁻¹T / N is Pillai's trace if there is one block, and is referred to F as that is.
+    Among many units T'V⁻T is χ². Among fewer, a skewed covariate spoils that, so reassignments are drawn.
     """
+    if is_drawn := counts.sum() <= _MOST_REASSIGNED:
+        units = np.repeat(np.arange(len(blocks)), counts.astype(np.intp))
+        totals, dummies, blocks, counts = totals[:, units], dummies[:, units], blocks[units], np.ones(len(units))
     d, sizes = _centred(dummies, blocks, counts), np.bincount(blocks, counts)
     t = _whitened(_centred(totals, blocks, counts), totals)
     if not (t.size and d.any()):
         return math.nan
     spreads = [group_sums(blocks, len(sizes), d * own * counts) / np.maximum(sizes - 1, 1) for own in d]
-    variance = np.block([[(t * counts * own[blocks]) @ t.T for own in line] for line in spreads])
-    statistic, rank = _quadratic(((d * counts) @ t.T).ravel(), variance)
-    q, freedom = len(_whitened(d, dummies)), float((sizes - 1).sum())
-    k = math.ceil(rank / q)
-    most, trace = min(k, q), statistic / freedom
-    if not rank or (df := most * (freedom - k - q + most)) <= 0:
+    root = _inverse_root(np.block([[(t * counts * own[blocks]) @ t.T for own in line] for line in spreads]))
+    statistic, rank = float(np.square(root @ ((d * counts) @ t.T).ravel()).sum()), len(root)
+    if not 0 < rank < (sizes - 1).sum() * len(d):  # with as many covariates as units, every assignment looks alike
         return math.nan
-    return f_pvalue(trace / (most - trace) * df / rank, (rank, df)) if trace < most else 0.0
+    if not is_drawn:
+        return chi2_pvalue(statistic, rank)
+    drawn = np.concatenate([np.square(own @ root.T).sum(axis=1) for own in _drawn(t, d, blocks)])
+    return (1 + np.count_nonzero(drawn >= statistic * (1 - _TIED))) / (1 + len(drawn))
+
+
+def _drawn(t: Floats, d: Floats, blocks: Integers) -> Iterator[Floats]:
+    """T for many reassignments. The units are put in an order of their own, so that that of the rows has no effect."""
+    t, d = t[:, np.lexsort([np.square(t).sum(axis=0), blocks])], d[:, np.lexsort([*d, blocks])]
+    generator, blocks = np.random.default_rng(0), np.sort(blocks)
+    for count in np.diff(np.linspace(0, _DRAWS, _BATCHES + 1, dtype=np.intp)):
+        orders = np.argsort(blocks + generator.random((count, len(blocks))), axis=1)
+        yield np.hstack([own[orders] @ t.T for own in d])
 
 
 def _by_sandwich(x: Floats, d: Floats, groups: Integers) -> float:
-    """(Σs)'(Σss')⁻¹(Σs) is χ², for the sums s of d ⊗ x in each group."""
-    sums = np.vstack([group_sums(groups, groups.max() + 1, own * x) for own in d] or [np.zeros((0, 1))])
-    statistic, rank = _quadratic(sums.sum(axis=1), sums @ sums.T)
-    return chi2_pvalue(statistic, rank) if rank else math.nan
+    """(Σs)'(Σss')⁻(Σs), for the sums s of d ⊗ x in each group, referred to F on Satterthwaite's count of them."""
+    count = groups.max() + 1
+    if not (x.size and d.any()):
+        return math.nan
+    sums = np.vstack([group_sums(groups, count, own * x) for own in d])
+    root, shares = _inverse_root(sums @ sums.T), np.bincount(groups, np.square(d).sum(axis=0))
+    statistic, rank = float(np.square(root @ sums.sum(axis=1)).sum()), len(root)
+    return f_pvalue(statistic / rank, (rank, shares.sum() ** 2 / (shares @ shares))) if rank else math.nan
 
 
-def _quadratic(total: Floats, variance: Floats) -> tuple[float, int]:
-    """T'V⁻T, and the rank of V."""
+def _inverse_root(variance: Floats) -> Floats:
+    """R with R'R = V⁻, and as many rows as V has rank."""
     values, vectors = np.linalg.eigh(variance)
     kept = values > _RANK * values.max(initial=0)
-    return float(np.sum((total @ vectors[:, kept]) ** 2 / values[kept])), int(kept.sum())
+    return np.asarray((vectors[:, kept] / np.sqrt(values[kept])).T)
 
 
 def _whitened(centred: Floats, raw: Floats) -> Floats:
@@ -94,9 +113,7 @@ def _whitened(centred: Floats, raw: Floats) -> Floats:
     lengths = np.linalg.norm(centred, axis=1)
     kept = lengths > _RANK * np.linalg.norm(raw, axis=1)
     unit = centred[kept] / lengths[kept, None]
-    values, vectors = np.linalg.eigh(unit @ unit.T)
-    kept = values > _RANK * values.max(initial=0)
-    return np.asarray((vectors[:, kept] / np.sqrt(values[kept])).T @ unit)
+    return np.asarray(_inverse_root(unit @ unit.T) @ unit)
 
 
 def _centred(x: Floats, groups: Integers, weights: Floats) -> Floats:

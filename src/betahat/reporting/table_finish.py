@@ -23,11 +23,10 @@ _OMISSIBLE = ("notes", "outcome")
 
 
 class RowSet(NamedTuple):
-    """Rows that stand together."""
+    """Rows that stand together, between two rules."""
 
     rows: list[Row]
     title: str = ""  # of a panel that they open
-    ruled: bool = True
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ class Finish:
         restored, options = self.marks.restored, self.options
         rows, breaks, titles = list[Row](), [], []
         for own in sets:
-            breaks += [len(rows)] if own.ruled and rows and (own.rows or own.title) else []
+            breaks += [len(rows)] if rows and (own.rows or own.title) else []
             if own.title:
                 titles.append(len(rows))
                 rows.append([own.title, *[""] * (len(header) - 1)])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Self
 
@@ -15,6 +16,8 @@ from betahat.reporting.table_terms import is_like
 
 _NUMBERS = re.compile(r"(\d{1,9})(?:\s*(?:\.\.|-)\s*(\d{1,9}))?")
 _SHORT_TITLE = re.compile(r"Panel \w+")
+_LAST_YEAR = 9999  # a whole number up to here may be one, and so gets no comma
+_MOST_NAMED = 3  # models, in a note that is on them all
 
 
 @dataclass(frozen=True)
@@ -40,11 +43,11 @@ class Arrangement:
         header = numbered if given or "headings" in finish.options else list(map(hidden, names))
         return cls(list(names), panels, header, finish)
 
-    @property
+    @cached_property
     def references(self) -> list[str]:
         """What the notes call each model."""
         found = {
-            i: f"{_short(title)} {self.header[j]}".lstrip() if title else self.header[j]
+            i: f"{self._short(title)} {self.header[j]}".lstrip() if title else self.header[j]
             for title, models in self.panels.items()
             for j, i in enumerate(models)
         }
@@ -54,14 +57,14 @@ class Arrangement:
     def called(self, references: Sequence[str]) -> str:
         """Some models, as whole panels or whole columns where they are that."""
         chosen = {i for i, own in enumerate(self.references) if own in references}
+        if len(chosen) == len(self.names) and (len(self.panels) > 1 or len(chosen) > _MOST_NAMED):
+            return "All models"
         if len(self.panels) > 1:
-            if len(chosen) == len(self.names):
-                return "All models"
             columns = {
                 f"column {own}": {models[j] for models in self.panels.values() if j < len(models)}
                 for j, own in enumerate(self.header)
             }
-            for sets in ({_short(title): set(own) for title, own in self.panels.items()}, columns):
+            for sets in ({self._short(title): set(own) for title, own in self.panels.items()}, columns):
                 whole = [name for name, own in sets.items() if own <= chosen]
                 if {i for name in whole for i in sets[name]} == chosen:
                     return re.sub("^column", "Column", listing(whole, len(whole)))
@@ -93,6 +96,9 @@ class Arrangement:
             rows.append([label, *map(self._cell, cells)])
         return rows
 
+    def _short(self, title: str) -> str:
+        return found[0] if (found := _SHORT_TITLE.match(self.finish.marks.restored(title))) else title
+
     def _columns(self, members: object) -> list[int]:
         places = {self.names[i]: j for models in self.panels.values() for j, i in enumerate(models)}
         return _members(members, places, len(self.header), "column")
@@ -105,15 +111,13 @@ class Arrangement:
     def _cell(self, value: object) -> str:
         if isinstance(value, bool | np.bool_):
             return "Yes" if value else "No"
+        if isinstance(value, Integral):
+            return f"{value:,}" if abs(int(value)) > _LAST_YEAR else str(value)
         if isinstance(value, Real):
-            return f"{value:,}" if isinstance(value, Integral) else self.finish.style.number(float(value))
+            return self.finish.style.number(float(value))
         if not isinstance(value, str | None):
             raise SpecError(f"A cell in rows is text, a number, True, False or None, not a {type(value).__name__}.")
         return self.finish.marks.hidden(value or "")
-
-
-def _short(title: str) -> str:
-    return found[0] if (found := _SHORT_TITLE.match(title)) else title
 
 
 def _mapping(finish: Finish, name: str, example: str) -> dict[str, object]:

@@ -32,7 +32,7 @@ from betahat.language.vocabulary import EVER, OF_CALENDAR, Variable, Vocabulary,
 from betahat.numerics.arrays import Floats, Integers
 from betahat.options.tables import ROW_OPTIONS
 from betahat.planner.planning import Functions
-from betahat.postestimation.variables import label_of, uncoded
+from betahat.postestimation.variables import is_condition, label_of, uncoded
 from betahat.reporting.table_text import item_spans
 
 T = TypeVar("T")
@@ -86,12 +86,16 @@ class Grouped:
 
     def headings(self, style: CellFormat) -> list[str]:
         """A bare 0 or 1 would say nothing, so a number has its variable's name. A label for g[1] replaces either."""
-        name = shown_name(self.by) if self.by else ""
-        texts = [(level_text(level), isinstance(level, str)) for level in self.levels]
-        return [
-            style.labels.get(f"{name}[{text}]", text if is_word else f"{style.name(name)} = {text}")
-            for text, is_word in texts
-        ]
+        if self.by is None:
+            return []
+        name, is_binary = shown_name(self.by), is_condition(uncoded(self.by))
+
+        def heading(level: object) -> str:
+            if is_binary:
+                return style.name(name) if level else f"not {style.name(name)}"
+            return level if isinstance(level, str) else f"{style.name(name)} = {level_text(level)}"
+
+        return [style.labels.get(f"{name}[{level_text(level)}]", str(heading(level))) for level in self.levels]
 
 
 @dataclass(frozen=True)
@@ -115,7 +119,8 @@ def _summarised(needs: Needs, context: Context, summarise: Callable[[Sample], T]
 
 def shown_name(variable: Variable) -> str:
     """Without any C() that only makes it a factor."""
-    return label_of(uncoded(variable)) if is_call(variable.node, "C") else variable.label
+    is_written = is_call(variable.node, "C") and variable.label.startswith("C(")
+    return label_of(uncoded(variable)) if is_written else variable.label
 
 
 def text_option(options: Mapping[str, Any], name: str, example: str) -> Text | None:

@@ -1,11 +1,15 @@
 """The between fit: least squares on one row of means for each unit. Its n is the number of units."""
 
+from collections.abc import Mapping
 from typing import Self
 
+import numpy as np
+
 from betahat.covariance.contract import Covariance
+from betahat.design.blocks import outcome_of
 from betahat.errors import DataError, SpecError, counted
 from betahat.estimation.diagnostics import Assumption, DiagnosticChoices, Diagnostics
-from betahat.estimation.presentation import Lines, Presentation
+from betahat.estimation.presentation import Lines, Presentation, TableStatistic, measure_row
 from betahat.inference.tests import Test
 from betahat.models.linear.diagnostics.inputs import DiagnosticInputs
 from betahat.models.linear.diagnostics.remedies import for_heteroskedasticity
@@ -70,6 +74,17 @@ class BetweenPresentation(LinearPresentation):
 
     def to_dict(self) -> dict[str, object]:
         return super().to_dict() | {"units": self.fit.parts.count, "rows": self.fit.parts.nobs}
+
+    def table_statistics(self) -> Mapping[str, TableStatistic]:
+        return {**super().table_statistics(), "mean": measure_row("Mean of outcome", self._mean_of_units)}
+
+    def _mean_of_units(self) -> float:
+        """Each unit weighs as its rows do on average, however many it has."""
+        parts = self.fit.parts
+        outcome, weights = outcome_of(parts.rows.design, parts.sample), parts.sample.weights()
+        return float(
+            np.average(outcome, weights=(1 if weights is None else weights) / parts.periods[parts.units.codes])
+        )
 
     def table_facts(self) -> list[str]:
         return [*super().table_facts(), f"each observation is the mean of one {self.fit.parts.unit.label}"]
