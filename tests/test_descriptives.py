@@ -112,7 +112,9 @@ def test_differences_agree_with_r(options, expected):
 
 
 def test_the_joint_test_among_many_is_pillais_trace():
-    assert bh.balance(CARD, "age, educ, wage", by="arm", decimals=9).to_dict()["rows"][-1][-1] == "0.478601974"
+    table = bh.balance(CARD, "age, educ, wage", by="arm")
+    close(table.tidy().loc[("age", "a"), "pvalue_joint"], 0.4786019745)
+    assert table.to_dict()["rows"][-1][-1] == "0.4786"
 
 
 def test_the_control_and_normalised_differences():
@@ -154,6 +156,7 @@ def test_a_difference_that_cannot_be_had_is_blank():
         (bh.balance, {"by": "x"}, "from 2 to 20 groups"),
         (bh.balance, {"by": "g", "control": "z"}, "They are a, b and c"),
         (bh.balance, {"by": "arm", "strata": "id"}, "only one group"),
+        (bh.balance, {"by": "arm", "strata": "t^id"}, "write a:b"),
         (bh.balance, {"by": "arm", "vcov": "HAC(2)"}, "and not HAC"),
         (bh.balance, {"by": "arm", "vcov": "cluster(t)", "where": "t == 1"}, "t forms only one cluster"),
         (bh.balance, {"by": "arm", "statistics": "sd"}, "no column"),

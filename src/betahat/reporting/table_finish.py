@@ -74,21 +74,25 @@ class Finish:
         *,
         centred: bool = True,
     ) -> Table:
-        """`keys` say how to read the cells, and `notes` say the rest."""
+        """`keys` say how to read the cells, and `notes` say the rest. A short row is filled with empty cells."""
         restored, options = self.marks.restored, self.options
         rows, breaks, titles = list[Row](), [], []
         for own in sets:
             breaks += [len(rows)] if rows and (own.rows or own.title) else []
             if own.title:
                 titles.append(len(rows))
-                rows.append([own.title, *[""] * (len(header) - 1)])
+                rows.append([own.title])
             rows += own.rows
         grid = Grid(
             list(map(restored, header)),
-            [list(map(restored, row)) for row in rows],
+            [[*map(restored, row), *[""] * (len(header) - len(row))] for row in rows],
             breaks=breaks,
             centred=centred,
-            tiers=[[own._replace(text=restored(own.text)) for own in tier] for tier in tiers if tier],
+            tiers=[
+                [own._replace(text=restored(own.text)) for own in tier]
+                for tier in tiers
+                if any(own.text for own in tier)
+            ],
             titles=titles,
         )
         keys = tuple(map(restored, keys))

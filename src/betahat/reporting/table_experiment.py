@@ -1,0 +1,145 @@
+"""The numbers of a balance table: the rows of an experiment, and how its groups differ in each variable."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from betahat.covariance.contract import Covariance
+from betahat.data.labels import Labels, crossed, factorize
+from betahat.data.table import frame_table
+from betahat.design.sample import Sample
+from betahat.design.weights import Weighting
+from betahat.errors import DataError, HypothesisError
+from betahat.estimation.fitted import FittedModel
+from betahat.inference.assignment import Assignment, joint_pvalue
+from betahat.inference.safeguard import deciding
+from betahat.inference.wald import guarded_wald
+from betahat.language.parser import parse_equation
+from betahat.language.terms import Term
+from betahat.language.vocabulary import Variable
+from betahat.numerics.arrays import Floats, Integers, Mask
+from betahat.numerics.threads import extend
+from betahat.planner.planning import make_plan
+from betahat.planner.resolving import resolve, vocabulary_for
+from betahat.reporting.table_describe import Summary
+from betahat.reporting.table_sample import Grouped, Quantity, Subjects
+
+_ROUNDING = 1e-10  # of the largest value, in a difference that is fitted exactly
+
+
+class Experiment(NamedTuple):
+    """The rows, in memory. Arm 0 is the control."""
+
+    values: Floats  # a line for each quantity
+    arms: Integers
+    arm_count: int
+    weights: Floats
+    weighting: Weighting | None
+    strata: list[Integers]
+    clusters: list[Integers]
+
+    @property
+    def counts_rows(self) -> bool:
+        return self.weighting is None or self.weighting.counts_rows
+
+    def summary(self, x: Floats, rows: Mask) -> Summary:
+        return Summary.of(x[rows], self.weights[rows], self.counts_rows)
+
+    def joint(self, arm: int) -> float:
+        """The p-value of an arm against the control, or for arm 0 that of all the groups."""
+        rows = np.isfinite(self.values).all(axis=0) & np.isin(self.arms, [0, arm] if arm else range(self.arm_count))
+        cells = _crossing(self.strata) if self.strata else np.zeros_like(self.arms)
+        clusters = [own[rows] for own in self.clusters]
+        return joint_pvalue(
+            Assignment(
+                self.values[:, rows], self.arms[rows], cells[rows], clusters, self.weights[rows], self.counts_rows
+            )
+        )
+
+
+class Balance(NamedTuple):
+    """Of one quantity."""
+
+    arms: pd.DataFrame  # a row for each, with the columns of the table's numbers
+    whole: Summary
+    is_guarded: bool  # a p-value is a safeguard's
+
+
+def gathered(subjects: Subjects, grouped: Grouped, strata: Sequence[Term], clusters: Sequence[Term]) -> Experiment:
+    ids = list(dict.fromkeys(own for term in (*strata, *clusters) for own in term.variables))
+    values, arms, weights, labels = zip(
+        *subjects.fold(partial(_part, subjects.quantities, grouped, ids), extend), strict=True
+    )
+    codes = {own: reduce(pd.Index.append, [part[j] for part in labels]).factorize()[0] for j, own in enumerate(ids)}
+    return Experiment(
+        np.hstack(values),
+        np.concatenate(arms),
+        len(grouped.levels),
+        np.concatenate(weights),
+        subjects.needs.weighting if subjects.needs.weights else None,
+        [_crossing([codes[own] for own in term.variables]) for term in strata],
+        [_crossing([codes[own] for own in term.variables]) for term in clusters],
+    )
+
+
+def _part(
+    quantities: Sequence[Quantity], grouped: Grouped, ids: Sequence[Variable], sample: Sample
+) -> list[tuple[Floats, Integers, Floats, "list[pd.Index[Any]]"]]:
+    labels: list[Labels] = [sample.values.labels(own.node)[sample.rows()] for own in ids]
+    weights = np.ones(len(sample)) if (given := sample.weights()) is None else given
+    values = np.array([own.of(sample) for own in quantities])
+    return [(values, grouped.codes(sample), weights, [own.levels.take(own.codes) for own in labels])]
+
+
+def _crossing(codes: Sequence[Integers]) -> Integers:
+    return crossed(list(map(factorize, codes))).codes
+
+
+def balance_of(x: Floats, experiment: Experiment, covariance: Covariance) -> Balance:
+    """The normalised difference is (m − m₀) / √((s² + s₀²)/2) (Imbens and Rubin, 2015)."""
+    summaries = [experiment.summary(x, experiment.arms == j) for j in range(experiment.arm_count)]
+    table = pd.DataFrame([own.statistics(["n", "mean", "sd"], is_counted=True) for own in summaries])
+    table[["difference", "std_error", "pvalue", "normalised", "pvalue_equal"]] = math.nan
+    spread = np.sqrt((table["sd"] ** 2 + table["sd"][0] ** 2) / 2)
+    table.loc[1:, "normalised"] = (table["mean"] - table["mean"][0]) / spread.where(spread > 0)
+    present, whole = [j for j in range(1, experiment.arm_count) if summaries[j].n], reduce(Summary.merge, summaries)
+    if not (present and summaries[0].n) or (fit := _regression(x, experiment, present, covariance)) is None:
+        return Balance(table, whole, False)
+    coefficients, places = fit.coefficients, list(fit.names.slopes)
+    if coefficients.dropped.any():  # within strata, some group is never set against the control
+        return Balance(table, whole, False)
+    tidy = coefficients.tidy(fit.names.labels, deciding=True).iloc[places]
+    table.loc[present, ["difference", "std_error", "pvalue"]] = tidy[["estimate", "std_error", "pvalue"]].to_numpy()
+    if coefficients.meat.undefined:  # the groups and strata fit it exactly, so all else is rounding
+        table.loc[table["difference"].abs() <= _ROUNDING * max(-whole.low, whole.high), "difference"] = 0.0
+        table["std_error"] = math.nan
+    with suppress(HypothesisError):
+        equal = guarded_wald(coefficients.meat, coefficients.bread[places], coefficients.params[places])
+        table["pvalue_equal"] = deciding(equal.pvalue, equal.safeguard)
+    return Balance(table, whole, any(j in coefficients.safeguards for j in places))
+
+
+def _regression(x: Floats, experiment: Experiment, arms: Sequence[int], covariance: Covariance) -> FittedModel | None:
+    """Of x on a dummy for each of these arms, with the strata absorbed. None where the rows that have x are too few."""
+    dummies = {f"d{j}": (experiment.arms == j).astype(np.float64) for j in arms}
+    strata, clusters = (
+        {f"{letter}{j}": own for j, own in enumerate(each)}
+        for letter, each in (("s", experiment.strata), ("c", experiment.clusters))
+    )
+    table = frame_table(pd.DataFrame({"x": x, "w": experiment.weights, **dummies, **strata, **clusters}, copy=False))
+    formula = " | ".join(filter(None, [f"x ~ {' + '.join(dummies)}", " + ".join(strata)]))
+    kind = str(covariance).partition("(")[0]
+    options = [("vcov", f"{kind}({', '.join(clusters)})" if clusters else kind)]
+    options += [("weights", f"{experiment.weighting.kind}(w)")] if experiment.weighting else []
+    resolved = resolve(parse_equation(formula), tuple(options), vocabulary_for(table.names, frozenset(), "", ()))
+    try:
+        return make_plan(resolved, table, {}, None).run()
+    except DataError:
+        if np.isfinite(x).all():
+            raise
+        return None
