@@ -30,6 +30,13 @@ def test_the_negative_weights_are_counted_and_summed(right, options):
     assert "event(on) in its place, with id as unit and t as time" in text
 
 
+def test_absorbed_trends_count_as_their_columns_do():
+    d = staggered()
+    absorbed, spelt = note("y ~ on | id[t] + t", d), note("y ~ on + C(id):t | id + t", d)
+    assert "are negative" in spelt
+    assert absorbed == spelt.removesuffix(".") + ", and no absorbed slopes."
+
+
 def test_products_dates_and_positive_weights():
     d = staggered((4, 5, NEVER, NEVER, NEVER))
     d = d.assign(t=pd.period_range("2019Q3", periods=8, freq="Q")[d.t].astype(str), ever=d.start < NEVER)

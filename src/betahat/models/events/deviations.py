@@ -25,6 +25,7 @@ from betahat.estimation.reduction import Reduction, reduce_rows
 from betahat.language.terms import Term
 from betahat.numerics import threads
 from betahat.numerics.arrays import Floats, Integers, Mask
+from betahat.numerics.effect_rows import EffectRows
 from betahat.numerics.groups import group_sums
 from betahat.numerics.triangular import definite_root, norms
 
@@ -41,7 +42,7 @@ class NetCells:
 
     def within(self, block: Whitened) -> Floats:
         """With a row for each combination."""
-        columns, *effects = (table.take(codes[block.positions], axis=0) for codes, table in self.tables)
+        columns, *effects = (rows.at(block.positions).take(table) for rows, table in self.tables)
         for own in effects:
             columns -= own
         return np.asarray(columns.T if block.root_weights is None else columns.T * block.root_weights)
@@ -77,11 +78,11 @@ class CellDummies:
         return [sparse.csc_array((weights, (group.codes, self.codes)))[:, :-1] for group in self.effects.groups]
 
     def net_cells(self, combinations: Floats) -> NetCells:
+        on_cells = EffectRows(self.codes, self.count + 1), _with_zeros(combinations)
         if not combinations.size:  # one cohort has no deviations
-            return NetCells([(self.codes, _with_zeros(combinations))])
+            return NetCells([on_cells])
         fitted, _ = self.effects.dummies.solve([own @ combinations for own in self._shared])
-        levels = (group.codes for group in self.effects.groups)
-        return NetCells([(self.codes, _with_zeros(combinations)), *zip(levels, fitted, strict=True)])
+        return NetCells([on_cells, *zip(self.effects.dummies.sets, fitted, strict=True)])
 
     @cached_property
     def gram(self) -> Floats:

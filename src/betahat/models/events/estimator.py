@@ -22,6 +22,7 @@ from betahat.language.events import events_of
 from betahat.language.formula import Formula
 from betahat.language.indicators import REFERENCE_PERIOD
 from betahat.language.terms import Term
+from betahat.language.trends import refuse_trends
 from betahat.models.events.adoption import NEVER, Adoption, comparable, date_units
 from betahat.models.events.cells import CohortCells, cells_of
 from betahat.models.events.deviations import CellDummies, reduce_cohorts
@@ -36,6 +37,8 @@ class EventStudy(Estimator):
     streams = False
 
     def adapt(self, formula: Formula) -> Formula:
+        cure = "Trends of units cannot be told from its effects, and any other slopes can stand before the |."
+        refuse_trends(formula.effects, "event()", cure)
         return formula
 
     def plan(self, plan: Plan, rows: Rows[Block]) -> Planned:

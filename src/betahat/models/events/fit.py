@@ -33,7 +33,7 @@ from betahat.models.events.small_cohorts import SmallCohorts
 from betahat.models.linear.diagnostics.inputs import DiagnosticInputs
 from betahat.models.linear.fit import LinearPredictor
 from betahat.models.linear.goodness import MEASURES, Goodness
-from betahat.numerics.arrays import Integers
+from betahat.numerics.effect_rows import EffectRows
 from betahat.numerics.triangular import norms
 
 
@@ -130,7 +130,7 @@ class EventFit(LinearPredictor, Restrictable):
     def index(self) -> Mean:
         return cohort_index(self, self.reduction, self.plan.cells)
 
-    def effects_variance(self, groups: Sequence[Integers] | None) -> None:
+    def effects_variance(self, groups: Sequence[EffectRows] | None) -> None:
         return None
 
     @property

@@ -14,6 +14,7 @@ from betahat.models.events.cells import CohortCells
 from betahat.models.events.deviations import CohortReduction
 from betahat.models.linear.regression import Regression
 from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.effect_rows import EffectRows
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +45,13 @@ class CohortIndex(AbsorbedIndex):
         """A point that is set to the reference period has no deviation. Over the sample they average 0."""
         if points.groups is None:
             return super().at(points)
-        cohorts, periods = (by_level[points.groups[effect]] for effect, by_level in self.implied)
+        cohorts, periods = (by_level[points.groups[effect].codes] for effect, by_level in self.implied)
         has_dummy = np.zeros(points.size, dtype=bool)
         for values, rows in points.slabs:
             own = rows[self.event_columns]
             has_dummy |= values[own[own >= 0]].any(axis=0)
         cells = np.where(has_dummy, self.cells.grid[cohorts, periods], len(self.cells))
-        return super().at(points._replace(groups=[*points.groups, cells]))
+        return super().at(points._replace(groups=[*points.groups, EffectRows(cells, len(self.cells) + 1)]))
 
 
 def cohort_index(fit: Regression, reduction: CohortReduction, cells: CohortCells) -> CohortIndex:

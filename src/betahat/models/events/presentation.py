@@ -44,6 +44,7 @@ class EventPresentation(LinearPresentation):
         figures |= dict(zip(("lower", "upper"), att.conf_int(), strict=True))
         safeguard = {"safeguard": att.safeguard and att.safeguard.to_dict()}
         return super().to_dict() | {
+            **self.fit.plan.particulars(),
             "att": {name: numbers.json_number(value) for name, value in figures.items()} | safeguard,
             "diagnostics": self.fit.diagnostics.to_dict(),
         }

@@ -21,6 +21,7 @@ from betahat.display import numbers
 from betahat.errors import DataError
 from betahat.language.events import has_groups_of
 from betahat.language.terms import Term
+from betahat.language.trends import levels_of, slopes_of
 from betahat.language.vocabulary import Variable
 from betahat.models.linear.regression import Regression
 from betahat.numerics.arrays import Floats, Integers, Positions
@@ -123,8 +124,10 @@ def _note(fit: Regression, piece: Piece, readings: list[_Axes]) -> str:
         found = "none is negative. They are unequal, though, so it need not be the average effect"
     is_plain = all(part.is_plain for part in piece.parts)
     treatment = " * ".join(Term.of([part.variable]).typed for part in piece.parts) if is_plain else "..."
-    named = f"{axes.unit.typed} as unit and {Term.of([axes.time]).typed} as time"
+    named = f"{levels_of(axes.unit).typed} as unit and {Term.of([axes.time]).typed} as time"
     options = named if len(readings) == 1 and len(axes.unit.variables) == 1 else "unit and time"
+    if any(map(slopes_of, fit.formula.effects)):
+        options += ", and no absorbed slopes"
     return (
         f"{name} turns on at different times, so its coefficient is a weighted sum of the effects in {len(weights):,} "
         f"treated unit-periods. Of those weights, {found}. For an estimate that allows for this, write "
