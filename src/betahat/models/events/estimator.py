@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from betahat.covariance.cluster import Cluster
+from betahat.data.labels import level_text
 from betahat.design.blocks import Block
 from betahat.design.factors import survey
 from betahat.design.layout import Layout, lay_out
@@ -63,7 +64,8 @@ def _dated(plan: Plan, rows: Rows[Block], sample: Sample, adoption: Adoption) ->
     found = survey(sample, tuple(plan.layout.levels))
     levels = {variable: found.sorted_levels(variable) for variable in plan.layout.levels}
     widths = {variable: shape for variable, shape in plan.layout.shapes.items() if isinstance(shape, int)}
-    layout = lay_out(formula, (*levels.items(), *widths.items()), "")
+    spelling = " ".join(level_text(own[0]) for own in levels.values())
+    layout = lay_out(formula, (*levels.items(), *widths.items()), spelling)
     design = replace(design, context=context, layout=layout, pieces=layout.pieces)
     plan = replace(plan, layout=layout, nobs=found.nobs, dropped=sample.dropped, choice="the formula has event()")
     plan = replace(plan, remarks=(*plan.remarks, *_remarks(cells, adoption)))
