@@ -70,6 +70,13 @@ def test_indicators_replace_their_rows():
     assert "w" not in effects
 
 
+def test_a_trend_and_its_levels_are_two_controls():
+    fits = [bh.fit(f"y ~ x {own}", D) for own in ("", "| id", "| id[t]")]
+    assert rows(fits, indicators={"Units": "id"})["Units"] == ["No", "Yes", "Yes"]
+    found = rows(fits, indicators={"Trends": "id[t]"})
+    assert (found["Trends"], found["id fixed effects"]) == (["No", "No", "Yes"], ["No", "Yes", "Yes"])
+
+
 def test_rows_of_ones_own():
     found = rows(FITS, rows={"A": ["x", 0.25, 12000], "B": True, "C": {"full": "z", 1: None}}, decimals=1)
     assert [found[label] for label in "ABC"] == [["x", "0.2", "12,000"], ["Yes"] * 3, ["", "", "z"]]

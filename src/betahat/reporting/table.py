@@ -56,7 +56,7 @@ def make_table(named: Mapping[str, Results], **options: Unpack[TableOptions]) ->
     shown = [own.names for own in columns]
     style = finish.style._replace(labels=table_terms.respelt(finish.style.labels, shown))
     keep, drop, order = (texts_of(name, options.get(name)) for name in ("keep", "drop", "order"))
-    indicators = indicators_of(fits, shown, finish)
+    indicators = indicators_of(fits, shown, finish, style)
     parameters = table_terms.chosen_parameters(
         shown, None if options.get("keep") is None else keep, drop, order, [fit.names for fit in fits]
     )
@@ -69,7 +69,7 @@ def make_table(named: Mapping[str, Results], **options: Unpack[TableOptions]) ->
         {table_terms.identity(own): table_terms.label_of(own, style.labels) for own in parameters},
         estimates,
         bool(beneath),
-        with_indicators(statistic_cells(fits, names, style), indicators, style),
+        with_indicators(statistic_cells(fits, names, style), indicators),
         tests,
         style,
     )

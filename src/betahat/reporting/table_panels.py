@@ -13,7 +13,6 @@ from betahat.reporting.table_statistics import (
     CRITERIA,
     SETTINGS,
     distinct,
-    effect_labels,
     why_criteria_differ,
 )
 
@@ -61,12 +60,9 @@ class Body(NamedTuple):
         )
 
 
-def with_indicators(
-    statistics: dict[str, list[Cells]], indicators: Indicators, style: CellFormat
-) -> dict[str, list[Cells]]:
+def with_indicators(statistics: dict[str, list[Cells]], indicators: Indicators) -> dict[str, list[Cells]]:
     """They stand above the absorbed effects, and in place of any that they cover."""
-    covered = {label for term in indicators.effects for label in effect_labels(term, style)}
-    items = list(statistics.items())
+    covered, items = indicators.effects, list(statistics.items())
     place = list(statistics).index("effects") if "effects" in statistics else 0
     items.insert(place, (_INDICATORS, indicators.columns))
     return {
