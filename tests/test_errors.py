@@ -1,5 +1,6 @@
 import pickle
 
+import pandas as pd
 import pytest
 
 import betahat as bh
@@ -53,3 +54,34 @@ def test_wording():
     assert [suggest("EDUK", ["age", "educ"]), suggest("zzz", ["age"])] == [" Did you mean educ?", ""]
     assert [listing("a"), listing("abc"), listing("abcd", 2)] == ["a", "a, b and c", "a, b and 2 more"]
     assert [counted(1, "row"), counted(2000, "row")] == ["1 row", "2,000 rows"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("lgo", "log"), ("education", "educ"), ("log wage", "log_wage"), ("expereince", "experience")]
+)
+def test_a_slip_or_another_form_is_suggested(typed, meant):
+    assert suggest(typed, ["age", meant, "lag"]) == f" Did you mean {meant}?"
+
+
+@pytest.mark.parametrize(
+    ("typed", "known"), [("wage", "age"), ("inrange", "range"), ("sunab", "sin"), ("split", "sheet"), ("x3", "x1")]
+)
+def test_another_word_is_not(typed, known):
+    assert suggest(typed, [known]) == ""
+
+
+QUARTERS = pd.DataFrame({"y": [1.0, 3, 2, 5], "x": [1.0, -2, 4, 3]}, pd.period_range("1990", periods=4, freq="Q"))
+
+
+@pytest.mark.parametrize(
+    ("attempt", "words"),
+    [
+        (lambda: bh.fit("y ~ 1", QUARTERS, weights="x"), "row 1990Q2 is"),
+        (lambda: bh.fit("y ~ 1", QUARTERS.to_timestamp(), weights="x"), "row 1990-04-01 is"),
+        (lambda: bh.fit("y ~ 1", QUARTERS).conf_int(QUARTERS.y.max()), "but is 5.0."),
+        (lambda: bh.fit("y ~ 1", QUARTERS.assign(x=pd.cut(QUARTERS.x, [-5, 0, 5])), where="x > 1"), '"(-5, 0]"'),
+        (lambda: bh.fit("y ~ lag(g(x), 9)", QUARTERS, functions={"g": abs}), "lag(g(x), 9) is"),
+    ],
+)
+def test_a_message_shows_no_internals(attempt, words):
+    assert words in refusal(attempt).message

@@ -126,7 +126,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
     """' Did you mean ...?' for the known word that this one is a slip for, or a short or long form of; or nothing."""
     typed = _letters(word)
     near = {name: rank for name in known if (rank := _remoteness(typed, _letters(name))) is not None}
-    return f" Did you mean {min(near, key=near.__getitem__)}?" if near else ""
+    return f" Did you mean {min(near, key=lambda name: (near[name], name[:1] != word[:1]))}?" if near else ""
 
 
 def _letters(name: str) -> str:
@@ -155,6 +155,13 @@ def _is_within(a: str, b: str, slips: int) -> bool:
     a, b = a[same:], b[same:]
     rests = [(a[1:], b), (a, b[1:]), (a[1:], b[1:]), *([(a[2:], b[2:])] if a[:2] == b[1::-1] else [])]
     return any(_is_within(*pair, slips - 1) for pair in rests)
+
+
+def quoted(value: object) -> str:
+    """A value in a message: text in quotes, and anything else as it prints, without the name of its type."""
+    if isinstance(value, tuple):
+        return f"({', '.join(map(quoted, value))})"
+    return repr(str(value)) if isinstance(value, str) else str(value).removesuffix(" 00:00:00")
 
 
 def listing(items: Sequence[object], most: int = 8, conjunction: str = "and") -> str:

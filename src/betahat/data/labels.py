@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from pandas.api.extensions import ExtensionArray
 
 from betahat.data.durations import in_hours
-from betahat.errors import DataError, Error, SpecError, listing
+from betahat.errors import DataError, Error, SpecError, listing, quoted
 from betahat.language.arithmetic import COMPARISONS, Opaque
 from betahat.language.nodes import Node
 from betahat.language.numerals import looks_like_number
@@ -100,8 +100,9 @@ class Labels(Opaque):
                 raise TypeError
             return self.spread(self._compare_levels(comparison, other, ranks, node))
         except (TypeError, ValueError):
-            like = '"2020-01-31"' if self.are_dates else f"{self.levels[:1].tolist()}"[1:-1]
-            like = f'"{self.levels[0]}"' if isinstance(self.levels, pd.PeriodIndex) and len(self.levels) else like
+            first = next(iter(self.levels), "")
+            is_text = isinstance(first, pd.Period | pd.Interval)
+            like = f'"{first}"' if is_text else '"2020-01-31"' if self.are_dates else quoted(first)
             message = f"These cannot be compared. The column holds values such as {like}. Write the other side so too."
             raise SpecError(message, node.span) from None
 

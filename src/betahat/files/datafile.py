@@ -112,10 +112,16 @@ class DataFile(ABC):
                 values = values[odd] if odd.any() else values
         raise DataError(
             f"{self.label}, {self.locate(values.index[0])}: column {column.name} holds '{values.iloc[0]}', but the "
-            f"rows before it were read as {dtype}, and a file read in batches cannot change a column's type. "
-            f"Read the file whole with stream: false or, if it stands for no value, set missing: {values.iloc[0]}",
+            f"rows before it were read as {_in_words(dtype)}, and a file read in batches cannot change a column's "
+            f"type. Read the file whole with stream: false or, if it stands for no value, set missing: "
+            f"{values.iloc[0]}",
             option="missing",
         )
+
+
+def _in_words(dtype: str) -> str:
+    kinds = {"float": "numbers", "int": "numbers", "bool": "truth values", "date": "dates", "period": "periods"}
+    return next((words for start, words in kinds.items() if dtype.startswith(start)), "text")
 
 
 def batch_rows(row_bytes: int) -> int:

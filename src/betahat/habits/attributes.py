@@ -1,11 +1,11 @@
 """What other libraries call the package's functions, a result's parts and a method's arguments."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from betahat.errors import SpecError, listing, suggest
+from betahat.errors import SpecError, suggest
 from betahat.habits.methods import method_advice
 from betahat.habits.options import option_advice
 from betahat.habits.spelling import Interface, by_word, folded, spelled
@@ -104,7 +104,7 @@ _OF_ARGUMENTS = by_word(
     }
 )
 _LARGEST_ALPHA = 0.1
-_MOST_LISTED = 12  # attributes; more say less than dir() does
+_MOST_LISTED = 12  # parameters
 
 
 def no_attribute(result: object, name: str) -> AttributeError:
@@ -114,12 +114,14 @@ def no_attribute(result: object, name: str) -> AttributeError:
     ours = [own for own in _OF_RESULTS.get(word, ()) if own.replace("[", "(").split("(")[0].split()[0] in known]
     if name.startswith("_"):
         advice = ""
+    elif isinstance(result, Mapping) and name in result:
+        advice = f' Write ["{name}"].'
     elif ours:
         advice = f" Write .{ours[0]}."
     elif "with_vcov" in known and word in _OF_FITS:
         advice = f" {_OF_FITS[word]}"
     else:
-        advice = suggest(name, known) or (f" It has {listing(known, len(known))}." * (len(known) <= _MOST_LISTED))
+        advice = suggest(name, known) or " dir() lists those that it has."
     return AttributeError(f"This result has no attribute {name}.{advice}", name=name)
 
 
@@ -177,5 +179,7 @@ def _misfit(function: Callable[..., object], keywords: dict[str, object]) -> Cal
         is_in_sample = function.__name__ == "predict"
         return CallError(f"This call does not fit {usage}.{' For the rows of the fit, write .fitted.' * is_in_sample}")
     advice = next((text for ours, text in _OF_ARGUMENTS.get(folded(unknown), {}).items() if ours in parameters), "")
+    if function.__name__ == "with_vcov":
+        advice = option_advice(unknown, ["vcov"], Interface.PYTHON, keywords[unknown]).replace("vcov=", "", 1)
     advice = advice or option_advice(unknown, parameters, Interface.PYTHON, keywords[unknown])
     return CallError(f"{usage} takes no {unknown}.{f' {advice}' if advice else suggest(unknown, parameters)}")

@@ -20,10 +20,13 @@ _ADVICE = by_word(
     {
         "white huber sandwich hc vcovhc ehw": "Tools differ on this one. Write HC1 for Stata's and fixest's robust "
         "errors, HC0 for White's own, or HC3 for the default of R's vcovHC.",
+        "r": "Write robust.",
+        "ols normal": "Write classical.",
         "stata": "Write HC1, or with clusters cluster(firm).",
         "twoway two_way threeway": "Name the clusters, as in cluster(firm, year).",
         "vcovcl cr1 cr1s cl": "Write cluster({}).",
         "crv3 jackknife jack": "Write CR3({}), or without clusters HC3.",
+        "vcov_conley spatial": "Write conley(lat, lon, 100), with the cutoff in kilometres.",
         "crv2": "Write CR2({}).",
         "kernel bartlett vcovhac": "Write HAC, or with its lags HAC(4). In a panel, write DK(4).",
         "hac_groupsum hac_panel vcovscc scc": "For Driscoll and Kraay's errors write DK(4), and name the time.",
@@ -66,7 +69,9 @@ def refuse_foreign_covariance(text: str | Span) -> None:
         raise SpecError(f"Write this covariance as {kind}{match[2] or ''}, and set time to {match[4]}{unit}.", span)
 
 
-def covariance_advice(word: str, arguments: str = "") -> str:
+def covariance_advice(word: str, arguments: str = "", *, is_column: bool = False) -> str:
     """For a name that is none of ours, with a space before it; or nothing."""
+    if is_column:
+        return f" To cluster by it, write cluster({word})."
     advice = _ADVICE.get(folded(word))
     return f" {advice.format(arguments or 'firm')}" if advice else ""

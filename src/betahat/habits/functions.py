@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from betahat.habits.spelling import by_word
 
 _IN_TIME = ", and give time= and unit="
-_EVENT = "event(treated), where treated is 1 from a unit's first treated period on, and give unit= and time="
 # {0=x} is the first argument, or failing that x; {1...=a, b} is all from the second on.
 # A method, as in x.isin([1, 2]), is listed with its dot and has what stands before that for its first argument.
 _CALLS = by_word(
@@ -20,7 +19,14 @@ _CALLS = by_word(
         "mod": "I({0=x} %% {1=2})",
         "pow": "{0=x}^{1=2}",
         "sq": "{0=x}^2",
-        "int trunc as.integer": "floor({0=x}), which rounds down",
+        "int as.integer .astype": "I({0=x > 0}) for a condition, or floor({0=x}) to round down",
+        "trunc": "I(sign({0=x}) * floor(abs({0=x})))",
+        "cut pd.cut recode": "a condition for each band, as in I(0 < {0=x} <= 10)",
+        "rowmean rowMeans": "the arithmetic itself, as in I((a + b)/2)",
+        "rowtotal rowSums": "the arithmetic itself, as in I(a + b)",
+        "pweight pweights pw": "sampling({0=w})",
+        "fweight fweights fw": "frequency({0=n})",
+        "aweight aweights aw analytic": "{0=w} alone",
         "invlogit plogis expit": "I(1/(1 + exp(-({0=x}))))",
         "qlogis": "logit({0=p})",
         "ihs": "asinh({0=x})",
@@ -40,7 +46,8 @@ _CALLS = by_word(
         "F f": "lead({0=x}, {1=1})" + _IN_TIME,
         "D d .diff": "diff({0=x}, {1=1})" + _IN_TIME,
         "ldiff": "diff(log({0=x}))",
-        "sunab sunab_att": _EVENT,
+        "sunab sunab_att": "event({1=year} >= {0=cohort}), and give unit= and time=. The never treated need a "
+        "{0=cohort} beyond the last period",
         "cbind mvsw": "c({0...=y1, y2}), for bh.fit_many",
         "starts_with startswith regex": 'starts({0="trend_"})',
         "cluster": "it as an option: set vcov to cluster({0...=firm})",
@@ -71,7 +78,11 @@ def function_advice(function: str, arguments: Sequence[str]) -> str:
     if name not in _CALLS and dot + method in _CALLS:
         name, arguments = dot + method, [subject, *arguments]
     if name not in _CALLS:
-        return ""
+        is_lag = len(arguments) == 1 and re.fullmatch(r"-\d+", arguments[0])  # as in gretl and EViews
+        return f" For a lag, write lag({function}, {arguments[0][1:]})." if is_lag else ""
+
+    if name == "relevel":
+        arguments = [re.sub(r"^(?:as\.)?factor\((\w+)\)$", r"\1", own) for own in arguments]
 
     def filled(blank: re.Match[str]) -> str:
         start = int(blank[1])

@@ -63,6 +63,9 @@ _OF_MODELS: dict[str, str | Callable[[str], tuple[str, str]]] = by_word(
         "iv instrument instr endog exog": "The variables go in the formula, and instruments in its brackets: "
         "y ~ w + [x ~ z].",
         "formula fml": "The formula comes first, with no name before it.",
+        "eststo estimates": "Name a model with a heading, as in model OLS: y ~ x.",
+        "lag lags nlags": "Lags are terms, as in y ~ lag(y, 1:2). For Newey and West's errors, write <vcov: HAC(4)>.",
+        "maxiter tol disp verbose quietly start_params": "Leave it out: a fit is silent, and converges or says why.",
         "df dataset file use": "Write <data: {wages.csv}>.",
         "na_action na_rm dropna": "Leave it out: rows that lack a value are always dropped, with a note.",
         "order seasonal_order": "The orders go with the method, as in <method: arima(1, 1, 1)>.",
@@ -78,17 +81,21 @@ _OF_MODELS: dict[str, str | Callable[[str], tuple[str, str]]] = by_word(
 _OF_TABLES = by_word(
     {
         "dict coef_map coef_rename covariate_labels varlabels coeflabels rename": "Rows are renamed with labels.",
-        "omit coef_omit": "Write <drop: {age}>.",
+        "coef_omit": "Write <drop: {age}>.",
         "regressor_order": "Write <order: {educ}>.",
         "caption": "Write <title: {Wages}>.",
         "fitstat stats gof_map keep_stat omit_stat info_dict scalars": "The rows below are chosen with statistics, "
         "as in <statistics: nobs>.",
-        "fmt float_format precision decimals": "Write <digits: 3>.",
+        "fmt float_format precision": "Write <decimals: 3>.",
         "signif_code star star_cutoffs starlevels": "The levels are set with stars.",
         "coefstat statistic": "Write <parentheses: t>, or se, p or ci.",
+        "extralines add_lines add_rows addtext": "Rows of your own are given with rows.",
+        "indicate": 'Rows such as "Controls: Yes" are given with indicators.',
+        "mtitles column_labels model_names headers": "Columns are named with headings, and spanned with groups.",
         "addnotes custom_notes": "Text below the table is given with notes.",
     }
 )
+_GROUPS = ("group", "groups", "groupby", "over", "split", "treatment", "grpvar")
 # What the interfaces do each in its own way: in Python, in a file and on the command line.
 _BY_INTERFACE = by_word(
     {
@@ -114,10 +121,15 @@ _BY_INTERFACE = by_word(
             "Intervals take their level when asked for, as in fit.conf_int(0.99).",
             *["Write <level: 0.99>."] * 2,
         ),
+        "latex tex html markdown json": (
+            "Ask a table for it, as in bh.table(fit).to_latex().",
+            "Run the file with --format latex, or with --table table.tex.",
+            "Write <format: latex>, or json, markdown or html.",
+        ),
         "gen generate egen mutate": (
-            "Write the expression in the formula, as in y ~ I(x - w).",
+            "Write <let: {gap = x - w}>.",
             "Write let {gap = x - w}, with no colon.",
-            "Write the expression in the formula, as in y ~ I(x - w).",
+            "Write <let: {gap = x - w}>.",
         ),
         "data": ("", "", "Name the data after the model, with no option."),
     }
@@ -126,12 +138,16 @@ _BY_INTERFACE = by_word(
 
 def option_advice(name: str, known: Collection[str], interface: Interface, value: object = None) -> str:
     """How to say `name`, which is not among the `known` options, with the `value` that was given to it; or nothing."""
-    word, typed = folded(name), _as_text(value)
+    word = folded(name)
+    # Arithmetic keeps a column's name, so that is trusted only where the column serves as an id.
+    typed = _as_text(value, by_name=callable(_OF_MODELS.get(word)))
     if "stars" in known and word in _OF_TABLES:
         return spelled(_OF_TABLES[word], interface, typed)
+    if word in _GROUPS and "by" in known and "method" not in known:  # of a table of summary statistics
+        return spelled("Write <by: {region}>.", interface, typed)
     if word in _BY_INTERFACE:
         advice = _BY_INTERFACE[word][list(Interface).index(interface)]
-        return spelled(advice, interface, typed) if "vcov" in known else ""
+        return spelled(advice, interface, typed) if "vcov" in known or "latex" in advice else ""
     entry = _OF_MODELS.get(word, "")
     advice, typed = entry(typed) if callable(entry) else (entry, typed)
     if "<data:" in advice and interface is Interface.SHELL:
@@ -151,23 +167,23 @@ def unknown_option(name: str, known: Collection[str], span: Span | None = None, 
 
 def not_text(name: str, value: object, example: str) -> SpecError:
     """For an option that is written in the language, but was given as a Python object."""
-    typed = _as_text(value)
-    if name == "vcov" and typed:  # pyfixest's {"CRV1": "firm"}, or the column to cluster by
+    # pyfixest's {"CRV1": "firm"}, or the column to cluster by
+    if typed := _as_text(value, by_name=True) if name == "vcov" else "":
         typed = f"{'CR3' if isinstance(value, Mapping) and 'CRV3' in value else 'cluster'}({clusters(typed)})"
-    elif name == "where" or not isinstance(getattr(value, "name", None), str):
-        typed = ""  # a comparison keeps its column's name
     setting = Interface.PYTHON.setting(name, typed or example)
     return SpecError(f"{name} is text, as in {setting}, so that rows cannot be misaligned.")
 
 
-def _as_text(value: object) -> str:
+def _as_text(value: object, *, by_name: bool) -> str:
     """What a value names: itself, a list's members, a column's name, or the class of one of statsmodels' families."""
     if isinstance(value, Mapping):
         value = list(value.values())
     if isinstance(value, list | tuple):
-        return ", ".join(names) if all(names := [_as_text(own) for own in value[:_LONGEST_VALUE]]) else ""
+        return (
+            ", ".join(names) if all(names := [_as_text(own, by_name=by_name) for own in value[:_LONGEST_VALUE]]) else ""
+        )
     if link := getattr(value, "link", None):
         return f"{type(value).__name__}({type(link).__name__})"
-    text = str(value) if type(value) is int else value if isinstance(value, str) else getattr(value, "name", "")
+    text = str(value) if type(value) in (int, str) else getattr(value, "name", "") if by_name else ""
     is_usable = isinstance(text, str) and len(text) <= _LONGEST_VALUE and text.lower() not in ("true", "false", "yes")
     return text.strip().removeprefix("~").strip() if is_usable else ""

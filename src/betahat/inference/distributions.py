@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from betahat.display import numbers
-from betahat.errors import SpecError
+from betahat.errors import SpecError, quoted
 from betahat.numerics.arrays import Floats
 
 Numbers = float | Floats
@@ -51,7 +51,7 @@ def f_pvalue(statistic: float, df: tuple[int, float]) -> float:
 
 def check_level(level: float) -> float:
     if not isinstance(level, Real) or not 0 < level < 1:
-        raise SpecError(f"level is a share between 0 and 1, such as 0.95, but is {level!r}.")
+        raise SpecError(f"level is a share between 0 and 1, such as 0.95, but is {quoted(level)}.")
     return level
 
 

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from betahat import limits
 from betahat.errors import Error, SpecError
 from betahat.language.dual import Numeric, choose, primal
 from betahat.language.functions import CONSTANTS, FUNCTIONS, bind, plain_name, signature_of
@@ -26,6 +27,8 @@ COMPARISONS: dict[str, np.ufunc] = {
     ">": np.greater,
     ">=": np.greater_equal,
 }
+
+_FARTHEST = 10**15  # of whole numbers that a double still tells apart
 
 Leaf = Callable[[Node], Any]
 Precision = Callable[[Node], int]
@@ -170,7 +173,14 @@ def whole_number(node: Node, what: str, least: int, most: int) -> int:
 
 
 def constants(node: Node) -> list[float | str]:
-    """The members of `c(1, 2)` or `["a", "b"]`; a lone value is a list of one."""
+    """The members of `c(1, 2)` or `["a", "b"]`; a lone value is a list of one, and `1:3` is 1, 2 and 3."""
+    if isinstance(node, Chain) and node.operators == (":",):
+        first, last = (whole_number(end, "The end of a range", -_FARTHEST, _FARTHEST) for end in node.operands)
+        if abs(last - first) >= limits.TERMS:
+            raise SpecError(
+                f"This range is too long to list. Compare with its ends: {first} <= x <= {last}.", node.span
+            )
+        return list(np.linspace(first, last, abs(last - first) + 1).round().tolist())
     members = node.operands if is_call(node, "c") else (node,)
     if not members:
         raise SpecError("This list is empty.", node.span)

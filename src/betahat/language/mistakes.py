@@ -7,7 +7,9 @@ from itertools import pairwise
 from lark import UnexpectedInput, UnexpectedToken
 
 from betahat.errors import Span, SpecError
-from betahat.language.dialects import hash_advice, parts_advice
+from betahat.habits.formulas import hash_advice, parts_advice
+from betahat.habits.scripts import line_advice
+from betahat.habits.syntax import sign_advice
 from betahat.language.nodes import Chain, Node
 
 _BRACKETS = re.compile(r"""`[^`]*`|"[^"\n]*"|'[^'\n]*'|#.*|[][()]""")
@@ -53,6 +55,10 @@ def explain(error: UnexpectedInput, whole: Span, start: str) -> SpecError:
     here = Span(source, position, position + len(found))
     complete = "NUMBER" not in error.interactive_parser.choices()  # type: ignore[no-untyped-call]
     *_, opened = [], *open_brackets(Span(source, whole.start, position))
+    line = source[source.rfind("\n", 0, position) + 1 : position]
+    rest = source[position : whole.end].partition("\n")[0]
+    if start == "spec" and (ours := line_advice(line + rest, is_alone="\n" not in whole.text.strip())):
+        return SpecError(f"This line is not in betahat's language. {ours}", here)
     if not found:
         if opened:
             bracket = Span(source, opened[-1], opened[-1] + 1)
@@ -61,12 +67,12 @@ def explain(error: UnexpectedInput, whole: Span, start: str) -> SpecError:
             return SpecError(f"Here is no ~ outside quotes. {_PRIOR}", here)
         if complete and start == "spec":
             return SpecError("A model is written outcome ~ regressors, as in y ~ x1 + x2, but here is no ~.", here)
+        if start == "spec" and (prefix := re.search(r"\b(\w++)\*$", line)):
+            return SpecError(f'The text stops too early. For columns by prefix, write starts("{prefix[1]}").', here)
         return SpecError("The text stops too early: a name or a number should follow.", here)
     if found in "`\"'" and found not in source[position + 1 : whole.end].partition("\n")[0]:
         return SpecError(f"This {found} is never closed. Add another at the end of the name or text.", here)
-    line = source[source.rfind("\n", 0, position) + 1 : position]
-    rest = source[position : whole.end].partition("\n")[0]
-    translated = _translation(line, rest)
+    translated = sign_advice(here) or _translation(line, rest, start)
     if not translated and found == "~" and start == "spec":
         opening = source.rfind("\n", 0, source.rfind("~", 0, position) + 1) + 1
         translated = parts_advice(_HEADING_OR_COMMENT.sub("", source[opening:position] + rest).replace("\n", " "))
@@ -74,14 +80,20 @@ def explain(error: UnexpectedInput, whole: Span, start: str) -> SpecError:
     return SpecError(f"Unexpected {found[:_LONGEST_QUOTED]}. {advice}", here)
 
 
-def _translation(line: str, rest: str) -> str | None:
+def _translation(line: str, rest: str, start: str) -> str | None:
     """For what other tools accept. The `line` was read, and the `rest` of it could not be."""
     if rest.startswith("#"):
         return f"{hash_advice(line, rest)} For a comment, put a space before the #."
-    if rest.startswith("~="):
-        return "For not equal, write !=."
-    if re.match(r"not\s+in\b", rest):
-        return 'For what is not in a list, write !(g %in% c("a", "b")).'
+    if start == "spec" and "~" in line and (block := re.search(r"\s\(([\w ]+)=([\w +]+)\)", line + rest)):
+        endogenous, instruments = (" + ".join(side.replace("+", " ").split()) for side in block.groups())
+        return f"Instruments are written [{endogenous} ~ {instruments}]. To compare two values, write ==."
+    if start == "spec" and rest.startswith("~") and not line.strip():
+        return "A model starts with its outcome, as in y ~ x."
+    if start == "hypothesis" and re.match(r"\s*(test(parm)? |\(.*=.*\)[\s,]*\()", line + rest):
+        return "Write the restrictions alone, with commas between them, as in x = 0, w = 0."
+    if start == "value" and re.fullmatch(r"\s*if\s+|\s*", line) and rest.startswith("~" if not line.strip() else ""):
+        written = rest.removeprefix("~").strip()
+        return f"Write {written} alone." if line.strip() else f"Write {written} with no ~; or for not, !{written}."
     return None
 
 
@@ -92,8 +104,11 @@ def _advice(found: str, line: str, start: str, complete: bool, bracket: str) -> 
     if found == "=" and start == "spec" and "~" not in line and complete and not bracket:
         if _EQUATION.match(line):
             return "An equation to estimate has a ~. One that holds exactly is written identity: y = c + i + g."
-        return "Write a model as y ~ x, a hypothesis as H0: x = 0, and an option as vcov: HC1."
-    if start == "value" and (found == "~" or line.split()[-1:] == ["not"]):
+        return (
+            "Write a model as y ~ x, a hypothesis as H0: x = 0, an option as vcov: HC1, and a new variable as "
+            "let gap = x - w."
+        )
+    if start == "value" and found == "~":
         return "An option is written with no ~, as in cluster(firm), and with ! for not, as in !married."
     if found == "~":
         return "A model has one ~, after the outcome. Instruments go in square brackets: y ~ w + [x ~ z]."
@@ -115,7 +130,7 @@ def _advice(found: str, line: str, start: str, complete: bool, bracket: str) -> 
     if found == "and" and start == "hypothesis":
         return "Separate the restrictions with commas."
     if found in ("and", "or"):
-        return "In a condition, write & for and, and | for or."
+        return f"A condition should follow {found}, on the same line."
     if found in ")]":
         return f"Close the {bracket} first." if bracket else "No bracket of this kind is open."
     if found == ";" and start == "spec":

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from betahat import limits
-from betahat.errors import DataError, SpecError, counted
+from betahat.errors import DataError, SpecError, counted, quoted
 from betahat.estimation.diagnostics import Assumption, Check, Diagnostics
 from betahat.inference.distributions import SIGNIFICANCE, t_pvalue
 from betahat.inference.findings import Finding, chi2_finding, judged
@@ -37,7 +37,9 @@ class Specification:
 
     def diagnostics(self, lags: int | None) -> Diagnostics:
         if lags is not None and (type(lags) is not int or not 1 <= lags <= limits.PANEL_PERIODS):
-            raise SpecError(f"lags is the highest order to test, from 1 to {limits.PANEL_PERIODS:,}; not {lags!r}.")
+            raise SpecError(
+                f"lags is the highest order to test, from 1 to {limits.PANEL_PERIODS:,}; not {quoted(lags)}."
+            )
         moments = {
             "strength": Check("Strength", self.strength),
             "overidentification": Check("Hansen's J", self.overidentification),

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from betahat.errors import SpecError
+from betahat.errors import SpecError, quoted
 from betahat.estimation.diagnostics import Assumption, Check, DiagnosticChoices, Diagnostics
 from betahat.estimation.presentation import Lines
 from betahat.inference.findings import Finding, chi2_finding
@@ -57,7 +57,7 @@ def diagnose(fit: ArimaEstimates, choices: DiagnosticChoices) -> Diagnostics:
     if not choices._replace(lags=None).are_usual:
         raise SpecError("powers and variables are for tests that ARIMA lacks. Leave them out.")
     if lags is not None and (isinstance(lags, bool) or not isinstance(lags, int | np.integer) or lags < 1):
-        raise SpecError(f"lags is a whole number from 1, not {lags!r}.")
+        raise SpecError(f"lags is a whole number from 1, not {quoted(lags)}.")
     return Diagnostics(
         [
             Assumption("No serial correlation", {"ljung_box": Check("Ljung-Box", partial(_ljung_box, fit, lags))}),

@@ -2,7 +2,7 @@
 
 from numbers import Integral
 
-from betahat.errors import SpecError, suggest
+from betahat.errors import SpecError, quoted, suggest
 from betahat.models.timeseries.unit_roots.autoregression import MOST_LAGS
 
 TRENDS = {"none": "neither a constant nor a trend", "constant": "a constant", "trend": "a constant and a linear trend"}
@@ -21,4 +21,6 @@ def checked_lags(lags: object) -> int | None:
         return None
     if isinstance(lags, Integral) and not isinstance(lags, bool) and 0 <= int(lags) <= MOST_LAGS:
         return int(lags)
-    raise SpecError(f"lags is a whole number from 0 to {MOST_LAGS:,}, but is {lags!r}. Left out, they are chosen.")
+    raise SpecError(
+        f"lags is a whole number from 0 to {MOST_LAGS:,}, but is {quoted(lags)}. Left out, they are chosen."
+    )

@@ -9,7 +9,7 @@ import numpy as np
 
 from betahat import limits
 from betahat.design.whitening import Whitened
-from betahat.errors import HypothesisError, SpecError, counted
+from betahat.errors import HypothesisError, SpecError, counted, quoted
 from betahat.estimation.reduction import factor_of
 from betahat.inference.distributions import chi2_pvalue, f_pvalue
 from betahat.inference.findings import Finding, chi2_finding, judged, tempered
@@ -33,7 +33,7 @@ class ResidualTests:
 
     def __post_init__(self) -> None:
         if (lags := self.asked) is not None and not (isinstance(lags, Integral) and 1 <= lags <= limits.VAR_LAGS):
-            raise SpecError(f"lags is a whole number from 1 to the limit of {limits.VAR_LAGS}, not {lags!r}.")
+            raise SpecError(f"lags is a whole number from 1 to the limit of {limits.VAR_LAGS}, not {quoted(lags)}.")
 
     @property
     def lags(self) -> int:

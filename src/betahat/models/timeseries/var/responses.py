@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from betahat import limits
-from betahat.errors import DataError, SpecError
+from betahat.errors import DataError, SpecError, quoted
 from betahat.inference.distributions import check_level, check_seed
 from betahat.models.timeseries.var import dynamics
 from betahat.models.timeseries.var.bootstrap import Drawn, Reselect, block_length, bootstrap, can_resample, is_long
@@ -104,7 +104,7 @@ def _finite(values: Floats) -> Floats:
 def _check_steps(h: object, least: int) -> None:
     if isinstance(h, bool) or not isinstance(h, Integral) or not least <= int(h) <= limits.RESPONSE_STEPS:
         raise SpecError(
-            f"h counts steps: a whole number from {least} to the limit of {limits.RESPONSE_STEPS:,}, not {h!r}."
+            f"h counts steps: a whole number from {least} to the limit of {limits.RESPONSE_STEPS:,}, not {quoted(h)}."
         )
 
 

@@ -1,4 +1,4 @@
-"""Translates what Stata and R's packages accept, so that an error can give the same model in our own words."""
+"""The terms and formulas of Stata and of R's packages, so that an error can give the same model in our words."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import NamedTuple
 # Stata's operators: a letter or two, perhaps a number, and a dot, as in ib3.year, L2.x and c.L.x.
 _OPERATOR = re.compile(r"(ib|b|i|c|l|f|d|s)([0-9]{0,4})\.(?=\w)", re.I)
 _STATA_TERM = re.compile(r"(?<![\w.])[\w.]++(?:##?[\w.]+)+")
-_BRACKETED = re.compile(r"`[^`]*`|\"[^\"]*\"|'[^']*'|[][()|~]")
+_BRACKETED = re.compile(r"`[^`]*`|\"[^\"]*\"|'[^']*'|[][()|~,]")
 
 
 class _Translation(NamedTuple):
@@ -24,22 +24,32 @@ def stata_operators(name: str) -> tuple[list[tuple[str, str]], str]:
     return operators, name
 
 
-def stata_advice(names: Sequence[str], operator: str = ":", *, absorbed: bool = False) -> str:
+def stata_term(names: Sequence[str], operator: str = ":") -> str:
     """For one of Stata's names, or for several joined by # (our `:`) or ## (our `*`). c.x#c.x is a square."""
     parts = [_stata_variable(name, interacted=len(names) > 1) for name in names]
-    has_slope = not all(part.is_factor for part in parts)
     powers = []
     for part in dict.fromkeys(parts):
         count = 1 if part.is_factor else parts.count(part)
         raised = [part.text, *(f"{part.text}^{power}" for power in range(2, count + 1))]
         powers.append(f"({' + '.join(raised)})" if operator == "*" and count > 1 else raised[-1])
-    advice = [f"Write {operator.join(powers)}."]
-    if absorbed and has_slope:
-        advice.append("Slopes are not absorbed, so put it before the |.")
+    return operator.join(powers)
+
+
+def stata_advice(names: Sequence[str], operator: str = ":", *, absorbed: bool = False) -> str:
+    parts = [_stata_variable(name, interacted=len(names) > 1) for name in names]
+    groups, slopes = ([part.text for part in parts if part.is_factor == kind] for kind in (True, False))
+    if absorbed and groups and len(slopes) == 1:
+        ids = ":".join(re.sub(r"^C\(|(, ref=\d+)?\)$", "", text) for text in groups)
+        return f"Write {ids}[{slopes[0]}], for a level and a slope in each group."
+    advice = [f"Write {stata_term(names, operator)}."]
+    if absorbed and slopes:
+        advice.append("It goes before the |.")
     if any(letter in "lfds" for name in names for letter, _ in stata_operators(name)[0]):
         advice.append("Give time= and unit= in place of tsset or xtset.")
     if any(part.is_factor and "." not in name for name, part in zip(names, parts, strict=True)):
         advice.append("Stata takes a name without c. for a factor here; for a number, leave out the C().")
+    if len(names) == 1 and names[0].startswith("d."):
+        advice.append(f"If d is the table, write {names[0][2:]} alone.")
     return " ".join(advice)
 
 
@@ -65,7 +75,7 @@ def hash_advice(before: str, after: str) -> str:
     """For a line that breaks off at the # of an interaction, with which `after` starts."""
     for match in _STATA_TERM.finditer(before + after):
         if match.start() < len(before) < match.end() and len(signs := set(re.findall("#+", match[0]))) == 1:
-            absorbed = len(_split(before, "|")) > 1
+            absorbed = len(split_outside_brackets(before, "|")) > 1
             return stata_advice(re.split("#+", match[0]), "*" if "##" in signs else ":", absorbed=absorbed)
     return "For an interaction write a:b, or a*b to have a and b too, with C() round each factor."
 
@@ -81,8 +91,8 @@ def parts_advice(formula: str) -> str | None:
     fixest  y ~ exogenous | effects | endogenous ~ instruments
     lfe     y ~ exogenous | effects | (endogenous ~ instruments) | clusters, with 0 for an empty part
     """
-    first, *rest = _split(formula, "|")
-    if len(sides := _split(first, "~")) != 2 or not rest or not all(rest):
+    first, *rest = split_outside_brackets(formula, "|")
+    if len(sides := split_outside_brackets(first, "~")) != 2 or not rest or not all(rest):
         return None
     outcome, exogenous = sides
     blocks = [j for j, part in enumerate(rest) if "~" in part]
@@ -94,10 +104,10 @@ def parts_advice(formula: str) -> str | None:
         return None
     model = first
     if blocks:
-        block = rest[place] if len(_split(rest[place], "~")) > 1 else rest[place][1:-1]
-        if len(sides := _split(block, "~")) != 2:
+        block = rest[place] if len(split_outside_brackets(rest[place], "~")) > 1 else rest[place][1:-1]
+        if len(sides := split_outside_brackets(block, "~")) != 2:
             return None
-        model = with_instruments(outcome, [exogenous], " + ".join(_split(sides[0], "|")), sides[1])
+        model = with_instruments(outcome, [exogenous], " + ".join(split_outside_brackets(sides[0], "|")), sides[1])
     elif rest[place] != "0":
         return None
     if place and rest[0] != "0":
@@ -107,8 +117,7 @@ def parts_advice(formula: str) -> str | None:
     return f"Write {model}."
 
 
-def _split(text: str, separator: str) -> list[str]:
-    """At each separator outside brackets and quotes."""
+def split_outside_brackets(text: str, separator: str) -> list[str]:
     parts, start, depth = [], 0, 0
     for match in _BRACKETED.finditer(text):
         depth += (match[0] in "([") - (match[0] in ")]")

@@ -6,9 +6,8 @@ COLUMNS = ["y", "x", "x2", "w", "z", "z2", "id", "year"]
 CURES = {
     "y ~ id:c.year": "Write C(id):year.",
     "y ~ c.year*i.id": "Write year*C(id).",
-    "y ~ x | id + id:c.year": "Write C(id):year. Slopes are not absorbed",
-    "y ~ x | id + id#c.year": "Write C(id):year. Slopes are not absorbed",
-    "y ~ x | id[year]": "C(id):year before the |, and id after it",
+    "y ~ x | id + id:c.year": "Write id[year], for",
+    "y ~ x | id + id#c.year": "Write id[year], for",
     "y ~ x + id#year + w": "Write C(id):C(year).",
     "y ~ ib3.id##c.x": "Write C(id, ref=3)*x.",
     "y ~ c.x#c.x": "Write x^2.",
@@ -26,7 +25,7 @@ CURES = {
     "y ~ w | id | 0 | id + year": "Write y ~ w | id, and set vcov to cluster(id + year).",
     "y ~ x + w | . - x + z": "write y ~ w + [x ~ z].",
     "y ~ I(x ~= 1)": "write !=",
-    "y ~ I(id not in [1, 2])": "!(g %in%",
+    "y ~ I(id not in [1, 2])": "!(id %in% c(1, 2))",
     "y ~ x + w\nH0: x = w or w = 0": "test each by itself",
 }
 

@@ -1,0 +1,144 @@
+"""A line of a Stata, gretl or R script, where a line of a spec should be."""
+
+import re
+
+from betahat.errors import listing
+from betahat.habits.covariances import clusters
+from betahat.habits.formulas import split_outside_brackets, stata_term
+from betahat.habits.methods import method_advice
+from betahat.habits.options import option_advice
+from betahat.habits.spelling import Interface, by_word, spelled
+from betahat.options.fits import SPEC_OPTIONS
+
+_LONGEST_LINE = 500  # characters; a longer one is not translated
+_SHORTEST_OPTION = 4  # letters; a shorter word at the start of a line is more likely a column
+# Each whole line with its advice, in which \1 is its first group. The first that fits is taken.
+_LINES = {
+    r"(?:\*|//|/\*).*": "A comment starts with #.",
+    r"(?:sysuse|use|open|import \w+|insheet)(?: using)? +\"?([^\",]+)\"?(?:,.*)?": r"Write data: \1",
+    r"(?:egen|bys(?:ort)? \w+ ?: ?egen) .*": "Write let, as in let m = mean(x, by=firm).",
+    r"(?:g|gen|generate|genr|series)(?: (?:byte|int|long|float|double))? +(\w+) *= *(.+)": r"Write let \1 = \2",
+    r"replace .*": "Columns are never changed. Define a new one, as in let top = ifelse(x > 9, 9, x).",
+    r"keep if (.+)|smpl (.+) --restrict": r"Write where: \1\2",
+    r"drop if (.+)": r"Write where: !(\1)",
+    r"(?:xtset|tsset) +(\w+) +(\w+)(?:,.*)?": r"Write unit: \1 and time: \2, each on a line of its own.",
+    r"xtset +(\w+)": r"Write unit: \1",
+    r"tsset +(\w+)(?:,.*)?": r"Write time: \1",
+    r"test +([^()]*=[^()]*)": r"Write H0: \1",
+    r"(?:test|testparm|omit) .*": "A hypothesis goes below the formula, as in H0: x = w = 0.",
+    r"(?:lincom|nlcom) +([^,]+)": r"Write estimate: \1",
+    r"constraint +(?:define +)?\d+ +(.+)": r"Write restrict: \1",
+    r"(?:margins|mfx)\b.*": "Write show: effects",
+    r"estat +ic": "Write show: criteria",
+    r"estat +first\w*": "Write show: first stage",
+    r"estat +vce|vce": "Write show: vcov",
+    r"(?:estat|modtest|hettest|ovtest|hausman)\b.*": "Write show: diagnostics",
+    r"predict +\w+(?:,.*)?": "For fitted values and residuals, write save: rows.csv. At a point, write predict: x=1.",
+    r"(?:esttab|estout|outreg2|etable|stargazer|modelsummary|est(?:imates)? +\w+)\b.*": "Leave it out: a file's "
+    "models are put in a table. Name each, as in model OLS: y ~ x.",
+    r"(?:summary|print|library|require)\(.*|(?:clear|set|log|ssc|import|from|cd)(?: .*)?": "Leave this line out.",
+    r"(?:su|sum|summarize|describe)(?: .*)?": "For summary statistics, run betahat describe on the data.",
+    r"by(?:s|sort)? +(\w+) *:.*": r"Write by: \1 under the model.",
+    r"(\w+) *<- *([^~]+)": r"For a model write \1 ~ \2, and for a new variable let \1 = \2",
+}
+_COMMAND = re.compile(
+    r"(?:qui(?:etly)? +)?(?P<command>\w+)(?: +(?P<estimator>2sls|liml|gmm))? +(?P<variables>[^,[]+?)"
+    r"(?: +if +(?P<where>.+?))?(?: *\[(?P<kind>[pfai]w)\w* *= *(?P<weights>[^]]+)\])?"
+)
+_VARIABLE = re.compile(r"\([^()=]+=[^()=]+\)|[\w.#*-]+")
+_STATA_OPTION = re.compile(r"(\w+)(?:\(([^()]*)\))?")
+# The commands whose models are translated, with their methods.
+_METHODS = by_word({"reg regress ols areg reghdfe xtreg ivreg ivreg2 ivreghdfe ivregress": ""})
+_METHODS |= {word: word for word in ("logit", "probit", "poisson", "ologit", "oprobit", "mlogit")}
+_METHODS |= {"ppmlhdfe": "poisson", "nbreg": "negbin"}
+_WEIGHTS = {"pw": "sampling({})", "fw": "frequency({})", "aw": "{}", "iw": "{}"}
+_CALL = re.compile(r"(?:[\w.]+ *(?:<-|=) *)?(?:\w+(?:::|\.))?([\w.]+)\((?:formula *= *)?(.*~.*)\)")
+
+
+def line_advice(line: str, *, is_alone: bool) -> str:
+    """For a line that could not be read; or nothing. `is_alone` says that the spec has no other."""
+    line = " ".join(line.partition(" #")[0].split())
+    if len(line) > _LONGEST_LINE:
+        return ""
+    if (call := _CALL.fullmatch(line)) and (method := method_advice(call[1])):
+        formula = split_outside_brackets(call[2].removesuffix(").fit("), ",")[0].strip("\"'")
+        return f"Write the formula alone, {formula}, and each option on a line. {spelled(method, Interface.FILE)}"
+    if "~" in line.replace("~=", "") and not line.startswith(("*", "/")):
+        return ""
+    if model := _model(line):
+        return model
+    for pattern, advice in _LINES.items():
+        if match := re.fullmatch(pattern, line):
+            return match.expand(advice)
+    word, _, value = re.sub(r" ?[=:] ?|[ (]", "\n", line, count=1).partition("\n")
+    if word in SPEC_OPTIONS and value:
+        return f"An option has a colon: {word}: {value}"
+    if len(word) >= _SHORTEST_OPTION and (
+        advice := option_advice(word, SPEC_OPTIONS, Interface.FILE, value.rstrip(")"))
+    ):
+        return advice
+    if len(word) >= _SHORTEST_OPTION and value and (method := method_advice(word)):
+        return f"A model is written outcome ~ regressors. {spelled(method, Interface.FILE)}"
+    return _model(f"regress {line}") if is_alone and re.fullmatch(r"[\w.]+( [\w.]+)+", line) else ""
+
+
+def _model(line: str) -> str:
+    """Stata's `regress y x if c [pw=w], options`, and gretl's `ols y const x --options`."""
+    head, *tail = split_outside_brackets(line.replace(" --", ", "), ",")
+    if not (match := _COMMAND.fullmatch(head)) or match["command"] not in _METHODS:
+        return ""
+    outcome, *variables = _VARIABLE.findall(match["variables"]) or [""]
+    if " ".join([outcome, *variables]) != match["variables"]:
+        return ""
+    terms = [_term(own) for own in variables if own not in ("const", "0")] or ["1"]
+    has_intercept = match["command"] != "ols" or {"const", "0"} & {*variables}
+    settings = {"method": match["estimator"] or _METHODS[match["command"]], "where": match["where"]}
+    settings["weights"] = match["kind"] and _WEIGHTS[match["kind"]].format(match["weights"].strip())
+    effects, rest = list[str](), []
+    is_panel = match["command"] == "xtreg"
+    for option in _STATA_OPTION.finditer(" ".join(tail)):
+        name, value = option[1], option[2] or ""
+        if name in ("a", "absorb"):
+            effects += map(_effect, value.split())
+        elif name in ("cl", "cluster") or (name == "vce" and value.startswith("cl")):
+            settings["vcov"] = f"cluster({clusters(value if name != 'vce' else value.partition(' ')[2])})"
+        elif (value or name) in ("r", "robust"):
+            settings["vcov"] = "cluster(UNIT)" if is_panel else "robust"  # as xtreg has it
+        elif name == "vce" and value in ("hc2", "hc3"):
+            settings["vcov"] = value.upper()
+        elif name.startswith("nocons"):
+            has_intercept = False
+        elif name == "fe" and is_panel:
+            effects.append("UNIT")
+        elif name not in ("small", "re"):
+            rest.append(option[0])
+    if is_panel and not effects:
+        settings |= {"method": "between" if "be" in rest else "re", "unit": "UNIT"}
+        rest = [own for own in rest if own != "be"]
+    formula = f"{_term(outcome)} ~ {' + '.join(terms)}{'' if has_intercept else ' - 1'}"
+    lines = [" | ".join(filter(None, [formula, " + ".join(effects)]))]
+    lines += [f"{name}: {value}" for name, value in settings.items() if value]
+    return "\n    ".join(
+        [
+            f"Write this{', with the unit for UNIT' * is_panel}"
+            f"{f', which leaves out {listing(rest)}' if rest else ''}:",
+            *lines,
+        ]
+    )
+
+
+def _effect(absorbed: str) -> str:
+    """reghdfe's firm#year, and its firm##c.year."""
+    groups = re.sub(r"\bi\.", "", absorbed)
+    return re.sub(r"#+c\.(\w+)$", r"[\1]", groups).replace("#", ":")
+
+
+def _term(variable: str) -> str:
+    if variable.startswith("("):
+        sides = (" + ".join(map(_term, side.split())) for side in variable[1:-1].split("="))
+        return "[{} ~ {}]".format(*sides)
+    if variable.endswith("*"):
+        return f'starts("{variable[:-1]}")'
+    if "-" in variable:
+        return variable.replace("-", "..")
+    return stata_term(re.split("#+", variable), "*" if "##" in variable else ":")
