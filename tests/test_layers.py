@@ -81,7 +81,7 @@ def test_shared_code_never_asks_which_family_it_holds():
     names = {name for word in registry.METHODS for name in (word, registry.load(word).name)}
     for path, tree in SHARED.items():
         for node in ast.walk(tree):
-            is_example = path.parts[0] == "options" or path.name == "functions.py"  # logit(p) is a function too
+            is_example = path.parts[0] in ("options", "habits") or path.name == "functions.py"  # logit(p) is one too
             assert is_example or not (isinstance(node, ast.Constant) and node.value in names), (path, node.lineno)
             assert getattr(node, "attr", "") not in ("is_iv", "reduction", "solution", "identified"), (
                 path,

@@ -500,5 +500,7 @@ class Fit(Shown):
 class CallableFit(Fit):
     """What `summary` gives, so that it works with brackets or without."""
 
-    def __call__(self) -> Fit:
+    def __call__(self, *arguments: object, **options: object) -> Fit:
+        if arguments or options:
+            raise DataError('summary() takes nothing. Options go to bh.fit, as in level=0.99 or show="anova".')
         return Fit(self._results)

@@ -23,7 +23,9 @@ def choose_covariance(text: str | Span, vocabulary: Vocabulary) -> Covariance:
         for name in kind.names:
             if name.lower() == SYNONYMS.get(word.lower(), word).lower():
                 return kind.parse(name, node.children if isinstance(node, Call) else (), vocabulary, node)
-    if advice := covariance_advice(word, ", ".join(own.text for own in node.children)):
+    if advice := covariance_advice(
+        word, ", ".join(own.text for own in node.children), is_column=vocabulary.knows(word)
+    ):
         raise SpecError(f"There is no covariance {word}.{advice}", node.span)
     near = suggest(word, [name for kind in KINDS for name in kind.names])
     choices = "The choices are classical, HC0 to HC3, cluster(a), cluster(a, b), CR2(a), CR3(a), HAC, HAC(4) and DK(4)."

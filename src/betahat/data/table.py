@@ -12,7 +12,7 @@ import pandas as pd
 from betahat.data.columns import DataColumn, Stored, as_labels, convert
 from betahat.data.labels import Labels
 from betahat.data.snapshot import Snapshot
-from betahat.errors import DataError, listing
+from betahat.errors import DataError, listing, quoted
 from betahat.language.precision import bits_of
 
 T = TypeVar("T")
@@ -115,7 +115,7 @@ class DataTable(Source):
 
     def row_namer(self, position: int) -> Callable[[], str]:
         """`row_name`, for later. It does not hold the table, and finding a line means reading the file again."""
-        return partial(self._locate or "row {!r}".format, self.index[position : position + 1].tolist()[0])
+        return partial(self._locate or _labelled_row, self.index[position : position + 1].tolist()[0])
 
     def __getstate__(self) -> dict[str, object]:
         # Columns that the model did not use stay behind.
@@ -132,3 +132,7 @@ def not_kept(names: Sequence[str]) -> DataError:
 def frame_table(frame: pd.DataFrame, label: str = "", locate: Callable[[int], str] | None = None) -> DataTable:
     snapshot = Snapshot(frame)
     return DataTable(snapshot.names, snapshot.fetch, label, locate, frame.index)
+
+
+def _labelled_row(label: object) -> str:
+    return f"row {quoted(label)}"

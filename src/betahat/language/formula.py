@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from betahat.errors import IdentificationError, SpecError, counted
+from betahat.habits.formulas import parts_advice, stata_advice, with_instruments
 from betahat.language.column_lists import listed_columns
-from betahat.language.dialects import parts_advice, stata_advice, with_instruments
 from betahat.language.indicators import is_event, is_indicator
 from betahat.language.nodes import Call, Chain, Dot, InstrumentBlock, Name, Node, Number, is_call, is_chain, walk
 from betahat.language.parser import Equation

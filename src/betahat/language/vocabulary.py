@@ -7,9 +7,9 @@ from functools import cached_property
 
 from betahat import limits
 from betahat.errors import Span, SpecError, fold_name, listing, suggest
+from betahat.habits.formulas import stata_advice, stata_operators
 from betahat.habits.functions import function_advice, name_advice
 from betahat.language.arithmetic import whole_number
-from betahat.language.dialects import stata_advice, stata_operators
 from betahat.language.functions import ALIASES, CONSTANTS, FUNCTIONS, TRUTHS, bind, plain_name, signature_of
 from betahat.language.nodes import (
     Call,
@@ -51,6 +51,13 @@ class _ByGroup(Call):
 
     def _print(self) -> str:
         return "{}({}, by={})".format(self.function.split()[-1], *self.operands)
+
+
+class _CustomCall(Call):
+    """Of the caller's function whose name is none of ours, and so prints without the prefix."""
+
+    def _print(self) -> str:
+        return super()._print().removeprefix(CUSTOM)
 
 
 @dataclass(frozen=True, eq=False)
@@ -219,7 +226,8 @@ class Vocabulary:
         if node.function in self.custom:
             # The prefix keeps the caller's `log` apart from ours.
             operands = tuple([self._canonical(operand) for operand in node.operands])
-            return Call(operands, CUSTOM + node.function, node.keywords, span=node.span)
+            kind = Call if node.function in (*FUNCTIONS, *self.transforms, "c") else _CustomCall
+            return kind(operands, CUSTOM + node.function, node.keywords, span=node.span)
         name, arguments = self._function(node), self.arguments(node)
         if name in FUNCTIONS:
             operands = tuple([self._canonical(operand) for operand in arguments.values()])

@@ -15,6 +15,7 @@ from betahat.estimation.estimator import Estimator
 from betahat.estimation.model import Model, WrittenWeights, as_expression, check_weights, option_variable
 from betahat.habits.methods import method_advice
 from betahat.habits.spelling import Interface, spelled
+from betahat.habits.syntax import with_sign_advice
 from betahat.language.definitions import checked_definitions, with_aliases
 from betahat.language.events import events_of, with_event_effects
 from betahat.language.formula import Formula, expand_formula
@@ -45,6 +46,7 @@ def vocabulary_for(
 
 
 @lru_cache(maxsize=256)
+@with_sign_advice
 def resolve(
     equation: Equation | WrittenSystem, options: tuple[tuple[str, Text], ...], vocabulary: Vocabulary
 ) -> Resolved:
