@@ -40,8 +40,9 @@ def test_the_pooled_test_against_dense_algebra():
     assert (ours.std_error, ours.df[1]) == pytest.approx((variance**0.5, (z @ z) ** 2 / (scales @ a**2 @ scales)))
 
 
-def test_what_rests_on_one_unit_has_no_test():
-    fit = study(staggered((3, NEVER, NEVER, NEVER, NEVER, NEVER), each=1))
+@pytest.mark.parametrize("starts", [(3, *[NEVER] * 5), (*[3, 4] * 8, NEVER)])
+def test_what_rests_on_one_unit_has_no_test(starts):
+    fit = study(staggered(starts, each=1))
     assert np.isnan(fit.estimate("att").pvalue) and np.isnan(fit.diagnose()["pre_trends"].pvalue)
     assert not fit.diagnose()["pre_trends"].rejects
 

@@ -35,6 +35,7 @@ POOLED = "pooled test"
 
 _LEAST_SEEN = 0.1  # of a cluster's variance, that its residuals must show to be scaled up
 _MOST_UNSEEN = 0.05  # of the whole variance, that may lie in clusters which show less
+_ALONE = 0.75  # of the whole variance; the others cannot vouch for a cluster that has more, such as a lone control
 _SUMMED_AT_ONCE = 2**23  # numbers in the tables of one pass over the rows
 
 
@@ -90,7 +91,7 @@ class PooledTests:
         seen = shares - sum(np.vecdot(dense(part.weigh(part.sums)), dense(part.sums)) for part in parts)  # a_gg
         base = Safeguard("cluster", str(self.way), float(shares.sum() ** 2 / (shares @ shares)))
         is_seen = seen > _LEAST_SEEN * shares
-        if shares[~is_seen].sum() > _MOST_UNSEEN * shares.sum():
+        if shares[~is_seen].sum() > _MOST_UNSEEN * shares.sum() or shares.max() > _ALONE * shares.sum():
             return replace(base, single=True)
         scales, total = np.divide(shares, seen, out=np.zeros(count), where=is_seen), float(shares[is_seen].sum())
         df = total**2 / _sum_of_squares(scales, shares, seen, parts)
