@@ -123,3 +123,8 @@ def test_a_condition_may_be_written_as_gretl_does():
     assert bh.fit("y ~ 1", months, where='t > "1974:02"').nobs == 10
     with pytest.raises(bh.SpecError, match='such as "1974-01"'):
         bh.fit("y ~ 1", months, where='t > "1974:2"')
+
+
+def test_months_without_their_zero_are_compared_in_order():
+    data = series([f"{year}:{month}" for year in (1974, 1975) for month in range(1, 13)])
+    assert [bh.fit("y ~ 1", data, where=f't > "1974:{month}"').nobs for month in (2, 10)] == [22, 14]

@@ -123,7 +123,8 @@ def test_a_term_keeps_its_meaning(data, refusal, theirs, meaning):
 
 def test_sunab_becomes_an_event_study(data, refusal):
     ours = re.search(r"Write (.*?), and", refusal(bh.fit, "y ~ sunab(cohort, year) | firm + year", data))[1]
-    same(bh.fit(f"y ~ {ours} | firm + year", data, **PANEL), bh.fit("y ~ event(treated)", data, **PANEL))
+    for own in (data, data.replace({"cohort": {9999: float("nan")}})):
+        same(bh.fit(f"y ~ {ours} | firm + year", own, **PANEL), bh.fit("y ~ event(treated)", data, **PANEL))
 
 
 def test_the_options_of_tables(data, refusal):
@@ -154,6 +155,7 @@ def test_a_covariance(data, refusal, theirs, ours):
         ("ivregress liml y x (v = z z2), small", "y ~ x + [v ~ z + z2]", {"method": "liml"}),
         ("xtreg y x, fe vce(robust)", "y ~ x | firm", {"vcov": "cluster(firm)"}),
         ("reghdfe y x, a(firm##c.year) vce(hc2)", "y ~ x | firm[year]", {"vcov": "HC2"}),
+        ("reg y x, cluster(firm) robust", "y ~ x", {"vcov": "cluster(firm)"}),
         ("xtreg y x", "y ~ x", {"method": "re", "unit": "firm"}),
         ("qui logit b x [fweight=n]", "b ~ x", {"method": "logit", "weights": "frequency(n)"}),
         ("ols y const x --robust", "y ~ x", {"vcov": "HC1"}),
@@ -163,6 +165,13 @@ def test_a_covariance(data, refusal, theirs, ours):
 def test_a_command_becomes_the_same_model(data, refusal, theirs, formula, settings):
     ours = refusal(bh.fit, theirs, data).partition("\n")[2].replace("UNIT", "firm")
     same(bh.fit(ours, data), bh.fit(formula, data, **settings))
+
+
+@pytest.mark.parametrize(
+    "text", ["let k = x v\ny ~ k", "model A: y x", "y ~ x +\n time v", "y ~ log(x\n + v) +\n sum v"]
+)
+def test_a_slip_in_our_own_lines_is_no_habit(data, refusal, text):
+    assert "Put an operator" in refusal(bh.fit, text, data)
 
 
 def test_an_option_that_is_not_translated_is_named(data, refusal):

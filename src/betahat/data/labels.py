@@ -1,5 +1,6 @@
 """Columns of categories or dates, as integer codes into their distinct values."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -157,10 +158,15 @@ def _unless_missing(comparison: np.ufunc, a: Floats | float, b: Floats | float) 
 def _hours(side: Labels | Floats | str) -> Floats | float | None:
     """None unless these are times of day or durations. As text, 9:00 would come after 13:00."""
     if not isinstance(side, Labels):
-        return in_hours(side) if isinstance(side, str) else None
-    if side.ordered or all(in_hours(level) is None for level in side.levels[:_SEARCHED_FOR_A_TIME]):
+        return _by_clock(side) if isinstance(side, str) else None
+    if side.ordered or all(_by_clock(level) is None for level in side.levels[:_SEARCHED_FOR_A_TIME]):
         return None
-    return side.spread(np.array([in_hours(level) for level in side.levels], dtype=np.float64))
+    return side.spread(np.array([_by_clock(level) for level in side.levels], dtype=np.float64))
+
+
+def _by_clock(level: object) -> float | None:
+    """A month such as 1974:2 ranks as the duration 1974:02 does, and so before 1974:10."""
+    return in_hours(re.sub(r"^(\d{4}):(\d)$", r"\1:0\2", level) if isinstance(level, str) else level)
 
 
 def _on_one_clock(*sides: Labels) -> list[Labels]:

@@ -46,8 +46,7 @@ _CALLS = by_word(
         "F f": "lead({0=x}, {1=1})" + _IN_TIME,
         "D d .diff": "diff({0=x}, {1=1})" + _IN_TIME,
         "ldiff": "diff(log({0=x}))",
-        "sunab sunab_att": "event({1=year} >= {0=cohort}), and give unit= and time=. The never treated need a "
-        "{0=cohort} beyond the last period",
+        "sunab sunab_att": "event(!missing({0=cohort}) & {1=year} >= {0=cohort}), and give unit= and time=",
         "cbind mvsw": "c({0...=y1, y2}), for bh.fit_many",
         "starts_with startswith regex": 'starts({0="trend_"})',
         "cluster": "it as an option: set vcov to cluster({0...=firm})",

@@ -1,6 +1,7 @@
 """A line of a Stata, gretl or R script, where a line of a spec should be."""
 
 import re
+from dataclasses import dataclass, field
 
 from betahat.errors import listing
 from betahat.habits.covariances import clusters
@@ -41,6 +42,7 @@ _LINES = {
     r"by(?:s|sort)? +(\w+) *:.*": r"Write by: \1 under the model.",
     r"(\w+) *<- *([^~]+)": r"For a model write \1 ~ \2, and for a new variable let \1 = \2",
 }
+_OURS = re.compile(r"(?i)(let|model|equation|identity|table|figure)[ :]")  # a mistake in these is no habit
 _COMMAND = re.compile(
     r"(?:qui(?:etly)? +)?(?P<command>\w+)(?: +(?P<estimator>2sls|liml|gmm))? +(?P<variables>[^,[]+?)"
     r"(?: +if +(?P<where>.+?))?(?: *\[(?P<kind>[pfai]w)\w* *= *(?P<weights>[^]]+)\])?"
@@ -58,7 +60,7 @@ _CALL = re.compile(r"(?:[\w.]+ *(?:<-|=) *)?(?:\w+(?:::|\.))?([\w.]+)\((?:formul
 def line_advice(line: str, *, is_alone: bool) -> str:
     """For a line that could not be read; or nothing. `is_alone` says that the spec has no other."""
     line = " ".join(line.partition(" #")[0].split())
-    if len(line) > _LONGEST_LINE:
+    if len(line) > _LONGEST_LINE or _OURS.match(line):
         return ""
     if (call := _CALL.fullmatch(line)) and (method := method_advice(call[1])):
         formula = split_outside_brackets(call[2].removesuffix(").fit("), ",")[0].strip("\"'")
@@ -91,40 +93,53 @@ def _model(line: str) -> str:
     if " ".join([outcome, *variables]) != match["variables"]:
         return ""
     terms = [_term(own) for own in variables if own not in ("const", "0")] or ["1"]
-    has_intercept = match["command"] != "ols" or {"const", "0"} & {*variables}
-    settings = {"method": match["estimator"] or _METHODS[match["command"]], "where": match["where"]}
-    settings["weights"] = match["kind"] and _WEIGHTS[match["kind"]].format(match["weights"].strip())
-    effects, rest = list[str](), []
-    is_panel = match["command"] == "xtreg"
-    for option in _STATA_OPTION.finditer(" ".join(tail)):
-        name, value = option[1], option[2] or ""
-        if name in ("a", "absorb"):
-            effects += map(_effect, value.split())
-        elif name in ("cl", "cluster") or (name == "vce" and value.startswith("cl")):
-            settings["vcov"] = f"cluster({clusters(value if name != 'vce' else value.partition(' ')[2])})"
-        elif (value or name) in ("r", "robust"):
-            settings["vcov"] = "cluster(UNIT)" if is_panel else "robust"  # as xtreg has it
-        elif name == "vce" and value in ("hc2", "hc3"):
-            settings["vcov"] = value.upper()
-        elif name.startswith("nocons"):
-            has_intercept = False
-        elif name == "fe" and is_panel:
-            effects.append("UNIT")
-        elif name not in ("small", "re"):
-            rest.append(option[0])
-    if is_panel and not effects:
-        settings |= {"method": "between" if "be" in rest else "re", "unit": "UNIT"}
-        rest = [own for own in rest if own != "be"]
+    is_panel, options = match["command"] == "xtreg", _StataOptions.read(" ".join(tail))
+    # gretl has an intercept only where it is listed.
+    has_intercept = options.has_intercept and (match["command"] != "ols" or {"const", "0"} & {*variables})
     formula = f"{_term(outcome)} ~ {' + '.join(terms)}{'' if has_intercept else ' - 1'}"
-    lines = [" | ".join(filter(None, [formula, " + ".join(effects)]))]
+    effects, settings = options.effects, {"method": match["estimator"] or _METHODS[match["command"]]}
+    settings["where"] = match["where"]
+    settings["weights"] = match["kind"] and _WEIGHTS[match["kind"]].format(match["weights"].strip())
+    settings["vcov"] = "cluster(UNIT)" if is_panel and options.vcov == "robust" else options.vcov  # as xtreg has it
+    if is_panel and options.panel == "fe":
+        effects = [*effects, "UNIT"]
+    elif is_panel:
+        settings |= {"method": "between" if options.panel == "be" else "re", "unit": "UNIT"}
+    lines = [f"{formula} | {' + '.join(effects)}" if effects else formula]
     lines += [f"{name}: {value}" for name, value in settings.items() if value]
-    return "\n    ".join(
-        [
-            f"Write this{', with the unit for UNIT' * is_panel}"
-            f"{f', which leaves out {listing(rest)}' if rest else ''}:",
-            *lines,
-        ]
-    )
+    unit = ", with the unit for UNIT" if is_panel else ""
+    left_out = f", which leaves out {listing(options.others)}" if options.others else ""
+    return "\n    ".join([f"Write this{unit}{left_out}:", *lines])
+
+
+@dataclass
+class _StataOptions:
+    vcov: str = ""
+    effects: list[str] = field(default_factory=list)
+    has_intercept: bool = True
+    panel: str = ""  # xtreg's estimator
+    others: list[str] = field(default_factory=list)  # which are not translated
+
+    @classmethod
+    def read(cls, text: str) -> "_StataOptions":
+        found = cls()
+        for option in _STATA_OPTION.finditer(text):
+            name, value = option[1], option[2] or ""
+            if name == "vce":
+                name, _, value = value.strip().partition(" ")
+            if name in ("a", "absorb"):
+                found.effects += map(_effect, value.split())
+            elif name in ("cl", "cluster"):
+                found.vcov = f"cluster({clusters(value)})"
+            elif name in ("r", "robust", "hc2", "hc3"):
+                found.vcov = found.vcov or ("robust" if name[0] == "r" else name.upper())
+            elif name.startswith("nocons"):
+                found.has_intercept = False
+            elif name in ("fe", "re", "be"):
+                found.panel = name
+            elif name != "small":
+                found.others.append(option[0])
+        return found
 
 
 def _effect(absorbed: str) -> str:

@@ -57,7 +57,9 @@ def explain(error: UnexpectedInput, whole: Span, start: str) -> SpecError:
     *_, opened = [], *open_brackets(Span(source, whole.start, position))
     line = source[source.rfind("\n", 0, position) + 1 : position]
     rest = source[position : whole.end].partition("\n")[0]
-    if start == "spec" and (ours := line_advice(line + rest, is_alone="\n" not in whole.text.strip())):
+    above = source[whole.start : position - len(line)].rstrip()
+    runs_on = above.endswith(tuple("+-*/~|,(")) or (opened and opened[0] < position - len(line))
+    if start == "spec" and not runs_on and (ours := line_advice(line + rest, is_alone="\n" not in whole.text.strip())):
         return SpecError(f"This line is not in betahat's language. {ours}", here)
     if not found:
         if opened:
