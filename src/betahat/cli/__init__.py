@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from click import Abort, ClickException
 
 from betahat.cli.console import complain
-from betahat.cli.misuse import explained
 from betahat.errors import Error
 
 # Importing pandas and SciPy makes many objects and no garbage, so collecting during it, or at exit, is waste.
@@ -33,6 +32,8 @@ def execute(arguments: Sequence[str]) -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
     except ClickException as misuse:
+        from betahat.cli.misuse import explained
+
         explained(misuse, arguments).show()
         if {"~", os.path.expanduser("~"), "="} & set(arguments):  # the shell split it, and expanded ~
             print('Put a model or a hypothesis in quotes, as in "y ~ x".', file=sys.stderr)
