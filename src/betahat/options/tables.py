@@ -70,6 +70,17 @@ class TableOptions(HypothesisOptions, StarOptions, total=False):
         Texts | Mapping[str, str],
         Option("H0", "A hypothesis row, for each model with its terms.", flags="--test -t", repeatable=True),
     ]
+    estimates: Annotated[
+        Texts | Mapping[str, Texts],
+        Option(
+            "TEXT=EXPR",
+            'A row for a function of the coefficients, as in "Effect=att, post": the first that each model has.',
+            "Effect=att, post",
+            "--estimate",
+            repeatable=True,
+        ),
+        Typed.SET,
+    ]
     indicators: Annotated[
         Mapping[str, Texts],
         Option(

@@ -130,10 +130,13 @@ class Results:
     def compile(self, claims: Sequence[Claim]) -> Hypothesis:
         return compile_hypothesis(claims, self._scope())
 
+    def form(self, node: Node) -> Form:
+        return self._scope().form(node)
+
     def estimate(self, node: Node) -> Estimate | PosteriorEstimate:
         if isinstance(self.fit, HasPosterior):
             return replace(self.fit.posterior_of(node, self._quantities), level=self.level)
-        return replace(estimate_of(self._scope().form(node), self.fit.coefficients), level=self.level)
+        return replace(estimate_of(self.form(node), self.fit.coefficients), level=self.level)
 
     def test(
         self, claims: Sequence[Claim], method: str = WALD, resampling: Resampling = _USUAL_RESAMPLING

@@ -96,7 +96,7 @@ def is_condition(node: Node) -> bool:
     """Whether an expression can only be true or false."""
     if isinstance(node, Prefix):
         return node.operator == "!"
-    return is_call(node, "missing") or (isinstance(node, Chain) and node.operators[0] in _LOGICAL)
+    return is_call(node, "missing", EVER) or (isinstance(node, Chain) and node.operators[0] in _LOGICAL)
 
 
 def as_value(level: object) -> float | str:

@@ -6,10 +6,12 @@ from typing import Unpack
 
 import pandas as pd
 
+from betahat.display.numbers import percent
 from betahat.errors import SpecError, listing
 from betahat.estimation.capabilities import HasPosterior
 from betahat.estimation.fitted import FittedModel
 from betahat.inference.coefficients import TIDY_COLUMNS
+from betahat.inference.distributions import USUAL_LEVEL
 from betahat.inference.estimates import Figures
 from betahat.inference.parameters import Parameter
 from betahat.options.tables import TABLE_OPTIONS, TableOptions
@@ -20,13 +22,12 @@ from betahat.reporting.inputs import data_files
 from betahat.reporting.table_estimates import KEYS, Estimates, estimates_of
 from betahat.reporting.table_finish import Finish, texts_of
 from betahat.reporting.table_formats import Table, check_table_name
+from betahat.reporting.table_functions import function_rows
 from betahat.reporting.table_indicators import indicators_of
 from betahat.reporting.table_layout import Arrangement
 from betahat.reporting.table_panels import Body, stacked, with_indicators, withheld_criteria
 from betahat.reporting.table_rows import Pair, hypothesis_rows, model_facts
-from betahat.reporting.table_statistics import (
-    statistic_cells,
-)
+from betahat.reporting.table_statistics import statistic_cells
 
 __all__ = ["Table", "check_table_name", "make_table"]
 
@@ -34,13 +35,13 @@ _PARENTHESES = {
     "se": "Standard errors in parentheses.",
     "t": "t statistics in parentheses.",
     "p": "p-values in parentheses.",
-    "ci": "95% confidence intervals in brackets.",
+    "ci": "{} confidence intervals in brackets.",
 }
 _Z_IN_PARENTHESES = "z statistics in parentheses."
 _OF_POSTERIOR = {
     None: "posterior means",
     "se": "posterior means, with standard deviations in parentheses",
-    "ci": "posterior means, with 95% credible intervals in brackets",
+    "ci": "posterior means, with {} credible intervals in brackets",
 }
 
 
@@ -52,7 +53,8 @@ def make_table(named: Mapping[str, Results], **options: Unpack[TableOptions]) ->
     tiers, own_rows = layout.tiers(), layout.own_rows()
     models = [results.tested_by(options.get("test_method")) for results in named.values()]
     fits, called = [results.fit for results in models], layout.references
-    columns = list(estimates_of(dict(zip(named, fits, strict=True)), show, options.get("outcome")).values())
+    level = models[0].level if len({results.level for results in models}) == 1 else USUAL_LEVEL
+    columns = list(estimates_of(dict(zip(named, fits, strict=True)), show, options.get("outcome"), level).values())
     shown = [own.names for own in columns]
     style = finish.style._replace(labels=table_terms.respelt(finish.style.labels, shown))
     keep, drop, order = (texts_of(name, options.get(name)) for name in ("keep", "drop", "order"))
@@ -60,9 +62,13 @@ def make_table(named: Mapping[str, Results], **options: Unpack[TableOptions]) ->
     parameters = table_terms.chosen_parameters(
         shown, None if options.get("keep") is None else keep, drop, order, [fit.names for fit in fits]
     )
-    parameters = [own for own in parameters if table_terms.identity(own) not in indicators.hidden]
+    functions = function_rows(dict(zip(called, models, strict=True)), finish, level)
+    hidden = indicators.hidden | (functions.hidden if show == "coefficients" else set())
+    parameters = [*functions.parameters, *(own for own in parameters if table_terms.identity(own) not in hidden)]
+    columns = [own._replace(rows=[*more, *own.rows]) for own, more in zip(columns, functions.columns, strict=True)]
     estimates = [_cells(own, finish, beneath) for own in columns]
     tests, notes = hypothesis_rows(dict(zip(called, models, strict=True)), _extra_tests(finish), style)
+    notes += functions.notes
     names = texts_of("statistics", options["statistics"]) if "statistics" in finish.options else None
     body = Body(
         [style.name(outcome_name(fit)) for fit in fits] if "outcome" not in finish.omitted else [],
@@ -80,7 +86,7 @@ def make_table(named: Mapping[str, Results], **options: Unpack[TableOptions]) ->
         notes += why
     facts = model_facts(dict(zip(called, columns, strict=True)), style, parameters)
     notes += [f"{layout.called(sharing)}: {fact}." for fact, sharing in facts.items()]
-    keys = [*filter(None, [KEYS[show]]), *_keys(dict(zip(called, fits, strict=True)), beneath, finish)]
+    keys = [*filter(None, [KEYS[show]]), *_keys(dict(zip(called, fits, strict=True)), beneath, finish, percent(level))]
     numbers = _numbers(dict(zip(named, columns, strict=True)), parameters)
     return finish.table(
         tiers, ["", *layout.header], stacked(panels, own_rows), keys, notes, numbers, data_files(models)
@@ -117,20 +123,23 @@ def _cell_pair(figures: Figures, finish: Finish, beneath: str | None) -> Pair:
     return starred, "fixed" if figures.std_error == 0 else below[beneath]
 
 
-def _keys(named: Mapping[str, FittedModel], beneath: str | None, finish: Finish) -> list[str]:
+def _keys(named: Mapping[str, FittedModel], beneath: str | None, finish: Finish, level: str) -> list[str]:
     bayesian = [name for name, fit in named.items() if isinstance(fit, HasPosterior)]
     others = [fit for name, fit in named.items() if name not in bayesian]
     is_z = beneath == "t" and all(math.isinf(fit.coefficients.meat.df) for fit in others)
-    keys = [*([_Z_IN_PARENTHESES if is_z else _PARENTHESES[beneath]] if beneath else []), *finish.star_key]
+    keys = [
+        *([_Z_IN_PARENTHESES if is_z else _PARENTHESES[beneath].format(level)] if beneath else []),
+        *finish.star_key,
+    ]
     if not bayesian:
         return keys
     if beneath not in _OF_POSTERIOR:
         name = finish.marks.restored(bayesian[0])
         raise SpecError(f'{name} is a posterior, which has no t or p. Set parentheses to "se" or "ci".')
     if not others:
-        return [f"{_OF_POSTERIOR[beneath].capitalize()}."]
+        return [f"{_OF_POSTERIOR[beneath].format(level).capitalize()}."]
     unstarred = ", and no stars" if finish.levels else ""
-    return [*keys, f"{listing(bayesian, len(bayesian))}: {_OF_POSTERIOR[beneath]}{unstarred}."]
+    return [*keys, f"{listing(bayesian, len(bayesian))}: {_OF_POSTERIOR[beneath].format(level)}{unstarred}."]
 
 
 def _numbers(named: Mapping[str, Estimates], parameters: Iterable[Parameter]) -> pd.DataFrame:

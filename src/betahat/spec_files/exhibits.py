@@ -9,7 +9,7 @@ from betahat.language.spec import plain_value
 from betahat.language.spec_file import WrittenExhibit
 
 # A line that may be repeated can be named for its one value, as its flag is.
-_PLURALS = ("model", "label", "note", "test", "indicator", "row", "group", "panel")
+_PLURALS = ("model", "label", "note", "test", "estimate", "indicator", "row", "group", "panel")
 
 
 @dataclass(frozen=True)

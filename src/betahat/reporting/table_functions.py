@@ -1,0 +1,71 @@
+"""Rows of a table for functions of the coefficients, such as an event study's average effect."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple
+
+from betahat.errors import ChangedDataError, DataError, Error, SpecError
+from betahat.estimation.capabilities import HasPosterior
+from betahat.inference.estimates import Figures, delta_method, require_one_value
+from betahat.inference.parameters import Parameter
+from betahat.language.nodes import Node
+from betahat.language.parser import parse_expression
+from betahat.postestimation.results import Results
+from betahat.reporting.table_estimates import Entry, entries
+from betahat.reporting.table_finish import Finish, texts_of
+from betahat.reporting.table_terms import identity
+
+
+class FunctionRows(NamedTuple):
+    parameters: list[Parameter]  # one for each row
+    columns: list[list[Entry]]  # one for each model
+    hidden: set[Hashable]  # the identities of the coefficients that a row shows as they are
+    notes: list[str]
+
+
+def function_rows(named: Mapping[str, Results], finish: Finish, level: float) -> FunctionRows:
+    """A row may list several functions. Each model then shows the first that it has the terms of."""
+    given = finish.options.get("estimates", {})
+    if not isinstance(given, Mapping):
+        given = {text: text for text in texts_of("estimates", given)}
+    found = FunctionRows([], [[] for _ in named], set(), [])
+    for label, texts in given.items():
+        if not (nodes := [parse_expression(text) for text in texts_of("Each of the estimates", texts)]):
+            raise SpecError(f"The estimate {label} is of nothing. Give a function, such as b2 + b3.")
+        found.parameters.append(parameter := Parameter(finish.marks.hidden(str(label))))
+        _fill(found, parameter, nodes, named, level)
+    return found
+
+
+def _fill(
+    found: FunctionRows, parameter: Parameter, nodes: Sequence[Node], named: Mapping[str, Results], level: float
+) -> None:
+    refusals, used = dict[Node, Error](), set[Node]()
+    for column, (name, results) in zip(found.columns, named.items(), strict=True):
+        for node in nodes:
+            try:
+                column.append(_entry(parameter, node, results, level))
+            except ChangedDataError:
+                raise
+            except Error as error:
+                refusals[node] = error
+                if isinstance(error, DataError):  # it has the terms, but needs a category, say
+                    found.notes.append(f"{name} cannot estimate {node}. {error.message}")
+            else:
+                used.add(node)
+                found.hidden.update(identity(results.fit.names.parameters[j]) for j in _coefficient(node, results))
+                break
+    if unknown := [node for node in refusals if node not in used]:
+        raise refusals[unknown[0]]
+
+
+def _coefficient(node: Node, results: Results) -> list[int]:
+    return places if len(places := results.fit.names.lookup(node)) == 1 else []
+
+
+def _entry(parameter: Parameter, node: Node, results: Results, level: float) -> Entry:
+    if isinstance(results.fit, HasPosterior):
+        own = results.estimate(node)
+        return Entry(parameter, Figures(own.estimate, own.std_error, math.nan, math.nan, *own.conf_int(level)))
+    require_one_value(form := results.form(node))
+    return entries((parameter,), delta_method(form.estimate, form.gradient, results.fit.coefficients), level)[0]
