@@ -55,6 +55,8 @@ def assert_all_single(run, data, **options):
         ("c(y, e) ~ x + sw0(I(2 * x), id, I(0 * a)) | id + t", {}),
         ("c(y, e) ~ x + sw0(a) | few", {"weights": "frequency(n)", "vcov": "HC1"}),
         ("c(y, e) ~ x + sw0(m, scale(a)) | id", {"weights": "sampling(w)"}),
+        ("c(y, e) ~ x | sw(id, id[a], id[b] + t, id[m])", {"vcov": "cluster(id)"}),
+        ("c(y, e) ~ x + sw(i(t, a, ref=2001), i(t, a), i(k))", {}),
         ("c(y, e) ~ x + sw0(m)", {"method": "re", "unit": "id"}),
         ("won ~ x + csw0(k, m) | sw0(t)", {"method": "logit"}),
         ("c(y, e) ~ sw(x, a)", {"method": "bayes"}),
@@ -64,6 +66,13 @@ def test_each_formula_gives_its_single_fit(formula, options):
     run = bh.fit_many(formula, D, **options)
     assert len(run) >= 4
     assert_all_single(run, D, **options)
+
+
+def test_event_studies_date_their_own_samples():
+    d, options = D.assign(on=((D.t >= 2003 + D.id % 4) & (D.id % 5 > 0)).astype(int)), {"unit": "id", "time": "t"}
+    assert_all_single(bh.fit_many("c(y, e) ~ sw(on, event(on)) + sw0(m) | id + t", d, **options), d, **options)
+    formula = "y ~ event(on) | id + t"
+    assert_same(bh.fit_many(formula, d, by="g", **options)["east"], bh.fit(formula, d[d.g == "east"], **options))
 
 
 def test_long_samples_take_cross_products_and_several_blocks():
@@ -80,8 +89,8 @@ def test_a_shared_fit_keeps_every_digit_of_an_ill_conditioned_model():
 
 
 def test_a_shared_fit_has_all_of_a_fits_methods():
-    found = bh.fit_many("c(e, y) ~ csw(x, a) | id + t", D, vcov="cluster(id)")[3]
-    single = bh.fit("y ~ x + a | id + t", D, vcov="cluster(id)")
+    found = bh.fit_many("c(e, y) ~ csw(x, a + z) | id + t", D, vcov="cluster(id)")[3]
+    single = bh.fit("y ~ x + a + z | id + t", D, vcov="cluster(id)")
     for fit in (found, pickle.loads(pickle.dumps(found))):
         assert str(fit).split("\n")[1:] == str(single).split("\n")[1:]
         assert str(fit.diagnose()) == str(single.diagnose())

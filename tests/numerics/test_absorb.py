@@ -83,7 +83,7 @@ def test_asking_for_leverage_does_not_change_a_later_solution(kind):
 def test_no_result_without_convergence(monkeypatch):
     monkeypatch.setattr(absorb, "conjugate_gradients", lambda *_: False)
     with pytest.raises(bh.DataError, match="did not converge"):
-        bh.fit("invest ~ value | firm + year", "grunfeld")
+        bh.fit("emp ~ wage | firm + year + sector", "empluk")
 
 
 def twins(codes, spread, rng):

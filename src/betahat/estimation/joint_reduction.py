@@ -5,7 +5,7 @@ absorbed from each column once. If M has the factor R, some of its columns M S h
 again. From a stream each model is reduced by itself, but all in one pass, since reading costs more than reducing.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -73,24 +73,25 @@ def _can_join(first: Reducible, second: Reducible) -> bool:
 
 
 class _Team(NamedTuple):
-    places: list[int]
+    first: Reducible
+    models: dict[int, Reducible]
     widths: dict[_Recipe, int]
 
 
-def teams(models: Sequence[Reducible]) -> list[list[int]]:
-    """The places of those that are best reduced together. All must have the same functions."""
+def teams(models: Mapping[int, Reducible]) -> list[dict[int, Reducible]]:
+    """Those that are best reduced together. All must have the same functions."""
     by_kind: dict[Hashable, list[_Team]] = {}
-    for place, model in enumerate(models):
+    for place, model in models.items():
         widths = {(piece.parts, piece.recipes): len(piece.recipes) for piece in _pieces(model.rows.design)}
         found = by_kind.setdefault(_kind(model), [])
         for team in reversed(found):
-            if _can_join(models[team.places[0]], model) and _has_room(team, widths, model):
-                team.places.append(place)
+            if _can_join(team.first, model) and _has_room(team, widths, model):
+                team.models[place] = model
                 team.widths.update(widths)
                 break
         else:
-            found.append(_Team([place], widths))
-    return [team.places for found in by_kind.values() for team in found]
+            found.append(_Team(model, {place: model}, widths))
+    return [team.models for found in by_kind.values() for team in found]
 
 
 def _has_room(team: _Team, widths: dict[_Recipe, int], model: Reducible) -> bool:
@@ -108,7 +109,7 @@ def reductions(team: Sequence[Reducible]) -> Iterator[list[Reduction | None]]:
     with single_threaded_blas(rows.design.layout.width < NARROW):
         joint = reduce_rows(rows, team[0].effects)
         parts = [
-            joint.part(model.rows, np.eye(rows.design.layout.width)[:, columns], *_roles(model))
+            joint.part(model.rows, _picking(columns, joint.system.width), *_roles(model))
             for model, columns in zip(team, selections, strict=True)
         ]
         held = _Held(joint, sum(model.reads_again for model in team))
@@ -119,6 +120,13 @@ def reductions(team: Sequence[Reducible]) -> Iterator[list[Reduction | None]]:
             ]
         finally:
             held.columns = None
+
+
+def _picking(columns: Sequence[int], width: int) -> Floats:
+    """S, such that M S is these columns of M."""
+    selection = np.zeros((width, len(columns)))
+    selection[columns, range(len(columns))] = 1
+    return selection
 
 
 def _is_safe(part: Reduction) -> bool:

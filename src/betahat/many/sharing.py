@@ -1,15 +1,16 @@
 """Runs a list of jobs, and does once whatever several of them need: reading, screening, absorbing and reducing."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import TypeVar
 
 from betahat.data.stream import FileSource
-from betahat.data.table import DataTable
+from betahat.data.table import DataTable, Source
 from betahat.design.shared_samples import SharedSamples
 from betahat.errors import Error
-from betahat.estimation.estimator import Planned
+from betahat.estimation.estimator import Planned, Reducible
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.joint_reduction import reductions, teams
 from betahat.job import Job
@@ -24,8 +25,8 @@ def run_jobs(jobs: Sequence[Job]) -> list[Outcome]:
     """What each job's own `run` would give, to rounding, or the error that it would raise."""
     outcomes: dict[int, Outcome] = {}
     # Holding BLAS takes a tenth of a small fit, so it is done once for all the groups, unless they may be wide.
-    are_short = all(isinstance(job.source, DataTable) and len(job.source.index) < NARROW for job in jobs)
-    with single_threaded_blas(are_short and len(jobs) > 1):
+    are_short = (isinstance(job.source, DataTable) and len(job.source.index) < NARROW for job in jobs)
+    with single_threaded_blas(len(jobs) > 1 and all(are_short)):
         for places in _alike((job.source, *map(id, job.functions.values()), *job.functions) for job in jobs):
             own = [jobs[place] for place in places]
             outcomes.update(zip(places, _together(own) if own[1:] else [_attempt(own[0].run)], strict=True))
@@ -46,39 +47,45 @@ def _attempt(step: Callable[[], T]) -> T | Error:
         return error.with_traceback(None)  # whose frames would keep the arrays of the attempt
 
 
-def _together(jobs: Sequence[Job]) -> list[Outcome]:
-    """For jobs of one source. None is finished until all are estimated, as each pass after that checks the data."""
-    source, passes = jobs[0].source, [0] * len(jobs)
+class _Passes:
+    """Counts, for each job, the passes over their source that served it."""
 
-    def counting(places: Sequence[int], step: Callable[[], T]) -> T | Error:
-        before, found = source.passes, _attempt(step)
-        for place in places:
-            passes[place] += source.passes - before
+    def __init__(self, source: Source) -> None:
+        self.source, self.counts = source, Counter[int]()
+
+    def attempt(self, places: Iterable[int], step: Callable[[], T]) -> T | Error:
+        before, found = self.source.passes, _attempt(step)
+        self.counts.update(dict.fromkeys(places, self.source.passes - before))
         return found
 
-    with source.checked_once():
+
+def _together(jobs: Sequence[Job]) -> list[Outcome]:
+    """For jobs of one source. None is finished until all are estimated, as each pass after that checks the data."""
+    passes = _Passes(jobs[0].source)
+    samples: dict[Hashable, SharedSamples] = {}
+    with jobs[0].source.checked_once():
         with suppress(Error):  # the model whose column is at fault will meet it again
             load_columns(jobs)
-        samples: dict[Hashable, SharedSamples] = {}
-        plans = [counting([place], partial(_plan, job, samples)) for place, job in enumerate(jobs)]
-        fits: dict[int, FittedModel | Error] = {}
+        plans = [passes.attempt([j], partial(_plan, job, samples)) for j, job in enumerate(jobs)]
         models = {j: own.reducible for j, own in enumerate(plans) if isinstance(own, Planned) and own.reducible}
-        order = list(models)
-        for team in teams(list(models.values())):
-            if len(places := [order[j] for j in team]) > 1:
-                with ExitStack() as stack:
-                    found = counting(places, partial(stack.enter_context, reductions([models[j] for j in places])))
-                    # After an error each is left to itself, so that only the one at fault fails.
-                    for j, own in () if isinstance(found, Error) else zip(places, found, strict=True):
-                        if own:
-                            fits[j] = counting([j], partial(models[j].estimate, own))
+        fits = dict(found for team in teams(models) if len(team) > 1 for found in _as_a_team(team, passes))
         for j, plan in enumerate(plans):
             if j not in fits:
-                fits[j] = plan if isinstance(plan, Error) else counting([j], plan.run)
+                fits[j] = plan if isinstance(plan, Error) else passes.attempt([j], plan.run)
         return [
-            fit if isinstance(fit := fits[j], Error) else _attempt(partial(job.finish, fit, passes[j]))
+            fit if isinstance(fit := fits[j], Error) else _attempt(partial(job.finish, fit, passes.counts[j]))
             for j, job in enumerate(jobs)
         ]
+
+
+def _as_a_team(team: Mapping[int, Reducible], passes: _Passes) -> Iterator[tuple[int, FittedModel | Error]]:
+    """Those that it serves. After an error that is none, so that only the model at fault fails, by itself."""
+    with ExitStack() as stack:
+        found = passes.attempt(team, partial(stack.enter_context, reductions(list(team.values()))))
+        if not isinstance(found, Error):
+            for (j, model), own in zip(team.items(), found, strict=True):
+                if own:
+                    yield j, passes.attempt([j], partial(model.estimate, own))
 
 
 def _plan(job: Job, samples: dict[Hashable, SharedSamples]) -> Planned:

@@ -12,7 +12,7 @@ from betahat.errors import Error, Span, SpecError, listing, suggest
 from betahat.job import Job
 from betahat.language.spec import Spec, plain_value
 from betahat.many.batch import Batch, Gathered, batch_of
-from betahat.many.sharing import run_jobs
+from betahat.many.sharing import load_columns, run_jobs
 from betahat.postestimation.results import Results
 from betahat.spec_files.opening import OpenFile
 
@@ -55,12 +55,7 @@ def _load(file: OpenFile, jobs: Sequence[Job]) -> None:
         if isinstance(source, FileSource):
             own = [job for job in jobs if job.source is source]
             with file.blaming(_data_line(own[0].spec)):
-                held = [job.columns for job in own if _in_memory(job, source)]
-                source.table.head(list(dict.fromkeys(name for columns in held for name in columns)))
-
-
-def _in_memory(job: Job, source: FileSource) -> bool:
-    return not source.is_large(job.columns) if job.stream is None else not job.stream
+                load_columns(own)
 
 
 @dataclass(frozen=True, eq=False)
