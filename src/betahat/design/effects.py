@@ -115,11 +115,13 @@ class Effects:
 
 def _dummies(bases: Sequence[SlopeBasis], weights: Floats | None) -> "Dummies":
     from betahat.numerics.absorb import Dummies  # SciPy's sparse matrices are slow to import
+    from betahat.numerics.few_dummies import FewDummies, are_few
     from betahat.numerics.sloped_dummies import SlopedDummies
 
     if any(basis.variables for basis in bases):
         return SlopedDummies(bases, weights)
-    return Dummies([basis.rows.codes for basis in bases], [basis.rows.levels for basis in bases], weights)
+    counts = [basis.rows.levels for basis in bases]
+    return (FewDummies if are_few(counts) else Dummies)([basis.rows.codes for basis in bases], counts, weights)
 
 
 def refuse_text_slopes(effects: Sequence[Term], sample: Sample) -> None:

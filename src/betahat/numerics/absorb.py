@@ -204,8 +204,11 @@ class Dummies:
                 floor = _ROUNDING * (norms(raw / root) if lengths is None else lengths)
             rest[self.free] = solved = self._solve_and_probe(raw - self._coupling.T @ first, floor)
             first -= np.asarray(self.means @ solved)
-            slack = _TOLERANCE_MARGIN * self._tolerance * norms(solved * root) + _ROUNDING_MARGIN * floor
+            slack = self._slack(solved) + _ROUNDING_MARGIN * floor
         return [first, *(rest[a:b] for a, b in zip(self.starts[:-1], self.starts[1:], strict=True))], slack
+
+    def _slack(self, solved: Floats) -> Floats:
+        return _TOLERANCE_MARGIN * self._tolerance * norms(solved * np.sqrt(self.free_totals)[:, None])
 
     @property
     def _may_be_singular(self) -> bool:
