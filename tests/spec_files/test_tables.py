@@ -10,7 +10,7 @@ MODELS = "data: d.csv\nlet gap = x - w\nlabel: gap = Gap\nmodel A: y ~ gap + csw
 def test_a_table_has_the_options_of_python(run, tmp_path):
     lines = r"""table Main: latex(Effects on $y$)  # a comment
         models: B, A
-        keep: gap
+        keep: gap, Intercept  # first, second
         estimate: Twice = 2 gap
         indicator: Controls = p
         row: Sample = "Men, #1", All, All
@@ -25,7 +25,7 @@ def test_a_table_has_the_options_of_python(run, tmp_path):
         {name: done[name] for name in ("B", "A (1)", "A (2)")},
         title=bh.latex("Effects on $y$"),
         labels={"gap": "Gap"},
-        keep="gap",
+        keep=["gap", "Intercept"],
         estimates={"Twice": "2 gap"},
         indicators={"Controls": "p"},
         rows={"Sample": ["Men, #1", "All", "All"]},

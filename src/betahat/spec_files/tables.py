@@ -12,12 +12,13 @@ from betahat.options.fits import READING_OPTIONS
 from betahat.options.option import declared
 from betahat.options.tables import ROW_OPTIONS, BalanceOptions, DescribeOptions, TableOptions, Typed, typed_as
 from betahat.reporting.table import Table, make_table
-from betahat.reporting.table_text import read_options
+from betahat.reporting.table_text import item_spans, read_options
 from betahat.spec_files.exhibits import ExhibitLines
 from betahat.spec_files.models import FileModels
 from betahat.spec_files.opening import OpenFile
 
 _IN_LANGUAGE = (*ROW_OPTIONS, "strata", "vcov")
+_LISTS = ("keep", "drop", "order")  # a line may name several
 _OF_DATA = ("data", *READING_OPTIONS)
 _UNCOMMENTED = re.compile(r"""(?:"[^"]*"|\S|\s(?!#))*+""")
 
@@ -54,6 +55,7 @@ def _of_data(kind: str, lines: ExhibitLines, file: OpenFile) -> Table:
 def _options(lines: ExhibitLines, file: OpenFile, known: type) -> dict[str, Any]:
     """With the title on the table's own line, and the labels of the whole file."""
     typed = {name: lines.each(name) for name in declared(known) if name not in _IN_LANGUAGE}
+    typed |= {name: [item for line in typed[name] for item in _items(line)] for name in _LISTS if name in typed}
     typed["labels"] = [*file.written.labels, *typed["labels"]]
     typed["title"] = typed["title"] or [*filter(None, [lines.written.title])]
     return _read(typed, known)
@@ -75,7 +77,16 @@ def _read(typed: Mapping[str, Sequence[Span]], known: type) -> dict[str, Any]:
     return options
 
 
+def _uncommented(line: Span) -> Span:
+    """Quotes hide a #."""
+    kept = _UNCOMMENTED.match(*line)
+    return line._replace(end=kept.end()) if kept else line
+
+
+def _items(line: Span) -> list[Span]:
+    return item_spans(unquoted(_uncommented(line)))
+
+
 def _text(line: Span, form: Typed) -> str:
-    """Quotes in wording are for the table's own reader, and they hide a # too."""
-    kept = None if form is Typed.PLAIN else _UNCOMMENTED.match(line.text)
-    return kept[0] if kept else plain_value(line)
+    """Quotes in wording are for the table's own reader."""
+    return plain_value(line) if form is Typed.PLAIN else _uncommented(line).text
