@@ -57,7 +57,7 @@ def test_an_event_study_loses_its_reference(d, right, reference):
 
 def test_the_note_names_the_reference(d):
     (note,) = bh.fit("y ~ C(t, ref=3):treated | id + t", d).notes
-    assert note.startswith("Dropped C(t, ref=3)[3]:treated, the reference level, because")
+    assert note.startswith("Dropped C(t, ref=3)[3]:treated (the reference level) because")
 
 
 def test_both_blocks_of_an_instrumented_event_study_lose_their_reference(d):

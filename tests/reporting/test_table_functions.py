@@ -36,3 +36,10 @@ def test_a_label_may_be_a_coefficients_name():
 def test_a_function_that_no_model_has_is_an_error(estimates):
     with pytest.raises(bh.Error):
         bh.table([bh.fit("y ~ x + w", D)], estimates=estimates)
+
+
+def test_an_event_studys_own_words_choose_rows_and_label_tests():
+    fit = bh.fit("l_homicide ~ event(post)\nH0: att = 0", "castle", unit="sid", time="year")
+    table = bh.table([fit], keep="pre", tests="pre = 0")
+    assert list(table.tidy().loc["(1)"].index) == [f"event[{-k}]" for k in range(10, 1, -1)]
+    assert {"H0: att = 0", "H0: pre = 0"} <= {row[0] for row in table.to_dict()["rows"]}

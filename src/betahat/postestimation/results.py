@@ -17,6 +17,7 @@ from betahat.inference.compiler import Hypothesis, compile_hypothesis
 from betahat.inference.estimates import Estimate, estimate_of
 from betahat.inference.forms import Quantities, Scope
 from betahat.inference.linear import Form
+from betahat.inference.names import Names
 from betahat.inference.posterior import PosteriorEstimate, PosteriorTest
 from betahat.inference.tests import Test, wald_test
 from betahat.language.nodes import Call, Node, is_call, walk
@@ -42,9 +43,10 @@ def _quantity(function: Callable[[HasMean, Call], Form], fit: FittedModel, call:
     return function(require(fit, HasMean, call.function), call)
 
 
-def names_a_quantity(claims: Sequence[Claim]) -> bool:
-    """Such as effect(x), which each model spells out in its own coefficients."""
-    return any(is_call(node, *_QUANTITIES) for claim in claims for side in claim.sides for node in walk(side))
+def names_a_quantity(claims: Sequence[Claim], names: Names) -> bool:
+    """Such as effect(x) or att, which each model spells out in its own coefficients."""
+    nodes = (node for claim in claims for side in claim.sides for node in walk(side))
+    return any(is_call(node, *_QUANTITIES) or node.text in (*names.sets, *names.averages) for node in nodes)
 
 
 def test_methods_of(given: object) -> tuple[str, ...]:

@@ -42,7 +42,7 @@ def hypothesis_rows(
 ) -> tuple[list[dict[str, Pair]], list[str]]:
     """Each model's cells, by the label of their row, and notes on them."""
     outcomes = [
-        _Outcome(name, method, test, _stated(claims, test))
+        _Outcome(name, method, test, _stated(claims, test, results))
         for name, results in named.items()
         for (claims, method), test in zip(results.trials, results.tests, strict=True)
     ]
@@ -90,7 +90,7 @@ def _tried(named: Mapping[str, Results], text: str) -> tuple[list[_Outcome], lis
         try:
             if isinstance(results.fit, HasPosterior):
                 test = results.test(claims)
-                outcomes.append(_Outcome(name, WALD, test, _stated(claims, test)))
+                outcomes.append(_Outcome(name, WALD, test, _stated(claims, test, results)))
                 continue
             results.compile(claims)
         except ChangedDataError:
@@ -103,7 +103,7 @@ def _tried(named: Mapping[str, Results], text: str) -> tuple[list[_Outcome], lis
         for method in results.test_methods:
             try:
                 test = results.test(claims, method)
-                outcomes.append(_Outcome(name, method, test, _stated(claims, test)))
+                outcomes.append(_Outcome(name, method, test, _stated(claims, test, results)))
             except (HypothesisError, SpecError) as error:
                 if isinstance(error, SpecError) and not any(method in own.fit.test_methods for own in named.values()):
                     raise
@@ -113,9 +113,9 @@ def _tried(named: Mapping[str, Results], text: str) -> tuple[list[_Outcome], lis
     return outcomes, failures
 
 
-def _stated(claims: Sequence[Claim], test: Test | PosteriorTest) -> str:
+def _stated(claims: Sequence[Claim], test: Test | PosteriorTest, results: Results) -> str:
     """In the coefficients' names; but one about an effect or a slope as written, so that models share its row."""
-    if names_a_quantity(claims):
+    if names_a_quantity(claims, results.fit.names):
         groups = groupby(claims, lambda claim: claim.label or "H0")
         return "; ".join(f"{label}: {', '.join(claim.span.text for claim in own)}" for label, own in groups)
     if isinstance(test, PosteriorTest):

@@ -79,8 +79,9 @@ def unknown_term(pattern: str, models: Sequence[Names]) -> SpecError:
 
 def _of_term(text: str, models: Sequence[Names]) -> list[Parameter]:
     """A bare term stands for it in every equation, and bus[term] for it in that one."""
-    found = []
+    found: list[Parameter] = []
     for names in models:
+        found += [names.parameters[j] for j in names.sets.get(text, [])]
         for equation in dict.fromkeys(parameter.equation for parameter in names.parameters):
             own = [parameter for parameter in names.parameters if parameter.equation == equation]
             alone = Names(tuple(parameter._replace(equation=None) for parameter in own), names.vocabulary)

@@ -123,6 +123,7 @@ def test_two_periods_are_a_difference_in_differences():
         ("on + event(on)", {}, "cannot be told from those of on"),
         ("event(on) + C(id):t", {}, "trends of units"),
         ("event(on) | id[t] + t", {}, "cannot absorb the slopes"),
+        ("event(on) + lag(y)", {}, "own lags"),
         ("event(on):x", {}, "cannot be crossed"),
         ("event(on) + event(t > 4)", {}, "Keep one"),
         ("x | event(on)", {}, "before the |"),

@@ -12,9 +12,9 @@ from betahat.design.blocks import Block
 from betahat.design.factors import survey
 from betahat.design.layout import Layout, lay_out
 from betahat.design.rows import Rows, matrix_of
-from betahat.design.sample import Sample, with_group_means, without_singletons
+from betahat.design.sample import Sample, columns_of, with_group_means, without_singletons
 from betahat.design.values import Values
-from betahat.errors import DataError, counted, listing
+from betahat.errors import DataError, SpecError, counted, listing
 from betahat.estimation.collinearity import Identified, identify, partners_of
 from betahat.estimation.estimator import Estimator, Planned
 from betahat.estimation.plan import Plan
@@ -22,6 +22,7 @@ from betahat.estimation.reduction import Reduction
 from betahat.language.events import events_of
 from betahat.language.formula import Formula
 from betahat.language.indicators import REFERENCE_PERIOD
+from betahat.language.nodes import is_call, walk
 from betahat.language.terms import Term
 from betahat.language.trends import refuse_trends
 from betahat.models.events.adoption import NEVER, Adoption, comparable, date_units
@@ -40,6 +41,14 @@ class EventStudy(Estimator):
     def adapt(self, formula: Formula) -> Formula:
         cure = "Trends of units cannot be told from its effects, and any other slopes can stand before the |."
         refuse_trends(formula.effects, "event()", cure)
+        outcome = set(columns_of(formula.outcome.node))
+        for node in (inner for variable in formula.variables for inner in walk(variable.node)):
+            if is_call(node, "lag") and outcome <= set(columns_of(node)):
+                raise SpecError(
+                    "The treatment moves the outcome's own lags, so with those held still the coefficients of event() "
+                    "are not its effects. Leave them out.",
+                    node.span,
+                )
         return formula
 
     def plan(self, plan: Plan, rows: Rows[Block]) -> Planned:
