@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 __all__ = [
     "added_variable",
     "anderson_rubin",
+    "binscatter",
     "calibration",
     "coefficient_panels",
     "coefficients",
@@ -105,6 +106,20 @@ def leverage(fit: Fit, /, *, ax: "Axes | None" = None) -> "Axes":
 def added_variable(fit: Fit, /, term: str | None = None, *, level: float = 0.95, ax: "Axes | None" = None) -> "Axes":
     """The outcome against one regressor, both net of the others. The line's slope is the coefficient."""
     return cast("Axes", _of_one("added_variable", fit, term=term, level=level, ax=ax))
+
+
+def binscatter(
+    fit: Fit,
+    /,
+    x: str | None = None,
+    *,
+    bins: int | None = None,
+    level: float = 0.95,
+    line: bool = True,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """The mean outcome in bins of `x`, which are fitted together with the controls and any absorbed effects."""
+    return cast("Axes", _of_one("binscatter", fit, x=x, bins=bins, level=level, line=line, ax=ax))
 
 
 def first_stage(

@@ -2,6 +2,7 @@
 
 from betahat.covariance.classical import Classical
 from betahat.covariance.cluster import Cluster
+from betahat.covariance.conley import Conley
 from betahat.covariance.contract import Covariance
 from betahat.covariance.hac import HAC, DriscollKraay
 from betahat.covariance.hc import HC
@@ -12,7 +13,7 @@ from betahat.language.nodes import Call
 from betahat.language.parser import parse_expression
 from betahat.language.vocabulary import Vocabulary
 
-KINDS: tuple[type[Covariance], ...] = (Classical, HC, Cluster, LeveragedCluster, HAC, DriscollKraay)
+KINDS: tuple[type[Covariance], ...] = (Classical, HC, Cluster, LeveragedCluster, HAC, DriscollKraay, Conley)
 
 
 def choose_covariance(text: str | Span, vocabulary: Vocabulary) -> Covariance:
@@ -28,5 +29,8 @@ def choose_covariance(text: str | Span, vocabulary: Vocabulary) -> Covariance:
     ):
         raise SpecError(f"There is no covariance {word}.{advice}", node.span)
     near = suggest(word, [name for kind in KINDS for name in kind.names])
-    choices = "The choices are classical, HC0 to HC3, cluster(a), cluster(a, b), CR2(a), CR3(a), HAC, HAC(4) and DK(4)."
+    choices = (
+        "The choices are classical, HC0 to HC3, cluster(a), cluster(a, b), CR2(a), CR3(a), HAC, HAC(4), DK(4) and "
+        "conley(lat, lon, 100)."
+    )
     raise SpecError(f"There is no covariance {word}.{near} {choices}", node.span)

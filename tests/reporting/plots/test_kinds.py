@@ -32,6 +32,7 @@ def fit():
 def test_it_draws_where_it_is_told_as_plain_text_and_changes_no_setting(fit, kind):
     before, figure = dict(matplotlib.rcParams), Figure()
     target = {"figure": figure} if kind in FIGURES else {"ax": figure.subplots()}
+    fit = fit.reduced_form_fit if kind == "binscatter" else fit
     assert [fit.plot(kind, **target)] == list(target.values())
     figure.savefig(io.BytesIO(), format="svg")
     assert not plt.get_fignums()

@@ -7,6 +7,7 @@ from betahat.errors import Error
 from betahat.estimation.presentation import Gallery, gallery_of
 from betahat.models.linear.iv.strength import ReducedForm
 from betahat.models.linear.plots import residuals
+from betahat.models.linear.plots.binscatter import binscatter
 from betahat.models.linear.plots.partial import added_variable, first_stage, slopes_by_interest
 from betahat.models.linear.plots.weak_iv import anderson_rubin
 from betahat.models.linear.regression import Regression
@@ -19,6 +20,7 @@ _KINDS: tuple[Callable[..., object], ...] = (
     residuals.scale_location,
     residuals.leverage,
     added_variable,
+    binscatter,
     first_stage,
     anderson_rubin,
 )

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from betahat.covariance.cluster import Cluster
+from betahat.covariance.conley import Conley
 from betahat.covariance.contract import Covariance
 from betahat.covariance.hc import HC
 from betahat.covariance.scores import Factored, ScoreBlock, Scores
@@ -117,7 +118,9 @@ def suited(asked: Covariance, unit: Term, grid: PeriodGrid, *, has_model_varianc
             "One step on the system has no classical covariance, because the errors in levels share their unit's "
             "effect. Leave out vcov, for the robust one."
         )
-    ways = [] if asked.uses_time else [grid.sample.groups(way).codes for way in asked.groups]
+    ways = (
+        [] if asked.uses_time or isinstance(asked, Conley) else [grid.sample.groups(way).codes for way in asked.groups]
+    )
     if len(ways) != 1 or not grid.is_constant_in_units(ways[0]):
         raise DataError(
             f"{asked} has no meaning in a dynamic panel, whose moments are sums over each {unit}. The default already "
