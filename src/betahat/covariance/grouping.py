@@ -71,6 +71,11 @@ class Grouping:
     lags: int = 0
     leverage: Concentration | None = None  # of the total leverage, if the covariance's own pass found it
 
+    @property
+    def reach(self) -> float:
+        """The most that a group's weights under the kernel add up to."""
+        return self.lags + 1
+
     def concentration(self, rows: Rows[ScoreBlock], shares_of: Callable[[ScoreBlock], Floats]) -> Concentration:
         """One pass. `shares_of` gives each row's share of each direction, and last its leverage."""
         if self.term is not None:

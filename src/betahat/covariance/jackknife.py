@@ -108,7 +108,7 @@ class Jackknife:
         if self._is_sampled:
             return False
         leverage = (grouping.leverage or self._concentration(grouping, [])).of_leverage
-        overlap = min(leverage.overlap, q * leverage.largest * (grouping.lags + 1))
+        overlap = min(leverage.overlap, q * leverage.largest * grouping.reach)
         return not leverage.exposed and not _are_few(grouping, q, overlap, leverage.largest)
 
     def _concentration(self, grouping: Grouping, contrasts: list[Floats]) -> Concentration:

@@ -13,7 +13,8 @@ class ModelOptions(TypedDict, total=False):
         str | None,
         Option(
             "KIND",
-            "classical, robust, HC0 to HC3, cluster(a), cluster(a, b), CR2(a), CR3(a), HAC(4) or DK(4). "
+            "classical, robust, HC0 to HC3, cluster(a), cluster(a, b), CR2(a), CR3(a), HAC(4), DK(4) or "
+            "conley(lat, lon, 100). "
             "Left out, it is classical wherever that suits the estimator.",
             "cluster(firm)",
         ),
