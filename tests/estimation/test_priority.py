@@ -65,7 +65,7 @@ def test_both_blocks_of_an_instrumented_event_study_lose_their_reference(d):
     fit = bh.fit("y ~ [C(t, ref=3):dose ~ C(t, ref=3):offer] | id + t", d)
     sides = [" + ".join(f"I((t == {t}) * {name})" for t in range(8) if t != 3) for name in ("dose", "offer")]
     close(fit.tidy().dropna(), bh.fit("y ~ [{} ~ {}] | id + t".format(*sides), d).tidy())
-    assert any("instrument C(t, ref=3)[3]:offer, the reference" in note for note in fit.notes)
+    assert any("instrument C(t, ref=3)[3]:offer (the reference" in note for note in fit.notes)
 
 
 def test_a_second_lost_level_is_said_plainly(d):
