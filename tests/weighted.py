@@ -46,6 +46,7 @@ MODELS = {
     "effect": ("y ~ x + v + rare | g", {}),
     "effects": ("y ~ x + v + rare | g + h", {}),
     "singletons": ("y ~ x + v | small + h", {}),
+    "trends": ("y ~ x | small[v] + h", {}),
     "2sls": (_IV, {}),
     "2sls effects": (f"{_IV} | h", {}),
     "liml": (_IV, {"method": "liml"}),
