@@ -5,8 +5,10 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import betahat as bh
+from betahat.reporting.equation import model_equations
 from examples import close, panel
 
 # Each with the same model in dummies. These take t, since years near 2000 cost explicit columns their digits.
@@ -70,9 +72,9 @@ def test_the_units_and_origin_of_the_variable_do_not_matter():
         close(fit.tidy(), expected.tidy(), 1e-9)
         close(fit.predict(d), expected.fitted, 1e-9)
         assert fit.df_resid == expected.df_resid
-    quartic, centred = (bh.fit(f"y ~ x | id[{t}, {t}^2, {t}^3] + t", d) for t in ("year", "t"))
-    close(quartic.tidy(), centred.tidy(), 1e-8)
-    assert quartic.df_resid == centred.df_resid
+    cubic, centred = (bh.fit(f"y ~ x | id[{t}, {t}^2, {t}^3] + t", d) for t in ("year", "t"))
+    close(cubic.tidy(), centred.tidy(), 1e-8)
+    assert cubic.df_resid == centred.df_resid
 
 
 def test_short_and_constant_levels():
@@ -100,6 +102,18 @@ def test_rank_of_sparse_panels(seed):
     assert fit.df_resid == len(d) - np.linalg.matrix_rank(columns)
     root = np.sqrt(d[["wt"]].values)
     close(fit.params["x"], np.linalg.lstsq(columns * root, d.y * root[:, 0])[0][0], 1e-7)
+
+
+def test_rank_along_a_chain_of_short_trends():
+    units, rng = np.arange(2100).repeat(3), np.random.default_rng(0)
+    d = pd.DataFrame({"id": units, "t": units % 700 + np.arange(6300) % 3, "y": rng.normal(size=6300)})
+    assert bh.fit("y ~ 1 | id[t] + t", d).df_resid == 6300 - 2 * 2100 - (702 - 2)
+
+
+def test_a_light_row_of_a_level_that_lacks_a_slope_is_predicted():
+    d = firms().assign(t=lambda d: d.t % 2 * 0.3 + 2000.1, wt=lambda d: np.where(d.t % 2, 1e-9, 1) * d.wt)
+    fit = bh.fit("y ~ x | id[t, t^2]", d, weights="wt")
+    close(fit.predict(d), fit.fitted, 1e-7)
 
 
 def test_what_the_trends_absorb_is_dropped():
@@ -189,6 +203,30 @@ def test_spellings(spelling):
 def test_refusals(formula, options, message):
     with pytest.raises(bh.Error, match=message):
         bh.fit(formula, firms(), **options)
+
+
+def test_diagnostics_allow_for_the_slopes():
+    d, options = panel(0, 300, 6), {"unit": "id", "time": "t"}
+    found = bh.fit("I(u + id * t) ~ x | id[t]", d, **options).diagnose()
+    assert not found["breusch_godfrey"].rejects and np.isnan(found["wooldridge"].statistic)
+    assert bh.fit("y ~ x | id[t]", d.assign(y=d.u.cumsum()), **options).diagnose()["breusch_godfrey"].rejects
+
+
+def test_tables_and_reports_name_the_slopes():
+    fits = [bh.fit(f"y ~ x | {effects}", firms()) for effects in ("id", "id[year]")]
+    rows = [line.split() for line in str(bh.table(fits)).splitlines()]
+    assert ["id", "fixed", "effects", "yes", "yes"] in rows and ["id", "slopes", "on", "year", "no", "yes"] in rows
+    assert "<sub>id,1</sub> year" in model_equations(fits[1]._fit)[0]
+
+
+def test_a_dot_leaves_out_the_variables_of_slopes():
+    assert list(bh.fit("y ~ . | id[log(p)]", firms()[["y", "x", "id", "p"]]).params.index) == ["x"]
+
+
+def test_a_posterior_replicates_the_trends():
+    d = firms().assign(y=lambda d: d.x + d.u / 100 + d.id * (d.t - 4))
+    ax = bh.fit("y ~ x | id[year]", d, method="bayes").plot("predictive", draws=3, ax=Figure().subplots())
+    assert ax.get_xlim()[1] > d.y.quantile(0.95)
 
 
 def test_a_variable_of_the_slopes_has_no_single_slope():

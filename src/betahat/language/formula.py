@@ -12,7 +12,7 @@ from betahat.language.indicators import is_event, is_indicator
 from betahat.language.nodes import Call, Chain, Dot, InstrumentBlock, Name, Node, Number, is_call, is_chain, walk
 from betahat.language.parser import Equation
 from betahat.language.terms import INTERCEPT, Expander, Term, check_count, is_sum, summands
-from betahat.language.trends import expand_effects
+from betahat.language.trends import expand_effects, written_slopes
 from betahat.language.vocabulary import Variable, Vocabulary, inputs, written_names
 
 
@@ -245,6 +245,7 @@ def _other_columns(equation: Equation, absorbed: Node | None, vocabulary: Vocabu
     if not any(isinstance(node, Dot) for node in nodes):
         return [], []
     taken = [equation.left, *(node for node in nodes if isinstance(node, InstrumentBlock)), *filter(None, [absorbed])]
+    taken += written_slopes(absorbed) if absorbed else []
     used = {column for node in taken for name in written_names(node) for column in vocabulary.sources(name)}
     for node in (part for whole in taken for part in walk(whole, lambda inner: not isinstance(inner, Call))):
         used.update(listed_columns(node, vocabulary) or ())

@@ -74,7 +74,12 @@ def _split(node: Node) -> tuple[Node, Subscript] | None:
     return None
 
 
-def _slopes(groups: Node, brackets: Subscript, expander: Expander) -> list[Variable]:
+def written_slopes(node: Node) -> list[Node]:
+    """What stands in the brackets, which the tree holds only as text."""
+    return [own for _, part in summands(node) if (split := _split(part)) for own in _listed(*split)]
+
+
+def _listed(groups: Node, brackets: Subscript) -> tuple[Node, ...]:
     text, span = f"[{brackets.label}]", brackets.span
     start = span.source.rfind(text, span.start, span.end) if span else -1
     if not brackets.label.strip():
@@ -89,7 +94,12 @@ def _slopes(groups: Node, brackets: Subscript, expander: Expander) -> list[Varia
             f"regressors, as in C({groups}):{inner.operands[0]}.",
             span,
         )
-    terms = [term for operand in listed.operands for term in expander.expand(operand)]
+    return listed.operands
+
+
+def _slopes(groups: Node, brackets: Subscript, expander: Expander) -> list[Variable]:
+    span = brackets.span
+    terms = [term for operand in _listed(groups, brackets) for term in expander.expand(operand)]
     for term in terms:
         if len(term.variables) > 1:
             product = " * ".join(Term.of([variable]).typed for variable in term.variables)

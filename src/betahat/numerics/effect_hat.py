@@ -78,8 +78,11 @@ class EffectHat:
         sets = zip(dummies.starts[:-1], placed[1:], strict=True)
         entries = [(column_of[start + places], own) for start, rows in sets for places, own in rows.entries()]
         columns = np.column_stack([places for places, _ in entries])
+        rows = np.nonzero(is_free := columns >= 0)[0]
+        if len(entries) == len(placed) - 1:  # there are no slopes
+            return rows, columns[is_free], np.broadcast_to(1.0, len(rows))
         values = np.column_stack([np.broadcast_to(own, len(columns)) for _, own in entries])
-        return np.nonzero(is_free := columns >= 0)[0], columns[is_free], values[is_free]
+        return rows, columns[is_free], values[is_free]
 
     def leverage(self, placed: Sequence[EffectRows]) -> Floats:
         """The diagonal of P for some rows of weight 1: a'n⁻¹a + (b − M'a)'S(b − M'a), multiplied out."""

@@ -97,8 +97,10 @@ class SlopeBasis:
         """Other rows. One that needs a slope which its level lacks has 1 in that column, and so is not estimable."""
         basis = list[Floats]()
         for values, (origin, earlier, scale, noise) in zip(variables, self._slopes, strict=True):
-            left = values - origin[codes] - (earlier[:, codes] * [np.ones(len(codes)), *basis]).sum(axis=0)
-            basis.append(np.where(np.isinf(scale[codes]), np.abs(left) > _SAME * noise[codes], left / scale[codes]))
+            before = np.array([np.ones(len(codes)), *basis])
+            left = values - origin[codes] - (earlier[:, codes] * before).sum(axis=0)
+            is_other = np.abs(left) > _SAME * noise[codes] * np.abs(before).sum(axis=0)
+            basis.append(np.where(np.isinf(scale[codes]), is_other, left / scale[codes]))
         return EffectRows(codes, self.rows.levels, tuple(basis))
 
     def as_written(self, effects: Floats) -> Floats:

@@ -18,10 +18,12 @@ from betahat.numerics.groups import is_nested
 from betahat.numerics.slope_basis import SlopeBasis
 from betahat.numerics.triangular import norms
 
-_EXPLAINED = 1e-12  # a column of which the first set leaves less than this share of the sum of squares is redundant
+_EXPLAINED = 1e-12  # a column of which another set leaves less than this share of the sum of squares is redundant
 _PIVOT = 1e-10  # of a variable's size; a smaller difference may be rounding, and is left to the search for a null space
 _PROBES = 2  # random vectors of the null space; a row is most unlikely to be orthogonal to both by chance
 _ORTHOGONAL = 1e-5  # a row's product with one, relative to the size of the row, that is only the solver's error
+_MOST_ERROR = 1e-3  # in a null vector of length 1; the solver's is far smaller
+_NO_ENERGY = 1e-14  # a z'Sz that is only rounding
 _LOST = 1e-15  # an eigenvalue of a level's cross-products, relative to the largest, that is only rounding
 
 
@@ -46,13 +48,15 @@ class SlopedDummies(Dummies):
 
     @cached_property
     def free(self) -> Integers:
-        """Beside the pinned levels, it leaves out what the first set explains, and what earlier trends make up."""
+        """Beside the pinned levels, it leaves out what an earlier set explains, and what earlier trends make up."""
         is_free = self._anchors != np.arange(self.starts[-1])
         for j in range(1, len(self.sets)):
             own = is_free[self.starts[j - 1] : self.starts[j]]
             own[self._spanned_by_trends(j)] = False
-            explained = np.asarray(self.links[0, j].power(2).T @ (1 / self.totals[0]))
-            own &= self.bases[j].is_present & (explained < (1 - _EXPLAINED) * self.totals[j])
+            own &= self.bases[j].is_present
+            for i in range(j):
+                explained = np.asarray(self.links[i, j].power(2).T @ (1 / self.totals[i]))
+                own &= explained < (1 - _EXPLAINED) * self.totals[j]
         return np.flatnonzero(is_free)
 
     def _spanned_by_trends(self, j: int) -> Integers:
@@ -82,6 +86,19 @@ class SlopedDummies(Dummies):
             pinned[pivots[is_usable]] = True
             table -= table[:, pivots] * (table[s] / np.where(is_usable, table[s, pivots], np.inf))
         return np.flatnonzero(pinned)
+
+    @property
+    def null_space(self) -> Floats:
+        """Less the directions z that are only weak, as when short trends overlap along many periods.
+
+        For the Schur complement S, a null vector with the error e has z'Sz = e'Se, which is at most |e| |Sz|.
+        """
+        if not (found := super().null_space).size:
+            return found
+        image = np.asarray(self._gram @ found - self._coupling.T @ (self.means @ found))
+        energies, turn = np.linalg.eigh(found.T @ image)
+        residuals = norms(image @ turn / np.sqrt(self.free_totals)[:, None])
+        return np.asarray((found @ turn)[:, energies < np.maximum(_MOST_ERROR * residuals, _NO_ENERGY)])
 
     def solve(self, sums: Sequence[Floats], lengths: Floats | None = None) -> tuple[list[Floats], Floats]:
         fitted, slack = super().solve(sums, lengths)

@@ -26,7 +26,6 @@ from betahat.models.bayes.prior import SIGMA
 from betahat.models.bayes.quadrature import FEWEST_DF
 from betahat.models.bayes.truncated import Truncated
 from betahat.numerics.arrays import Floats, Integers
-from betahat.numerics.groups import group_sums
 from betahat.postestimation.results import Results
 
 if TYPE_CHECKING:
@@ -194,10 +193,10 @@ def _replicates(fit: BayesFit, count: int, copies: Integers, random: np.random.G
         errors = sigma * spreads * random.standard_normal(len(spreads))
         if effects:
             weighted = sigma * np.sqrt(weights) * random.standard_normal((1, len(weights)))
-            fitted, _ = effects.dummies.solve(
-                [group_sums(own.codes, len(own.levels), weighted).T for own in effects.groups]
+            fitted, _ = effects.dummies.solve([rows.sums(weighted).T for rows in effects.dummies.sets])
+            outcome = outcome + sum(
+                rows.take(own[:, 0]) for own, rows in zip(fitted, effects.dummies.sets, strict=True)
             )
-            outcome = outcome + sum(own[group.codes, 0] for own, group in zip(fitted, effects.groups, strict=True))
         return np.asarray(outcome.repeat(copies) + errors)
 
     return replicate
