@@ -1,6 +1,7 @@
 import pickle
 from pathlib import Path
 
+import docx
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,11 +59,49 @@ def test_a_version_1_file_keeps_its_meaning():
 
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.bh")), ids=lambda path: path.name)
-def test_the_examples_run_and_fit_a_terminal(path):
-    done = bh.run(path)
-    assert len(done) == path.read_text().count("\nmodel ")
-    assert "Side by side" in str(done)
+def test_the_examples_run_and_fit_a_terminal(path, tmp_path):
+    done = bh.run(path, folder=tmp_path)
+    assert len(done) >= path.read_text().count("\nmodel ")
+    assert done.tables or "Side by side" in str(done)
     assert max(map(len, str(done).splitlines())) <= 80
+
+
+def test_the_paper_goes_from_the_data_to_its_tables_and_figure(tmp_path):
+    """The figures are those of fixest."""
+    done = bh.run(EXAMPLES / "castle.bh", folder=tmp_path)
+    close(
+        done.tables["3"].tidy()["estimate"],
+        [0.0693984292839, 0.076316721319, 0.0277445605054, 0.0194028080016, 0.0108576620287],
+        1e-6,
+    )
+    assert {path.suffix for path in done.outputs} == {".tex", ".docx", ".pdf", ".png"}
+    assert r"\label{tab:main}" in (tmp_path / "results/main.tex").read_text(encoding="utf-8")
+    cells = [cell.text for cell in docx.Document(tmp_path / "results/main.docx").tables[0]._cells]
+    assert {"Sun and Abraham", "Law in force", "0.019"} <= set(cells)
+
+
+def test_the_problem_set_has_the_answers_of_r(tmp_path):
+    done = bh.run(EXAMPLES / "problem-set.bh", folder=tmp_path)
+    simple, multiple = (done[name].to_dict() for name in ("Simple", "Multiple"))
+    new = simple["predictions"][1]
+    found = [new["lower"], new["upper"], simple["anova"]["Explained"]["F"], multiple["chow"][0]["F"]]
+    close(
+        [*found, done["Restricted"].rss, done["IV"].std_errors["educ"]],
+        [-4.21705488003, 11.9197218679, 56.409512459, 0.846222480127, 188.42963091, 0.0335885540366],
+    )
+    close(pd.read_csv(tmp_path / "answers/residuals.csv").residual.dropna(), done["Simple"].residuals)
+    assert len(done.outputs) == 6
+
+
+def test_a_stored_analysis_keeps_its_meaning(tmp_path):
+    """The figures are those of R's lm and fixest."""
+    done = bh.run(FROZEN.parent / "v2" / "analysis.bh", folder=tmp_path)
+    asked = done["Asked"].to_dict()
+    found = [asked["estimates"][0]["upper"], asked["predictions"][0]["upper"], done["Counts"].std_errors["educ"]]
+    found += [done["Event"].estimate("att").estimate, done["Trends"].params["post"], done["Split city = 1 (2)"].params["educ"]]
+    close(found, [0.131766141671, 1.16318676697, 121.660584433, 0.0194028080016, 0.035590964633, 0.104992641865], 1e-7)
+    assert sorted(path.name for path in done.outputs) == ["event.svg", "main.tex", "rows.csv", "summary.docx"]
+    assert (done.title, len(done.series), len(done.comparisons), len(done)) == ("Everything", 1, 1, 12)
 
 
 def test_the_wage_example_gives_the_textbook_estimate():

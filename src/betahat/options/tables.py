@@ -43,7 +43,7 @@ class LayoutOptions(TypedDict, total=False):
     digits: Annotated[int, Option("N", "Decimal places. 3 unless a value needs more.", kind=int), Typed.COUNT]
     decimals: Annotated[int | None, Option("N", "Exactly so many decimal places throughout.", kind=int), Typed.COUNT]
     notes: Annotated[Texts, Option("TEXT", "A note below the table.", flags="--note", repeatable=True), Typed.WORDING]
-    omit: Annotated[Texts, Option("LIST", "Leave out the automatic notes, or the outcome row.", "notes"), Typed.WORDS]
+    omit: Annotated[Texts, Option("LIST", "Leave out any of notes, outcome and tests.", "notes"), Typed.WORDS]
     latex_label: Annotated[
         str | None, Option("KEY", r"What \ref calls the table, such as tab:wages.", flags="--latex-label"), Typed.PLAIN
     ]

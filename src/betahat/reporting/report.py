@@ -117,9 +117,12 @@ def _fold(title: str, content: str, *, is_open: bool = False) -> str:
 
 
 def _folded(place: int, name: str, results: Results, no_plots: str) -> str:
-    """What the spec itself asked for stays open."""
+    """Its notes, and what the spec itself asked for, stay in view."""
     parts = _parts(results, no_plots)
-    folds = [_fold(title, content, is_open=title in _ASKED) for title, content in parts.items()]
+    asked = {*_ASKED, *(word.capitalize() for word, _ in results.questions.shown)}
+    folds = [_fold(title, content, is_open=title in asked) for title, content in parts.items()]
+    if notes := summary.notes(results):
+        folds.insert(0, to_html([Paragraph(notes[0], notes[1:])]))
     return "\n".join([f'<section id="model-{place}">', f"<h2>{plain(name)}</h2>", *folds, "</section>"])
 
 

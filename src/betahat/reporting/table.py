@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
 from typing import Unpack
 
 import pandas as pd
@@ -52,6 +53,7 @@ def make_table(named: Mapping[str, Results], **options: Unpack[TableOptions]) ->
     layout, show = Arrangement.of(list(named), finish), options.get("show") or "coefficients"
     tiers, own_rows = layout.tiers(), layout.own_rows()
     models = [results.tested_by(options.get("test_method")) for results in named.values()]
+    models = [replace(results, hypotheses=()) for results in models] if "tests" in finish.omitted else models
     fits, called = [results.fit for results in models], layout.references
     level = models[0].level if len({results.level for results in models}) == 1 else USUAL_LEVEL
     columns = list(estimates_of(dict(zip(named, fits, strict=True)), show, options.get("outcome"), level).values())

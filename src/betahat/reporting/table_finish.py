@@ -21,7 +21,7 @@ Row = list[str]
 
 _DIGITS, _MOST_DIGITS = 3, 15
 _STARS = (0.1, 0.05, 0.01)
-_OMISSIBLE = ("notes", "outcome")
+_OMISSIBLE = ("notes", "outcome", "tests")
 
 
 class RowSet(NamedTuple):

@@ -23,11 +23,9 @@ def figure_of(lines: ExhibitLines, models: FileModels, labels: Mapping[str, str]
 
     lines.check(LINES)
     plot = WrittenPlot.of(models.named(lines.only("models")), lines.only("plot"))
-    if labels and plot.is_of_coefficients:
-        plot = replace(plot, options={"labels": labels, **plot.options})
     title, xlabel, ylabel = (own and plain_value(own) for own in map(lines.only, ("title", "xlabel", "ylabel")))
     size = lines.only("size")
-    return replace(plot, title=title, xlabel=xlabel, ylabel=ylabel, size=size and _size(size))
+    return replace(plot, title=title, xlabel=xlabel, ylabel=ylabel, size=size and _size(size), labels=labels)
 
 
 def _size(line: Span) -> tuple[float, float]:

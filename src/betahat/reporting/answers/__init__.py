@@ -1,6 +1,7 @@
 """The answers to what a spec asks of its fit: estimates, breaks, predictions, forecasts and what is to be shown."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from betahat.display.document import Element, Grid, Heading
@@ -65,5 +66,6 @@ def _breaks(results: Results) -> Answer:
     for condition in results.questions.breaks:
         with pointing_at(condition):
             tests.append(require(results.fit, LeastSquares, "Chow test").chow(plain_value(condition)))
-    document = [element for test in tests for element in test.document(with_matrix=False)]
+    shown = [replace(test, notes=test.notes[1:]) for test in tests]  # the first note is on R
+    document = [element for test in shown for element in test.document(with_matrix=False)]
     return Answer(document, {"chow": [test.to_dict() for test in tests]})

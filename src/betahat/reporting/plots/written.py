@@ -1,7 +1,7 @@
 """A plot that is asked for in words, as in binscatter(educ, bins=20), for a file or a report."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from betahat.drawing.canvas import SIZE, TEXT
@@ -32,6 +32,7 @@ class WrittenPlot:
     xlabel: str | None = None
     ylabel: str | None = None
     size: tuple[float, float] | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)  # of variables
 
     @classmethod
     def of(cls, models: Mapping[str, Results], text: str | Span | None) -> "WrittenPlot":
@@ -44,16 +45,17 @@ class WrittenPlot:
         name = next((own.name if isinstance(own, Name) else str(_value(own)) for own in node.positional), None)
         return cls(models, node.function, name, {key: _value(own) for key, own in node.named.items()})
 
-    @property
-    def is_of_coefficients(self) -> bool:
-        return len(self.models) > 1 or self.kind in kinds.OF_MANY
-
     def picture(self, kind: str) -> bytes:
         """In the format `kind`, such as png."""
         return picture(self._draw, self.size or SIZE, kind)
 
     def _draw(self, figure: "Figure") -> None:
-        drawn = kinds.plot_of_many(self.models, self.kind, self.name, self.options, figure)
+        is_of_coefficients = len(self.models) > 1 or self.kind in kinds.OF_MANY
+        options = {"labels": self.labels, **self.options} if is_of_coefficients else self.options
+        drawn = kinds.plot_of_many(self.models, self.kind, self.name, options, figure)
+        for own in (label for ax in figure.axes for label in (ax.xaxis.label, ax.yaxis.label)):
+            if own.get_text() in self.labels:
+                own.set(text=printable(self.labels[own.get_text()]), **TEXT)
         if drawn is figure:
             figure.set_size_inches(self.size or PANELS_SIZE)
             for text, letter in zip(
