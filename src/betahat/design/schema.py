@@ -99,14 +99,14 @@ def _fold_finite(
     summarise: Callable[[Floats, Floats | None], Any],
     merge: Callable[[Any, Any], Any],
 ) -> Any:
-    @np.errstate(all="ignore")
     def of_table(table: DataTable) -> Any:
-        x = (values := Values(table, context)).numbers(node)
-        if weights is None:
-            return summarise(x[np.isfinite(x)], None)
-        counts = values.numbers(weights)
-        usable = np.isfinite(x) & np.isfinite(counts) & (counts > 0)
-        return summarise(x[usable], counts[usable])
+        with np.errstate(all="ignore"):  # as a decorator it would not pickle, for Dask's workers
+            x = (values := Values(table, context)).numbers(node)
+            if weights is None:
+                return summarise(x[np.isfinite(x)], None)
+            counts = values.numbers(weights)
+            usable = np.isfinite(x) & np.isfinite(counts) & (counts > 0)
+            return summarise(x[usable], counts[usable])
 
     return source.fold(columns_of(node, *filter(None, [weights])) or source.names[:1], of_table, merge)
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from betahat.data.labels import factorize
 from betahat.design.blocks import Block
 from betahat.design.frequency import in_order
 from betahat.design.layout import Piece
@@ -64,6 +65,10 @@ def _is_binary(x: Floats) -> bool:
 
 
 def _column(matrix: Matrix[Block], column: int) -> Floats:
+    """A plain variable is read by itself, without building the others."""
+    (variable, level), *others = matrix.design.layout.columns[column].parts
+    if level is None and not others:
+        return matrix.sample.values.numbers(variable.node, matrix.sample.rows())
     return matrix.gather(lambda block: block.matrix[column].copy())
 
 
@@ -82,9 +87,9 @@ def _readings(fit: Regression, matrix: Matrix[Block]) -> Iterator[_Axes]:
 def _switches(x: Floats, axes: _Axes, rows: Positions) -> tuple[Integers, Integers]:
     """For each unit, its last period at 0 and its first at 1. Where it has none, one beyond all the periods."""
     units, periods, is_on = axes.units[rows], axes.periods[rows], x == 1
-    last_off, first_on = np.full(units.max() + 1, -1), np.full(units.max() + 1, len(axes.periods))
-    np.maximum.at(last_off, units[~is_on], periods[~is_on])
-    np.minimum.at(first_on, units[is_on], periods[is_on])
+    last_off, first_on = np.full(count := units.max() + 1, -1), np.full(count, len(axes.periods))
+    np.maximum.at(last_off, units, np.where(is_on, -1, periods))
+    np.minimum.at(first_on, units, np.where(is_on, periods, len(axes.periods)))
     return last_off, first_on
 
 
@@ -107,10 +112,10 @@ def _weights(fit: Regression, column: int, axes: _Axes) -> Floats:
     def of_block(block: Whitened) -> Floats:
         return block.unweighted(on_columns) * block.row_weights()
 
-    treated = _column(fit.reduction.raw.whole("fixed effects"), column) == 1
-    cells = axes.units[treated].astype(np.int64) * len(axes.periods) + axes.periods[treated]
+    treated = np.flatnonzero(_column(fit.reduction.raw.whole("fixed effects"), column))
+    cells = axes.units[treated].astype(np.int64) * (axes.periods.max() + 1) + axes.periods[treated]
     by_row = fit.whitened.whole("fixed effects").gather(of_block)[treated]
-    return np.asarray(np.bincount(np.unique(cells, return_inverse=True)[1], by_row), dtype=np.float64)
+    return np.asarray(np.bincount(factorize(cells).codes, by_row), dtype=np.float64)
 
 
 def _note(fit: Regression, piece: Piece, readings: list[_Axes]) -> str:
