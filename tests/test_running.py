@@ -98,7 +98,11 @@ def test_a_stored_analysis_keeps_its_meaning(tmp_path):
     done = bh.run(FROZEN.parent / "v2" / "analysis.bh", folder=tmp_path)
     asked = done["Asked"].to_dict()
     found = [asked["estimates"][0]["upper"], asked["predictions"][0]["upper"], done["Counts"].std_errors["educ"]]
-    found += [done["Event"].estimate("att").estimate, done["Trends"].params["post"], done["Split city = 1 (2)"].params["educ"]]
+    found += [
+        done["Event"].estimate("att").estimate,
+        done["Trends"].params["post"],
+        done["Split city = 1 (2)"].params["educ"],
+    ]
     close(found, [0.131766141671, 1.16318676697, 121.660584433, 0.0194028080016, 0.035590964633, 0.104992641865], 1e-7)
     assert sorted(path.name for path in done.outputs) == ["event.svg", "main.tex", "rows.csv", "summary.docx"]
     assert (done.title, len(done.series), len(done.comparisons), len(done)) == ("Everything", 1, 1, 12)

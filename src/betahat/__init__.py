@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from betahat.inference.estimates import Estimate
     from betahat.inference.posterior import PosteriorEstimate, PosteriorTest
     from betahat.inference.tests import Test
-    from betahat.reporting.table import Table
+    from betahat.reporting.tables.formats import Table
     from betahat.result import Fit
     from betahat.running import Run, fit_many, run
 
@@ -62,7 +62,7 @@ _HOMES = {
     **dict.fromkeys(("Run", "fit_many", "run"), "running"),
     "Fit": "result",
     "Plan": "estimation.plan",
-    "Table": "reporting.table",
+    "Table": "reporting.tables.formats",
     "datasets": "datasets",
     "plots": "plots",
 }

@@ -34,13 +34,13 @@ from betahat.postestimation.results import Results
 from betahat.result import Fit
 
 if TYPE_CHECKING:
-    from betahat.reporting.table import Table
+    from betahat.reporting.tables.formats import Table
 
 F = TypeVar("F", bound=Callable[..., object])
 Fits = Fit | Iterable[Fit] | Mapping[Any, Fit]
 
 
-def _documented(options: Mapping[str, Option]) -> Callable[[F], F]:
+def documented(options: Mapping[str, Option]) -> Callable[[F], F]:
     """Lists the options in a function's signature and docstring, where `help` and notebooks look for them."""
 
     def decorate(function: F) -> F:
@@ -55,7 +55,7 @@ def _documented(options: Mapping[str, Option]) -> Callable[[F], F]:
     return decorate
 
 
-@_documented(FIT_OPTIONS)
+@documented(FIT_OPTIONS)
 def fit(
     spec: str | Mapping[str, str],
     data: object = None,
@@ -72,7 +72,7 @@ def fit(
     return Fit(_job(spec, data, functions, options).run())
 
 
-@_documented(FIT_OPTIONS)
+@documented(FIT_OPTIONS)
 def plan(
     spec: str | Mapping[str, str],
     data: object = None,
@@ -85,7 +85,7 @@ def plan(
 
 
 def _job(text: str | Mapping[str, str], data: object, functions: Functions | None, options: FitOptions) -> Job:
-    _check_names(options, SPEC_OPTIONS)
+    check_options(options, SPEC_OPTIONS)
     spec = parse_spec(text)
     settings = settings_of(spec.options, {**options, "data": data})
     refuse_saving(spec, settings)
@@ -100,25 +100,25 @@ def refuse_saving(spec: Spec, settings: Mapping[str, object]) -> None:
         raise SpecError(message, spec.options.get("save"))
 
 
-def _check_names(options: Mapping[str, object], known: tuple[str, ...]) -> None:
+def check_options(options: Mapping[str, object], known: tuple[str, ...]) -> None:
     for name in options:
         if name not in known:
             raise unknown_option(name, known, value=options[name])
 
 
-@_documented(READING_OPTIONS)
+@documented(READING_OPTIONS)
 def read(path: str | os.PathLike[str], **reading: Unpack[ReadingOptions]) -> pd.DataFrame:
     """The table that `fit` would read from a file."""
     from betahat.files import ReadOptions, open_file
 
-    _check_names(reading, tuple(READING_OPTIONS))
+    check_options(reading, tuple(READING_OPTIONS))
     if is_bundled(path):
         return load_bundled(str(path), reading)
     file = open_file(path, ReadOptions(**reading))
     return file.read(file.names)
 
 
-@_documented(SERIES_OPTIONS)
+@documented(SERIES_OPTIONS)
 def series(
     expression: str,
     data: object = None,
@@ -133,11 +133,11 @@ def series(
     trend: What the tests allow for: "constant", "trend" or "none".
     lags: Those of every test. Left out, each test's are chosen and stated.
     """
-    _check_names(options, tuple(SERIES_OPTIONS))
+    check_options(options, tuple(SERIES_OPTIONS))
     return registry.series(written_series([expression], {**options, "data": data}, functions), trend, lags)
 
 
-@_documented(SERIES_OPTIONS)
+@documented(SERIES_OPTIONS)
 def cointegration(
     expressions: Sequence[str],
     data: object = None,
@@ -152,7 +152,7 @@ def cointegration(
     lags: The lagged differences. Left out, they are chosen and stated.
     trend: "constant", or "trend" to allow for one in the relation too.
     """
-    _check_names(options, tuple(SERIES_OPTIONS))
+    check_options(options, tuple(SERIES_OPTIONS))
     if not isinstance(expressions, list | tuple) or len(expressions) < 2:
         raise SpecError('Cointegration is of two or more series, in a list such as ["log(c)", "log(y)"].')
     return registry.cointegration(written_series(expressions, {**options, "data": data}, functions), trend, lags)
@@ -189,7 +189,7 @@ def table(fits: Fits, *others: Fit, **options: Unpack[TableOptions]) -> "Table":
     test_method: how all the hypotheses are tested, such as "lr". Left out, each model's own.
     title, notes: text for above and below.
     """
-    from betahat.reporting.table import make_table
+    from betahat.reporting.tables.side_by_side import make_table
 
     return make_table(named_results(fits, *others), **options)
 

@@ -3,19 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-from betahat.api import _check_names, _documented
+from betahat.api import check_options, documented
 from betahat.data.table import Source
 from betahat.job import definitions_of, open_data, vocabulary_of
 from betahat.language.vocabulary import Vocabulary
 from betahat.options.option import declared
 from betahat.options.tables import BALANCE_OPTIONS, DESCRIBE_OPTIONS, BalanceArguments, DescribeArguments
 from betahat.planner.planning import Functions
-from betahat.reporting.table_balance import balance_table
-from betahat.reporting.table_describe import describe_table
-from betahat.reporting.table_formats import Table
+from betahat.reporting.tables.balance import balance_table
+from betahat.reporting.tables.describe import describe_table
+from betahat.reporting.tables.formats import Table
 
 
-@_documented(declared(DescribeArguments))
+@documented(declared(DescribeArguments))
 def describe(
     data: object,
     variables: str | Sequence[str] | None = None,
@@ -28,12 +28,12 @@ def describe(
     data: Whatever `fit` takes.
     variables: Columns or expressions, such as "wage, log(hours), region, x1..x9". Left out, every column.
     """
-    _check_names(options, tuple(declared(DescribeArguments)))
+    check_options(options, tuple(declared(DescribeArguments)))
     own = {name: value for name, value in options.items() if name in DESCRIBE_OPTIONS}
     return describe_table(*_opened(data, options, functions), variables, own, functions or {})
 
 
-@_documented(declared(BalanceArguments))
+@documented(declared(BalanceArguments))
 def balance(
     data: object,
     variables: str | Sequence[str] | None = None,
@@ -45,7 +45,7 @@ def balance(
 
     data, variables: As for `describe`.
     """
-    _check_names(options, tuple(declared(BalanceArguments)))
+    check_options(options, tuple(declared(BalanceArguments)))
     own = {name: value for name, value in options.items() if name in BALANCE_OPTIONS}
     return balance_table(*_opened(data, options, functions), variables, own, functions or {})
 

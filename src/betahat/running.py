@@ -7,7 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Unpack
 
-from betahat.api import _check_names, _documented, named_results, refuse_saving
+from betahat.api import check_options, documented, named_results, refuse_saving
 from betahat.data.labels import level_text
 from betahat.display.document import Element, Heading, chapters
 from betahat.display.shown import Shown
@@ -25,7 +25,8 @@ from betahat.postestimation.comparison import Comparison
 from betahat.postestimation.results import Results, test_methods_of
 from betahat.reporting.contents import FileContents, SeriesFinding
 from betahat.reporting.inputs import data_files
-from betahat.reporting.table import Table, make_table
+from betahat.reporting.tables.formats import Table
+from betahat.reporting.tables.side_by_side import make_table
 from betahat.result import Fit
 from betahat.spec_files.models import fit_all, prepare
 from betahat.spec_files.opening import OpenFile, open_spec_file
@@ -110,13 +111,18 @@ def document_with(run: Run, table: Table | None) -> list[Element]:
     return chapters(title + parts) + ([] if table else run._remarks())
 
 
+def tables_document(run: Run) -> list[Element]:
+    """Only the file's own tables."""
+    return chapters(run._contents.table_documents())
+
+
 def run_of(gathered: Gathered) -> Run:
     results, failures, notes = gathered
     fits = {"(1)" if key is None else key: Fit(own) for key, own in results.items()}
     return Run(fits, _failures=failures, _notes=notes, _is_brief=len(fits) > MOST_PRINTED)
 
 
-@_documented(FIT_OPTIONS)
+@documented(FIT_OPTIONS)
 def fit_many(
     spec: str | Sequence[str] | Mapping[str, str],
     data: object = None,
@@ -130,7 +136,7 @@ def fit_many(
     spec: Or a list of formulas.
     by: What splits the sample, such as "region". For one formula, the keys are then its levels.
     """
-    _check_names(options, SPEC_OPTIONS)
+    check_options(options, SPEC_OPTIONS)
     parsed, *further = specs = parse_many(spec)
     settings = settings_of(parsed.options, {**options, "data": data, "by": by})
     refuse_saving(parsed, settings)

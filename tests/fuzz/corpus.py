@@ -24,6 +24,18 @@ SEEDS = {
         "c(y, log(w)) ~ 1 + x\nmethod: var(2)\nH0: y[lag(log(w), 1:2)] = 0",
         "c(y, x) ~ 1\nmethod: vecm(1, 1)",
         "y ~ x + g\nmethod: bayes(conjugate)\nprior: x ~ normal(0, 1),\n g ~ flat\nprior: sigma ~ inv_chi(1, 5)",
+        "let a = x - w\nlet b = log(a + 9)\ny ~ a + b\nrestrict: a = 1\nestimate: 2 b, slope(a)\nlevel: 99%",
+        "log(y) ~ x*g + w\npredict: x=c(1, 2), g=e\nchow: t > 2 and not d\nshow: anova, vcov, criteria, effects",
+        "y ~ lag(y) + x\nforecast: 2, x=c(1, 2)\npredict: lag(y)=3",
+        "y ~ i(t, d, ref=c(1, 2)) + x..z + starts('b') | u[t]\nweights: frequency(t + 1)",
+        "y ~ event(t > u + 2 & u < 2)\nunit: u\ntime: t\nH0: att = 0",
+        "y ~ x + ever(d, by=u)\nvcov: conley(x, z, 100)\nweights: sampling(v)",
+    ],
+    "many": ["c(y, x) ~ sw(w, z) + csw0(v, g) | sw0(u)", "y ~ mvsw(x, w) + [z ~ csw(v, t)]\nby: g\nH0: x = 0"],
+    "file": [
+        "title: T\nlabel: x = latex($x$)\nlet a = x\nmodel A: y ~ a\ny ~ a + z\ncompare: A, 2\nseries: y, lags=1",
+        "y ~ csw(x, w)\ntable 1: T\nmodels: 1, 2\nestimate: E = 2 x, w\nindicator: C = w\ngroup: G = 1..2\nrow: R = a, b",
+        "table 1:\ndescribe: x..z, g\nby: d\nstatistics: mean, p25\ntable 2:\nbalance: x, w\nby: d\nstrata: g",
     ],
     "hypothesis": [
         "H0: b2 + b3 = 1",
@@ -52,7 +64,8 @@ SEEDS |= {"terms": SEEDS["spec"], "claims": [*SEEDS["hypothesis"], "slopes = 0"]
 _SYMBOLS = "~ + - * / : ^ ** %in% %% .. . | & ! ( ) [ ] , ; = == != < <= > >= ` ' \" # − ≥ β ₂ H0: H1: and"
 _VALUES = "0 1 2 0.5 1e308 1e-308 1e155 1e-170 99 TRUE pi x w z g d t u y b1 b2 b9 b[ g[n] slopes Intercept average"
 _WORDS = "ref= df= knots= degree= raw= levels= k= vcov: time: unit: where: weights: sum( slope( elasticity( c("
-_WORDS += " prior: normal( inv_chi( sigma flat"
+_WORDS += " prior: normal( inv_chi( sigma flat let or not by= by: i( event( starts( sw( csw0( att pre frequency("
+_WORDS += " estimate: predict: restrict: forecast: level: show: chow: latex( keep: label: table figure"
 TOKENS = [
     *f"{_SYMBOLS} {_VALUES} {_WORDS}".split(),
     *(f"{name}(" for name in (*FUNCTIONS, *SIGNATURES)),

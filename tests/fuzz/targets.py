@@ -1,20 +1,23 @@
 """What the fuzzer feeds its text to. Each target must return, or raise a `bh.Error`."""
 
+import json
+import tempfile
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import betahat as bh
-from betahat.design.values import SIGNATURES
 from betahat.language.formula import expand_formula
 from betahat.language.parser import WrittenSystem, parse_expression
 from betahat.language.spec_file import parse_file
 from betahat.language.system import expand_system
-from betahat.language.vocabulary import Vocabulary
-from betahat.options.fits import MODEL_OPTIONS
+from betahat.options.fits import IN_LANGUAGE, MODEL_OPTIONS
+from betahat.planner.resolving import vocabulary_for
 
 ROWS = 24
 
@@ -34,10 +37,31 @@ def fits() -> tuple[bh.Fit, ...]:
     return plain, plain.restrict("x = 1"), bh.fit("y ~ d + I(2*d) + [x ~ z + v]", table(), vcov="cluster(g)")
 
 
+def _names_no_file(text: str) -> bool:
+    written = parse_file(text)
+    names = [*written.options, *(name for one in written.specs for name in one.options)]
+    lines = [line.name.text.lower() for exhibit in written.exhibits for line in exhibit.lines]
+    return all(name in IN_LANGUAGE for name in names) and not {"data", "save"} & set(lines)
+
+
+def many(text: str) -> None:
+    if _names_no_file(text):
+        with warnings.catch_warnings(action="ignore", category=bh.Caution):
+            str(bh.fit_many(text, table()))
+
+
+def file(text: str) -> None:
+    if _names_no_file(text):
+        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore", category=bh.Caution):
+            pd.DataFrame(table()).to_csv(Path(folder, "d.csv"), index=False)
+            Path(folder, "m.bh").write_text(f"data: d.csv\n{text}", encoding="utf-8", errors="replace")
+            json.dumps((done := bh.run(Path(folder, "m.bh"))).to_dict(), allow_nan=False)
+            str(done)
+
+
 def spec(text: str) -> None:
     """A formula or a whole .bh text. Only one with no file options is fitted, so the text never picks a path."""
-    specs = parse_file(text).specs
-    if all(name in MODEL_OPTIONS for one in specs for name in one.options):
+    if _names_no_file(text):
         fit = bh.fit(text, table())
         str(fit)
         str(fit.test("slopes = 0"))
@@ -46,7 +70,7 @@ def spec(text: str) -> None:
 def terms(text: str) -> None:
     """Far quicker than fitting, so it reaches deeper into the parser and the term algebra."""
     for one in parse_file(text).specs:
-        vocabulary = Vocabulary(tuple(table()), SIGNATURES)
+        vocabulary = vocabulary_for(tuple(table()), frozenset(), "", one.definitions)
         if isinstance(one.formula, WrittenSystem):
             expand_system(one.formula, vocabulary, one.options.get("endogenous"), one.options.get("instruments"))
         else:
@@ -94,6 +118,8 @@ def round_trip(text: str) -> None:
 
 TARGETS: dict[str, Callable[[str], None]] = {
     "spec": spec,
+    "many": many,
+    "file": file,
     "terms": terms,
     "hypothesis": hypothesis,
     "claims": claims,

@@ -24,7 +24,7 @@ from betahat.reporting.saved_rows import check_rows_name
 from betahat.spec_files.rows import rows_writer
 
 if TYPE_CHECKING:
-    from betahat.reporting.table import Table
+    from betahat.reporting.tables.formats import Table
     from betahat.running import Run
 
 Options = Mapping[str, Any]
@@ -79,7 +79,7 @@ def _view_of(gathered: Gathered, *, is_one: bool) -> View:
 
 def run(file: str, tables: Sequence[str], only_table: bool, report: str | None, options: Options) -> None:
     from betahat import running
-    from betahat.reporting.table import check_table_name
+    from betahat.reporting.tables.formats import check_table_name
     from betahat.spec_files.opening import open_spec_file
 
     if " ~ " in file and not Path(file).exists():
@@ -107,14 +107,14 @@ def run(file: str, tables: Sequence[str], only_table: bool, report: str | None, 
 
 def _view_of_run(done: "Run", table: "Table | None", is_shown: bool, only_table: bool) -> View:
     """`table` has all the models side by side. JSON has it even where the text does not."""
-    from betahat.running import document_with
+    from betahat.running import document_with, tables_document
 
     if only_table and table and is_shown:
         return View(table.document, table.to_dict, table.to_latex)
     if only_table:
         own = done.tables
         return View(
-            lambda: chapters(done._contents.table_documents()),
+            lambda: tables_document(done),
             lambda: {"tables": {name: each.to_dict() for name, each in own.items()}},
             lambda: "\n\n".join(each.to_latex() for each in own.values()),
         )

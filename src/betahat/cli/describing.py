@@ -12,9 +12,9 @@ from betahat.job import definitions_of, open_data, vocabulary_of
 from betahat.options.tables import BalanceOptions, DescribeOptions
 from betahat.reporting.columns import contents
 from betahat.reporting.inputs import source_files
-from betahat.reporting.table import Table, check_table_name
-from betahat.reporting.table_balance import balance_table
-from betahat.reporting.table_describe import describe_table
+from betahat.reporting.tables.balance import balance_table
+from betahat.reporting.tables.describe import describe_table
+from betahat.reporting.tables.formats import Table, check_table_name
 
 Options = Mapping[str, Any]
 

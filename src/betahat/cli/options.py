@@ -106,7 +106,7 @@ def with_lists_joined(chosen: Mapping[str, Any]) -> dict[str, Any]:
 
 def table_options(options: Mapping[str, Any], known: type = TableOptions) -> dict[str, Any]:
     """As Python takes them."""
-    from betahat.reporting.table_text import read_options
+    from betahat.reporting.tables.text import read_options
 
     chosen = {name: options[name] for name in declared(known) if options[name] not in (None, ())}
     texts = {name: own if isinstance(own, tuple) else [own] for name, own in chosen.items()}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from betahat.display.document import Element
 from betahat.estimation.presentation import json_rows
 from betahat.postestimation.comparison import Comparison
-from betahat.reporting.table import Table
+from betahat.reporting.tables.formats import Table
 
 if TYPE_CHECKING:
     from betahat.reporting.plots.written import WrittenPlot

@@ -22,7 +22,7 @@ from betahat.reporting import effects, equation, estimated, report_figures, safe
 from betahat.reporting.answers import answers
 from betahat.reporting.contents import FileContents
 from betahat.reporting.inputs import data_files
-from betahat.reporting.table import make_table
+from betahat.reporting.tables.side_by_side import make_table
 from betahat.version import VERSION
 
 _OTHER_FORMATS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".tex", ".md", ".png", ".svg")

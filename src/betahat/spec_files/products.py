@@ -10,7 +10,7 @@ from betahat.files.output import write_whole
 from betahat.language.spec import plain_value
 from betahat.reporting.contents import FileContents, WrittenFigure
 from betahat.reporting.saved_rows import check_rows_name
-from betahat.reporting.table import Table, check_table_name
+from betahat.reporting.tables.formats import Table, check_table_name
 from betahat.spec_files.analyses import analyses_of
 from betahat.spec_files.exhibits import ExhibitLines
 from betahat.spec_files.figures import figure_of

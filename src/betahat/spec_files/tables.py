@@ -11,8 +11,9 @@ from betahat.language.spec import plain_value, unquoted
 from betahat.options.fits import READING_OPTIONS
 from betahat.options.option import declared
 from betahat.options.tables import ROW_OPTIONS, BalanceOptions, DescribeOptions, TableOptions, Typed, typed_as
-from betahat.reporting.table import Table, make_table
-from betahat.reporting.table_text import item_spans, read_options
+from betahat.reporting.tables.formats import Table
+from betahat.reporting.tables.side_by_side import make_table
+from betahat.reporting.tables.text import item_spans, read_options
 from betahat.spec_files.exhibits import ExhibitLines
 from betahat.spec_files.models import FileModels
 from betahat.spec_files.opening import OpenFile
@@ -36,8 +37,8 @@ def table_of(lines: ExhibitLines, file: OpenFile, models: FileModels) -> Table:
 
 def _of_data(kind: str, lines: ExhibitLines, file: OpenFile) -> Table:
     """It has the file's data, rows, weights and clusters, unless it sets its own."""
-    from betahat.reporting.table_balance import balance_table
-    from betahat.reporting.table_describe import describe_table
+    from betahat.reporting.tables.balance import balance_table
+    from betahat.reporting.tables.describe import describe_table
 
     known, make = (DescribeOptions, describe_table) if kind == "describe" else (BalanceOptions, balance_table)
     lines.check((kind, "save", *declared(known), *_OF_DATA))

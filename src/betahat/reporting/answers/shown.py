@@ -24,7 +24,7 @@ from betahat.inference.estimates import interval_header
 from betahat.postestimation.results import Results
 from betahat.reporting import estimated, safeguards
 from betahat.reporting.answers.answer import Answer
-from betahat.reporting.table import make_table
+from betahat.reporting.tables.side_by_side import make_table
 
 _CRITERIA = {
     "loglik": ("Log-likelihood", ""),

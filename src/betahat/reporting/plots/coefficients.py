@@ -11,7 +11,7 @@ from betahat.drawing.options import check_names, labels_of, texts_of
 from betahat.errors import DataError
 from betahat.numerics.arrays import Floats
 from betahat.postestimation.results import Results
-from betahat.reporting import table_terms
+from betahat.reporting.tables import terms
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,9 +56,7 @@ def intervals(named: Mapping[str, Results], **choice: Unpack[Choice]) -> Interva
     check_names(choice, [*Choice.__annotations__])
     keep, drop, order = (texts_of(name, choice.get(name)) for name in ("keep", "drop", "order"))
     labels, level = labels_of(choice.get("labels", {})), choice.get("level", next(iter(named.values())).level)
-    parameters = table_terms.chosen_parameters(
-        [results.fit.names for results in named.values()], keep or None, drop, order
-    )
+    parameters = terms.chosen_parameters([results.fit.names for results in named.values()], keep or None, drop, order)
     if not keep:
         parameters = [parameter for parameter in parameters if parameter.parts] or parameters
     if not parameters:
@@ -66,9 +64,9 @@ def intervals(named: Mapping[str, Results], **choice: Unpack[Choice]) -> Interva
     figures = np.full((len(named), len(parameters), 3), np.nan)
     for own, results in zip(figures, named.values(), strict=True):
         table = results.tidy(level, deciding=True)[["estimate", "lower", "upper"]].to_numpy()
-        rows = dict(zip(map(table_terms.identity, results.fit.names.parameters), table, strict=True))
-        own[:] = [rows.get(table_terms.identity(parameter), own[0] * np.nan) for parameter in parameters]
-    names = [short(table_terms.label_of(parameter, labels)) for parameter in parameters]
+        rows = dict(zip(map(terms.identity, results.fit.names.parameters), table, strict=True))
+        own[:] = [rows.get(terms.identity(parameter), own[0] * np.nan) for parameter in parameters]
+    names = [short(terms.label_of(parameter, labels)) for parameter in parameters]
     has_intervals = (figures[..., 2] > figures[..., 1]).any()
     kinds = " or ".join(dict.fromkeys(results.fit.coefficients.interval_name for results in named.values()))
     caption = f"Estimate and {numbers.percent(level)} {kinds} interval" if has_intervals else "Estimate"

@@ -11,8 +11,8 @@ import numpy as np
 
 from betahat.display.document import Spanner
 from betahat.errors import SpecError, counted, listing, suggest
-from betahat.reporting.table_finish import Finish, Row, texts_of
-from betahat.reporting.table_terms import is_like
+from betahat.reporting.tables.finish import Finish, Row, texts_of
+from betahat.reporting.tables.terms import is_like
 
 _NUMBERS = re.compile(r"(\d{1,9})(?:\s*(?:\.\.|-)\s*(\d{1,9}))?")
 _SHORT_TITLE = re.compile(r"Panel \w+")

@@ -22,9 +22,9 @@ from betahat.numerics.arrays import Floats
 from betahat.options.tables import DESCRIBE_OPTIONS
 from betahat.planner.planning import Functions
 from betahat.reporting.inputs import source_files
-from betahat.reporting.table_finish import Finish, RowSet, texts_of
-from betahat.reporting.table_formats import Table
-from betahat.reporting.table_sample import Grouped, Listed, Quantity, subjects_of
+from betahat.reporting.tables.finish import Finish, RowSet, texts_of
+from betahat.reporting.tables.formats import Table
+from betahat.reporting.tables.sample import Grouped, Listed, Quantity, subjects_of
 
 _HEADINGS = {"n": "N", "missing": "Missing", "mean": "Mean", "sd": "SD"}
 _HEADINGS |= {"min": "Min", "median": "Median", "max": "Max", "sum": "Sum"}

@@ -6,10 +6,10 @@ from typing import NamedTuple, TypeVar
 from betahat.errors import listing
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.presentation import CellFormat, Cells
-from betahat.reporting.table_finish import Row, RowSet
-from betahat.reporting.table_indicators import Indicators
-from betahat.reporting.table_rows import Pair
-from betahat.reporting.table_statistics import (
+from betahat.reporting.tables.finish import Row, RowSet
+from betahat.reporting.tables.indicators import Indicators
+from betahat.reporting.tables.rows import Pair
+from betahat.reporting.tables.statistics import (
     CRITERIA,
     SETTINGS,
     distinct,

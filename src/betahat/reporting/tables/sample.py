@@ -33,7 +33,7 @@ from betahat.numerics.arrays import Floats, Integers
 from betahat.options.tables import ROW_OPTIONS
 from betahat.planner.planning import Functions
 from betahat.postestimation.variables import is_condition, label_of, uncoded
-from betahat.reporting.table_text import item_spans
+from betahat.reporting.tables.text import item_spans
 
 T = TypeVar("T")
 Text = str | Span

@@ -11,9 +11,9 @@ from betahat.inference.parameters import Parameter
 from betahat.language.nodes import Node
 from betahat.language.parser import parse_expression
 from betahat.postestimation.results import Results
-from betahat.reporting.table_estimates import Entry, entries
-from betahat.reporting.table_finish import Finish, texts_of
-from betahat.reporting.table_terms import identity
+from betahat.reporting.tables.estimates import Entry, entries
+from betahat.reporting.tables.finish import Finish, texts_of
+from betahat.reporting.tables.terms import identity
 
 
 class FunctionRows(NamedTuple):

@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 import betahat as bh
-from betahat.reporting.table_statistics import statistics_of
+from betahat.reporting.tables.statistics import statistics_of
 from examples import WAGE_IV, WAGE_OLS, panel, workers
 
 D = panel()

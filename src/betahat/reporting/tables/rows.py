@@ -17,9 +17,9 @@ from betahat.inference.safeguard import deciding
 from betahat.inference.tests import Test
 from betahat.language.parser import Claim
 from betahat.postestimation.results import WALD, Results, names_a_quantity
-from betahat.reporting import table_terms
 from betahat.reporting.safeguards import Remark
-from betahat.reporting.table_estimates import Estimates
+from betahat.reporting.tables import terms
+from betahat.reporting.tables.estimates import Estimates
 
 Pair = tuple[str, str]  # a cell, and the one below it
 
@@ -141,7 +141,7 @@ def model_facts(
     """What is too long for a cell, each with the models that share it."""
     sharing: dict[str, list[str]] = {}
     several_files = len({own.fit.rows.source.label for own in named.values()}) > 1
-    labels = {table_terms.identity(own): table_terms.label_of(own, style.labels) for own in parameters}
+    labels = {terms.identity(own): terms.label_of(own, style.labels) for own in parameters}
     for name, own in named.items():
         for fact in filter(None, (own.fact, *_facts(own.fit, style, several_files), *_remarks(own, labels))):
             sharing.setdefault(fact, []).append(name)
@@ -152,7 +152,7 @@ def _remarks(estimates: Estimates, shown: Mapping[Hashable, str]) -> list[str]:
     """On the rows that are shown, under their labels."""
     subjects: dict[Remark, list[str]] = {}
     for row in estimates.rows:
-        if (key := table_terms.identity(row.parameter)) in shown:
+        if (key := terms.identity(row.parameter)) in shown:
             for remark in row.remarks:
                 subjects.setdefault(remark, []).append(shown[key])
     return [f"{opening} {listing(names)}{closing}" for (opening, closing), names in subjects.items()]

@@ -26,8 +26,8 @@ from betahat.numerics.arrays import Floats, Integers, Mask
 from betahat.numerics.threads import extend
 from betahat.planner.planning import make_plan
 from betahat.planner.resolving import resolve, vocabulary_for
-from betahat.reporting.table_describe import Summary
-from betahat.reporting.table_sample import Grouped, Quantity, Subjects
+from betahat.reporting.tables.describe import Summary
+from betahat.reporting.tables.sample import Grouped, Quantity, Subjects
 
 _ROUNDING = 1e-10  # of the largest value, in a difference that is fitted exactly
 

@@ -11,7 +11,7 @@ import pytest
 
 import betahat as bh
 from betahat.options.tables import BalanceOptions
-from betahat.reporting.table_text import read_options
+from betahat.reporting.tables.text import read_options
 from examples import choices, close, panel
 from typeset import compiled
 

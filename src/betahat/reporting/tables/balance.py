@@ -26,11 +26,11 @@ from betahat.numerics.groups import is_nested
 from betahat.options.tables import BALANCE_OPTIONS
 from betahat.planner.planning import Functions
 from betahat.reporting.inputs import source_files
-from betahat.reporting.table_describe import infinite_notes
-from betahat.reporting.table_experiment import Balance, Experiment, balance_of, gathered
-from betahat.reporting.table_finish import Finish, Row, RowSet, chosen_words
-from betahat.reporting.table_formats import Table
-from betahat.reporting.table_sample import Grouped, Listed, shown_name, subjects_of, text_option
+from betahat.reporting.tables.describe import infinite_notes
+from betahat.reporting.tables.experiment import Balance, Experiment, balance_of, gathered
+from betahat.reporting.tables.finish import Finish, Row, RowSet, chosen_words
+from betahat.reporting.tables.formats import Table
+from betahat.reporting.tables.sample import Grouped, Listed, shown_name, subjects_of, text_option
 
 _STATISTICS = ("n", "mean", "sd", "difference", "p", "normalised", "equal", "joint")
 _MOST_ARMS = 20

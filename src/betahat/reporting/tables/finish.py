@@ -15,7 +15,7 @@ from betahat.errors import SpecError, listing, suggest
 from betahat.estimation.presentation import CellFormat
 from betahat.habits.options import option_advice
 from betahat.habits.spelling import Interface
-from betahat.reporting.table_formats import Table
+from betahat.reporting.tables.formats import Table
 
 Row = list[str]
 

@@ -18,19 +18,17 @@ from betahat.inference.parameters import Parameter
 from betahat.options.tables import TABLE_OPTIONS, TableOptions
 from betahat.postestimation.results import Results
 from betahat.postestimation.variables import outcome_name
-from betahat.reporting import table_terms
 from betahat.reporting.inputs import data_files
-from betahat.reporting.table_estimates import KEYS, Estimates, estimates_of
-from betahat.reporting.table_finish import Finish, texts_of
-from betahat.reporting.table_formats import Table, check_table_name
-from betahat.reporting.table_functions import function_rows
-from betahat.reporting.table_indicators import indicators_of
-from betahat.reporting.table_layout import Arrangement
-from betahat.reporting.table_panels import Body, stacked, with_indicators, withheld_criteria
-from betahat.reporting.table_rows import Pair, hypothesis_rows, model_facts
-from betahat.reporting.table_statistics import statistic_cells
-
-__all__ = ["Table", "check_table_name", "make_table"]
+from betahat.reporting.tables import terms
+from betahat.reporting.tables.estimates import KEYS, Estimates, estimates_of
+from betahat.reporting.tables.finish import Finish, texts_of
+from betahat.reporting.tables.formats import Table
+from betahat.reporting.tables.functions import function_rows
+from betahat.reporting.tables.indicators import indicators_of
+from betahat.reporting.tables.layout import Arrangement
+from betahat.reporting.tables.panels import Body, stacked, with_indicators, withheld_criteria
+from betahat.reporting.tables.rows import Pair, hypothesis_rows, model_facts
+from betahat.reporting.tables.statistics import statistic_cells
 
 _PARENTHESES = {
     "se": "Standard errors in parentheses.",
@@ -58,15 +56,15 @@ def make_table(named: Mapping[str, Results], **options: Unpack[TableOptions]) ->
     level = models[0].level if len({results.level for results in models}) == 1 else USUAL_LEVEL
     columns = list(estimates_of(dict(zip(named, fits, strict=True)), show, options.get("outcome"), level).values())
     shown = [own.names for own in columns]
-    style = finish.style._replace(labels=table_terms.respelt(finish.style.labels, shown))
+    style = finish.style._replace(labels=terms.respelt(finish.style.labels, shown))
     keep, drop, order = (texts_of(name, options.get(name)) for name in ("keep", "drop", "order"))
     indicators = indicators_of(fits, shown, finish, style)
-    parameters = table_terms.chosen_parameters(
+    parameters = terms.chosen_parameters(
         shown, None if options.get("keep") is None else keep, drop, order, [fit.names for fit in fits]
     )
     functions = function_rows(dict(zip(called, models, strict=True)), finish, level)
     hidden = indicators.hidden | (functions.hidden if show == "coefficients" else set())
-    parameters = [*functions.parameters, *(own for own in parameters if table_terms.identity(own) not in hidden)]
+    parameters = [*functions.parameters, *(own for own in parameters if terms.identity(own) not in hidden)]
     columns = [own._replace(rows=[*more, *own.rows]) for own, more in zip(columns, functions.columns, strict=True)]
     estimates = [_cells(own, finish, beneath) for own in columns]
     tests, notes = hypothesis_rows(dict(zip(called, models, strict=True)), _extra_tests(finish), style)
@@ -74,7 +72,7 @@ def make_table(named: Mapping[str, Results], **options: Unpack[TableOptions]) ->
     names = texts_of("statistics", options["statistics"]) if "statistics" in finish.options else None
     body = Body(
         [style.name(outcome_name(fit)) for fit in fits] if "outcome" not in finish.omitted else [],
-        {table_terms.identity(own): table_terms.label_of(own, style.labels) for own in parameters},
+        {terms.identity(own): terms.label_of(own, style.labels) for own in parameters},
         estimates,
         bool(beneath),
         with_indicators(statistic_cells(fits, names, style), indicators),
@@ -104,7 +102,7 @@ def _extra_tests(finish: Finish) -> Mapping[str, str] | list[str]:
 def _cells(estimates: Estimates, finish: Finish, beneath: str | None) -> dict[Hashable, Pair]:
     beneath = None if estimates.fit.coefficients.meat.undefined else beneath
     return {
-        table_terms.identity(parameter): (
+        terms.identity(parameter): (
             (estimates.absent, "") if math.isnan(figures.estimate) else _cell_pair(figures, finish, beneath)
         )
         for parameter, figures, _ in estimates.rows
@@ -145,11 +143,11 @@ def _keys(named: Mapping[str, FittedModel], beneath: str | None, finish: Finish,
 
 
 def _numbers(named: Mapping[str, Estimates], parameters: Iterable[Parameter]) -> pd.DataFrame:
-    shown = set(map(table_terms.identity, parameters))
+    shown = set(map(terms.identity, parameters))
     records = [
         (name, row.parameter.label, *row.figures)
         for name, own in named.items()
         for row in own.rows
-        if table_terms.identity(row.parameter) in shown
+        if terms.identity(row.parameter) in shown
     ]
     return pd.DataFrame(records, columns=["model", "term", *TIDY_COLUMNS]).set_index(["model", "term"])

@@ -11,9 +11,9 @@ from betahat.inference.parameters import Parameter
 from betahat.language.terms import Term
 from betahat.language.trends import levels_of, slopes_of
 from betahat.postestimation.variables import uncoded
-from betahat.reporting.table_finish import Finish, texts_of
-from betahat.reporting.table_statistics import effect_labels
-from betahat.reporting.table_terms import identity, is_like, parameters_matching, unknown_term
+from betahat.reporting.tables.finish import Finish, texts_of
+from betahat.reporting.tables.statistics import effect_labels
+from betahat.reporting.tables.terms import identity, is_like, parameters_matching, unknown_term
 
 
 class Indicators(NamedTuple):
