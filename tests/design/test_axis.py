@@ -185,7 +185,7 @@ def test_the_ends_of_the_calendar():
     early = fit.predict({"t": pd.PeriodIndex(["2004Q1", None], freq="Q")})
     assert early[0] == pytest.approx(fit.params.iloc[0] - 3 * fit.params["trend()"]) and np.isnan(early[1])
     assert coming(pd.date_range("1960", periods=N, freq="YS", unit="ns"), 400)[-1] == "2419-01-01 00:00:00"
-    with pytest.raises(bh.SpecError, match="cannot make it"):
+    with pytest.raises(bh.SpecError, match="cannot use trend"):
         bh.fit("y ~ 1", {"y": Y}, time="trend()")
 
 

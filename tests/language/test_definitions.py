@@ -91,6 +91,7 @@ def test_columns_called_let_and_table_are_still_columns():
         ("let a = a + 1\ny ~ a", "before it is defined"),
         ("let a = nothing\ny ~ a", "no column nothing"),
         ("let: a = x\ny ~ a", "no colon"),
+        ("LET k = x + w\ny ~ p - k", "write I"),
         ("let pi = x\ny ~ pi", "is taken"),
         ("let a = y\ny ~ a", "is the outcome"),
         ("let a0 = x\n" + "".join(f"let a{j + 1} = a{j} + a{j}\n" for j in range(40)) + "y ~ a40", "limit"),

@@ -54,6 +54,11 @@ def test_a_file_of_series_needs_no_model(run, tmp_path):
     assert "<img" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
 
+def test_options_that_are_indented_under_a_series_are_its_own(run):
+    done = run('data: usmacro\ntime: quarter\nmodel A:\n  unemp ~ 1\n\nseries: unemp\n  where: quarter >= "1990Q1"\n')
+    assert (done["A"].nobs, done.to_dict()["series"][0]["nobs"]) == (203, 79)
+
+
 def test_a_series_indented_under_a_model_is_of_its_rows(run):
     text = (
         "data: usmacro\ntime: quarter\nmodel A: infl ~ 1\n  where: unemp > 0 & year(quarter) > 1980\n{}series: infl\n"
@@ -73,6 +78,8 @@ def test_a_series_indented_under_a_model_is_of_its_rows(run):
         ("y ~ x\ncointegration: x", "two or more"),
         ("unit: id\ntime: t\ny ~ x\nseries: x", "a panel"),
         ("model A:\n  y ~ x\nrestrict: x = 1\nmodel B: y ~ x", "between two models"),
+        ("model A:\n  y ~ x\n\nwhere: t > 1\ntable 1:\n  describe: x", "could be meant for either"),
+        ("model A: y ~ x\nmodel B: y ~ w\ncompare: A, B\n  vcov: HC1", "compare takes no vcov"),
         ("model A: y ~ sw(x, w)\nmodel A (1): y ~ p", "Two models are called"),
     ],
 )

@@ -61,3 +61,15 @@ def test_nothing_is_written_if_any_place_is_refused(run, tmp_path, tmp_path_fact
         run(f"data: d.csv\ny ~ x\nsave: first.csv\ntable 1:\nsave: {name.format(outside=outside)}\n")
     assert not (tmp_path / "first.csv").exists() and not list(outside.iterdir())
     assert pd.read_csv(tmp_path / "d.csv").shape == D.shape
+
+
+def test_residuals_that_are_not_of_the_rows_are_refused(run):
+    with pytest.raises(bh.DataError, match="for each id"):
+        run("data: d.csv\ny ~ x\nmethod: between\nunit: id\nsave: rows.csv\n")
+
+
+def test_a_list_of_names(run):
+    done = run("""data: d.csv\ny ~ x\ntable 1:\nmodels: all\nsave: "a, #1.md", 'b.md', c d.md # e.md\n""")
+    assert [path.name for path in done.outputs] == ["a, #1.md", "b.md", "c d.md"]
+    with pytest.raises(bh.SpecError, match="commas"):
+        run("data: d.csv\ny ~ x\ntable 1:\nsave: a.tex b.docx\n")

@@ -72,3 +72,9 @@ def test_tables_of_the_data_have_the_files_rows_and_clusters_unless_they_set_the
 def test_refusals(run, lines, cure):
     with pytest.raises(bh.Error, match=cure):
         run(f"{MODELS}table 1:\n{lines}\n")
+
+
+def test_wording_keeps_its_number_signs(run):
+    done = run(f"title: Set #3  # draft\n{MODELS}table 1: Problem #2\nlabel: p = Avg. # of years\t# p\n")
+    assert (done.title, done.tables["1"].title) == ("Set #3", "Problem #2")
+    assert "Avg. # of years" in done.tables["1"].to_frame().index

@@ -251,6 +251,7 @@ def _from_other_ways(adjusted: AdjustedScores, meat: Meat, contrasts: Floats) ->
     return np.asarray(vectors * np.maximum(values, 0) @ vectors.T)
 
 
+@np.errstate(over="ignore")  # a statistic may be infinite
 def _f_test(base: Safeguard, departure: Departure, variance: Floats, dof: float) -> Safeguard:
     """Hotelling's F from d'V⁻¹d / q, for the standardised discrepancy d, whose `variance` V is a Wishart on `dof`."""
     q, discrepancy = len(variance), _standard(departure).discrepancy

@@ -176,7 +176,7 @@ class Future:
         when = self.axis.span(min(map(min, wanted.values())), max(map(max, wanted.values())))
         return DataError(
             f"The forecast needs the values of {listing(list(wanted), len(wanted))} for {when}. Give them as new rows, "
-            "one for each coming period: new= in Python, or --new on the command line."
+            "one for each coming period: new= in Python, --new on the command line, or forecast: 2, x=c(1, 2)."
         )
 
 

@@ -96,6 +96,7 @@ def require_one_value(form: Form) -> None:
         )
 
 
+@np.errstate(over="ignore")  # a constant near the largest float has an infinite t
 def estimate_of(form: Form, coefficients: Coefficients) -> Estimate:
     require_one_value(form)
     gradient = form.gradient.copy()

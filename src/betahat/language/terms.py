@@ -117,8 +117,8 @@ class Expander:
         first = before.variables[0].node
         advice = f"To subtract, write I({before.typed} - {removed}). Otherwise leave it out."
         last = self.vocabulary.find(node.name) if isinstance(node, Name) else None
-        if isinstance(first, Name) and last and columns.index(first.name) < columns.index(last):
-            return f"For a range of columns, write {first}..{Name(last)}. {advice}"
+        if isinstance(first, Name) and last in columns and columns.index(first.name) < columns.index(str(last)):
+            return f"For a range of columns, write {first}..{Name(str(last))}. {advice}"
         return advice
 
     def _expand(self, node: Node) -> list[Term]:

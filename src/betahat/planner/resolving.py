@@ -82,7 +82,9 @@ def resolve(
     if sources := _lagged_sources(formula, needs):
         needs = replace(needs, variables=(*needs.variables, *sources), optional=sources)
     for variable in (time, unit):
-        if variable and (call := next((n for n in walk(variable.node) if is_call(n, "lag", *LEARNED)), None)):
+        if variable and (
+            call := next((n for n in walk(variable.node) if is_call(n, "lag", *LEARNED, *OF_CALENDAR)), None)
+        ):
             message = f"time and unit label each row by itself, so they cannot use {call}. Give a plain column."
             raise SpecError(message, variable.node.span)
     described = estimator.name, estimator.description

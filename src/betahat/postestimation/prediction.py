@@ -19,6 +19,7 @@ from betahat.postestimation.new_rows import LonePoint, NewRows, Place, new_rows
 from betahat.postestimation.variables import one_mean
 
 _BACK_TRANSFORMS = ("median", "mean", "smearing")
+_ROBUST = "a robust covariance cannot estimate the variance of the fixed effects from the few rows of each"
 
 
 def predict(fit: FittedModel, new: object, back_transform: str | None, scale: str) -> "pd.Series[float] | pd.DataFrame":
@@ -41,13 +42,17 @@ def _predict(fit: HasFitted, new: object, back_transform: str | None, scale: str
         raise SpecError('back_transform leaves the scale of the index, so it cannot go with scale="link".')
     _require_level(fit)
     means = fit.means if scale == "response" and isinstance(fit, HasMean) else fit.indexes
-    rows = new_rows(fit, new, weighted=_needs_noise(fit, back_transform) and _follows_weights(fit))
+    weighted = _needs_noise(fit, back_transform) and _follows_weights(fit)
+    rows = new if isinstance(new, LonePoint) else new_rows(fit, new, weighted=weighted)
 
     def levels(points: Points, block: Place) -> Floats:
         values = np.array([mean.at(points).level.value for mean in means.values()])
         return _where_determined(fit, points, block, values)
 
-    found = [_within_groups(fit, rows, scale)] if isinstance(fit, Conditional) else list(rows.gather(levels))
+    if isinstance(fit, Conditional) and isinstance(rows, NewRows):
+        found = [_within_groups(fit, rows, scale)]
+    else:
+        found = list(rows.gather(levels))
     if back_transform is not None:
         found = [_in_levels(require(fit, HasMean, "back_transform"), rows, own, back_transform) for own in found]
     columns = list(map(rows.on_all_rows, found))
@@ -114,21 +119,25 @@ def _in_block(values: Numbers, block: Place) -> Numbers:
 def _check_interval(fit: HasMean, kind: str) -> None:
     if kind not in ("prediction", "confidence"):
         raise SpecError(f'kind is "prediction", for a new outcome, or "confidence", for its mean; not {kind!r}.')
-    if fit.df_resid <= 0 and fit.coefficients.meat.undefined:
-        raise DataError(f"There are no intervals, because {fit.coefficients.meat.undefined}.")
     if kind == "prediction" and fit.errors is None:
         raise DataError(
             f"Under {fit.plan.estimator} a new outcome is not its mean plus an error, so it has no such interval. "
             'For that of the mean, ask for the "confidence" interval.'
         )
-    if fit.effects_variance(None) is None:
-        if fit.errors and fit.effects_obstacle:
-            raise DataError(f"There are no intervals, because {fit.effects_obstacle}. Use predict() alone.")
-        cure = "Enter" if fit.weighting.is_sampling else 'Use fit.with_vcov("classical"), or enter'
-        raise DataError(
-            "An interval needs the variance of the fixed effects, which a robust covariance cannot estimate from "
-            f"the few rows of each. {cure} the effects as factors."
+    if obstacle := interval_obstacle(fit):
+        cure = (
+            'fit.with_vcov("classical"), or enter the effects as factors' if obstacle == _ROBUST else "predict() alone"
         )
+        raise DataError(f"There are no intervals, because {obstacle}. Use {cure}.")
+
+
+def interval_obstacle(fit: HasMean) -> str:
+    """Why no prediction has an interval, if so."""
+    if fit.df_resid <= 0 and fit.coefficients.meat.undefined:
+        return fit.coefficients.meat.undefined
+    if fit.effects_variance(None) is None:
+        return fit.effects_obstacle if fit.errors and fit.effects_obstacle else _ROBUST
+    return ""
 
 
 def _effects_variance(fit: HasMean, rows: NewRows | LonePoint) -> Numbers:

@@ -1,6 +1,7 @@
 """What a spec asks of its fit, beside tests. It is read before anything is estimated, so that a slip costs no wait."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ SHOWN = (
     *("standardized", "vif", "impulse responses", "variance decomposition"),
 )
 _ALSO_SHOWN = {"first stages": "first stage", "standardised": "standardized", "marginal effects": "effects"}
+# c(100,200) is two values. But in c(1,000) and c(1,500, 2,500), some commas are in numbers.
+_GROUPED_DIGITS = re.compile(r"\d,0\d|\d,\d.*, |, .*\d,\d")
 _LOWEST_LEVEL = 0.5  # below it, a level of significance was meant
 
 Value = float | str
@@ -100,6 +103,8 @@ def _words(text: Span) -> list[str]:
 def _values(node: Node) -> list[Value]:
     """One, or those of c(...). A word needs no quotes."""
     if is_call(node, "c") and node.operands:
+        if node.span and _GROUPED_DIGITS.search(node.span.text):
+            raise SpecError("A comma separates the values. Write numbers as 10000 or 0.5.", node.span)
         return [value for operand in node.operands for value in _values(operand)]
     if isinstance(node, Name) and node.name not in CONSTANTS:
         return [node.name]

@@ -43,7 +43,13 @@ def with_residuals(source: Source, fits: Mapping[str, Sequence[FittedModel]]) ->
     """
     frame, index = as_given(source, list(dict.fromkeys(source.names))), open_table(source).index
     for ending, own in fits.items():
-        added = pd.concat(map(_of_rows, own)).reindex(index)
+        added = pd.concat(map(_of_rows, own))
+        if added.index.names != index.names:
+            raise DataError(
+                f"This fit has a residual for each {added.index.name}, and not for each row of the data, so none can "
+                "be saved beside those. Leave out save."
+            )
+        added = added.reindex(index)
         for name in added:
             taken = set(map(fold_name, frame.columns))
             names = (f"{name}{ending}{f'_{n}' if n > 1 else ''}" for n in count(1))

@@ -1,6 +1,6 @@
 """The lines of a .bh file that compare its models, or that look at series with no model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from betahat import limits
 from betahat.errors import Span, SpecError
@@ -17,16 +17,16 @@ from betahat.spec_files.opening import OpenFile
 
 def analyses_of(file: OpenFile, models: FileModels) -> tuple[tuple[Comparison, ...], tuple[SeriesFinding, ...]]:
     comparisons, series = list[Comparison](), list[SeriesFinding]()
-    for name, value in file.written.analyses:
+    for (name, value), options in file.written.analyses:
         with file.blaming(value):
             if name.text.lower() == "compare":
                 comparisons.append(compare({name: own.fit for name, own in models.named(value).items()}))
             else:
-                series += _series(file, value, together=name.text.lower() == "cointegration")
+                series += _series(file, value, options, together=name.text.lower() == "cointegration")
     return tuple(comparisons), tuple(series)
 
 
-def _series(file: OpenFile, line: Span, *, together: bool) -> Iterator[SeriesFinding]:
+def _series(file: OpenFile, line: Span, own_options: Mapping[str, Span], *, together: bool) -> Iterator[SeriesFinding]:
     """From a list such as log(gdp), infl, trend=trend, lags=4."""
     texts, trend, lags = [], "constant", None
     for claim in parse_claims(line):
@@ -41,7 +41,7 @@ def _series(file: OpenFile, line: Span, *, together: bool) -> Iterator[SeriesFin
             raise SpecError("The series may be followed by trend=trend or trend=none, and by lags=4.", claim.span)
     if len(texts) <= together:
         raise SpecError(f"Name {'two or more series' if together else 'a series'}, with commas between.")
-    settings = settings_of(file.options_at(line, may_be_own=True), {})
+    settings = settings_of({**file.options_at(line, may_be_own=True), **own_options}, {})
     if "unit" in settings:
         raise SpecError("These tests are for one series in time, but unit makes the data a panel. Leave it out.")
     source = file.source(settings)

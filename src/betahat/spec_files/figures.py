@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from betahat.errors import Span, SpecError
 from betahat.language.arithmetic import constant
 from betahat.language.parser import parse_claims
-from betahat.language.spec import plain_value
+from betahat.language.spec_file import wording
 from betahat.spec_files.exhibits import ExhibitLines
 from betahat.spec_files.models import FileModels
 
@@ -23,7 +23,7 @@ def figure_of(lines: ExhibitLines, models: FileModels, labels: Mapping[str, str]
 
     lines.check(LINES)
     plot = WrittenPlot.of(models.named(lines.only("models")), lines.only("plot"))
-    title, xlabel, ylabel = (own and plain_value(own) for own in map(lines.only, ("title", "xlabel", "ylabel")))
+    title, xlabel, ylabel = (own and wording(own) for own in map(lines.only, ("title", "xlabel", "ylabel")))
     size = lines.only("size")
     return replace(plot, title=title, xlabel=xlabel, ylabel=ylabel, size=size and _size(size), labels=labels)
 

@@ -77,7 +77,7 @@ class FileModels:
     def named(self, line: Span | None) -> dict[str, Results]:
         """Those that a line lists, or else all. A spec's name stands for all its models, and 2 for (2)."""
         each = {level_text(key): found for key, found in self.results.items()}
-        if line is None:
+        if line is None or (plain_value(line) == "all" and "all" not in self.gathered):
             return each
         known = {name: [name] for name in each}
         known |= {name: list(map(level_text, own.results)) for name, own in self.gathered.items() if name not in each}

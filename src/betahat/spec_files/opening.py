@@ -81,8 +81,10 @@ def open_spec_file(path: str | os.PathLike[str], functions: Functions | None) ->
         text = b"".join(text_blocks(source, None)).decode()
     with _blaming(label, None):
         written = parse_file(text.replace("\r\n", "\n").replace("\r", "\n"))
-        for spec in written.specs[:-1]:
-            _refuse_strays(spec)
+        followers = [*(own.name for own in written.exhibits), *(own.line.name for own in written.analyses)]
+        last = max([0, *(own.start for own in followers), *(own.formula.span.start for own in written.specs)])
+        for spec in written.specs:
+            _refuse_strays(spec, last)
     # A pipe has no folder of its own.
     folder = Path(path).expanduser().parent if source.content is None else Path()
     return OpenFile(label, source.path, folder, written, functions)
@@ -92,16 +94,19 @@ def is_indented(span: Span) -> bool:
     return span.source[span.start - span.column + 1].isspace()
 
 
-def _refuse_strays(spec: Spec) -> None:
-    """An option belongs to the model above it. One that is set apart from that model may be meant for the next."""
+def _refuse_strays(spec: Spec, last: int) -> None:
+    """An option belongs to the model above it. One that is set apart from that model may be meant for what follows.
+
+    `last` is where the file's last model, table, figure or analysis starts.
+    """
     formula = spec.formula.span
     for name, value in (*spec.options.items(), *((line.name, line.value) for line in spec.listed)):
-        if value.start < formula.start or is_indented(value):
+        if not formula.start < value.start < last or is_indented(value):
             continue
         if is_indented(formula) or re.search(r"\n\s*\n", formula.source[formula.end : value.start]):
             raise SpecError(
-                f"This {name} stands between two models, and could be meant for either. Indent it under its own model, "
-                "or move it above the first model to set it for all.",
+                f"This {name} stands between two models, or a model and what follows it, and could be meant for "
+                "either. Indent it under its own, or move it above the first model to set it for all.",
                 value,
             )
 

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from betahat.drawing.pictures import format_of
+from betahat.errors import Span, pointing_at
 from betahat.files.output import write_whole
-from betahat.language.spec import plain_value
+from betahat.language.spec_file import wording
 from betahat.reporting.contents import FileContents, WrittenFigure
 from betahat.reporting.saved_rows import check_rows_name
 from betahat.reporting.tables.formats import Table, check_table_name
@@ -43,19 +44,22 @@ def products_of(file: OpenFile, prepared: Sequence[FileSpec], models: FileModels
             saved = [(name, line) for line in lines.each("save") for name in saved_names(line)]
             if exhibit.kind == "table":
                 tables[exhibit.name.text] = table = table_of(lines, file, models)
-                outputs += [Output(name, line, _table_writer(table, name)) for name, line in saved]
+                outputs += [Output(name, line, _table_writer(table, name, line)) for name, line in saved]
             else:
-                caption, plot = plain_value(exhibit.title) if exhibit.title else "", figure_of(lines, models, labels)
+                caption, plot = wording(exhibit.title) if exhibit.title else "", figure_of(lines, models, labels)
                 figures[exhibit.name.text] = WrittenFigure(caption, plot)
-                outputs += [Output(name, line, _figure_writer(plot, name)) for name, line in saved]
+                outputs += [Output(name, line, _figure_writer(plot, name, line)) for name, line in saved]
     return FileContents(file.written.title, tables, figures, comparisons, series, labels), outputs
 
 
-def _table_writer(table: Table, name: str) -> Writer:
-    check_table_name(name)
+def _table_writer(table: Table, name: str, line: Span) -> Writer:
+    with pointing_at(line):
+        check_table_name(name)
     return lambda path, inputs: replace(table, _inputs=tuple(inputs)).save(path)
 
 
-def _figure_writer(plot: "WrittenPlot", name: str) -> Writer:
-    picture = plot.picture(format_of(name))
+def _figure_writer(plot: "WrittenPlot", name: str, line: Span) -> Writer:
+    with pointing_at(line):
+        kind = format_of(name)
+    picture = plot.picture(kind)
     return lambda path, inputs: write_whole(path, picture, inputs)

@@ -1,14 +1,18 @@
 """What a .bh file writes, and where."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from betahat.errors import DataError, Span, SpecError
 from betahat.files.output import check_target, make_folder
-from betahat.language.spec import plain_value
+from betahat.language.spec_file import uncommented
 from betahat.spec_files.opening import OpenFile
+
+_NAME = re.compile(r"""("[^"]*"|'[^']*')|([^,\s][^,]*)""")
+_TWO_NAMES = re.compile(r"\.[A-Za-z]{2,4}[\s;]+\S")
 
 
 class Output(NamedTuple):
@@ -19,8 +23,12 @@ class Output(NamedTuple):
 
 def saved_names(line: Span) -> list[str]:
     """A name in quotes is one, whatever it holds."""
-    text = plain_value(line)
-    return [text] if line.text.startswith(("'", '"')) else [name.strip() for name in text.split(",")]
+    names = []
+    for quoted, plain in _NAME.findall(uncommented(line).text):
+        if _TWO_NAMES.search(plain):
+            raise SpecError("Put commas between the names of files, or quotes around one name.", line)
+        names.append(quoted[1:-1] or plain.strip())
+    return names
 
 
 def write_all(file: OpenFile, outputs: Sequence[Output], folder: Path, reserved: Sequence[str]) -> tuple[Path, ...]:

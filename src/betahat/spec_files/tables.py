@@ -1,6 +1,5 @@
 """The tables of a .bh file: of its models, of summary statistics, and of balance."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from betahat.errors import Span, SpecError, pointing_at
 from betahat.job import settings_of
 from betahat.language.spec import plain_value, unquoted
+from betahat.language.spec_file import uncommented
 from betahat.options.fits import READING_OPTIONS
 from betahat.options.option import declared
 from betahat.options.tables import ROW_OPTIONS, BalanceOptions, DescribeOptions, TableOptions, Typed, typed_as
@@ -21,7 +21,7 @@ from betahat.spec_files.opening import OpenFile
 _IN_LANGUAGE = (*ROW_OPTIONS, "strata", "vcov")
 _LISTS = ("keep", "drop", "order")  # a line may name several
 _OF_DATA = ("data", *READING_OPTIONS)
-_UNCOMMENTED = re.compile(r"""(?:"[^"]*"|\S|\s(?!#))*+""")
+_WORDED = (Typed.WORDING, Typed.WORDINGS, Typed.LABEL, Typed.SET, Typed.ROW)
 
 
 def table_of(lines: ExhibitLines, file: OpenFile, models: FileModels) -> Table:
@@ -78,16 +78,10 @@ def _read(typed: Mapping[str, Sequence[Span]], known: type) -> dict[str, Any]:
     return options
 
 
-def _uncommented(line: Span) -> Span:
-    """Quotes hide a #."""
-    kept = _UNCOMMENTED.match(*line)
-    return line._replace(end=kept.end()) if kept else line
-
-
 def _items(line: Span) -> list[Span]:
-    return item_spans(unquoted(_uncommented(line)))
+    return item_spans(unquoted(uncommented(line)))
 
 
 def _text(line: Span, form: Typed) -> str:
     """Quotes in wording are for the table's own reader."""
-    return plain_value(line) if form is Typed.PLAIN else _uncommented(line).text
+    return plain_value(line) if form is Typed.PLAIN else uncommented(line, is_wording=form in _WORDED).text

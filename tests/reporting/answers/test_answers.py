@@ -84,6 +84,44 @@ def test_a_point_is_named_by_variables_definitions_or_terms(at):
     close(ends(fit.to_dict()["predictions"][1]), right.iloc[0, 2:])
 
 
+DUMMIES = "let high = p > 3\nlet middle = p > 2 & p <= 3\n"
+
+
+@pytest.mark.parametrize("text", ["{}y ~ high + middle + x\npredict: {}", "{}predict: {}\ny ~ high + middle + x"])
+def test_dummies_from_one_column_are_set_together_or_are_at_their_shares(text):
+    fit = bh.fit(text.format(DUMMIES, "high=false, middle=1, x=2"), D)
+    close(fit.to_dict()["predictions"][0]["prediction"], fit.params @ [1, 0, 1, 2])
+    close(answered(text.format(DUMMIES, "means"))["predictions"][0]["prediction"], D.y.mean())
+    with pytest.raises(bh.SpecError, match="Give middle too"):
+        bh.fit(text.format(DUMMIES, "high=1"), D)
+
+
+@pytest.mark.parametrize(
+    ("spec", "cure"),
+    [
+        ("y ~ log(p)\npredict: p=2, log(p)=1", "the same thing"),
+        ("y ~ log(p) + p\npredict: log(p)=1", "Give p too"),
+        ("y ~ log(p)\npredict: p=0", "log"),
+        ("y ~ log(p) + x\npredict: p=0", "log"),
+        ("y ~ x\nmethod: re\nunit: id\npredict: x=1, id=3", "not a variable"),
+        ("y ~ x\npredict: x=c(10,000, 20,000)", "10000"),
+        ("y ~ trend()\nwhere: id == 1\ntime: t\npredict: t=9", "use forecast"),
+    ],
+)
+def test_a_typed_value_is_used_or_refused(spec, cure):
+    with pytest.raises(bh.Error, match=cure):
+        bh.fit(spec, D)
+
+
+def test_a_prediction_that_has_no_interval_is_still_given():
+    fit = bh.fit("log(y) ~ x | id\nvcov: cluster(id)\npredict: x=c(100,200), id=3", D)
+    rows, new = fit.to_dict()["predictions"], {"x": [100], "id": [3]}
+    close([row["prediction"] for row in rows[:3]], [fit.predict(new, own)[0] for own in (None, "median", "smearing")])
+    assert rows[0]["lower"] is None and "There are no intervals" in str(fit)
+    counts = answered("I(y %/% 5) ~ x | id\nmethod: poisson\npredict: x=1")["predictions"]
+    assert 3 < counts[0]["prediction"] < 6
+
+
 def test_a_logged_outcome_is_also_predicted_in_levels():
     fit = bh.fit("log(y) ~ x\npredict: x=1", D)
     _, new, level, mean = fit.to_dict()["predictions"]

@@ -46,6 +46,7 @@ class Adoption:
         return level_text(times.levels[times.codes[np.argmax(self.periods == period)]])
 
 
+@np.errstate(all="ignore")  # a treatment that is undefined is missing
 def date_units(sample: Sample, treatment: Node, unit: Node, time: Node) -> Adoption:
     """A unit starts in its first treated row after the last untreated one of the sample."""
     values, rows = sample.values, sample.rows()

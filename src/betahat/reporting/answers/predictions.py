@@ -5,6 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
+
 from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.errors import DataError, listing
@@ -13,7 +16,7 @@ from betahat.inference.estimates import interval_header
 from betahat.language.nodes import Node
 from betahat.postestimation.levels import logged
 from betahat.postestimation.new_rows import LonePoint
-from betahat.postestimation.prediction import predict_interval
+from betahat.postestimation.prediction import interval_obstacle, predict, predict_interval
 from betahat.postestimation.questions import Prediction, Value
 from betahat.postestimation.results import Results
 from betahat.postestimation.typed_points import TypedPoint, refusal, target_of, typed_point
@@ -32,6 +35,7 @@ class _Line(NamedTuple):
     upper: float
 
 
+@np.errstate(all="ignore")  # what is undefined is refused by name
 def predictions(results: Results, asked: Prediction) -> tuple[list[Element], list[dict[str, object]]]:
     equations = results.fit.equations if isinstance(results.fit, HasEquations) else {"": results.fit}
     fits = {name: require(own, HasMean, "predictions at typed values") for name, own in equations.items()}
@@ -41,6 +45,8 @@ def predictions(results: Results, asked: Prediction) -> tuple[list[Element], lis
     if (unused := [node for node in asked.values if node not in used]) and not asked.line.is_shared:
         raise refusal(next(iter(fits.values())), unused[0])
     found, data, notes = list[tuple[str, str, _Line]](), list[dict[str, object]](), dict[str, None]()
+    if unused:
+        notes[f"This model has no {listing(unused, conjunction='or')}."] = None
     for values in product(*(asked.values[node] for node in used)):
         at = dict(zip(used, values, strict=True))
         for name, fit in fits.items():
@@ -86,23 +92,34 @@ def _held(fit: HasMean, point: TypedPoint) -> Iterator[str]:
 def _lines(fit: HasMean, point: TypedPoint, level: float, notes: dict[str, None]) -> Iterator[_Line]:
     """Why there is no interval for a new outcome goes into `notes`."""
 
-    def line(of: str, kind: str, back_transform: str | None = None, category: object = None) -> _Line:
-        found = predict_interval(fit, point.new, _INTERVALS[kind], level, back_transform, category)
-        return _Line(of, kind, *found.iloc[0].tolist())
+    obstacle = interval_obstacle(fit)
 
+    def line(of: str, kind: str, back_transform: str | None = None, category: object = None) -> _Line:
+        if obstacle or back_transform == "smearing":
+            values = pd.DataFrame(predict(fit, point.new, back_transform, "response"))
+            figures = [values[category if category is not None else "prediction"].iloc[0], *[math.nan] * 3]
+        else:
+            found = predict_interval(fit, point.new, _INTERVALS[kind], level, back_transform, category)
+            figures = found.iloc[0].tolist()
+        if not math.isfinite(figures[0]):
+            raise DataError("The model has no prediction here: a term is undefined, as log(0) is, or was dropped.")
+        return _Line(of, kind, *map(float, figures))
+
+    if obstacle:
+        notes[f"There are no intervals, because {obstacle}."] = None
     for category, mean in fit.means.items():
         yield line(mean.label, _MEAN, category=category)
     if fit.errors is None:
         return
+    log = logged(fit.formula.outcome.node)
     try:
-        yield line(fit.means[None].label, _NEW)
+        yield from [] if obstacle else [line(fit.means[None].label, _NEW)]
+        yield from [line(label_of(log.variable), _NEW, "median")] if log else []
     except DataError as error:
         notes[f"There is no interval for a new value. {error.message}"] = None
-        return
-    if log := logged(fit.formula.outcome.node):
-        yield line(name := label_of(log.variable), _NEW, "median")
-        remark = f"A new value of {name} is predicted by its median."
+    if log:
+        remark = f"A new value of {label_of(log.variable)} is predicted by its median."
         if not isinstance(fit, HasPosterior):  # under which it has no mean
-            yield _Line(name, _MEAN, line(name, _MEAN, "smearing").prediction, math.nan, math.nan, math.nan)
-            remark += " Its mean is higher, by Duan's smearing factor."
+            yield line(label_of(log.variable), _MEAN, "smearing")
+            remark += " Its mean is that times the smearing factor, the mean of the error's exponential."
         notes[remark] = None
