@@ -103,3 +103,10 @@ def test_ever_looks_at_all_the_rows_of_a_group(tmp_path):
     assert [own.nobs for own in bh.fit_many("y ~ 1", d, by="ever(post, by=id)", where="t < 2").values()] == [12, 10]
     with pytest.raises(bh.Error, match="ever"):
         bh.fit("y ~ ever(post, by=id)", tmp_path / "d.csv", stream=True)
+
+
+def test_ever_sees_past_the_groups_of_by():
+    d = pd.DataFrame({"id": np.repeat(np.arange(8), 3), "t": np.tile(np.arange(3), 8), "y": np.arange(24.0) ** 2})
+    d["post"] = (d.id < 3) & (d.t == 2)
+    early = bh.fit_many("y ~ ever(post, by=id)", d, by="t")[0]
+    np.testing.assert_allclose(early.params, bh.fit("y ~ I(id < 3)", d[d.t == 0]).params)

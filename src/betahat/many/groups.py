@@ -88,12 +88,20 @@ class Partition:
         return PartOfTable(self.table, np.arange(len(self.places)), {_PLACE: self.places})
 
     def jobs(self, job: Job) -> list[Job]:
-        """A group's rows are its data. But where lags lead from one group into another, it is chosen as by `where`."""
+        """A group's rows are its data. But where lags or ever() reach into other groups, it is chosen as by `where`."""
         model = job.resolved.model
-        if not self._cuts_lags(model, job):
+        if not (self._cuts_lags(model, job) or self._cuts_ever(model, job)):
             return [replace(job, source=table) for table in self._tables]
         models = [_confined(model, place, self.describe(level)) for place, level in enumerate(self.levels)]
         return [replace(job, source=self._marked, resolved=job.resolved._replace(model=own)) for own in models]
+
+    def _cuts_ever(self, model: Model, job: Job) -> bool:
+        for by in (Variable(call.operands[1], "") for call in calls_in(model.needs) if call.function == EVER):
+            known = table_sample(Needs(groups=(by,)), Context(job.functions), self.table)
+            groups = known.groups(Term.of([by]))
+            if not is_nested(groups.codes, len(groups.levels), self.places[known.rows()]):
+                return True
+        return False
 
     def _cuts_lags(self, model: Model, job: Job) -> bool:
         """Whether time dates each row of a unit in the whole table, and some unit has rows in several groups."""

@@ -98,3 +98,19 @@ def test_there_must_be_something_to_compare(starts):
 def test_the_unit_is_the_level_of_treatment():
     with pytest.raises(bh.Error, match=r"both 0 and 1|switches off"):
         study(staggered(), unit="region")
+
+
+def test_a_treatment_that_switches_off_unseen_makes_no_control():
+    d = staggered()
+    brief = (d.id == d.id[d.start == NEVER].min()) & (d.t == 1)
+    d = d.assign(on=d.on | brief, y=d.y.mask(brief))
+    with pytest.raises(bh.DataError, match="switches off"):
+        study(d)
+    assert study(d, where="t > 1").nobs == (d.t > 1).sum()
+
+
+def test_conley_errors_are_refused():
+    d = staggered().assign(lat=lambda d: d.id, lon=0.0)
+    for ask in (lambda: study(d, vcov="conley(lat, lon, 200)"), lambda: study(d).with_vcov("conley(lat, lon, 200)")):
+        with pytest.raises(bh.SpecError, match="Cluster by an area"):
+            ask()

@@ -46,7 +46,14 @@ def test_products_dates_and_positive_weights():
 
 @pytest.mark.parametrize(
     "right",
-    ["x | id + t", "on | id", "on + C(t) | id", "I(x > 0) | id + t", "I(on & t < 7) | id + t", "[on ~ x] | id + t"],
+    [
+        "x | id + t",
+        "on | id",
+        "on + C(region) | id",
+        "I(x > 0) | id + t",
+        "I(on & t < 7) | id + t",
+        "[on ~ x] | id + t",
+    ],
 )
 def test_other_fits_have_no_note(right):
     assert not note(f"y ~ {right}", staggered())
@@ -54,3 +61,8 @@ def test_other_fits_have_no_note(right):
 
 def test_one_cohort_is_not_staggered_even_with_gaps():
     assert not note("y ~ on | id + t", staggered((4, NEVER)).sample(frac=0.7, random_state=0))
+
+
+@pytest.mark.parametrize("right", ["on + C(t) | id", "on + i(t) | id", "on + C(id) | t"])
+def test_dummies_count_as_effects(right):
+    assert note(f"y ~ {right}", staggered()) == note("y ~ on | id + t", staggered()) != ""

@@ -60,9 +60,11 @@ def date_units(sample: Sample, treatment: Node, unit: Node, time: Node) -> Adopt
     starts = np.full(len(labels.levels), NEVER)
     np.minimum.at(starts, labels.codes[later], periods[later])
     adoption = Adoption(values, treatment, unit, time, starts)
-    if (early := is_on & ~later[rows]).any():
-        own = int(units[np.argmax(early)])
-        raise _switched_off(adoption, own, int(periods[rows][is_on & (units == own)].min()), int(last_off[own]))
+    # A treated row that the sample lacks counts too, unless it comes before the sample's periods.
+    early = (treated == 1) & (labels.codes >= 0) & ~later & (periods >= periods[rows].min())
+    if early.any():
+        own = int(labels.codes[np.argmax(early)])
+        raise _switched_off(adoption, own, int(periods[early & (labels.codes == own)].min()), int(last_off[own]))
     return adoption
 
 

@@ -21,14 +21,14 @@ from betahat.estimation.plan import Plan
 from betahat.estimation.reduction import Reduction
 from betahat.language.events import events_of
 from betahat.language.formula import Formula
-from betahat.language.indicators import REFERENCE_PERIOD
-from betahat.language.nodes import is_call, walk
+from betahat.language.indicators import REFERENCE_PERIOD, is_event
+from betahat.language.nodes import Node, is_call, walk
 from betahat.language.terms import Term
 from betahat.language.trends import refuse_trends
 from betahat.models.events.adoption import NEVER, Adoption, comparable, date_units
 from betahat.models.events.cells import CohortCells, cells_of
 from betahat.models.events.deviations import CellDummies, reduce_cohorts
-from betahat.models.events.fit import EventFit, EventPlan
+from betahat.models.events.fit import EventFit, EventPlan, refuse_spatial
 from betahat.models.linear.solving import TwoStageSolver
 from betahat.numerics.threads import NARROW, single_threaded_blas
 from betahat.numerics.triangular import norms
@@ -49,6 +49,15 @@ class EventStudy(Estimator):
                     "are not its effects. Leave them out.",
                     node.span,
                 )
+        treatment = _treatment(formula)
+        for term in formula.regressors:
+            if any(treatment in walk(own.node) for own in term.variables if not is_event(own)):
+                raise SpecError(
+                    f"{term} holds the treatment, so its coefficient would take a part of the effect that event() "
+                    "measures. Leave it out. For the effects in a part of the sample, keep that part and the controls "
+                    "with where=.",
+                    term.variables[0].node.span,
+                )
         return formula
 
     def plan(self, plan: Plan, rows: Rows[Block]) -> Planned:
@@ -57,10 +66,14 @@ class EventStudy(Estimator):
         if "vcov" not in model.given:
             note = f"The errors are clustered by {model.unit.label}, as an event study's are unless vcov is given."
             plan = plan.with_covariance(Cluster((Term.of([model.unit]),)), note)
-        treatment = events_of(model.formula)[0].node.children[0].children[0]
-        adoption = date_units(sample, treatment, model.unit.node, model.time.node)
+        refuse_spatial(model.covariance)
+        adoption = date_units(sample, _treatment(model.formula), model.unit.node, model.time.node)
         dated = _dated(plan, rows, sample, adoption)
         return Planned(dated[0], partial(_estimate, plan, *dated, adoption))
+
+
+def _treatment(formula: Formula) -> Node:
+    return events_of(formula)[0].node.children[0].children[0]
 
 
 def _dated(plan: Plan, rows: Rows[Block], sample: Sample, adoption: Adoption) -> tuple[EventPlan, Rows[Block]]:

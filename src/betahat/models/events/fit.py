@@ -7,8 +7,10 @@ from typing import Self
 
 import numpy as np
 
+from betahat.covariance.conley import Conley
+from betahat.covariance.contract import Covariance
 from betahat.covariance.jackknife import Jackknife
-from betahat.errors import HypothesisError
+from betahat.errors import HypothesisError, SpecError
 from betahat.estimation.capabilities import Restrictable
 from betahat.estimation.diagnostics import Assumption, Check, DiagnosticChoices, Diagnostics
 from betahat.estimation.mean import Mean
@@ -120,6 +122,10 @@ class EventFit(LinearPredictor, Restrictable):
     def presentation(self) -> Presentation:
         return EventPresentation(self, self._goodness, DiagnosticInputs(self), self.att)
 
+    def with_covariance(self, covariance: Covariance) -> Self:
+        refuse_spatial(covariance)
+        return super().with_covariance(covariance)
+
     def restricted(self, hypothesis: Hypothesis) -> Self:
         """The averages are restricted, and the cohorts still deviate from them freely."""
         system = self.identified.system
@@ -136,6 +142,15 @@ class EventFit(LinearPredictor, Restrictable):
     @property
     def effects_obstacle(self) -> str:
         return "an event study has no standard errors for the units' and the cohorts' own effects"
+
+
+def refuse_spatial(covariance: Covariance) -> None:
+    """The tests for small cohorts take groups as independent, which overlapping neighbourhoods are not."""
+    if isinstance(covariance, Conley):
+        raise SpecError(
+            "Conley errors miss the noise of an event study's small cohorts. Cluster by an area that holds the nearby "
+            "places, as in cluster(state)."
+        )
 
 
 def _joint_test(coefficients: Coefficients, hypothesis: Hypothesis) -> Wald:

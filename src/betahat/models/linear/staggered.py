@@ -22,10 +22,11 @@ from betahat.display import numbers
 from betahat.errors import DataError
 from betahat.language.events import has_groups_of
 from betahat.language.terms import Term
-from betahat.language.trends import levels_of, slopes_of
+from betahat.language.trends import slopes_of
 from betahat.language.vocabulary import Variable
 from betahat.models.linear.regression import Regression
 from betahat.numerics.arrays import Floats, Integers, Positions
+from betahat.postestimation.variables import uncoded
 
 # Nearly any other regressor gives itself away in so many rows, or failing that in some rows of so many units.
 _ROWS_TRIED, _UNITS_TRIED, _MOST_TRIED = 64, 100, 4096
@@ -43,7 +44,7 @@ class _Axes(NamedTuple):
 
 
 def staggered_notes(fit: Regression) -> list[str]:
-    if len(fit.formula.effects) < 2 or fit.is_iv or fit.restriction or fit.formula.endogenous:
+    if not fit.formula.effects or len(_two_ways(fit)) < 2 or fit.is_iv or fit.restriction or fit.formula.endogenous:
         return []
     matrix = fit.reduction.raw.whole("fixed effects")
     some, kept = matrix.scattered(_ROWS_TRIED).matrix, fit.identified.system.columns[:-1].tolist()
@@ -60,6 +61,14 @@ def staggered_notes(fit: Regression) -> list[str]:
     return [_note(fit, piece, found[piece.start]) for piece in [p for p in pieces if p.start in found][:_MOST_NOTES]]
 
 
+def _two_ways(fit: Regression) -> list[Term]:
+    """The terms that may be the effects of units or of periods: those that are absorbed, and dummies."""
+    factors = (
+        own for own in fit.formula.exogenous if len(own.variables) == 1 and own.variables[0] in fit.layout.levels
+    )
+    return [*fit.formula.effects, *factors]
+
+
 def _is_binary(x: Floats) -> bool:
     return bool(((x == 0) | (x == 1)).all())
 
@@ -73,7 +82,7 @@ def _column(matrix: Matrix[Block], column: int) -> Floats:
 
 
 def _readings(fit: Regression, matrix: Matrix[Block]) -> Iterator[_Axes]:
-    for unit, other in permutations(fit.formula.effects, 2):
+    for unit, other in permutations(_two_ways(fit), 2):
         for time in [fit.time] if fit.time else other.variables:
             if has_groups_of(other, time) and not has_groups_of(unit, time):
                 times = matrix.sample.groups(Term.of([time]))
@@ -129,7 +138,7 @@ def _note(fit: Regression, piece: Piece, readings: list[_Axes]) -> str:
         found = "none is negative. They are unequal, though, so it need not be the average effect"
     is_plain = all(part.is_plain for part in piece.parts)
     treatment = " * ".join(Term.of([part.variable]).typed for part in piece.parts) if is_plain else "..."
-    named = f"{levels_of(axes.unit).typed} as unit and {Term.of([axes.time]).typed} as time"
+    named = f"{':'.join(uncoded(own).text for own in axes.unit.variables)} as unit and {uncoded(axes.time)} as time"
     options = named if len(readings) == 1 and len(axes.unit.variables) == 1 else "unit and time"
     if any(map(slopes_of, fit.formula.effects)):
         options += ", and no absorbed slopes"

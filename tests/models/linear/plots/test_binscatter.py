@@ -77,6 +77,7 @@ def test_the_axis_may_be_a_function_or_another_column(drawn):
     ("formula", "options", "x", "message"),
     [
         ("y ~ x * w", {}, "x", "depend on other variables"),
+        ("y ~ x | g[w]", {}, "w", "absorbs the slopes"),
         ("y ~ w + offset(x)", {}, "x", "in an offset"),
         ("y ~ [e ~ z1]", {}, "e", "reduced_form_fit"),
         ("y ~ x", {"method": "re", "unit": "id"}, "x", "plain least squares"),

@@ -14,6 +14,7 @@ import numpy as np
 
 from betahat.design.blocks import Block
 from betahat.design.rows import Rows
+from betahat.design.sample import columns_of
 from betahat.drawing.canvas import GREY, axes_or_new, legend, letter, short
 from betahat.drawing.options import name_of
 from betahat.errors import DataError, SpecError
@@ -23,6 +24,7 @@ from betahat.inference.distributions import check_level
 from betahat.language.nodes import walk
 from betahat.language.parser import parse_expression
 from betahat.language.terms import Term
+from betahat.language.trends import slopes_of
 from betahat.language.vocabulary import Variable
 from betahat.models.linear.regression import Regression
 from betahat.models.linear.scores import LinearScores
@@ -120,6 +122,11 @@ def _roles(fit: Regression, x: Variable) -> _Roles:
 
     if any(holds_x(Term.of([offset])) for offset in fit.formula.offsets):
         raise DataError(f"{x.label} is in an offset, which the bins would leave out. Plot a fit without it.")
+    for effect in fit.formula.effects:
+        if any(set(columns_of(x.node)) <= set(columns_of(slope.node)) for slope in slopes_of(effect)):
+            raise DataError(
+                f"{effect} absorbs the slopes in {x.label}, and the shape with them. Plot a fit without it."
+            )
     terms = {j: fit.layout.columns[column].term for j, column in enumerate(fit.written)}
     of_x = [j for j, term in terms.items() if holds_x(term)]
     return _Roles(of_x, [j for j, term in terms.items() if term.variables and j not in of_x])
