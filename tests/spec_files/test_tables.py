@@ -47,7 +47,7 @@ def test_the_files_labels_serve_the_usual_table(run):
 def test_tables_of_the_data_have_the_files_rows_and_clusters_unless_they_set_their_own(run):
     done = run(
         "data: d.csv\nwhere: t > 0\nvcov: cluster(id)\nlet odd = ever(id %% 2, by=id)\n"
-        "table 1:\n  describe: x, log(p)\n  by: g\n"
+        "table 1:\n  describe: x, log(p) # a, b\n  by: g\n"
         "table 2:\n  balance: x, w\n  by: odd\n  where: t > 1\n"
         "table 3:\n  describe: all\n  data: grunfeld\n  where: year > 1940\n"
     )
@@ -78,3 +78,11 @@ def test_wording_keeps_its_number_signs(run):
     done = run(f"title: Set #3  # draft\n{MODELS}table 1: Problem #2\nlabel: p = Avg. # of years\t# p\n")
     assert (done.title, done.tables["1"].title) == ("Set #3", "Problem #2")
     assert "Avg. # of years" in done.tables["1"].to_frame().index
+
+
+def test_a_table_takes_a_models_first_stage_and_reduced_form(run):
+    done = run("data: d.csv\nmodel IV: y ~ [e ~ z1]\ntable 1:\nmodels: IV first stage, IV reduced form, IV\n")
+    found = done.tables["1"].tidy()["estimate"]
+    assert found["IV reduced form", "z1"] / found["IV first stage", "z1"] == pytest.approx(found["IV", "e"])
+    with pytest.raises(bh.Error, match=r"m\.bh:7:.*instrument"):
+        run(f"{MODELS}table 1:\nmodels: B first stage\n")

@@ -1,5 +1,6 @@
 """The models of a .bh file, on data that are read once."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -8,13 +9,16 @@ from typing import NamedTuple
 from betahat.data.labels import level_text
 from betahat.data.stream import FileSource
 from betahat.data.table import Source
-from betahat.errors import Error, Span, SpecError, listing, suggest
+from betahat.errors import Error, Span, SpecError, listing, pointing_at, suggest
+from betahat.estimation.capabilities import Instrumented, require
 from betahat.job import Job
 from betahat.language.spec import Spec, plain_value
 from betahat.many.batch import Batch, Gathered, batch_of
 from betahat.many.sharing import load_columns, run_jobs
 from betahat.postestimation.results import Results
 from betahat.spec_files.opening import OpenFile
+
+_STAGE = re.compile(r"(.*\S) +(first stage|reduced form)", re.IGNORECASE)
 
 
 class FileSpec(NamedTuple):
@@ -79,17 +83,33 @@ class FileModels:
         each = {level_text(key): found for key, found in self.results.items()}
         if line is None or (plain_value(line) == "all" and "all" not in self.gathered):
             return each
-        known = {name: [name] for name in each}
-        known |= {name: list(map(level_text, own.results)) for name, own in self.gathered.items() if name not in each}
-        text, chosen = plain_value(line), list[str]()
-        for name in [text] if text in known else [own.strip() for own in text.split(",")]:
-            if not (found := known.get(name) or known.get(f"({name})")):
-                advice = suggest(name, known) or f" The models are {listing(list(known), 20)}, with commas between."
-                raise SpecError(f"There is no model {name}.{advice}", line)
-            chosen += found
-        if len(set(chosen)) < len(chosen):
+        known = {
+            name: {level_text(key): own.results[key] for key in own.results} for name, own in self.gathered.items()
+        }
+        known |= {name: {name: found} for name, found in each.items()}
+        text, chosen = plain_value(line), list[tuple[str, Results]]()
+        with pointing_at(line):
+            for name in [text] if text in known else [own.strip() for own in text.split(",")]:
+                chosen += _meant(name, known).items()
+        if len(dict(chosen)) < len(chosen):
             raise SpecError("A model is listed twice. Keep one.", line)
-        return {name: each[name] for name in chosen}
+        return dict(chosen)
+
+
+def _meant(name: str, known: Mapping[str, Mapping[str, Results]]) -> Mapping[str, Results]:
+    """A model's name may be followed by the words first stage, or reduced form."""
+    if found := known.get(name) or known.get(f"({name})"):
+        return found
+    if not (parts := _STAGE.fullmatch(name)):
+        advice = suggest(name, known) or f" The models are {listing(list(known), 20)}, with commas between."
+        raise SpecError(f"There is no model {name}.{advice}")
+    stages = {}
+    for model, results in _meant(parts[1], known).items():
+        fit = require(results.fit, Instrumented, noun := parts[2].lower())
+        fits = fit.first_stage_fits() if noun == "first stage" else {"": fit.reduced_form_fit()}
+        for of, own in fits.items():
+            stages[f"{model} {noun}{f' of {of}' if len(fits) > 1 else ''}"] = results.about(own)
+    return stages
 
 
 def fit_all(file: OpenFile, prepared: Sequence[FileSpec], test_methods: tuple[str, ...] | None) -> FileModels:

@@ -48,7 +48,7 @@ def _of_data(kind: str, lines: ExhibitLines, file: OpenFile) -> Table:
     given = shared | {name: line for name in (*_IN_LANGUAGE, *_OF_DATA) if (line := lines.only(name))}
     source = file.source(settings_of(given, {}))
     options = {name: unquoted(given[name]) for name in _IN_LANGUAGE if name in given and name in declared(known)}
-    chosen = None if plain_value(variables) in (".", "all") else unquoted(variables)
+    chosen = None if plain_value(variables) in (".", "all") else unquoted(uncommented(variables))
     table = make(source, file.vocabulary(source), chosen, _options(lines, file, known) | options, file.functions or {})
     return replace(table, _inputs=file.inputs)
 
