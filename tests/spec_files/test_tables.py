@@ -14,7 +14,7 @@ def test_a_table_has_the_options_of_python(run, tmp_path):
         estimate: Twice = 2 gap
         indicator: Controls = p
         row: Sample = "Men, #1", All, All
-        group: Pooled = 2..3
+        group: Pool #1 = 2..3 # a comment
         note: "Model #2 is best."
         statistics: nobs, mean
         decimals: 2
@@ -29,7 +29,7 @@ def test_a_table_has_the_options_of_python(run, tmp_path):
         estimates={"Twice": "2 gap"},
         indicators={"Controls": "p"},
         rows={"Sample": ["Men, #1", "All", "All"]},
-        groups={"Pooled": "2..3"},
+        groups={"Pool #1": "2..3"},
         notes="Model #2 is best.",
         statistics=["nobs", "mean"],
         decimals=2,

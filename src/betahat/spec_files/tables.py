@@ -21,7 +21,7 @@ from betahat.spec_files.opening import OpenFile
 _IN_LANGUAGE = (*ROW_OPTIONS, "strata", "vcov")
 _LISTS = ("keep", "drop", "order")  # a line may name several
 _OF_DATA = ("data", *READING_OPTIONS)
-_WORDED = (Typed.WORDING, Typed.WORDINGS, Typed.LABEL, Typed.SET, Typed.ROW)
+_WORDED = (Typed.WORDING, Typed.WORDINGS, Typed.LABEL, Typed.ROW)
 
 
 def table_of(lines: ExhibitLines, file: OpenFile, models: FileModels) -> Table:
@@ -84,4 +84,7 @@ def _items(line: Span) -> list[Span]:
 
 def _text(line: Span, form: Typed) -> str:
     """Quotes in wording are for the table's own reader."""
+    if form is Typed.SET:  # wording, and after the = names
+        names = line._replace(start=line.start + line.text.find("=") + 1)
+        return line._replace(end=uncommented(names).end).text
     return plain_value(line) if form is Typed.PLAIN else uncommented(line, is_wording=form in _WORDED).text
