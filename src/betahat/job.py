@@ -31,6 +31,7 @@ from betahat.options.fits import (
 )
 from betahat.planner.planning import Functions, make_plan
 from betahat.planner.resolving import Resolved, resolve, vocabulary_for
+from betahat.postestimation.group import Group
 from betahat.postestimation.questions import Questions, as_span, questions_of
 from betahat.postestimation.results import Results, test_methods_of
 from betahat.reporting.answers import answers
@@ -48,6 +49,7 @@ class Job:
     test_methods: tuple[str, ...]
     restrictions: tuple[Claim, ...]
     questions: Questions
+    group: Group | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -67,7 +69,7 @@ class Job:
             fit = fit.with_plan(fit.plan.recounted(passes))
         if self.restrictions:
             fit = Results(fit).restricted(self.restrictions).fit
-        results = Results(fit, self.spec.hypotheses, self.spec.name, self.test_methods, self.questions)
+        results = Results(fit, self.spec.hypotheses, self.spec.name, self.test_methods, self.questions, self.group)
         _ = results.tests, answers(results)  # a faulty one is an error now, not when the fit is printed
         self.source.hand_over()
         return results

@@ -77,7 +77,7 @@ class Run(Shown, FitMapping):
             raise DataError("There are no models to set side by side.")
         if self._contents.labels and isinstance(own := options.get("labels") or {}, Mapping):
             options["labels"] = {**self._contents.labels, **own}
-        table = make_table(self._models, **options)
+        table = make_table(named_results(self), **options)
         return replace(table, notes=(*table.notes, *self._notes), _inputs=self.inputs)
 
     def report(self, path: str | os.PathLike[str], *, title: str | None = None) -> None:

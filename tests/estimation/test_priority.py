@@ -60,6 +60,11 @@ def test_the_note_names_the_reference(d):
     assert note.startswith("Dropped C(t, ref=3)[3]:treated (the reference level) because")
 
 
+def test_many_columns_of_the_reference_are_marked_once(d):
+    (note,) = bh.fit("y ~ C(t):C(treated) | id + t", d).notes
+    assert note.count("(the reference level)") == 1 and note.count("C(treated)[0]") > 1
+
+
 def test_both_blocks_of_an_instrumented_event_study_lose_their_reference(d):
     d = d.assign(offer=d.groupby("id").z1.transform("mean"), dose=d.groupby("id").e.transform("mean"))
     fit = bh.fit("y ~ [C(t, ref=3):dose ~ C(t, ref=3):offer] | id + t", d)

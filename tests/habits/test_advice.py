@@ -123,8 +123,14 @@ def test_a_term_keeps_its_meaning(data, refusal, theirs, meaning):
 
 def test_sunab_becomes_an_event_study(data, refusal):
     ours = re.search(r"Write (.*?), and", refusal(bh.fit, "y ~ sunab(cohort, year) | firm + year", data))[1]
-    for own in (data, data.replace({"cohort": {9999: float("nan")}})):
+    for own in (data, *(data.replace({"cohort": {9999: never}}) for never in (float("nan"), 0, -1))):
         same(bh.fit(f"y ~ {ours} | firm + year", own, **PANEL), bh.fit("y ~ event(treated)", data, **PANEL))
+
+
+@pytest.mark.parametrize("theirs", ["conley(100)", "vcov_conley(cutoff=100)", "acreg"])
+def test_the_advice_on_spatial_errors_runs(data, refusal, theirs):
+    ours = re.search(r"conley\(lat.*?\)", refusal(bh.fit, "y ~ x", data, vcov=theirs))[0]
+    assert bh.fit("y ~ x", data.assign(lat=5 * data.z, lon=5 * data.z2), vcov=ours).std_errors.gt(0).all()
 
 
 def test_the_options_of_tables(data, refusal):
@@ -159,11 +165,23 @@ def test_a_covariance(data, refusal, theirs, ours):
         ("xtreg y x", "y ~ x", {"method": "re", "unit": "firm"}),
         ("qui logit b x [fweight=n]", "b ~ x", {"method": "logit", "weights": "frequency(n)"}),
         ("ols y const x --robust", "y ~ x", {"vcov": "HC1"}),
+        ("svy: reg y x", "y ~ x", {"weights": "sampling(w)", "vcov": "cluster(firm)"}),
+        ("svy linearized: logit b x", "b ~ x", {"method": "logit", "weights": "sampling(w)", "vcov": "cluster(firm)"}),
+        ("xi: reg y i.region", "y ~ region", {}),
+        ("reg y x if age > 9 & !mi(gappy, v)", "y ~ x", {"where": "age > 9 & !missing(gappy)"}),
+        ("reg y x if gappy < . & n ~= 2", "y ~ x", {"where": "!missing(gappy) & n != 2"}),
+        ("reg y x if !inrange(age, 5, 20) | inlist(n, 1, 2)", "y ~ x", {"where": "age < 5 | age > 20 | n < 3"}),
+        ("reg y x if mod(row + 1, 2) == cond(mi(gappy), 1, 0)", "y ~ x", {"where": "(row + 1) %% 2 == missing(gappy)"}),
+        ("tobit age x, ll(5) ul(40)", "age ~ x", {"method": "tobit(left=5, right=40)"}),
+        ("tobit age x, ul(40)", "age ~ x", {"method": "tobit(right=40)"}),
+        ("tobit age x, ll", "age ~ x", {"method": "tobit(left=0)"}),
         ("ols y x", "y ~ x - 1", {}),
     ],
 )
 def test_a_command_becomes_the_same_model(data, refusal, theirs, formula, settings):
-    ours = refusal(bh.fit, theirs, data).partition("\n")[2].replace("UNIT", "firm")
+    ours = refusal(bh.fit, theirs, data).partition("\n")[2]
+    for blank, filling in {"UNIT": "firm", "PSU": "firm", "WEIGHT": "w", "LEAST": "0"}.items():
+        ours = ours.replace(blank, filling)
     same(bh.fit(ours, data), bh.fit(formula, data, **settings))
 
 

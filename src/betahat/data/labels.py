@@ -1,6 +1,7 @@
 """Columns of categories or dates, as integer codes into their distinct values."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -62,7 +63,7 @@ class Labels(Opaque):
 
     def labelled_numbers(self, as_amounts: bool) -> list[float] | None:
         """The number behind each level, if they are a Stata file's value labels. That for "refused" is no amount."""
-        if self.declared and len(self.levels) and all(hasattr(level, "code") for level in self.levels):
+        if self.declared and are_value_labels(self.levels):
             return [level.code if level.is_answer or not as_amounts else np.nan for level in self.levels]
         return None
 
@@ -239,6 +240,29 @@ def crossed(parts: list[Labels]) -> Labels:
     example[codes] = np.arange(len(codes))
     levels = pd.MultiIndex([p.levels for p in parts], [p.codes[example] for p in parts], verify_integrity=False)  # type: ignore[misc]
     return Labels(codes, levels)
+
+
+def are_value_labels(levels: Collection[Any]) -> bool:
+    """Whether each carries the number that a Stata, SPSS or gretl file stores for it."""
+    return len(levels) > 0 and all(hasattr(level, "code") for level in levels)
+
+
+def are_zero_or_one(levels: Collection[Any]) -> bool:
+    """Whether they are the value labels of a dummy."""
+    return are_value_labels(levels) and all(level.code in (0, 1) for level in levels)
+
+
+def in_level_order(levels: Collection[Any]) -> list[Any]:
+    """Text by code point, and numbers by value. Value labels go by their codes, with those for no answer last."""
+    if are_value_labels(levels):
+        return sorted(levels, key=lambda level: (not level.is_answer, level.code))
+    return sorted(levels)
+
+
+def place_of_code(levels: Collection[Any], text: str) -> int | None:
+    """Among value labels, that of the one whose code is written so."""
+    codes = [level_text(level.code) for level in levels] if are_value_labels(levels) else []
+    return codes.index(text) if text in codes else None
 
 
 def level_text(level: object) -> str:

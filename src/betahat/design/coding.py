@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from betahat.data.labels import level_text
+from betahat.data.labels import level_text, place_of_code
 from betahat.errors import DataError, SpecError, listing, suggest
 from betahat.language.arithmetic import constant
 from betahat.language.functions import TRUTHS
@@ -121,23 +121,26 @@ def contrast_of(variable: Variable, levels: Levels) -> Contrast:
         return _indicators(variable.node.children[1], levels)
     if reference is None or len(levels) == 1:
         return Contrast(kind, len(levels), len(levels) - 1 if kind == "sas" else 0)
-    return Contrast(kind, len(levels), _place(reference, [level_text(level) for level in levels], "be the reference"))
+    return Contrast(kind, len(levels), _place(reference, levels, "be the reference"))
 
 
 def _indicators(written: Node, levels: Levels) -> Contrast:
     if not isinstance(written, Call):
         return Contrast(INDICATORS, len(levels), 0)
-    texts, settings, omitted = [level_text(level) for level in levels], written.named, list[int]()
+    settings, omitted = written.named, list[int]()
     if "ref" in settings:
-        omitted += [_place(node, texts, "be the reference") for node in _items(settings["ref"])]
+        omitted += [_place(node, levels, "be the reference") for node in _items(settings["ref"])]
     if "keep" in settings:
-        kept = {_place(node, texts, "keep") for node in _items(settings["keep"])}
+        kept = {_place(node, levels, "keep") for node in _items(settings["keep"])}
         omitted += [j for j in range(len(levels)) if j not in kept]
     return Contrast(INDICATORS, len(levels), omitted[0] if omitted else 0, tuple(dict.fromkeys(omitted)))
 
 
-def _place(level: Node, texts: list[str], purpose: str) -> int:
+def _place(level: Node, levels: Levels, purpose: str) -> int:
+    texts = list(map(level_text, levels))
     if (name := _level_name(level, texts)) not in texts:
+        if (coded := place_of_code(levels, name)) is not None:
+            return coded
         if alike := [text for text in texts if text in _TRUTHS and _TRUTHS[text] == _TRUTHS.get(name)]:
             return texts.index(alike[0])
         advice = suggest(name, texts) or f" Its levels are {listing(texts)}."

@@ -9,7 +9,7 @@ import numpy as np
 
 from betahat import limits
 from betahat.data.durations import in_hours
-from betahat.data.labels import Labels
+from betahat.data.labels import Labels, in_level_order
 from betahat.design.sample import Sample
 from betahat.design.spelling import refuse_respelt, two_spellings
 from betahat.errors import DataError
@@ -86,12 +86,12 @@ class SampleLevels:
             raise DataError(f"{variable.label} {found}. {cure}", node.span)
 
     def sorted_levels(self, variable: Variable) -> tuple[Any, ...]:
-        """Text by code point and numbers by value, unless the data declare the categories to be ordered."""
+        """In their own order, unless the data declare the categories to be ordered."""
         if variable in self.declared_order:
             present = set(self.levels[variable])
             return tuple(level for level in self.declared_order[variable] if level in present)
         try:
-            return tuple(sorted(self.levels[variable]))
+            return tuple(in_level_order(self.levels[variable]))
         except TypeError:
             message = f"{variable.label} is numbers in some rows and text in others. Give it one type throughout."
             raise DataError(message, variable.node.span) from None

@@ -6,15 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from betahat import limits
-from betahat.data.labels import level_text
+from betahat.data.labels import are_value_labels, are_zero_or_one, level_text, place_of_code
 from betahat.design.coding import Coding, Contrast, Levels, arrange, check_accuracy, contrast_of
 from betahat.design.recipes import Recipe, Shape, TermColumns, TooWide, placeholder
 from betahat.errors import DataError, IdentificationError
 from betahat.language.formula import Formula
-from betahat.language.indicators import is_indicator
+from betahat.language.indicators import INDICATORS, is_indicator
+from betahat.language.nodes import is_call
 from betahat.language.terms import INTERCEPT, Column, Term
 from betahat.language.vocabulary import Variable
 
@@ -86,13 +87,31 @@ class Layout:
         return self.names(range(self.exogenous + self.instruments, len(self.columns)))
 
 
+def spelling_of(levels: Mapping[Variable, Sequence[Any]]) -> str:
+    """What tells apart levels that are equal: True from 1, and the same value labels on other codes."""
+    return " ".join(
+        str([level.code for level in own]) if are_value_labels(own) else level_text(own[0]) for own in levels.values()
+    )
+
+
 @lru_cache(maxsize=128)
 def lay_out(formula: Formula, shapes: Shapes, spelling: str) -> Layout:
-    """`spelling` only keeps apart, in the cache, levels that are equal but print differently (True and 1)."""
+    """`spelling` is from `spelling_of`, and serves only the cache."""
     levels = {variable: arrange(variable, shape) for variable, shape in shapes if isinstance(shape, tuple)}
     by_variable: dict[Variable, Shape] = dict.fromkeys(formula.variables)
     by_variable |= {v: contrast_of(v, levels[v]) if isinstance(shape, tuple) else shape for v, shape in shapes}
-    return _laid_out(formula, levels, by_variable)
+    return _laid_out(formula, levels, by_variable | _labelled_dummies(formula, levels))
+
+
+def _labelled_dummies(formula: Formula, levels: Mapping[Variable, Levels]) -> dict[Variable, Shape]:
+    """In i(year, treated), a 0/1 column with value labels is the dummy that it would be without them."""
+    terms = (term for term in (*formula.regressors, *formula.instruments) if any(map(is_indicator, term.variables)))
+    return {
+        own: Contrast(INDICATORS, len(levels[own]), 0, () if place_of_code(levels[own], "0") is None else (0,))
+        for term in terms
+        for own in term.variables
+        if not is_call(own.node, "C") and are_zero_or_one(levels.get(own, ()))
+    }
 
 
 def rebased(formula: Formula, layout: Layout, bases: Mapping[Variable, int]) -> Layout:

@@ -242,7 +242,7 @@ class _Screening:
         self.drop(bad, f"{variable.label} is infinite or undefined")
 
     def require_true(self, where: Variable) -> None:
-        condition = self.values.numbers(where.node, self.rows)
+        condition = self.values.condition(where.node, self.rows)
         if len(odd := condition[(condition != 0) & (np.abs(condition - 1) > 0)]):
             raise DataError(f"where must be a condition, such as age > 25, but this gives {odd[0]:g}.", where.node.span)
         self.drop(condition == 0, f"{where.label} is false")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from betahat.data.durations import in_hours
-from betahat.data.labels import Labels, NotNumbers, level_text
+from betahat.data.labels import Labels, NotNumbers
 from betahat.data.table import DataTable, Source
 from betahat.design.blocks import Block, Categories, Design
 from betahat.design.coding import Levels, arrange, contrast_of
@@ -19,7 +19,7 @@ from betahat.design.factors import SampleLevels, refuse_split_groups, survey
 from betahat.design.frequency import infer_frequency
 from betahat.design.instrument_lists import refuse_measurements
 from betahat.design.joint import joined
-from betahat.design.layout import Layout, Shapes, lay_out
+from betahat.design.layout import Layout, Shapes, lay_out, spelling_of
 from betahat.design.learning import Learner
 from betahat.design.mentions import check_levels
 from betahat.design.rows import Rows, matrix_of, table_sample
@@ -189,20 +189,20 @@ def _categories(outcome: Variable, levels: Levels, sample: Sample) -> Categories
     )
     is_ordered = is_listed or labels.ordered or all(isinstance(level, Real) for level in levels)
     if not is_ordered and (codes := labels.labelled_numbers(as_amounts=True)):
-        levels, is_ordered = _by_code(outcome, levels, dict(zip(labels.levels, codes, strict=True))), True
+        _require_answers(outcome, levels, dict(zip(labels.levels, codes, strict=True)))
+        is_ordered = True
     levels = arrange(outcome, levels)
     return Categories(levels, is_ordered, contrast_of(outcome, levels).base)
 
 
-def _by_code(outcome: Variable, levels: Levels, codes: Mapping[object, float]) -> Levels:
-    """Stata's value labels stand in the order of their codes, unless one is for no answer."""
+def _require_answers(outcome: Variable, levels: Levels, codes: Mapping[object, float]) -> None:
+    """Value labels are ranked by their codes, unless one is for no answer."""
     if unanswered := [level for level in levels if np.isnan(codes[level])]:
         raise DataError(
             f"{outcome.label} has the label {unanswered[0]}, which is no answer and so has no place among the others. "
             f"Leave those rows out with where=, or make the outcome number({outcome.node}).",
             outcome.node.span,
         )
-    return tuple(sorted(levels, key=codes.__getitem__))
 
 
 def _layout(formula: Formula, levels: dict[Variable, Levels], context: Context) -> Layout:
@@ -212,7 +212,7 @@ def _layout(formula: Formula, levels: dict[Variable, Levels], context: Context) 
     bases = {variable: context.learned.get(variable.node) for variable in formula.variables}
     widths = {variable: basis.width for variable, basis in bases.items() if isinstance(basis, Basis) and basis.width}
     shapes: Shapes = (*levels.items(), *widths.items())
-    return lay_out(formula, shapes, " ".join(level_text(own[0]) for own in levels.values()))
+    return lay_out(formula, shapes, spelling_of(levels))
 
 
 def _with_precisions(context: Context, needs: Needs, sample: Sample) -> Context:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from betahat import limits
 from betahat.data.columns import DataColumn
 from betahat.data.durations import in_hours
-from betahat.data.labels import Labels, factorize
+from betahat.data.labels import Labels, NotNumbers, are_zero_or_one, factorize, in_level_order
 from betahat.data.table import DataTable
 from betahat.design.calendar import Calendar
 from betahat.design.coding import places_among
@@ -23,7 +23,7 @@ from betahat.design.frequency import Frequency, in_order
 from betahat.design.group_means import Averaging, means_by_level
 from betahat.design.times import time_levels
 from betahat.design.transforms import LEARNED, Basis
-from betahat.errors import DataError, SpecError
+from betahat.errors import DataError, SpecError, listing, quoted
 from betahat.language.arithmetic import constant, evaluate, numeric, whole_number
 from betahat.language.dual import Dual, through
 from betahat.language.indicators import EVENT, REFERENCE_PERIOD
@@ -95,6 +95,12 @@ class Values:
             self._refuse_several(node)
         value: Floats = self.get(node, rows)
         return value if type(value) is np.ndarray else numeric(value, node)
+
+    def condition(self, node: Node, rows: Positions = ALL) -> Floats:
+        """`numbers`, where 0 and 1 are expected, and so may have value labels."""
+        if self.is_factor(node) and are_zero_or_one((labels := self.labels(node)).levels):
+            return labels[rows].spread(_as_numbers(labels, node))
+        return self.numbers(node, rows)
 
     def write(self, node: Node, rows: Positions, out: Floats) -> None:
         """`numbers`, into `out`. Scattered rows of a column of doubles go straight there."""
@@ -226,9 +232,7 @@ class Values:
         if node.function == "C":
             return replace(self.labels(inner), declared=True)
         if node.function == EVENT:
-            # Until the estimator has dated the units from its sample, every row that has a treatment is a reference.
-            dated = self.context.since_event
-            return dated(self) if dated else 0 * self.numbers(inner) + REFERENCE_PERIOD
+            return self._event(inner)
         if node.function == GROUP_MEAN:
             return self._group_mean(*node.operands)
         if node.function == EVER:
@@ -247,6 +251,22 @@ class Values:
             return value.codes < 0 if isinstance(value, Labels) else np.isnan(value)
         assert node.function == "number"
         return value.spread(_as_numbers(value, inner)) if isinstance(value, Labels) else value.copy()
+
+    def _event(self, treatment: Node) -> Floats:
+        """Until the estimator has dated the units from its sample, every row that has a treatment is a reference."""
+        if self.context.since_event:
+            return self.context.since_event(self)
+        try:
+            return 0 * self.condition(treatment) + REFERENCE_PERIOD
+        except NotNumbers as error:
+            if error.example[0] != treatment:
+                raise
+            levels = listing([*map(quoted, in_level_order(self.labels(treatment).used().levels))])
+            raise DataError(
+                f"event() needs a treatment that is 0 or 1, but {treatment} holds {levels}. Write "
+                f'event({treatment} == "..."), with the one that means treated.',
+                treatment.span,
+            ) from None
 
     def _trend(self) -> Floats:
         return np.where(self.period_numbers == _NO_PERIOD, np.nan, self.period_numbers + 1.0)
@@ -279,7 +299,7 @@ class Values:
         return groups.spread(np.where(np.isnan(known), means, known))
 
     def _ever_by_level(self, condition: Node, by: Node) -> Floats:
-        holds = self.numbers(condition)
+        holds = self.condition(condition)
         return np.ceil(means_by_level(np.where(np.isnan(holds), np.nan, holds != 0), self.labels(by), None, None))
 
     def _ever(self, condition: Node, by: Node) -> Floats:

@@ -15,7 +15,9 @@ from betahat.errors import SpecError, printable
 _LONGEST_LABEL = 32  # characters; a longer one wraps
 _HEADING_ROOM = 8  # characters to a line of a heading, for each column under it and one more
 _GAP, _CENTRED_GAP = 3, 4  # characters between columns
-_CENTRED = r"c@{\hspace{1.5em}}"  # the space is for stars, which take no room of their own
+# The space after a centred column is for stars, which take no room of their own. Some reach far into it.
+_CENTRED, _STARRED = r"c@{\hspace{1.5em}}", r"c@{\hspace{2.25em}}"
+_MOST_OVERHANG, _STARRED_EXTRA = 1.5, 1.5  # characters: of stars in the usual space; and by which the other is wider
 # A standard article's line holds about this many characters of a table in each size of type.
 _SIZES = {"": 76, r"\small": 88, r"\footnotesize": 98, r"\scriptsize": math.inf}
 # Where even that is too wide, graphicx scales the table if it is loaded. Otherwise it runs into both margins alike.
@@ -129,11 +131,29 @@ def _heading_lines(spanner: Spanner) -> list[str]:
     return textwrap.wrap(spanner.text, _HEADING_ROOM * (spanner.stop - spanner.start + 1), break_long_words=False)
 
 
-def _tier(grid: Grid, tier: Sequence[Spanner]) -> list[str]:
+def _length(cell: str) -> int:
+    """In characters, roughly. An exponent is set as a power of ten, which is longer."""
+    return len(cell.rstrip("*")) + 2 * cell.count("e") if figure(cell) else min(len(cell), _LONGEST_LABEL)
+
+
+def _alignments(grid: Grid) -> list[str]:
+    """Of each column."""
+
+    def centred(column: Sequence[str]) -> str:
+        widest = max(map(_length, column))
+        reach = (len(parts[1]) - (widest - _length(cell)) / 2 for cell in column if (parts := figure(cell)))
+        return _STARRED if max(reach, default=0) > _MOST_OVERHANG else _CENTRED
+
+    columns = list(zip(grid.header, *grid.rows, strict=True))[grid.labels :]
+    return ["l"] * grid.labels + [centred(own) if grid.centred else "r" for own in columns]
+
+
+def _tier(grid: Grid, tier: Sequence[Spanner], alignments: Sequence[str]) -> list[str]:
     def heading(spanner: Spanner) -> str:
         lines, width = list(map(plain, _heading_lines(spanner))), spanner.stop - spanner.start
         text = r"\shortstack{" + r"\\".join(lines) + "}" if len(lines) > 1 else "".join(lines)
-        return rf"\multicolumn{{{width}}}{{{_CENTRED if grid.centred else 'c'}}}{{{text}}}" if text or width > 1 else ""
+        centred = _STARRED if alignments[spanner.stop - 1] == _STARRED else _CENTRED if grid.centred else "c"
+        return rf"\multicolumn{{{width}}}{{{centred}}}{{{text}}}" if text or width > 1 else ""
 
     cells = list(map(heading, grid.filled(tier)))
     trim = "l{0.2em}r{1.2em}" if grid.centred else "lr"
@@ -145,9 +165,9 @@ def to_tabular(grid: Grid) -> str:
     def line(cells: Sequence[str]) -> str:
         return " & ".join([*map(_label, cells[: grid.labels]), *map(_figure, cells[grid.labels :])]) + r" \\"
 
-    columns = "l" * grid.labels + (_CENTRED if grid.centred else "r") * (len(grid.header) - grid.labels)
-    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
-    lines += [own for tier in grid.tiers for own in _tier(grid, tier)]
+    alignments = _alignments(grid)
+    lines = [rf"\begin{{tabular}}{{{''.join(alignments)}}}", r"\toprule"]
+    lines += [own for tier in grid.tiers for own in _tier(grid, tier, alignments)]
     lines.append(" & ".join(map(plain, grid.header)) + r" \\")
     for i, row in enumerate(grid.rows):
         if i == 0 or i in grid.breaks:
@@ -163,11 +183,8 @@ def _grid(grid: Grid) -> str:
 
 
 def _width(grid: Grid) -> float:
-    """In characters, roughly. An exponent is set as a power of ten, which is longer."""
-
-    def length(cell: str) -> int:
-        return len(cell.rstrip("*")) + 2 * cell.count("e") if figure(cell) else min(len(cell), _LONGEST_LABEL)
-
+    """In characters, roughly."""
     gap = _CENTRED_GAP if grid.centred else _GAP
     tiers = [[own._replace(text=max(_heading_lines(own), key=len, default="")) for own in tier] for tier in grid.tiers]
-    return sum(width + gap for width in grid._replace(tiers=tiers).widths(length, gap))
+    for_stars = _STARRED_EXTRA * _alignments(grid).count(_STARRED)
+    return for_stars + sum(width + gap for width in grid._replace(tiers=tiers).widths(_length, gap))

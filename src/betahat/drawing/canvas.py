@@ -2,7 +2,9 @@
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
@@ -22,6 +24,7 @@ DRAWING = threading.RLock()
 
 _USUAL_COLOURS = 10  # in matplotlib's cycle, after which they repeat
 _LEGEND_WIDTH = 1.15  # times the axes', since it may reach under their lettering
+_LABELS: ContextVar[Mapping[str, str]] = ContextVar("labels")
 
 
 def library(module: str = "") -> Any:
@@ -58,8 +61,20 @@ def halo(width: float) -> dict[str, Any]:
     return {"linewidth": width, "path_effects": [stroke], "zorder": 3}
 
 
+@contextmanager
+def labelled(labels: Mapping[str, str]) -> Iterator[None]:
+    """Meanwhile `short`, through which every plot letters a variable's name, gives these in place of the names."""
+    token = _LABELS.set(labels)
+    try:
+        yield
+    finally:
+        _LABELS.reset(token)
+
+
 def short(name: object, most: int = 40) -> str:
-    """Cut in the middle, since the levels of a factor differ at the end."""
+    """Cut in the middle, since the levels of a factor differ at the end. A label is its author's, and stays whole."""
+    if label := _LABELS.get({}).get(str(name)):
+        return printable(label)
     text = printable(str(name))
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
 

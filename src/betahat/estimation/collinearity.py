@@ -109,7 +109,7 @@ def _explain(aliases: dict[int, Floats], reduction: Reduction, layout: Layout) -
             others = ["the other levels", *(term for term in terms if term != column.term)]
             cause = Reason.collinear([*others, "the fixed effects"] if reduction.effects else others)
             if j in references:
-                name += " (the reference level)"
+                cause = cause._replace(is_reference=True)
             else:
                 extra_levels.setdefault(column.term, {})[j] = terms
         else:

@@ -14,6 +14,7 @@ class Reason(NamedTuple):
     of_one: str
     of_several: str
     has_partners: bool = False
+    is_reference: bool = False  # the columns are those of a factor's reference level
 
     @classmethod
     def being(cls, state: str) -> "Reason":
@@ -31,12 +32,14 @@ _WITH_OTHERS = Reason.being("collinear with other columns")
 def notes_on_dropped(columns: Iterable[tuple[str, Reason]]) -> list[str]:
     columns = list(columns)
     are_many = len(columns) > _MOST_APART
-    is_brief = are_many and len({reason for _, reason in columns if reason.has_partners}) > _MOST_PARTNERED
+    is_brief = are_many and len({reason.of_one for _, reason in columns if reason.has_partners}) > _MOST_PARTNERED
     names: dict[Reason, list[str]] = {}
     for name, reason in columns:
-        names.setdefault(_WITH_OTHERS if is_brief and reason.has_partners else reason, []).append(name)
+        brief = _WITH_OTHERS._replace(is_reference=reason.is_reference)
+        names.setdefault(brief if is_brief and reason.has_partners else reason, []).append(name)
     clauses = [
-        f"{listing(own, _MOST_NAMED)} because {reason.of_several if len(own) > 1 else reason.of_one}"
+        f"{listing(own, _MOST_NAMED)}{' (the reference level)' * reason.is_reference} "
+        f"because {reason.of_several if len(own) > 1 else reason.of_one}"
         for reason, own in names.items()
     ]
     if are_many:

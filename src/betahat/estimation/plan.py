@@ -30,6 +30,7 @@ class Plan(Shown):
     choice: str = ""  # why the estimator is not just the one that was asked for
     further_passes: str = ""  # what any passes beyond those of `reads` are for
     iterates: bool = False  # so that there will be some
+    excluded: int = 0  # in a first stage, so many of the last coefficients are those of the instruments
 
     @property
     def estimator(self) -> str:

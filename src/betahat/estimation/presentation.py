@@ -1,8 +1,9 @@
 """What a family adds of its own to the summary, JSON, tables and the report. All of it is plain text and data."""
 
 import math
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
@@ -11,6 +12,8 @@ from betahat.design.weights import Weighting
 from betahat.display import numbers
 from betahat.display.document import Element, Grid
 from betahat.inference.findings import Finding
+from betahat.inference.safeguard import Safeguard
+from betahat.language.vocabulary import Variable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,6 +34,14 @@ class CellFormat(NamedTuple):
     def name(self, term: object) -> str:
         return self.labels.get(str(term), str(term))
 
+    def within(self, text: str, variables: Iterable[Variable]) -> str:
+        """With the labels of these variables in place of their names, as in cluster(State)."""
+        if not (names := sorted({own.label for own in variables} & {*self.labels}, key=len, reverse=True)):
+            return text
+        return re.sub(
+            rf"(?<![\w.])({'|'.join(map(re.escape, names))})(?![\w.(])", lambda own: self.labels[own[0]], text
+        )
+
     def number(self, value: float, places: int | None = None) -> str:
         """`places` are those that suit this kind of figure, where the table leaves the choice."""
         if self.is_fixed:
@@ -49,6 +60,8 @@ class TableStatistic(NamedTuple):
 
     cells: Callable[[CellFormat], Cells]
     is_usual: bool = False
+    safeguard: Callable[[], Safeguard | None] = lambda: None  # which gave the p-value in its cell, or withheld it
+    estimate: tuple[str, ...] = ()  # the names of what it is about; a row of `estimates` for that says it all
 
 
 def measure_row(
@@ -64,9 +77,11 @@ def measure_row(
 def pvalue_row(finding: Callable[[], Finding | None], *, usual: bool = False) -> TableStatistic:
     def cells(style: CellFormat) -> Cells:
         found = finding()
-        return {} if found is None or math.isnan(found.pvalue) else {f"{found.name} p": style.pvalue(found.pvalue)}
+        if found is None or (math.isnan(found.pvalue) and not found.safeguard):
+            return {}
+        return {f"{found.name} p": "withheld" if math.isnan(found.pvalue) else style.pvalue(found.pvalue)}
 
-    return TableStatistic(cells, usual)
+    return TableStatistic(cells, usual, lambda: found.safeguard if (found := finding()) else None)
 
 
 def likelihood_rows(measures: Mapping[str, Callable[[], float]]) -> dict[str, TableStatistic]:

@@ -26,7 +26,7 @@ _ADVICE = by_word(
         "twoway two_way threeway": "Name the clusters, as in cluster(firm, year).",
         "vcovcl cr1 cr1s cl": "Write cluster({}).",
         "crv3 jackknife jack": "Write CR3({}), or without clusters HC3.",
-        "vcov_conley spatial": "Write conley(lat, lon, 100), with the cutoff in kilometres.",
+        "vcov_conley spatial acreg": "Write conley(lat, lon, 100), with the cutoff in kilometres.",
         "crv2": "Write CR2({}).",
         "kernel bartlett vcovhac": "Write HAC, or with its lags HAC(4). In a panel, write DK(4).",
         "hac_groupsum hac_panel vcovscc scc": "For Driscoll and Kraay's errors write DK(4), and name the time.",

@@ -46,7 +46,8 @@ _CALLS = by_word(
         "F f": "lead({0=x}, {1=1})" + _IN_TIME,
         "D d .diff": "diff({0=x}, {1=1})" + _IN_TIME,
         "ldiff": "diff(log({0=x}))",
-        "sunab sunab_att": "event(!missing({0=cohort}) & {1=year} >= {0=cohort}), and give unit= and time=",
+        "sunab sunab_att": "event(!missing({0=cohort}) & 0 < {0=cohort} <= {1=year}), and give unit= and time=. "
+        "A start that is missing, 0 or after the last period then means never treated",
         "cbind mvsw": "c({0...=y1, y2}), for bh.fit_many",
         "starts_with startswith regex": 'starts({0="trend_"})',
         "cluster": "it as an option: set vcov to cluster({0...=firm})",
@@ -82,12 +83,15 @@ def function_advice(function: str, arguments: Sequence[str]) -> str:
 
     if name == "relevel":
         arguments = [re.sub(r"^(?:as\.)?factor\((\w+)\)$", r"\1", own) for own in arguments]
+    return f" Write {our_call(name, arguments)}."
 
+
+def our_call(name: str, arguments: Sequence[str]) -> str:
     def filled(blank: re.Match[str]) -> str:
         start = int(blank[1])
         return ", ".join(arguments[start : None if blank[2] else start + 1]) or blank[3]
 
-    return f" Write {_BLANK.sub(filled, _CALLS[name])}."
+    return _BLANK.sub(filled, _CALLS[name])
 
 
 def name_advice(name: str, columns: Sequence[str]) -> str:

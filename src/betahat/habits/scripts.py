@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from betahat.errors import listing
 from betahat.habits.covariances import clusters
 from betahat.habits.formulas import split_outside_brackets, stata_term
+from betahat.habits.functions import our_call
 from betahat.habits.methods import method_advice
 from betahat.habits.options import option_advice
 from betahat.habits.spelling import Interface, by_word, spelled
@@ -23,6 +25,7 @@ _LINES = {
     r"keep if (.+)|smpl (.+) --restrict": r"Write where: \1\2",
     r"drop if (.+)": r"Write where: !(\1)",
     r"(?:xtset|tsset) +(\w+) +(\w+)(?:,.*)?": r"Write unit: \1 and time: \2, each on a line of its own.",
+    r"svyset\b.*": "Give each model the design, as in weights: sampling(w) and vcov: cluster(psu), a line for each.",
     r"xtset +(\w+)": r"Write unit: \1",
     r"tsset +(\w+)(?:,.*)?": r"Write time: \1",
     r"test +([^()]*=[^()]*)": r"Write H0: \1",
@@ -52,8 +55,19 @@ _STATA_OPTION = re.compile(r"(\w+)(?:\(([^()]*)\))?")
 # The commands whose models are translated, with their methods.
 _METHODS = by_word({"reg regress ols areg reghdfe xtreg ivreg ivreg2 ivreghdfe ivregress": ""})
 _METHODS |= {word: word for word in ("logit", "probit", "poisson", "ologit", "oprobit", "mlogit")}
-_METHODS |= {"ppmlhdfe": "poisson", "nbreg": "negbin"}
+_METHODS |= {"ppmlhdfe": "poisson", "nbreg": "negbin", "tobit": "tobit"}
 _WEIGHTS = {"pw": "sampling({})", "fw": "frequency({})", "aw": "{}", "iw": "{}"}
+_BLANKS = {
+    "UNIT": "the unit for UNIT",
+    "WEIGHT": "svyset's weight for WEIGHT",
+    "PSU": "its sampling unit for PSU (if it has none, leave that line out)",
+    "LEAST": "the outcome's least value for LEAST",
+    "GREATEST": "the outcome's greatest value for GREATEST",
+}
+_LIMITS = {"ll": ("left", "LEAST"), "ul": ("right", "GREATEST")}  # of tobit, and what each is if it has no value
+_PREFIX = re.compile(r"(svy|xi|eststo|qui|quietly)(?: [^:]*)? ?: ?(.+)")
+_STATA_CALL = re.compile(r"(?<![\w.])(mi|missing|inrange|inlist|cond|mod)\(")
+_MISSING_DOT = re.compile(r"(\w+) ?(<|!=|==|>=) ?\.(?![\w.])")
 _CALL = re.compile(r"(?:[\w.]+ *(?:<-|=) *)?(?:\w+(?:::|\.))?([\w.]+)\((?:formula *= *)?(.*~.*)\)")
 
 
@@ -67,11 +81,11 @@ def line_advice(line: str, *, is_alone: bool) -> str:
         return f"Write the formula alone, {formula}, and each option on a line. {spelled(method, Interface.FILE)}"
     if "~" in line.replace("~=", "") and not line.startswith(("*", "/")):
         return ""
-    if model := _model(line):
+    if model := command_as_spec(line):
         return model
     for pattern, advice in _LINES.items():
         if match := re.fullmatch(pattern, line):
-            return match.expand(advice)
+            return _in_our_words(match.expand(advice))
     word, _, value = re.sub(r" ?[=:] ?|[ (]", "\n", line, count=1).partition("\n")
     if word in SPEC_OPTIONS and value:
         return f"An option has a colon: {word}: {value}"
@@ -84,7 +98,35 @@ def line_advice(line: str, *, is_alone: bool) -> str:
     return _model(f"regress {line}") if is_alone and re.fullmatch(r"[\w.]+( [\w.]+)+", line) else ""
 
 
-def _model(line: str) -> str:
+def command_as_spec(line: str) -> str:
+    """For a command that fits a model, after any prefix such as svy:; or nothing."""
+    line = " ".join(line.split())
+    if len(line) > _LONGEST_LINE:
+        return ""
+    return _model(found[2], is_survey=found[1] == "svy") if (found := _PREFIX.fullmatch(line)) else _model(line)
+
+
+def _in_our_words(text: str) -> str:
+    """With Stata's functions, and its dot for a missing value, as we write them."""
+    text = _MISSING_DOT.sub(lambda own: f"{'!' * (own[2] in ('<', '!='))}missing({own[1]})", text.replace("~=", "!="))
+    for call in reversed(list(_STATA_CALL.finditer(text))):  # the inner ones first
+        rest = text[call.end() :]
+        depths = accumulate((mark == "(") - (mark == ")") for mark in rest)
+        if (end := next((i for i, depth in enumerate(depths) if depth < 0), None)) is None:
+            continue
+        arguments = split_outside_brackets(rest[:end], ",")
+        if call[1] in ("mi", "missing"):
+            ours = " | ".join(f"missing({own})" for own in arguments)
+        else:
+            ours = our_call(
+                call[1], [f"({own})" if call[1] == "mod" and not own.isalnum() else own for own in arguments]
+            )
+        is_closed = len(arguments) == 1 or call[1] in ("cond", "mod")
+        text = text[: call.start()] + (ours if is_closed else f"({ours})") + rest[end + 1 :]
+    return text
+
+
+def _model(line: str, *, is_survey: bool = False) -> str:
     """Stata's `regress y x if c [pw=w], options`, and gretl's `ols y const x --options`."""
     head, *tail = split_outside_brackets(line.replace(" --", ", "), ",")
     if not (match := _COMMAND.fullmatch(head)) or match["command"] not in _METHODS:
@@ -98,18 +140,24 @@ def _model(line: str) -> str:
     has_intercept = options.has_intercept and (match["command"] != "ols" or {"const", "0"} & {*variables})
     formula = f"{_term(outcome)} ~ {' + '.join(terms)}{'' if has_intercept else ' - 1'}"
     effects, settings = options.effects, {"method": match["estimator"] or _METHODS[match["command"]]}
-    settings["where"] = match["where"]
+    if match["command"] == "tobit":
+        limits = ", ".join(f"{side}={value}" for side, value in options.limits.items())
+        settings["method"] = f"tobit({limits})" if limits else ""  # Stata censors only where it is told to
+    settings["where"] = match["where"] and _in_our_words(match["where"])
     settings["weights"] = match["kind"] and _WEIGHTS[match["kind"]].format(match["weights"].strip())
     settings["vcov"] = "cluster(UNIT)" if is_panel and options.vcov == "robust" else options.vcov  # as xtreg has it
+    if is_survey:
+        settings |= {"weights": "sampling(WEIGHT)", "vcov": "cluster(PSU)"}
     if is_panel and options.panel == "fe":
         effects = [*effects, "UNIT"]
     elif is_panel:
         settings |= {"method": "between" if options.panel == "be" else "re", "unit": "UNIT"}
     lines = [f"{formula} | {' + '.join(effects)}" if effects else formula]
     lines += [f"{name}: {value}" for name, value in settings.items() if value]
-    unit = ", with the unit for UNIT" if is_panel else ""
+    blanks = [meaning for word, meaning in _BLANKS.items() if any(re.search(rf"\b{word}\b", own) for own in lines)]
+    filling = f", with {listing(blanks)}" if blanks else ""
     left_out = f", which leaves out {listing(options.others)}" if options.others else ""
-    return "\n    ".join([f"Write this{unit}{left_out}:", *lines])
+    return "\n    ".join([f"Write this{filling}{left_out}:", *lines])
 
 
 @dataclass
@@ -118,6 +166,7 @@ class _StataOptions:
     effects: list[str] = field(default_factory=list)
     has_intercept: bool = True
     panel: str = ""  # xtreg's estimator
+    limits: dict[str, str] = field(default_factory=dict)
     others: list[str] = field(default_factory=list)  # which are not translated
 
     @classmethod
@@ -137,6 +186,8 @@ class _StataOptions:
                 found.has_intercept = False
             elif name in ("fe", "re", "be"):
                 found.panel = name
+            elif name in _LIMITS:
+                found.limits[_LIMITS[name][0]] = value or _LIMITS[name][1]
             elif name != "small":
                 found.others.append(option[0])
         return found

@@ -8,6 +8,7 @@ from betahat.display import numbers
 from betahat.display.document import Element, Fields
 from betahat.display.shown import Shown
 from betahat.inference.distributions import SIGNIFICANCE, chi2_pvalue
+from betahat.inference.safeguard import Safeguard
 from betahat.inference.wald import Wald
 
 Degrees = int | tuple[int, float] | None  # a number for chi-squared, a pair for F
@@ -29,6 +30,7 @@ class Finding(Shown):
     name: str = ""
     rejects: bool = False  # whether the verdict is that the assumption fails
     figures: Mapping[str, float] = field(default_factory=dict)  # those that the verdict quotes
+    safeguard: Safeguard | None = None  # which gave the p-value, or withheld it
 
     @property
     def text(self) -> str:
@@ -68,9 +70,10 @@ def f_finding(test: Wald, fine: str, problem: str, advice: str) -> Finding:
     if (safeguard := test.safeguard) is None:
         return judged("F", test.F, test.df, test.pvalue, fine, problem, advice)
     if math.isnan(safeguard.pvalue):
-        return Finding(f"No verdict: {safeguard.obstacle}.", test.F, test.df, symbol="F")
+        return Finding(f"No verdict: {safeguard.obstacle}.", test.F, test.df, symbol="F", safeguard=safeguard)
     source = f" The test rests on {safeguard.support}, so p is from the {safeguard.method}."
-    return judged("F", test.F, test.df, safeguard.pvalue, fine + source, problem + source, advice)
+    finding = judged("F", test.F, test.df, safeguard.pvalue, fine + source, problem + source, advice)
+    return replace(finding, safeguard=safeguard)
 
 
 def tempered(finding: Finding, pvalue: float, doubt: str) -> Finding:

@@ -13,6 +13,7 @@ from betahat.many.groups import partition
 from betahat.many.stepwise import Written, formulas_of
 from betahat.models import registry
 from betahat.planner.planning import Functions
+from betahat.postestimation.group import Group
 from betahat.postestimation.results import Results
 
 Outcome = Results | Error
@@ -147,13 +148,13 @@ def batch_of(
     groups = partition(by, jobs)
     found: dict[Hashable, Job] = {}
     for level, own in zip(groups.levels, zip(*map(groups.jobs, jobs), strict=True), strict=True):
-        described = groups.describe(level)
+        group = groups.group(level)
         for number, job in zip(numbers, own, strict=True):
-            name = _joined(spec.name, described, number)
+            name = _joined(spec.name, str(group), number)
             if not (spec.name or number):
-                found[level] = _named(job, name)
+                found[level] = _named(job, name, group)
             else:
-                found[_joined(spec.name, level, number) if isinstance(level, str) else name] = _named(job, name)
+                found[_joined(spec.name, level, number) if isinstance(level, str) else name] = _named(job, name, group)
     if len(found) < len(groups.levels) * len(jobs):  # as the pairs ("a", "b, h = c") and ("a, h = b", "c") would be
         raise SpecError("Two groups would have the same name. Give by levels that print differently.")
     return Batch(found, len(jobs), spec.hypotheses, groups.notes)
@@ -163,8 +164,8 @@ def _joined(*parts: str | None) -> str:
     return " ".join(filter(None, parts))
 
 
-def _named(job: Job, name: str) -> Job:
-    return replace(job, spec=replace(job.spec, name=name))
+def _named(job: Job, name: str, group: Group | None = None) -> Job:
+    return replace(job, spec=replace(job.spec, name=name), group=group)
 
 
 def _takes_series(method: object) -> bool:

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from betahat import limits
-from betahat.data.labels import Labels, level_text
+from betahat.data.labels import Labels, in_level_order
 from betahat.data.part import PartOfTable
 from betahat.data.stream import FileSource
 from betahat.data.table import DataTable
+from betahat.design.coding import places_among
 from betahat.design.custom import is_custom
 from betahat.design.factors import refuse_split_groups
 from betahat.design.rows import not_streamable, table_sample
@@ -23,12 +24,13 @@ from betahat.design.values import Context
 from betahat.errors import DataError, Span, SpecError
 from betahat.estimation.model import Model, as_expression
 from betahat.job import Job
-from betahat.language.nodes import PRECEDENCE, Chain, Name, Node, Number, is_call
+from betahat.language.nodes import Chain, Name, Node, Number, is_call
 from betahat.language.parser import parse_expression
 from betahat.language.terms import Term
 from betahat.language.vocabulary import EVER, OF_CALENDAR, Variable, Vocabulary, inputs, joins_ids
 from betahat.numerics.arrays import Integers
 from betahat.numerics.groups import is_nested
+from betahat.postestimation.group import Group
 
 _PLACE = "the group's place"  # a column that is added to the table
 
@@ -68,10 +70,8 @@ class Partition:
     places: Integers  # each row's group, or -1
     notes: tuple[str, ...]
 
-    def describe(self, level: Hashable) -> str:
-        values = level if isinstance(level, tuple) else (level,)
-        names = [own.label if own.node.precedence >= PRECEDENCE["+"] else f"({own.label})" for own in self.by]
-        return ", ".join(f"{name} = {level_text(value)}" for name, value in zip(names, values, strict=True))
+    def group(self, level: Hashable) -> Group:
+        return Group(self.by, level)
 
     @cached_property
     def _tables(self) -> list[DataTable]:
@@ -92,7 +92,7 @@ class Partition:
         model = job.resolved.model
         if not (self._cuts_lags(model, job) or self._cuts_ever(model, job)):
             return [replace(job, source=table) for table in self._tables]
-        models = [_confined(model, place, self.describe(level)) for place, level in enumerate(self.levels)]
+        models = [_confined(model, place, str(self.group(level))) for place, level in enumerate(self.levels)]
         return [replace(job, source=self._marked, resolved=job.resolved._replace(model=own)) for own in models]
 
     def _cuts_ever(self, model: Model, job: Job) -> bool:
@@ -176,12 +176,14 @@ def _check_count(groups: int, formulas: int, by: Sequence[Variable]) -> None:
 
 
 def _order(sample: Sample, by: Sequence[Variable], groups: Labels, wanted: Integers) -> Integers:
-    """As a factor's levels are sorted: by value, unless the data declare an order. The first variable is slowest."""
+    """As a factor's levels are sorted, unless the data declare an order. The first variable is slowest."""
     example = np.empty(len(groups.levels), dtype=np.intp)
     example[groups.codes] = np.arange(len(sample))
     ranks = []
     for variable in by:
         own = sample.groups(Term.of([variable]))
         codes = own.codes[example[wanted]]
-        ranks.append(codes if own.ordered else np.argsort(own.levels.argsort())[codes])
+        ranks.append(
+            codes if own.ordered else places_among(own.levels, tuple(in_level_order(own.levels.tolist())))[codes]
+        )
     return np.lexsort(ranks[::-1])

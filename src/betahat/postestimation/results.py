@@ -24,6 +24,7 @@ from betahat.language.nodes import Call, Node, is_call, walk
 from betahat.language.parser import Claim
 from betahat.options.fits import HYPOTHESIS_OPTIONS
 from betahat.postestimation.equations import in_system
+from betahat.postestimation.group import Group
 from betahat.postestimation.marginal import MarginalEffects, marginal_effects
 from betahat.postestimation.named_effects import effect
 from betahat.postestimation.questions import Questions
@@ -67,6 +68,7 @@ class Results:
     name: str | None = None
     test_methods: tuple[str, ...] = (WALD,)
     questions: Questions = _NO_QUESTIONS
+    group: Group | None = None
 
     @property
     def level(self) -> float:

@@ -75,6 +75,14 @@ def overall_lines(safeguard: Safeguard | None) -> list[tuple[str, str]]:
     return [("", f"It rests on {safeguard.support}{shortage}, so go by the {safeguard.text}")]
 
 
+def statistic_remark(safeguard: Safeguard) -> Remark:
+    """On a p-value that has a row of its own."""
+    if math.isnan(safeguard.pvalue):
+        return Remark("there is no", f", as {safeguard.obstacle}")
+    why = f", as {safeguard.cause}" if safeguard.cause else f", resting on few {safeguard.units}"
+    return Remark("the safeguard gives", f" ({safeguard.method}){why}")
+
+
 def table_remark(safeguard: Safeguard) -> Remark:
     if safeguard.cause:
         tested = f"the {safeguard.method} gives the stars and p-values of"

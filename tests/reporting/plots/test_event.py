@@ -43,3 +43,22 @@ def test_it_is_in_the_report(tmp_path):
 def test_other_fits_are_told_what_it_needs():
     with pytest.raises(bh.Error, match="needs event"):
         bh.fit("y ~ C(t)", staggered()).plot("event")
+
+
+def test_a_far_reference_is_left_out_and_a_window_shows_its_periods():
+    d = bh.datasets.load("castle")
+    d["rel"] = (d.year - d.year.where(d.post == 1).groupby(d.sid).transform("min")).fillna(-1000)
+    fit = bh.fit("l_homicide ~ i(rel, ref=c(-1, -1000)) | sid + year", d)
+    assert drawn(fit.plot("event"), "reference")[0].tolist() == [-1]
+    periods, estimates = drawn(fit.plot("event", window=(-3, 1)), "estimates")
+    np.testing.assert_allclose(estimates, fit.params[["rel[-3]", "rel[-2]", "rel[0]", "rel[1]"]])
+    assert periods.tolist() == [-3, -2, 0, 1]
+    for window in (3, (1, -3), (50, 60), ("a", "b"), (1, 2, 3)):
+        with pytest.raises(bh.Error, match="window"):
+            fit.plot("event", window=window)
+
+
+def test_a_window_of_dates_names_its_levels():
+    d = bh.datasets.load("castle").assign(day=lambda d: pd.to_datetime(d.year.astype(str)))
+    ax = bh.fit("l_homicide ~ i(day) | sid", d).plot("event", window=("2003-01-01", "2004-01-01"))
+    assert [own.get_text() for own in ax.get_xticklabels()] == ["2003-01-01", "2004-01-01"]

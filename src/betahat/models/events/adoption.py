@@ -25,6 +25,7 @@ class Adoption:
     unit: Node
     time: Node
     starts: Integers  # for each unit, its first treated period
+    seen: int  # units in the sample that dated them
 
     @property
     def units(self) -> Integers:
@@ -37,7 +38,7 @@ class Adoption:
     @cached_property
     def undated(self) -> Mask:
         """The units with no untreated row in the period before their start, which may therefore be earlier."""
-        before = (self.values.numbers(self.treatment) == 0) & (self.periods == self.starts[self.units] - 1)
+        before = (self.values.condition(self.treatment) == 0) & (self.periods == self.starts[self.units] - 1)
         seen = np.bincount(self.units[before & (self.units >= 0)], minlength=len(self.starts))
         return np.asarray((seen == 0) & (self.starts != NEVER))
 
@@ -51,7 +52,7 @@ def date_units(sample: Sample, treatment: Node, unit: Node, time: Node) -> Adopt
     """A unit starts in its first treated row after the last untreated one of the sample."""
     values, rows = sample.values, sample.rows()
     values.require_step()
-    labels, periods, treated = values.labels(unit), values.dated.periods, values.numbers(treatment)
+    labels, periods, treated = values.labels(unit), values.dated.periods, values.condition(treatment)
     _require_zero_or_one(sample, treatment)
     units, is_on = labels.codes[rows], treated[rows] == 1
     last_off = np.full(len(labels.levels), -1)
@@ -59,7 +60,7 @@ def date_units(sample: Sample, treatment: Node, unit: Node, time: Node) -> Adopt
     later = (treated == 1) & (labels.codes >= 0) & (periods > last_off[labels.codes])
     starts = np.full(len(labels.levels), NEVER)
     np.minimum.at(starts, labels.codes[later], periods[later])
-    adoption = Adoption(values, treatment, unit, time, starts)
+    adoption = Adoption(values, treatment, unit, time, starts, int(np.count_nonzero(np.bincount(units))))
     # A treated row that the sample lacks counts too, unless it comes before the sample's periods.
     early = (treated == 1) & (labels.codes >= 0) & ~later & (periods >= periods[rows].min())
     if early.any():
@@ -69,7 +70,7 @@ def date_units(sample: Sample, treatment: Node, unit: Node, time: Node) -> Adopt
 
 
 def _require_zero_or_one(sample: Sample, treatment: Node) -> None:
-    treated = sample.values.numbers(treatment, sample.rows())
+    treated = sample.values.condition(treatment, sample.rows())
     if (odd := (treated != 0) & (treated != 1)).any():
         row = int(np.argmax(odd))
         raise DataError(

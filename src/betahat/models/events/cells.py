@@ -56,7 +56,7 @@ class CohortCells:
 
     def __call__(self, values: Values) -> Floats:
         """The value of event() in any rows. One made untreated is a reference, and one made treated has none."""
-        cells, treated = self.grid[self.places(values)], values.numbers(self.treatment)
+        cells, treated = self.grid[self.places(values)], values.condition(self.treatment)
         since = np.append(self.since, [REFERENCE_PERIOD, np.nan])[cells]
         untreated = np.minimum(since, REFERENCE_PERIOD)
         return np.select([treated == 0, (treated == 1) & (since >= 0)], [untreated, since], np.nan)

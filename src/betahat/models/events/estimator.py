@@ -1,5 +1,6 @@
 """Least squares for a formula that has event()."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -7,10 +8,9 @@ from functools import partial
 import numpy as np
 
 from betahat.covariance.cluster import Cluster
-from betahat.data.labels import level_text
 from betahat.design.blocks import Block
 from betahat.design.factors import survey
-from betahat.design.layout import Layout, lay_out
+from betahat.design.layout import Layout, lay_out, spelling_of
 from betahat.design.rows import Rows, matrix_of
 from betahat.design.sample import Sample, columns_of, with_group_means, without_singletons
 from betahat.design.values import Values
@@ -86,12 +86,12 @@ def _dated(plan: Plan, rows: Rows[Block], sample: Sample, adoption: Adoption) ->
     found = survey(sample, tuple(plan.layout.levels))
     levels = {variable: found.sorted_levels(variable) for variable in plan.layout.levels}
     widths = {variable: shape for variable, shape in plan.layout.shapes.items() if isinstance(shape, int)}
-    spelling = " ".join(level_text(own[0]) for own in levels.values())
-    layout = lay_out(formula, (*levels.items(), *widths.items()), spelling)
+    layout = lay_out(formula, (*levels.items(), *widths.items()), spelling_of(levels))
     design = replace(design, context=context, layout=layout, pieces=layout.pieces)
+    left_out = _left_out(sample.dropped - plan.dropped, cells, adoption)
     plan = replace(plan, layout=layout, nobs=found.nobs, dropped=sample.dropped, choice="the formula has event()")
     plan = replace(plan, remarks=(*plan.remarks, *_remarks(cells, adoption)))
-    event_plan = EventPlan(**vars(plan), cells=cells, groups=tuple(_groups(cells, adoption)))
+    event_plan = EventPlan(**vars(plan), cells=cells, groups=tuple(_groups(cells, adoption)), left_out=left_out)
     return event_plan, Rows(rows.source, design, matrix_of(design, sample))
 
 
@@ -140,6 +140,15 @@ def _groups(cells: CohortCells, adoption: Adoption) -> Iterator[tuple[str, str]]
         kinds.append(f"{counted(later, 'unit')} not treated until {adoption.period_name(int(starts.min()))}")
         kinds[-1] += " or later" if (starts[starts != NEVER] > starts.min()).any() else ""
     yield "Controls", listing(kinds)
+
+
+def _left_out(dropped: Counter[str], cells: CohortCells, adoption: Adoption) -> str:
+    """The rows that a two-way fit would use, and the event study cannot."""
+    if not dropped:
+        return ""
+    causes = listing([f"{counted(count, 'row')} because {cause}" for cause, count in dropped.items()])
+    kept = int(np.count_nonzero(cells.cohort_of >= 0))
+    return f"dropped {causes}" + (f", which leaves {kept:,} of {adoption.seen:,} units" if kept < adoption.seen else "")
 
 
 def _remarks(cells: CohortCells, adoption: Adoption) -> Iterator[str]:

@@ -43,6 +43,7 @@ from betahat.numerics.triangular import norms
 class EventPlan(Plan):
     cells: CohortCells = field(kw_only=True)
     groups: tuple[tuple[str, str], ...] = field(kw_only=True)  # lines on the treated and the controls
+    left_out: str = field(kw_only=True)  # a clause on the rows that it alone drops
 
     def calendar(self) -> list[tuple[str, str]]:
         return [*super().calendar(), *self.groups]
@@ -120,7 +121,7 @@ class EventFit(LinearPredictor, Restrictable):
 
     @property
     def presentation(self) -> Presentation:
-        return EventPresentation(self, self._goodness, DiagnosticInputs(self), self.att)
+        return EventPresentation(self, self._goodness, DiagnosticInputs(self), self.att, self.plan.left_out)
 
     def with_covariance(self, covariance: Covariance) -> Self:
         refuse_spatial(covariance)

@@ -23,6 +23,7 @@ _ON_POOLING = (
 @dataclass(frozen=True, eq=False)
 class EventPresentation(LinearPresentation):
     att: Estimate
+    left_out: str
 
     def sections(self) -> list[Element]:
         return [
@@ -52,15 +53,20 @@ class EventPresentation(LinearPresentation):
     def table_statistics(self) -> Mapping[str, TableStatistic]:
         """The p-values are those that verdicts follow."""
         att = self.att
-        return {
+        test = Finding("", name="ATT", pvalue=deciding(att.pvalue, att.safeguard), safeguard=att.safeguard)
+        of_att = {
             "att": measure_row("ATT", lambda: att.estimate, usual=True),
             "att_std_error": measure_row("ATT std. error", lambda: att.std_error, usual=True),
-            "att_p": pvalue_row(
-                lambda: Finding("", name="ATT", pvalue=deciding(att.pvalue, att.safeguard)), usual=True
-            ),
+            "att_p": pvalue_row(lambda: test, usual=True),
+        }
+        return {
+            **{name: own._replace(estimate=("att", "event[att]")) for name, own in of_att.items()},
             PRE_TRENDS: pvalue_row(lambda: self.fit.diagnostics[PRE_TRENDS], usual=True),
             **super().table_statistics(),
         }
+
+    def table_facts(self) -> list[str]:
+        return [*super().table_facts(), *filter(None, [self.left_out])]
 
     def plots(self) -> Mapping[str, Callable[..., object]]:
         """Those of least squares rest on a leverage that leaves out the deviations."""

@@ -26,6 +26,7 @@ from betahat.inference.findings import Finding
 from betahat.models.linear.diagnostics.inputs import DiagnosticInputs
 from betahat.models.linear.diagnostics.relevance import deciding_key, doubt_on_t_tests
 from betahat.models.linear.goodness import Goodness
+from betahat.models.linear.iv.first_stage import instruments_f
 from betahat.models.linear.iv.weak import weak_iv_set
 from betahat.models.linear.regression import Regression
 
@@ -120,7 +121,8 @@ class LinearPresentation(Presentation):
 
     def _first_stage_cells(self, style: CellFormat) -> Cells:
         if not self.fit.is_iv:
-            return {}
+            F, name = instruments_f(self.fit), style.name(self.fit.formula.outcome.label)
+            return {} if math.isnan(F) else {f"First-stage F, {name}": style.statistic(F)}
         # With one endogenous regressor the conditional F is the ordinary one.
         values = self.inputs.reduced_form.first_stage["conditional_F"]
         kind = "First-stage" if len(values) == 1 else "Conditional"

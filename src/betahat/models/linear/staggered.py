@@ -11,16 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from betahat.data.labels import factorize
+from betahat.data.labels import factorize, level_text
 from betahat.design.blocks import Block
 from betahat.design.frequency import in_order
-from betahat.design.layout import Piece
+from betahat.design.layout import Layout, Part, Piece
 from betahat.design.rows import Matrix
 from betahat.design.times import time_levels
 from betahat.design.whitening import Whitened
 from betahat.display import numbers
 from betahat.errors import DataError
 from betahat.language.events import has_groups_of
+from betahat.language.nodes import String
 from betahat.language.terms import Term
 from betahat.language.trends import slopes_of
 from betahat.language.vocabulary import Variable
@@ -127,6 +128,16 @@ def _weights(fit: Regression, column: int, axes: _Axes) -> Floats:
     return np.asarray(np.bincount(factorize(cells).codes, by_row), dtype=np.float64)
 
 
+def _typed(part: Part, column: int, layout: Layout) -> str:
+    """A factor's dummy is the condition that it stands for."""
+    if part.coding is None:
+        return Term.of([part.variable]).typed if part.is_plain else "..."
+    levels = layout.levels[part.variable]
+    level = levels[int(part.coding.columns(np.arange(len(levels)))[column].argmax())]
+    value = String(level) if isinstance(level, str) else level_text(level)
+    return f"({uncoded(part.variable)} == {value})"
+
+
 def _note(fit: Regression, piece: Piece, readings: list[_Axes]) -> str:
     weights, name = _weights(fit, piece.start, axes := readings[0]), fit.layout.columns[piece.start].name
     negative = weights[weights < -_ROUNDING * weights.max()]
@@ -136,8 +147,10 @@ def _note(fit: Regression, piece: Piece, readings: list[_Axes]) -> str:
         found += "differ by cohort or grow with time, it is biased, and may have the wrong sign"
     else:
         found = "none is negative. They are unequal, though, so it need not be the average effect"
-    is_plain = all(part.is_plain for part in piece.parts)
-    treatment = " * ".join(Term.of([part.variable]).typed for part in piece.parts) if is_plain else "..."
+    treatment = " * ".join(
+        _typed(part, pick, fit.layout) for part, pick in zip(piece.parts, piece.recipes[0], strict=True)
+    )
+    treatment = treatment[1:-1] if len(piece.parts) == 1 and piece.parts[0].coding else treatment
     named = f"{':'.join(uncoded(own).text for own in axes.unit.variables)} as unit and {uncoded(axes.time)} as time"
     options = named if len(readings) == 1 and len(axes.unit.variables) == 1 else "unit and time"
     if any(map(slopes_of, fit.formula.effects)):

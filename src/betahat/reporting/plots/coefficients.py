@@ -61,10 +61,13 @@ def intervals(named: Mapping[str, Results], **choice: Unpack[Choice]) -> Interva
         parameters = [parameter for parameter in parameters if parameter.parts] or parameters
     if not parameters:
         raise DataError("No coefficient is left to plot. Name some with keep=, or drop fewer.")
+    keys = [list(map(terms.identity, results.fit.names.parameters)) for results in named.values()]
+    row_of = terms.shared_rows({terms.identity(own): terms.label_of(own, labels) for own in parameters}, keys)
+    parameters = [own for own in parameters if row_of[terms.identity(own)] == terms.identity(own)]
     figures = np.full((len(named), len(parameters), 3), np.nan)
-    for own, results in zip(figures, named.values(), strict=True):
+    for own, results, held in zip(figures, named.values(), keys, strict=True):
         table = results.tidy(level, deciding=True)[["estimate", "lower", "upper"]].to_numpy()
-        rows = dict(zip(map(terms.identity, results.fit.names.parameters), table, strict=True))
+        rows = dict(zip(map(row_of.get, held), table, strict=True))
         own[:] = [rows.get(terms.identity(parameter), own[0] * np.nan) for parameter in parameters]
     names = [short(terms.label_of(parameter, labels)) for parameter in parameters]
     has_intervals = (figures[..., 2] > figures[..., 1]).any()

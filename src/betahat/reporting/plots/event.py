@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import compress
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,7 +12,7 @@ import pandas as pd
 from betahat.data.labels import level_text
 from betahat.display import numbers
 from betahat.drawing.canvas import GUIDE, TEXT, axes_or_new, legend, letter, library, short
-from betahat.errors import DataError, listing
+from betahat.errors import DataError, SpecError, listing
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.presentation import Gallery, gallery_of
 from betahat.inference.names import Names
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 _MOST_TICKS, _TICK_CHARACTERS = 16, 70  # across the axis
 _DODGE = 0.5  # of the gap between two periods, which several paths share
+_FAR = 10  # steps; a reference that is farther from the estimates, and than they span, is a code such as -1000
 
 
 class _EffectPath(NamedTuple):
@@ -71,22 +73,55 @@ def _positions(levels: Sequence[object]) -> Floats:
     return np.array(levels if are_numbers else range(len(levels)), dtype=np.float64)
 
 
-def event(fit: FittedModel, term: str | None = None, *, level: float = 0.95, ax: "Axes | None" = None) -> "Axes":
-    """Each coefficient with its interval, which is the safeguard's where it has one."""
+def _step(across: Floats) -> float:
+    return float(np.diff(np.sort(across)).min(initial=np.ptp(across) or 1))
+
+
+def _shown(levels: Sequence[object], estimated: Mask, window: object) -> Mask:
+    """The levels in the window; or with none, all but the references that are far off."""
+    across, texts = _positions(levels), list(map(level_text, levels))
+    if window is None:
+        first, last = across[estimated].min(), across[estimated].max()
+        reach = max(last - first, _FAR * _step(across))
+        return np.asarray((first - reach <= across) & (across <= last + reach))
+    ends = list(window) if isinstance(window, list | tuple) else []
+    if not all(isinstance(level, Real) for level in levels):
+        ends = [texts.index(text) if (text := level_text(end)) in texts else None for end in ends]
+    if len(ends) != 2 or not all(isinstance(end, Real) for end in ends):
+        raise SpecError(
+            f"window is the first and the last to show, as a pair. They run from {texts[0]} to {texts[-1]}."
+        )
+    if not ((inside := (ends[0] <= across) & (across <= ends[1])) & estimated).any():
+        raise DataError(f"The window holds no estimate. Give its earlier end first, from {texts[0]} to {texts[-1]}.")
+    return np.asarray(inside)
+
+
+def event(
+    fit: FittedModel,
+    term: str | None = None,
+    *,
+    level: float = 0.95,
+    window: tuple[object, object] | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Each coefficient with its interval, which is the safeguard's where it has one. `window` changes no estimate."""
     paths = _chosen(fit, term)
     factor, layout = paths[0].factor, fit.rows.design.layout
     if factor not in layout.levels:
         raise DataError(f"The event plot is of the outcome's equation, and {paths[0].term} is not in it.")
-    texts, across = list(map(level_text, layout.levels[factor])), _positions(layout.levels[factor])
+    levels = layout.levels[factor]
+    estimated = np.array([any(level_text(own) in path.places for path in paths) for own in levels])
+    shown = _shown(levels, estimated, window)
+    texts, across = [level_text(own) for own in compress(levels, shown)], _positions(levels)[shown]
     table = fit.coefficients.tidy(fit.names.labels, level, deciding=True)[["estimate", "lower", "upper"]].to_numpy()
-    step, ax, entries = np.diff(np.sort(across)).min(initial=np.ptp(across) or 1), axes_or_new(ax), dict[str, object]()
+    step, ax, entries = _step(across), axes_or_new(ax), dict[str, object]()
     for k, path in enumerate(paths):
         # A level with no coefficient is a reference.
         figures = np.array([table[path.places[text]] if text in path.places else (0, 0, 0) for text in texts])
         is_reference, at = ~np.isin(texts, list(path.places)), across + step * _DODGE * ((k + 0.5) / len(paths) - 0.5)
         entries |= _draw(ax, at, figures, is_reference, short(path.name))
     ax.axhline(0, **GUIDE)
-    if is_event(factor):
+    if is_event(factor) and across[0] < 0 <= across[-1]:
         ax.axvline(REFERENCE_PERIOD / 2, **GUIDE)
     _label_ticks(ax, across, texts)
     title = f"Effect on {short(outcome_name(fit))}" if is_event(factor) else short(paths[0].term, 60)

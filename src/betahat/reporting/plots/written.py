@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from betahat.drawing.canvas import SIZE, TEXT
+from betahat.drawing.canvas import SIZE, TEXT, labelled
 from betahat.drawing.pictures import picture
 from betahat.errors import Span, SpecError, printable
 from betahat.language.arithmetic import constant
@@ -52,7 +52,8 @@ class WrittenPlot:
     def _draw(self, figure: "Figure") -> None:
         is_of_coefficients = len(self.models) > 1 or self.kind in kinds.OF_MANY
         options = {"labels": self.labels, **self.options} if is_of_coefficients else self.options
-        drawn = kinds.plot_of_many(self.models, self.kind, self.name, options, figure)
+        with labelled({} if is_of_coefficients else self.labels):
+            drawn = kinds.plot_of_many(self.models, self.kind, self.name, options, figure)
         for own in (label for ax in figure.axes for label in (ax.xaxis.label, ax.yaxis.label)):
             if own.get_text() in self.labels:
                 own.set(text=printable(self.labels[own.get_text()]), **TEXT)

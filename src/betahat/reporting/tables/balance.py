@@ -14,7 +14,7 @@ from betahat.covariance.cluster import Cluster, require_clusters
 from betahat.covariance.contract import Covariance
 from betahat.covariance.hc import HC
 from betahat.covariance.leveraged import LeveragedCluster
-from betahat.data.labels import level_text
+from betahat.data.labels import level_text, place_of_code
 from betahat.data.table import Source
 from betahat.display.document import Spanner
 from betahat.errors import DataError, SpecError, listing, suggest
@@ -51,7 +51,9 @@ def balance_table(
     for own in (variable for term in (*absorbed, *covariance.groups) for variable in term.variables):
         if joins_ids(own.node):
             raise SpecError("Arithmetic on ids would merge groups. For each combination, write a:b.", own.node.span)
-    subjects = subjects_of(source, vocabulary, variables, options, functions, [*absorbed, *covariance.groups])
+    subjects = subjects_of(
+        source, vocabulary, variables, options, functions, finish.style, [*absorbed, *covariance.groups]
+    )
     grouped = _control_first(subjects.grouped, finish.options.get("control"))
     usual = [name for name in _STATISTICS if name != "n" and (name != "equal" or len(grouped.levels) > 2)]
     shown = chosen_words("statistics", finish.options.get("statistics", usual), _STATISTICS)
@@ -61,7 +63,8 @@ def balance_table(
     for way, codes in zip(covariance.groups, experiment.clusters, strict=True):
         require_clusters(codes.max() + 1, way)
     found = [balance_of(x, experiment, covariance) for x in experiment.values]
-    columns = _columns(shown, experiment, found, grouped.headings(finish.style), finish)
+    groups = grouped.headings(finish.style)
+    columns = _columns(shown, experiment, found, groups, finish)
     if not columns:
         raise SpecError("These statistics make no column. Add mean or difference.")
     labels = [own.label(finish.style) for own in subjects.quantities]
@@ -78,7 +81,7 @@ def balance_table(
         [_tier(columns)],
         ["", *(own.heading for own in columns)],
         [RowSet(_body(labels, columns)), RowSet(feet)],
-        _keys(shown, finish),
+        [*_direction(shown, groups), *_keys(shown, finish)],
         notes,
         numbers.rename_axis(["variable", "group"]),
         source_files([source]),
@@ -97,6 +100,8 @@ def _control_first(grouped: Grouped, control: object) -> Grouped:
         place = next((j for j, text in enumerate(texts) if text.lower() == "control"), 0)
     elif (text := level_text(control)) in texts:
         place = texts.index(text)
+    elif (coded := place_of_code(grouped.levels, text)) is not None:
+        place = coded
     else:
         raise DataError(f"{name} has no group {text}.{suggest(text, texts) or f' They are {listing(texts)}.'}")
     levels = grouped.levels
@@ -187,6 +192,13 @@ def _feet(
         tests = {place: style.pvalue(joint[arm]) for arm, place in _joint_places(columns).items()}
         rows.append([style.name("Joint test, p-value"), *(tests.get(place, "") for place in range(len(columns)))])
     return [row for row in rows if any(row[1:])]
+
+
+def _direction(shown: Sequence[str], groups: Sequence[str]) -> list[str]:
+    """With more than two groups, the headings say it."""
+    is_needed = len(groups) == 2 and {"difference", "normalised"} & {*shown}
+    control, other = (f"({own})" if " " in own else own for own in groups[:2])
+    return [f"Differences are {other} minus {control}."] if is_needed else []
 
 
 def _keys(shown: Sequence[str], finish: Finish) -> list[str]:

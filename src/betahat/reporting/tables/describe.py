@@ -129,7 +129,7 @@ def describe_table(
     """`options` are DescribeOptions. The variables, and the options in the language, may be spans of a file."""
     finish = Finish.of(options, DESCRIBE_OPTIONS)
     names = _statistics(finish.options.get("statistics", _USUAL_BY_GROUP if "by" in finish.options else _USUAL))
-    subjects = subjects_of(source, vocabulary, variables, options, functions)
+    subjects = subjects_of(source, vocabulary, variables, options, functions, finish.style)
     quantities, grouped, needs, style = subjects.quantities, subjects.grouped, subjects.needs, finish.style
     summaries = subjects.fold(partial(_summaries, quantities, grouped, bool(_shares(names))), _merged)
     wholes = [reduce(Summary.merge, own) for own in summaries]

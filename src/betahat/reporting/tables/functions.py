@@ -21,6 +21,7 @@ class FunctionRows(NamedTuple):
     columns: list[list[Entry]]  # one for each model
     hidden: set[Hashable]  # the identities of the coefficients that a row shows as they are
     notes: list[str]
+    estimated: list[set[str]]  # for each model, the functions that are no coefficient, as written
 
 
 def function_rows(named: Mapping[str, Results], finish: Finish, level: float) -> FunctionRows:
@@ -28,7 +29,7 @@ def function_rows(named: Mapping[str, Results], finish: Finish, level: float) ->
     given = finish.options.get("estimates", {})
     if not isinstance(given, Mapping):
         given = {text: text for text in texts_of("estimates", given)}
-    found = FunctionRows([], [[] for _ in named], set(), [])
+    found = FunctionRows([], [[] for _ in named], set(), [], [set() for _ in named])
     for label, texts in given.items():
         if not (nodes := [parse_expression(text) for text in texts_of("Each of the estimates", texts)]):
             raise SpecError(f"The estimate {label} is of nothing. Give a function, such as b2 + b3.")
@@ -41,7 +42,7 @@ def _fill(
     found: FunctionRows, parameter: Parameter, nodes: Sequence[Node], named: Mapping[str, Results], level: float
 ) -> None:
     refusals, used = dict[Node, Error](), set[Node]()
-    for column, (name, results) in zip(found.columns, named.items(), strict=True):
+    for column, estimated, (name, results) in zip(found.columns, found.estimated, named.items(), strict=True):
         for node in nodes:
             try:
                 column.append(_entry(parameter, node, results, level))
@@ -53,7 +54,9 @@ def _fill(
                     found.notes.append(f"{name} cannot estimate {node}. {error.message}")
             else:
                 used.add(node)
-                found.hidden.update(identity(results.fit.names.parameters[j]) for j in _coefficient(node, results))
+                places = _coefficient(node, results)
+                found.hidden.update(identity(results.fit.names.parameters[j]) for j in places)
+                estimated.update([] if places else [node.text])
                 break
     if unknown := [node for node in refusals if node not in used]:
         raise refusals[unknown[0]]

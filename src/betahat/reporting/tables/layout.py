@@ -9,8 +9,10 @@ from typing import Self
 
 import numpy as np
 
+from betahat.data.labels import level_text
 from betahat.display.document import Spanner
 from betahat.errors import SpecError, counted, listing, suggest
+from betahat.postestimation.results import Results
 from betahat.reporting.tables.finish import Finish, Row, texts_of
 from betahat.reporting.tables.terms import is_like
 
@@ -30,8 +32,9 @@ class Arrangement:
     finish: Finish
 
     @classmethod
-    def of(cls, names: Sequence[str], finish: Finish) -> Self:
-        given, hidden = _mapping(finish, "panels", '{"Panel A: Men": ["m1", "m2"]}'), finish.marks.hidden
+    def of(cls, named: Mapping[str, Results], finish: Finish) -> Self:
+        names = list(named)
+        given = _mapping(finish, "panels", '{"Panel A: Men": ["m1", "m2"]}')
         places = {name: i for i, name in enumerate(names)}
         panels = {title: _members(own, places, len(names), "model") for title, own in given.items()}
         placed = [i for own in panels.values() for i in own]
@@ -40,8 +43,10 @@ class Arrangement:
             raise SpecError(f"The model {names[odd[0]]} is {fault}. Put each model in one of the panels.")
         panels = panels or {"": list(range(len(names)))}
         numbered = [f"({j})" for j in range(1, max(map(len, panels.values())) + 1)]
-        header = numbered if given or "headings" in finish.options else list(map(hidden, names))
-        return cls(list(names), panels, header, finish)
+        header = (
+            numbered if given or "headings" in finish.options else [_heading(*own, finish) for own in named.items()]
+        )
+        return cls(names, panels, header, finish)
 
     @cached_property
     def references(self) -> list[str]:
@@ -110,14 +115,23 @@ class Arrangement:
 
     def _cell(self, value: object) -> str:
         if isinstance(value, bool | np.bool_):
-            return "Yes" if value else "No"
+            value = "Yes" if value else "No"
         if isinstance(value, Integral):
             return f"{value:,}" if abs(int(value)) > _LAST_YEAR else str(value)
         if isinstance(value, Real):
             return self.finish.style.number(float(value))
         if not isinstance(value, str | None):
             raise SpecError(f"A cell in rows is text, a number, True, False or None, not a {type(value).__name__}.")
-        return self.finish.marks.hidden(value or "")
+        return self.finish.style.name(value) if value in ("Yes", "No") else self.finish.marks.hidden(value or "")
+
+
+def _heading(name: str, results: Results, finish: Finish) -> str:
+    """A model that `by` named is headed by its group, under the table's labels. A bare 0 would say nothing."""
+    if (group := results.group) and (full := results.name):
+        before, _, after = full.partition(str(group))
+        if name in (full, f"{before}{level_text(group.level)}{after}"):
+            return f"{before}{group.described(finish.style.labels, is_brief=name != full)}{after}"
+    return finish.marks.hidden(name)
 
 
 def _mapping(finish: Finish, name: str, example: str) -> dict[str, object]:

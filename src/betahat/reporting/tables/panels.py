@@ -91,7 +91,7 @@ def _statistic_rows(
     """A model that lacks an absorbed effect says so, also in a panel where none has it."""
     own = [cells[i] for i in places]
     if name == "effects":
-        yes, no = ("Yes", "No") if has_indicators else ("yes", "no")
+        yes, no = ("Yes", "No") if has_indicators or {"Yes", "No"} & {*style.labels} else ("yes", "no")
         own = [{label: yes if label in one else no for label in distinct(cells)} for one in own]
     rows = _single_rows(own, style)
     return [[label, *map(style.name, words)] for label, *words in rows] if name in ("effects", _INDICATORS) else rows

@@ -11,7 +11,6 @@ from betahat.estimation.fitted import FittedModel
 from betahat.estimation.presentation import CellFormat
 from betahat.inference.compiler import claims_of
 from betahat.inference.distributions import letter
-from betahat.inference.parameters import Parameter
 from betahat.inference.posterior import PosteriorTest, factor_text, probability_text
 from betahat.inference.safeguard import deciding
 from betahat.inference.tests import Test
@@ -136,25 +135,26 @@ def _test_cells(outcome: _Outcome, style: CellFormat) -> Pair:
 
 
 def model_facts(
-    named: Mapping[str, Estimates], style: CellFormat, parameters: Sequence[Parameter]
+    named: Mapping[str, Estimates],
+    below: Sequence[Sequence[tuple[Remark, str]]],
+    style: CellFormat,
+    labels: Mapping[Hashable, str],
 ) -> dict[str, list[str]]:
-    """What is too long for a cell, each with the models that share it."""
+    """What is too long for a cell, each with the models that share it. `below` are the remarks on statistics."""
     sharing: dict[str, list[str]] = {}
     several_files = len({own.fit.rows.source.label for own in named.values()}) > 1
-    labels = {terms.identity(own): terms.label_of(own, style.labels) for own in parameters}
-    for name, own in named.items():
-        for fact in filter(None, (own.fact, *_facts(own.fit, style, several_files), *_remarks(own, labels))):
+    for (name, own), more in zip(named.items(), below, strict=True):
+        for fact in filter(None, (own.fact, *_facts(own.fit, style, several_files), *_remarks(own, labels, more))):
             sharing.setdefault(fact, []).append(name)
     return sharing
 
 
-def _remarks(estimates: Estimates, shown: Mapping[Hashable, str]) -> list[str]:
+def _remarks(estimates: Estimates, shown: Mapping[Hashable, str], below: Sequence[tuple[Remark, str]]) -> list[str]:
     """On the rows that are shown, under their labels."""
     subjects: dict[Remark, list[str]] = {}
-    for row in estimates.rows:
-        if (key := terms.identity(row.parameter)) in shown:
-            for remark in row.remarks:
-                subjects.setdefault(remark, []).append(shown[key])
+    rows = [(terms.identity(row.parameter), row.remarks) for row in estimates.rows]
+    for remark, label in [*((own, shown[key]) for key, remarks in rows if key in shown for own in remarks), *below]:
+        subjects.setdefault(remark, []).append(label)
     return [f"{opening} {listing(names)}{closing}" for (opening, closing), names in subjects.items()]
 
 
@@ -164,7 +164,9 @@ def _facts(fit: FittedModel, style: CellFormat, several_files: bool) -> Iterator
         yield " instrumented by ".join(listing([*map(style.name, own)]) for own in (plan.endogenous, plan.instruments))
     if plan.outcome_coding:
         yield f"the outcome is {plan.outcome_coding}"
-    yield from (f"{label.lower()} {text}" for label, text in plan.settings())
+    weights = [*filter(None, [plan.model.needs.weights])]
+    for label, text in plan.settings():
+        yield f"{label.lower()} {style.within(text, weights) if label == 'Weights' else text}"
     if several_files and (file := fit.rows.source.label):
         yield f"data from {file}"
     if fit.restriction:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from betahat import limits
-from betahat.data.labels import Labels, level_text
+from betahat.data.labels import level_text
 from betahat.data.stream import FileSource
 from betahat.data.table import DataTable, Source
 from betahat.design.coding import arrange, places_among
@@ -135,6 +135,7 @@ def subjects_of(
     listed: Listed,
     options: Mapping[str, Any],
     functions: Functions,
+    style: CellFormat,
     others: Sequence[Term] = (),
 ) -> Subjects:
     """Every row must have the `others`, such as strata and clusters."""
@@ -153,7 +154,7 @@ def subjects_of(
     source = _settled(source, needs)
     context = learn(needs, Context(functions, time.node if time else None, unit.node if unit else None), source)
     first = Values(source.head(needs.columns), context)
-    if unfit := [own for own in unasked if first.is_factor(own.node) and _is_no_category(first.labels(own.node))]:
+    if unfit := {own: kind for own in unasked if (kind := _why_unfit(own, first))}:
         variables = tuple(own for own in variables if own not in unfit)
         needs = replace(needs, variables=variables, optional=variables)
     if not variables:
@@ -165,20 +166,30 @@ def subjects_of(
     found = source.fold(needs.columns, partial(_summarised, needs, context, surveyed), SampleLevels.merge)
     if not found.rows:
         raise DataError(" ".join(["No rows are left.", *dropped_notes(found.dropped)]))
-    found.refuse_disguised()
-    levels = {own: _levels(own, found, is_typed=bool(source.path)) for own in found.levels}
+    levels, refused = {}, dict[Variable, str]()
+    for own in found.levels:
+        try:
+            levels[own] = _levels(own, found, is_typed=bool(source.path))
+        except DataError as error:
+            if own not in unasked or len(refused) == len(variables) - 1:
+                raise
+            refused[own] = f"Left out: {error.message}"
     quantities = [
         Quantity(own, levels[own], j) if own in factors else Quantity(own)
         for own in variables
+        if own not in refused
         for j in range(len(levels[own]) if own in factors else 1)
     ]
     notes += [f"Rows where {where.label}."] if where else []
     found.dropped.pop(f"{where.label} is false" if where else "", None)
     notes += dropped_notes(found.dropped)
-    notes += [f"Weighted by {weights.variable.label} ({weights.weighting.kind})."] if weights.variable else []
-    notes += [f"Left out, as dates or text of many kinds: {listing([own.label for own in unfit])}."] if unfit else []
+    notes += (
+        [f"Weighted by {style.name(weights.variable.label)} ({weights.weighting.kind})."] if weights.variable else []
+    )
+    for kind in dict.fromkeys(unfit.values()):
+        notes.append(f"Left out, as {kind}: {listing([own.label for own in unfit if unfit[own] == kind])}.")
     grouped = Grouped(by, levels[by] if by else ())
-    return Subjects(source, needs, context, tuple(quantities), grouped, (*notes, *weights.doubts))
+    return Subjects(source, needs, context, tuple(quantities), grouped, (*notes, *refused.values(), *weights.doubts))
 
 
 def _survey(factors: tuple[Variable, ...], groups: Sequence[Variable], sample: Sample) -> SampleLevels:
@@ -187,6 +198,7 @@ def _survey(factors: tuple[Variable, ...], groups: Sequence[Variable], sample: S
 
 
 def _levels(factor: Variable, found: SampleLevels, *, is_typed: bool) -> tuple[object, ...]:
+    replace(found, digits={own: digits for own, digits in found.digits.items() if own == factor}).refuse_disguised()
     if len(levels := found.sorted_levels(factor)) > limits.CATEGORIES:
         message = f"{shown_name(factor)} has {len(levels):,} values, and a table takes {limits.CATEGORIES}. Group them."
         raise DataError(message, factor.node.span)
@@ -195,8 +207,17 @@ def _levels(factor: Variable, found: SampleLevels, *, is_typed: bool) -> tuple[o
     return arrange(factor, levels)
 
 
-def _is_no_category(labels: Labels) -> bool:
-    return labels.are_dates or len(labels.levels) > _MOST_UNASKED_LEVELS
+def _why_unfit(column: Variable, first: Values) -> str:
+    """What it holds, if that has no place in a table of all the columns."""
+    try:
+        labels = first.labels(column.node) if first.is_factor(column.node) else None
+    except DataError:
+        return "durations or other values that are neither numbers nor categories"
+    return (
+        "dates or text of many kinds"
+        if labels and (labels.are_dates or len(labels.levels) > _MOST_UNASKED_LEVELS)
+        else ""
+    )
 
 
 def _settled(source: Source, needs: Needs) -> Source:

@@ -28,7 +28,7 @@ from betahat.reporting.tables.indicators import indicators_of
 from betahat.reporting.tables.layout import Arrangement
 from betahat.reporting.tables.panels import Body, stacked, with_indicators, withheld_criteria
 from betahat.reporting.tables.rows import Pair, hypothesis_rows, model_facts
-from betahat.reporting.tables.statistics import statistic_cells
+from betahat.reporting.tables.statistics import chosen_statistics
 
 _PARENTHESES = {
     "se": "Standard errors in parentheses.",
@@ -48,7 +48,7 @@ def make_table(named: Mapping[str, Results], **options: Unpack[TableOptions]) ->
     finish = Finish.of(options, TABLE_OPTIONS)
     if (beneath := options.get("parentheses", "se")) not in (None, *_PARENTHESES):
         raise SpecError('parentheses is "se", "t", "p" or "ci", or None for nothing below the estimates.')
-    layout, show = Arrangement.of(list(named), finish), options.get("show") or "coefficients"
+    layout, show = Arrangement.of(named, finish), options.get("show") or "coefficients"
     tiers, own_rows = layout.tiers(), layout.own_rows()
     models = [results.tested_by(options.get("test_method")) for results in named.values()]
     models = [replace(results, hypotheses=()) for results in models] if "tests" in finish.omitted else models
@@ -70,12 +70,15 @@ def make_table(named: Mapping[str, Results], **options: Unpack[TableOptions]) ->
     tests, notes = hypothesis_rows(dict(zip(called, models, strict=True)), _extra_tests(finish), style)
     notes += functions.notes
     names = texts_of("statistics", options["statistics"]) if "statistics" in finish.options else None
+    statistics = chosen_statistics(fits, names, functions.estimated, style)
+    labels = {terms.identity(own): terms.label_of(own, style.labels) for own in parameters}
+    row_of = terms.shared_rows(labels, estimates)
     body = Body(
         [style.name(outcome_name(fit)) for fit in fits] if "outcome" not in finish.omitted else [],
-        {terms.identity(own): terms.label_of(own, style.labels) for own in parameters},
-        estimates,
+        {row: labels[row] for row in row_of.values()},
+        [{row_of[key]: pair for key, pair in own.items() if key in row_of} for own in estimates],
         bool(beneath),
-        with_indicators(statistic_cells(fits, names, style), indicators),
+        with_indicators(statistics.cells, indicators),
         tests,
         style,
     )
@@ -84,7 +87,7 @@ def make_table(named: Mapping[str, Results], **options: Unpack[TableOptions]) ->
         withheld, why = withheld_criteria(body.statistics, {i: (called[i], fits[i]) for i in places})
         panels.append(body.panel(title, places, withheld))
         notes += why
-    facts = model_facts(dict(zip(called, columns, strict=True)), style, parameters)
+    facts = model_facts(dict(zip(called, columns, strict=True)), statistics.remarks, style, labels)
     notes += [f"{layout.called(sharing)}: {fact}." for fact, sharing in facts.items()]
     keys = [*filter(None, [KEYS[show]]), *_keys(dict(zip(called, fits, strict=True)), beneath, finish, percent(level))]
     numbers = _numbers(dict(zip(named, columns, strict=True)), parameters)

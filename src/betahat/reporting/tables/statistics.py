@@ -1,9 +1,10 @@
 """The settings and the measures of fit that stand below the coefficients of a side-by-side table."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cache, partial
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,34 +15,38 @@ from betahat.estimation.capabilities import Comparable, HasPosterior
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.presentation import CellFormat, Cells, TableStatistic, measure_row
 from betahat.inference.wald import Wald
-from betahat.language.terms import Term
-from betahat.language.trends import levels_of, slopes_of
 from betahat.language.vocabulary import Variable
 from betahat.numerics.arrays import Floats
 from betahat.numerics.threads import add
 from betahat.postestimation.comparison import checksums
 from betahat.postestimation.variables import uncoded
+from betahat.reporting.safeguards import Remark, statistic_remark
+from betahat.reporting.tables.controls import Control, controls_of, effect_labels
 
 SETTINGS = ("estimator", "effects", "vcov")  # the rest are measures
 DEFAULT = "default"  # in `statistics`, all those that are usual
 CRITERIA = ("aic", "aicc", "bic", "hqic", "log_marginal_likelihood")
 
 
-def statistics_of(fit: FittedModel) -> dict[str, TableStatistic]:
-    """Those that every model has, and its family's."""
+def statistics_of(fit: FittedModel, absorbed: Mapping[Control, str] | None = None) -> dict[str, TableStatistic]:
+    """Those that every model has, and its family's. `absorbed` are the table's rows of effects."""
 
     def effects(style: CellFormat) -> Cells:
-        return {label: "yes" for term in fit.formula.effects for label in effect_labels(term, style)}
+        held = controls_of(fit, style)
+        return {label: "yes" for control, label in (absorbed or {}).items() if control in held}
+
+    def covariance(style: CellFormat) -> Cells:
+        ids = [own for term in fit.covariance.groups for own in term.variables]
+        return {} if isinstance(fit, HasPosterior) else {"Covariance": style.within(style.name(fit.covariance), ids)}
 
     def clusters(style: CellFormat) -> Cells:
         ways = fit.coefficients.meat.clusters
         return {"Clusters" if len(ways) == 1 else f"Clusters, {style.name(way)}": f"{count:,}" for way, count in ways}
 
-    covariance = {} if isinstance(fit, HasPosterior) else {"Covariance": str(fit.covariance)}
     return {
         "estimator": TableStatistic(lambda _: {"Estimator": fit.plan.estimator}, is_usual=True),
         "effects": TableStatistic(effects, is_usual=True),
-        "vcov": TableStatistic(lambda _: covariance, is_usual=True),
+        "vcov": TableStatistic(covariance, is_usual=True),
         "nobs": TableStatistic(lambda _: {"Observations": f"{fit.nobs:,}"}, is_usual=True),
         "clusters": TableStatistic(clusters, is_usual=True),
         "mean": TableStatistic(partial(_outcome_means, fit)),
@@ -51,28 +56,32 @@ def statistics_of(fit: FittedModel) -> dict[str, TableStatistic]:
     }
 
 
-def effect_labels(term: Term, style: CellFormat) -> list[str]:
-    groups = style.name(levels_of(term))
-    return [f"{groups} fixed effects", *(f"{groups} slopes on {style.name(own.label)}" for own in slopes_of(term))]
+class Statistics(NamedTuple):
+    cells: dict[str, list[Cells]]  # for each statistic, those of each model
+    remarks: list[list[tuple[Remark, str]]]  # for each model, with the label of the row that each is on
 
 
-def statistic_cells(
-    fits: Sequence[FittedModel], names: Sequence[str] | None, style: CellFormat
-) -> dict[str, list[Cells]]:
-    """For each statistic, each model's cells. One that is not asked for by name is shown where it is usual."""
-    offered, names = list(map(statistics_of, fits)), [DEFAULT] if names is None else names
+def chosen_statistics(
+    fits: Sequence[FittedModel], names: Sequence[str] | None, estimated: Sequence[Collection[str]], style: CellFormat
+) -> Statistics:
+    """One that is not asked for by name is shown where it is usual, unless it repeats what a model has `estimated`."""
+    absorbed = effect_labels(fits, style)
+    offered, names = [statistics_of(fit, absorbed) for fit in fits], [DEFAULT] if names is None else names
     known = distinct(offered)
     for name in names:
         if name not in (DEFAULT, *known):
             advice = suggest(name, known) or f" They are {listing(known, len(known))}."
             raise SpecError(f"A table of these models has no statistic {name}.{advice}")
     usual = distinct([name for name in own if own[name].is_usual] for own in offered)
-    return {
-        name: [
-            own[name].cells(style) if name in own and (name in names or own[name].is_usual) else {} for own in offered
-        ]
-        for name in distinct(usual if name == DEFAULT else [name] for name in names)
-    }
+    found = Statistics({}, [[] for _ in fits])
+    for name in distinct(usual if name == DEFAULT else [name] for name in names):
+        found.cells[name] = [{} for _ in fits]
+        for own, above, cells, remarks in zip(offered, estimated, found.cells[name], found.remarks, strict=True):
+            if (one := own.get(name)) and (name in names or (one.is_usual and {*one.estimate}.isdisjoint(above))):
+                cells |= one.cells(style)
+                if safeguard := one.safeguard():
+                    remarks += [(statistic_remark(safeguard), style.name(label)) for label in cells]
+    return found
 
 
 def distinct(lists: Iterable[Iterable[str]]) -> list[str]:

@@ -1,7 +1,7 @@
 """Which coefficients a side-by-side table shows, in what order and under what names."""
 
 import re
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from betahat.errors import HypothesisError, SpecError, listing, suggest
@@ -17,6 +17,17 @@ _POWERS = {2.0: " squared", 3.0: " cubed"}
 def identity(parameter: Parameter) -> Hashable:
     """The same for two spellings, such as a:b and b:a, so that they share a row."""
     return parameter.equation, parameter.name if parameter.column is None else frozenset(parameter.parts)
+
+
+def shared_rows(labels: Mapping[Hashable, str], models: Sequence[Collection[Hashable]]) -> dict[Hashable, Hashable]:
+    """The row of each identity: that of an earlier one with its label, if no model has both, or else its own."""
+    taken: dict[str, dict[Hashable, set[int]]] = {}  # by label and row, the models with a cell in it
+    found = {}
+    for key, label in labels.items():
+        having, rows = {i for i, own in enumerate(models) if key in own}, taken.setdefault(label, {})
+        found[key] = next((row for row, others in rows.items() if having.isdisjoint(others)), key)
+        rows.setdefault(found[key], set()).update(having)
+    return found
 
 
 def chosen_parameters(
@@ -72,6 +83,9 @@ def _rows_are(models: Sequence[Names]) -> str:
 
 
 def unknown_term(pattern: str, models: Sequence[Names]) -> SpecError:
+    if any(pattern in names.averages for names in models):
+        cure = f'For its row in a table, write estimates="{pattern}", or in a file estimate: {pattern}.'
+        return SpecError(f"{pattern} is an average of coefficients, and not one of them. {cure}")
     advice = suggest(pattern, _labels(models)) or f" {_rows_are(models)}"
     advice = " Give each one separately." if "," in re.sub(r"[(\[].*[)\]]", "", pattern) else advice
     return SpecError(f"None of the models has a coefficient {pattern}.{advice}")

@@ -1,8 +1,11 @@
 """A first stage, or the reduced form, as a full fit of its own, from the same reduced data."""
 
+import math
 from dataclasses import replace
 from typing import TypeVar
 
+from betahat.errors import HypothesisError
+from betahat.inference.wald import wald
 from betahat.language.formula import Formula
 from betahat.language.nodes import Name
 from betahat.language.vocabulary import Variable
@@ -19,7 +22,8 @@ def first_stage_fit(fit: R, endogenous: int) -> R:
     variables = [variable for variable, level in column.parts if level is None]
     is_variable = len(variables) == len(column.parts) == 1
     outcome = variables[0] if is_variable else Variable(Name(column.name), column.name)
-    return _on_instruments(fit, system.projected + endogenous, replace(fit.formula, outcome=outcome, offsets=()))
+    formula = replace(fit.formula, outcome=outcome, offsets=())
+    return _on_instruments(fit, system.projected + endogenous, formula, fit.layout.instruments)
 
 
 def reduced_form_fit(fit: R) -> R:
@@ -27,7 +31,17 @@ def reduced_form_fit(fit: R) -> R:
     return _on_instruments(fit, len(fit.identified.system.factor) - 1, fit.formula)
 
 
-def _on_instruments(fit: R, column: int, formula: Formula) -> R:
+def instruments_f(stage: Regression) -> float:
+    """In a first stage's own fit, the F of the excluded instruments. NaN in any other, or if they cannot be tested."""
+    params, bread = stage.coefficients.params, stage.coefficients.bread
+    places = [j for j in range(len(params) - stage.plan.excluded, len(params)) if not math.isnan(params[j])]
+    try:
+        return wald(stage.meat, bread[places], params[places]).F if places and not stage.restriction else math.nan
+    except HypothesisError:
+        return math.nan
+
+
+def _on_instruments(fit: R, column: int, formula: Formula, excluded: int = 0) -> R:
     system, layout, model = fit.identified.system, fit.layout, fit.plan.model
     stage, written = system.select([*range(system.projected), column]), layout.exogenous + layout.instruments
     model = replace(
@@ -36,7 +50,7 @@ def _on_instruments(fit: R, column: int, formula: Formula) -> R:
     layout = replace(
         layout, columns=layout.columns[:written], instruments=0, endogenous=0, written=tuple(range(written))
     )
-    plan = replace(fit.plan, model=model, layout=layout)
+    plan = replace(fit.plan, model=model, layout=layout, excluded=excluded)
     return fit.solving(plan, fit.reduction, fit.identified._replace(system=stage), TwoStageSolver())
 
 
