@@ -49,3 +49,17 @@ def test_the_report_has_the_title_the_exhibits_and_folded_models(run, tmp_path):
 def test_refusals(run, lines, cure):
     with pytest.raises(bh.Error, match=cure):
         run(f"{MODELS}figure 1:\n{lines}\nsave: f.svg\n")
+
+
+@pytest.mark.parametrize(
+    ("right", "plot", "lettering"),
+    [
+        ("event(post)", "event(window=c(-3, 2))", "Effect on Murders"),
+        ("post + poverty", "added_variable", "Murders, net"),
+    ],
+)
+def test_labels_reach_names_within_a_plots_lettering(run, tmp_path, right, plot, lettering):
+    options = "data: castle\nunit: sid\ntime: year\nlabel: l_homicide = Murders\n"
+    run(f"{options}model A: l_homicide ~ {right}\nfigure 1:\nplot: {plot}\nsave: f.svg\n")
+    svg = (tmp_path / "f.svg").read_text(encoding="utf-8")
+    assert lettering in svg and "l_homicide" not in svg

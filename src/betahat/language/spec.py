@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from betahat.errors import Span, SpecError
 from betahat.habits.options import unknown_option
+from betahat.habits.scripts import command_as_spec
 from betahat.language.parser import (
     Claim,
     Definition,
@@ -194,6 +195,8 @@ def _options(group: list[Statement]) -> dict[str, Span]:
                         "One of a system starts with equation and its name: equation demand: q ~ p.",
                         statement.name,
                     )
+                if ours := command_as_spec(f"{name}: {plain_value(statement.value)}"):
+                    raise SpecError(f"This line is not in betahat's language. {ours}", statement.name)
                 raise unknown_option(name, (*SPEC_OPTIONS, *FILE_LINES), statement.name, plain_value(statement.value))
             if name in options:
                 cure = "Put its lines in a row, with nothing between" if name == "prior" else "Keep one"
