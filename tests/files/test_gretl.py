@@ -30,7 +30,7 @@ def test_a_string_table_makes_a_factor_that_keeps_its_codes(save, read, values):
     table = '<string-tables><valstrings owner="x">"z &amp; y" "a \\&quot;b" </valstrings></string-tables>'
     path = save(gdt(tail=table), "t.gdt")
     assert values(read(path).x) == ['a "b', None, "z & y", 'a "b']
-    assert bh.fit("y ~ x", path).params.to_dict() == pytest.approx({"Intercept": 4, 'x[T.a "b]': -1.75})
+    assert bh.fit("y ~ x", path).params.to_dict() == pytest.approx({"Intercept": 2.25, "x[T.z & y]": 1.75})
     assert bh.fit("y ~ 1", path, where="x == 2").nobs == 2
 
 

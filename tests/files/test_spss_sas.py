@@ -54,7 +54,7 @@ def test_labels_and_values_declared_missing(write, read, values):
         "pay": [10, None, None, 20],
         "age": [30, None, 41, 25],
     }
-    assert bh.fit("y ~ vote", path).params.to_dict() == pytest.approx({"Intercept": 2, "vote[T.Left]": 2.5})
+    assert bh.fit("y ~ vote", path).params.to_dict() == pytest.approx({"Intercept": 4.5, "vote[T.Right]": -2.5})
     assert bh.fit("y ~ 1", path, where="vote == 2").nobs == 2
 
 

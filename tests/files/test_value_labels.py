@@ -32,15 +32,15 @@ def labelled(request, tmp_path_factory):
 @pytest.mark.parametrize(
     ("right", "options"),
     [
-        ("post | sid + year", {}),
-        ("post + treat", {}),
+        ("i(post) | sid + year", {}),
+        ("i(post) + i(treat)", {}),
         ("i(year, treat, ref=2005) | sid + year", {}),
         ("treat + i(year, treat, ref=2005)", {}),
         ("i(year, ever(post, by=sid), ref=2005) | sid + year", {}),
         ("i(treat, ref=1)", {}),
         ("event(post)", PANEL),
         ("poverty", {"where": "treat"}),
-        ("C(size)", {"where": "size > 0"}),
+        ("i(size)", {"where": "size > 0"}),
     ],
 )
 def test_the_fit_is_that_of_the_codes(labelled, right, options):
@@ -58,7 +58,7 @@ def test_the_effect_of_a_labelled_dummy_within_i(labelled):
 
 def test_no_answer_comes_last_and_groups_follow_the_codes(labelled):
     names = [f"size[T.{own}]" for own in ("medium", "large", "Refused")]
-    assert list(bh.fit("l_homicide ~ size", labelled).params.index[1:]) == names
+    assert list(bh.fit("l_homicide ~ i(size)", labelled).params.index[1:]) == [own.replace("T.", "") for own in names]
     assert list(bh.fit_many("l_homicide ~ poverty", labelled, by="size")) == ["small", "medium", "large", "Refused"]
 
 
@@ -71,7 +71,10 @@ def test_the_same_labels_on_other_codes_are_another_design(labelled, tmp_path):
 
 
 def test_the_note_on_staggering_advises_what_runs(labelled):
-    (note,) = bh.fit("l_homicide ~ post | sid + year", labelled).notes
+    fit, of_codes = (bh.fit("l_homicide ~ post | sid + year", own) for own in (labelled, CODES))
+    (note,) = fit.notes
+    close(fit.params["post[T.Before]"], -of_codes.params["post"])  # as in release 0.1.0
+    assert note.partition(",")[2].partition("write")[0] == of_codes.notes[0].partition(",")[2].partition("write")[0]
     advised = note.partition("write ")[2].partition(" in its place")[0]
     ours, plain = (
         bh.fit(f"l_homicide ~ {advised}", labelled, **PANEL),

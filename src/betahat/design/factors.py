@@ -13,6 +13,7 @@ from betahat.data.labels import Labels, in_level_order
 from betahat.design.sample import Sample
 from betahat.design.spelling import refuse_respelt, two_spellings
 from betahat.errors import DataError
+from betahat.language.indicators import is_indicator
 from betahat.language.numerals import looks_like_number
 from betahat.language.terms import Term
 from betahat.language.vocabulary import Variable
@@ -85,13 +86,16 @@ class SampleLevels:
             cure = f"Write number({node}) for numbers, with any words as missing, or C({node}) for categories."
             raise DataError(f"{variable.label} {found}. {cure}", node.span)
 
-    def sorted_levels(self, variable: Variable) -> tuple[Any, ...]:
-        """In their own order, unless the data declare the categories to be ordered."""
+    def sorted_levels(self, variable: Variable, *, by_code: bool = False) -> tuple[Any, ...]:
+        """Text by code point and numbers by value, unless the data declare the categories to be ordered.
+
+        Value labels follow their codes in i(), or if asked. As a plain factor they are text, as stored models expect.
+        """
         if variable in self.declared_order:
             present = set(self.levels[variable])
             return tuple(level for level in self.declared_order[variable] if level in present)
         try:
-            return tuple(in_level_order(self.levels[variable]))
+            return tuple((in_level_order if by_code or is_indicator(variable) else sorted)(self.levels[variable]))
         except TypeError:
             message = f"{variable.label} is numbers in some rows and text in others. Give it one type throughout."
             raise DataError(message, variable.node.span) from None

@@ -103,11 +103,16 @@ def lay_out(formula: Formula, shapes: Shapes, spelling: str) -> Layout:
     return _laid_out(formula, levels, by_variable | _labelled_dummies(formula, levels))
 
 
+def _without_zero(levels: Levels) -> Contrast:
+    zero = place_of_code(levels, "0")
+    return Contrast(INDICATORS, len(levels), zero or 0, () if zero is None else (zero,))
+
+
 def _labelled_dummies(formula: Formula, levels: Mapping[Variable, Levels]) -> dict[Variable, Shape]:
     """In i(year, treated), a 0/1 column with value labels is the dummy that it would be without them."""
     terms = (term for term in (*formula.regressors, *formula.instruments) if any(map(is_indicator, term.variables)))
     return {
-        own: Contrast(INDICATORS, len(levels[own]), 0, () if place_of_code(levels[own], "0") is None else (0,))
+        own: _without_zero(levels[own])
         for term in terms
         for own in term.variables
         if not is_call(own.node, "C") and are_zero_or_one(levels.get(own, ()))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from betahat.data.durations import in_hours
-from betahat.data.labels import Labels, NotNumbers
+from betahat.data.labels import Labels, NotNumbers, in_level_order
 from betahat.data.table import DataTable, Source
 from betahat.design.blocks import Block, Categories, Design
 from betahat.design.coding import Levels, arrange, contrast_of
@@ -190,7 +190,7 @@ def _categories(outcome: Variable, levels: Levels, sample: Sample) -> Categories
     is_ordered = is_listed or labels.ordered or all(isinstance(level, Real) for level in levels)
     if not is_ordered and (codes := labels.labelled_numbers(as_amounts=True)):
         _require_answers(outcome, levels, dict(zip(labels.levels, codes, strict=True)))
-        is_ordered = True
+        levels, is_ordered = tuple(in_level_order(levels)), True
     levels = arrange(outcome, levels)
     return Categories(levels, is_ordered, contrast_of(outcome, levels).base)
 

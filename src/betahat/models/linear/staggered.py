@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from betahat.data.labels import factorize, level_text
+from betahat.data.labels import are_zero_or_one, factorize, level_text, place_of_code
 from betahat.design.blocks import Block
 from betahat.design.frequency import in_order
 from betahat.design.layout import Layout, Part, Piece
@@ -56,8 +56,10 @@ def staggered_notes(fit: Regression) -> list[str]:
     for axes in _readings(fit, matrix):
         tried = np.flatnonzero(axes.units < _UNITS_TRIED)[:_MOST_TRIED]
         some = matrix.block(tried).matrix
-        for column in (piece.start for piece in pieces if _stays_on(some[piece.start], axes, tried)):
-            if _is_staggered(_column(matrix, column), axes):
+        for column in (
+            piece.start for piece in pieces if _stays_on(_treated(fit, piece.start, some[piece.start]), axes, tried)
+        ):
+            if _is_staggered(_treated(fit, column, _column(matrix, column)), axes):
                 found.setdefault(column, []).append(axes)
     return [_note(fit, piece, found[piece.start]) for piece in [p for p in pieces if p.start in found][:_MOST_NOTES]]
 
@@ -72,6 +74,15 @@ def _two_ways(fit: Regression) -> list[Term]:
 
 def _is_binary(x: Floats) -> bool:
     return bool(((x == 0) | (x == 1)).all())
+
+
+def _treated(fit: Regression, column: int, x: Floats) -> Floats:
+    """Of a 0/1 column with value labels, the dummy may be that of its 0."""
+    (variable, level), *others = fit.layout.columns[column].parts
+    if others or not are_zero_or_one(levels := fit.layout.levels.get(variable, ())):
+        return x
+    zero = place_of_code(levels, "0")
+    return 1 - x if zero is not None and level in (levels[zero], f"T.{levels[zero]}") else x
 
 
 def _column(matrix: Matrix[Block], column: int) -> Floats:
@@ -122,10 +133,10 @@ def _weights(fit: Regression, column: int, axes: _Axes) -> Floats:
     def of_block(block: Whitened) -> Floats:
         return block.unweighted(on_columns) * block.row_weights()
 
-    treated = np.flatnonzero(_column(fit.reduction.raw.whole("fixed effects"), column))
+    treated = np.flatnonzero(_treated(fit, column, _column(fit.reduction.raw.whole("fixed effects"), column)))
     cells = axes.units[treated].astype(np.int64) * (axes.periods.max() + 1) + axes.periods[treated]
     by_row = fit.whitened.whole("fixed effects").gather(of_block)[treated]
-    return np.asarray(np.bincount(factorize(cells).codes, by_row), dtype=np.float64)
+    return np.asarray(np.bincount(factorize(cells).codes, by_row) / by_row.sum(), dtype=np.float64)
 
 
 def _typed(part: Part, column: int, layout: Layout) -> str:
@@ -133,6 +144,8 @@ def _typed(part: Part, column: int, layout: Layout) -> str:
     if part.coding is None:
         return Term.of([part.variable]).typed if part.is_plain else "..."
     levels = layout.levels[part.variable]
+    if are_zero_or_one(levels):
+        return f"({uncoded(part.variable)} == 1)"
     level = levels[int(part.coding.columns(np.arange(len(levels)))[column].argmax())]
     value = String(level) if isinstance(level, str) else level_text(level)
     return f"({uncoded(part.variable)} == {value})"

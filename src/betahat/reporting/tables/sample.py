@@ -199,7 +199,7 @@ def _survey(factors: tuple[Variable, ...], groups: Sequence[Variable], sample: S
 
 def _levels(factor: Variable, found: SampleLevels, *, is_typed: bool) -> tuple[object, ...]:
     replace(found, digits={own: digits for own, digits in found.digits.items() if own == factor}).refuse_disguised()
-    if len(levels := found.sorted_levels(factor)) > limits.CATEGORIES:
+    if len(levels := found.sorted_levels(factor, by_code=True)) > limits.CATEGORIES:
         message = f"{shown_name(factor)} has {len(levels):,} values, and a table takes {limits.CATEGORIES}. Group them."
         raise DataError(message, factor.node.span)
     if is_typed and not is_call(factor.node, "C"):
