@@ -1,8 +1,8 @@
 """A fitted event study. Its coefficients are the averages over the cohorts, and then those of the covariates."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,12 +11,10 @@ from betahat.covariance.conley import Conley
 from betahat.covariance.contract import Covariance
 from betahat.covariance.jackknife import Jackknife
 from betahat.errors import HypothesisError, SpecError
-from betahat.estimation.capabilities import Restrictable
 from betahat.estimation.diagnostics import Assumption, Check, DiagnosticChoices, Diagnostics
 from betahat.estimation.mean import Mean
 from betahat.estimation.plan import Plan
 from betahat.estimation.presentation import Presentation
-from betahat.estimation.restriction import impose
 from betahat.inference.coefficients import Coefficients, Departure
 from betahat.inference.compiler import Hypothesis, claims_of, compile_hypothesis
 from betahat.inference.estimates import Estimate, estimate_of
@@ -33,10 +31,9 @@ from betahat.models.events.presentation import PRE_TRENDS, EventPresentation
 from betahat.models.events.scores import CohortScores
 from betahat.models.events.small_cohorts import SmallCohorts
 from betahat.models.linear.diagnostics.inputs import DiagnosticInputs
-from betahat.models.linear.fit import LinearPredictor
-from betahat.models.linear.goodness import MEASURES, Goodness
+from betahat.models.linear.fit import SolvedFromFactor
+from betahat.models.linear.goodness import Goodness
 from betahat.numerics.effect_rows import EffectRows
-from betahat.numerics.triangular import norms
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,8 +59,11 @@ class EventGoodness(Goodness):
         return super().tss_within + self.fit.reduction.explained
 
 
-class EventFit(LinearPredictor, Restrictable):
-    """It lacks whatever would fit again from the raw rows, since that would leave out the deviations."""
+class EventFit(SolvedFromFactor):
+    """It lacks whatever would fit again from the raw rows, since that would leave out the deviations.
+
+    A restriction binds the averages, and the cohorts still deviate from them freely.
+    """
 
     plan: EventPlan
     reduction: CohortReduction
@@ -116,22 +116,12 @@ class EventFit(LinearPredictor, Restrictable):
         return EventGoodness(self)
 
     @property
-    def measures(self) -> Mapping[str, Callable[[], float]]:
-        return {name: partial(getattr, self._goodness, name) for name in MEASURES}
-
-    @property
     def presentation(self) -> Presentation:
         return EventPresentation(self, self._goodness, DiagnosticInputs(self), self.att, self.plan.left_out)
 
     def with_covariance(self, covariance: Covariance) -> Self:
         refuse_spatial(covariance)
         return super().with_covariance(covariance)
-
-    def restricted(self, hypothesis: Hypothesis) -> Self:
-        """The averages are restricted, and the cohorts still deviate from them freely."""
-        system = self.identified.system
-        restriction = impose(hypothesis, self.restriction, self.places, norms(system.factor)[system.regressors])
-        return self.solving(self.plan, self.reduction, self.identified, self.solver, restriction)
 
     @cached_property
     def index(self) -> Mean:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from betahat.display import numbers
 from betahat.display.document import Element, Heading, Paragraph
 from betahat.estimation.presentation import Gallery, TableStatistic, measure_row, pvalue_row
 from betahat.inference.estimates import Estimate
@@ -40,13 +39,9 @@ class EventPresentation(LinearPresentation):
         return [*super().caveats(), _ON_POOLING]
 
     def to_dict(self) -> dict[str, object]:
-        att = self.att
-        figures = {"estimate": att.estimate, "std_error": att.std_error, "t": att.t, "pvalue": att.pvalue}
-        figures |= dict(zip(("lower", "upper"), att.conf_int(), strict=True))
-        safeguard = {"safeguard": att.safeguard and att.safeguard.to_dict()}
         return super().to_dict() | {
             **self.fit.plan.particulars(),
-            "att": {name: numbers.json_number(value) for name, value in figures.items()} | safeguard,
+            "att": {key: value for key, value in self.att.to_dict().items() if key not in ("name", "df")},
             "diagnostics": self.fit.diagnostics.to_dict(),
         }
 

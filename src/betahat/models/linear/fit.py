@@ -87,17 +87,26 @@ class LinearPredictor(Regression, HasMean, HasEffects, HasInflation):
         return effects_variance(self, groups)
 
 
-class LinearEquation(LinearPredictor, Restrictable, Instrumented):
+class SolvedFromFactor(LinearPredictor, Restrictable):
+    """Its coefficients are its solver's on its own factor, so it can be solved again under restrictions."""
+
+    @property
+    def measures(self) -> Mapping[str, Callable[[], float]]:
+        return {name: partial(getattr, self._goodness, name) for name in MEASURES}
+
+    def restricted(self, hypothesis: Hypothesis) -> Self:
+        system = self.identified.system
+        restriction = impose(hypothesis, self.restriction, self.places, norms(system.factor)[system.regressors])
+        return self.solving(self.plan, self.reduction, self.identified, self.solver, restriction)
+
+
+class LinearEquation(SolvedFromFactor, Instrumented):
     """What holds under generalised least squares too, whose sums of squares rest on estimated weights."""
 
     @cached_property
     def _inputs(self) -> DiagnosticInputs:
         """The usual ones. They hold the reduced form, which IV tests and the summary share with the diagnostics."""
         return DiagnosticInputs(self)
-
-    @property
-    def measures(self) -> Mapping[str, Callable[[], float]]:
-        return {name: partial(getattr, self._goodness, name) for name in MEASURES}
 
     @property
     def presentation(self) -> Presentation:
@@ -117,13 +126,6 @@ class LinearEquation(LinearPredictor, Restrictable, Instrumented):
 
     def assumptions(self, inputs: DiagnosticInputs) -> list[Assumption]:
         return [*on_the_mean(inputs), *on_the_errors(inputs)]
-
-    # Other models
-
-    def restricted(self, hypothesis: Hypothesis) -> Self:
-        system = self.identified.system
-        restriction = impose(hypothesis, self.restriction, self.places, norms(system.factor)[system.regressors])
-        return self.solving(self.plan, self.reduction, self.identified, self.solver, restriction)
 
     # Instruments
 

@@ -15,6 +15,7 @@ import numpy as np
 from betahat.design.blocks import Block
 from betahat.design.rows import Rows
 from betahat.design.sample import columns_of
+from betahat.display.numbers import percent
 from betahat.drawing.canvas import GREY, axes_or_new, legend, letter, short
 from betahat.drawing.options import name_of
 from betahat.errors import DataError, SpecError
@@ -78,7 +79,7 @@ def binscatter(
     ax = axes_or_new(ax)
     (dots,) = ax.plot(places, means.estimates, "o", markersize=5, zorder=3, gid="bins", label=f"{count} bins")
     ends = means.tidy([""] * count, level, deciding=True)
-    interval = f"{100 * level:g}% interval" + (" of the gap from the mean" if fit.effects else "")
+    interval = f"{percent(level)} interval" + (" of the gap from the mean" if fit.effects else "")
     ax.vlines(places, ends.lower, ends.upper, color=dots.get_color(), linewidth=1.2, gid="confidence", label=interval)
     if line and roles.of_x:
         ax.plot(places, mean + fitted - shares @ fitted, color=GREY, linewidth=1.2, gid="fit", label="the model")
