@@ -86,3 +86,19 @@ def test_refusals(write, save, read):
             read(save(content, "t"))
     with pytest.raises(bh.DataError, match="no use for sheet"):
         read(write("sav", columns), sheet=1)
+
+
+@pytest.mark.parametrize(("version", "cuts"), [(5, (80, 160, 320)), (8, (80, 160, 240, 320))])
+def test_a_transport_file_that_is_cut_between_its_records(write, save, read, version, cuts):
+    """Rows have 24 bytes, so a cut of 240 leaves whole ones. Only version 8 says how many there were."""
+    path = write("xpt", {name: np.arange(50.0) for name in "abc"}, file_format_version=version)
+    for cut in cuts:
+        with pytest.raises(bh.DataError, match="cut short"):
+            read(save(path.read_bytes()[:-cut], "t"))
+
+
+@pytest.mark.parametrize("version", [5, 8])
+@pytest.mark.parametrize("text", ["", "abc", "x" * 100])
+def test_the_blanks_that_end_a_transport_file_are_no_cut(write, read, version, text):
+    for rows in range(1, 12):
+        assert len(read(write("xpt", {"s": [text] * rows, "y": np.ones(rows)}, file_format_version=version))) == rows

@@ -18,6 +18,8 @@ from betahat.numerics.arrays import Floats
 
 _SECONDS_IN_DAY = 86_400
 _MEMBER = b"HEADER RECORD*******MEMB"  # opens each table of a transport file
+_ROWS = b"HEADER RECORD*******OBS"  # opens the record before its rows
+_ROW_COUNT = slice(48, 63)  # in that record; zeros before version 8
 _RECORD_BYTES = 80  # of a transport file
 
 
@@ -63,10 +65,11 @@ class SpssOrSasFile(DataFile):
     def __init__(self, source: InputFile, options: ReadOptions, kind: PackageFormat) -> None:
         super().__init__(source, options)
         options.refuse(self.label, "sheet", "sep", "decimal", "header", *["encoding"] * (kind.reader == "read_por"))
-        if kind.reader == "read_xport":
-            _check_transport(source)
         self._kind = kind
-        self.names = tuple(self._stored(metadataonly=True)[1].column_names)
+        described = self._stored(metadataonly=True)[1]
+        if kind.reader == "read_xport":
+            _check_transport(source, sum(described.variable_storage_width.values()))
+        self.names = tuple(described.column_names)
 
     def _stored(self, **which: object) -> tuple[pd.DataFrame, Any]:
         """The values, with those that the file declares missing as NaN, and the descriptions of the variables."""
@@ -94,12 +97,19 @@ class SpssOrSasFile(DataFile):
         return assemble(names, len(frame), column)
 
 
-def _check_transport(source: InputFile) -> None:
-    """It does not say how many rows it has, so a second table would be read as more of them, and a cut not be seen."""
+def _check_transport(source: InputFile, row_bytes: int) -> None:
+    """pyreadstat reads rows until the file ends, so a second table would be more of them, and a cut not be seen.
+
+    A whole file has whole records, and only blanks after its last whole row.
+    """
     content = source.read()
     if (count := content.count(_MEMBER)) > 1:
         raise DataError(f"{source.label} holds {count} tables. Save the one that you need in a file of its own.")
-    if len(content) % _RECORD_BYTES:
+    start = content.index(_ROWS)
+    stated = content[start : start + _RECORD_BYTES][_ROW_COUNT].strip()
+    rows, rest = divmod(len(content) - start - _RECORD_BYTES, row_bytes)
+    is_short = stated.isdigit() and rows < int(stated)
+    if len(content) % _RECORD_BYTES or content[len(content) - rest :].strip(b" ") or is_short:
         raise DataError(f"{source.label} is cut short, or damaged. Copy it again.")
 
 
