@@ -8,7 +8,6 @@ from betahat.errors import DataError
 from betahat.files.columnar import ColumnarFiles
 from betahat.files.datafile import DataFile
 from betahat.files.delimited import DelimitedFile
-from betahat.files.gretl import GretlFile
 from betahat.files.options import ReadOptions
 from betahat.files.source import PARQUET_SUFFIXES, InputFile, find_source, reading
 from betahat.files.spss_sas import KINDS, SpssOrSasFile
@@ -48,6 +47,8 @@ def _open(source: InputFile, options: ReadOptions, wanted: Sequence[str]) -> Dat
     if start.startswith(b"<stata_dta>") or start[1:4] in (b"\1\1\0", b"\2\1\0"):
         return StataFile(source, options)
     if start.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"<") and b"<gretldata" in start:
+        from betahat.files.gretl import GretlFile  # and with it the XML parser
+
         return GretlFile(source, options)
     if kind := next((kind for kind in KINDS if re.match(kind.signature, start, re.S)), None):
         return SpssOrSasFile(source, options, kind)
