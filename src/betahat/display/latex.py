@@ -178,8 +178,9 @@ def to_tabular(grid: Grid) -> str:
 
 
 def _grid(grid: Grid) -> str:
-    size = next(size for size, room in _SIZES.items() if _width(grid) <= room)
-    return f"{{{size}\\setlength{{\\tabcolsep}}{{3pt}}%\n{to_tabular(grid)}}}" if size else to_tabular(grid)
+    width, tabular = _width(grid), to_tabular(grid)
+    size = next(size for size, room in _SIZES.items() if width <= room)
+    return f"{{{size}\\setlength{{\\tabcolsep}}{{3pt}}%\n{tabular}}}" if size else tabular
 
 
 def _width(grid: Grid) -> float:
