@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 import betahat as bh
-from betahat.numerics import absorb
+from betahat.numerics import absorb, schur
 from betahat.numerics.effect_hat import EffectHat
 from betahat.numerics.groups import group_sums
 from examples import close, residuals
@@ -81,7 +81,7 @@ def test_asking_for_leverage_does_not_change_a_later_solution(kind):
 
 
 def test_no_result_without_convergence(monkeypatch):
-    monkeypatch.setattr(absorb, "conjugate_gradients", lambda *_: False)
+    monkeypatch.setattr(schur, "conjugate_gradients", lambda *_: False)
     with pytest.raises(bh.DataError, match="did not converge"):
         bh.fit("emp ~ wage | firm + year + sector", "empluk")
 

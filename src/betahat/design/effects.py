@@ -170,7 +170,7 @@ def absorb_again(matrix: Matrix[Block], effects: Effects, lengths: Floats, noise
 
     Poorly connected groups magnify rounding in the sums by level, which would pass for variation within them.
     """
-    from betahat.numerics.absorb import NOT_CONVERGED
+    from betahat.numerics.schur import NOT_CONVERGED
 
     for _ in range(_MOST_ROUNDS):
         sums = _level_sums(matrix.map(partial(whiten, absorbed=effects.absorbed)), effects.dummies.sets)

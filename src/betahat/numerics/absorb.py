@@ -5,25 +5,21 @@ exactly (Frisch and Waugh, 1933; Lovell, 1963). With M = n⁻¹A'WB, the effects
 
     (B'WB − B'WA M) b = B'Wx − M'A'Wx,    a = n⁻¹A'Wx − M b.
 
-The matrix on the left, a Schur complement, is sparse and like a graph's Laplacian, and conjugate gradients solve it.
-Where the graph is well connected the diagonal is a good preconditioner. Where it is poorly connected a factorisation
-is cheap, for the same reason, and serves as a nearly exact one.
+The matrix on the left is a Schur complement, and `schur` solves with it. Here the equations are set up, and the levels
+that are redundant are found, which gives the rank and says what is estimable.
 """
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
-from scipy.sparse.linalg import SuperLU, splu
 
-from betahat.errors import DataError
 from betahat.numerics.arrays import Floats, Integers, Mask, Sparse
 from betahat.numerics.effect_rows import EffectRows
-from betahat.numerics.iterative import LinearMap, conjugate_gradients
-from betahat.numerics.threads import each, single_threaded_blas, spans, thread_count
+from betahat.numerics.iterative import LinearMap
+from betahat.numerics.schur import SchurComplement
 from betahat.numerics.triangular import norms
 
 # Accuracy.
@@ -31,9 +27,6 @@ _TOLERANCE = 1e-11  # of the residual of the equations for b, relative to their 
 _REWEIGHTED_TOLERANCE = 1e-9  # where no rank rests on the solution, and an error in it reaches estimates only squared
 _ROUNDING = 2e-14  # of a long sum, relative to its size
 _TOLERANCE_MARGIN, _ROUNDING_MARGIN = 100, 10  # the error in the fitted values can exceed each by about so much
-_SMALLEST_DIAGONAL = 1e-8  # of a level's weight; one that the first set explains has 0, which cannot be divided by
-# Shares of each level's weight that are added to the diagonal, so that no pivot is 0. Redundancies need more.
-_RIDGE, _SINGULAR_RIDGE = 1e-14, 1e-8
 
 # Rank.
 _SPARE_PROBES = 3  # beyond the nullity, so that a direction is most unlikely to be missed
@@ -41,36 +34,14 @@ _SMALLEST_NULL_PART = 1e-3  # of a probe; a true one is about 1, and the solver'
 _ORTHOGONAL = 1e-5  # a product with a null vector, relative to its largest entry, that is only the solver's error
 _UNEVEN = 1e6  # the ratio of weights past which a light link can pass for none
 
-# The choice of method, which changes only the time taken.
-_DEAR_TO_FORM = 4  # multiplications for each row of the data, past which forming the Schur complement dominates
-_FEW_LEVELS = 200  # so few are quick to form and factor, however they are linked
-_DENSE_SHARE = 0.1  # of the entries of A'WB, past which dense arithmetic forms it sooner
-_FEWEST_THREADED = 50_000  # entries of M; a product with fewer is done before threads start
-_CHEAP_FACTOR = 2e9  # operations
-_TRIVIAL_FACTOR = _CHEAP_FACTOR / 20  # not worth the time of looking for a band
-_HUB_LINKS = 10  # times the root of the number of levels; a level with so many links is ordered last
-_QUICK_STEPS, _PATIENT_STEPS, _FACTORED_STEPS = 25, 2_000, 500
-_REWEIGHTED_STEPS = 150  # of the quick method, once it has shown the levels to be well mixed; uneven weights slow it
-
-NOT_CONVERGED = (
-    "Absorbing the fixed effects did not converge, so there is no result. Absorb fewer effects, "
-    "keep to the largest connected group, or trim extreme weights."
-)
-
-
-class _Method(NamedTuple):
-    """One way to run conjugate gradients on the Schur complement."""
-
-    multiply: LinearMap
-    precondition: LinearMap
-    steps: int
-    threads: int = 1
+# Steps of the quick method: at first, and once it has shown the levels to be well mixed, as uneven weights slow it.
+_QUICK_STEPS, _REWEIGHTED_STEPS = 25, 150
 
 
 class Dummies:
     """Sets of dummies, largest first. `codes[j]` gives each row's level in set j, and every level occurs."""
 
-    _quick_steps, _tolerance = _QUICK_STEPS, _TOLERANCE
+    _tolerance = _TOLERANCE
 
     def __init__(self, codes: Sequence[Integers], counts: Sequence[int], weights: Floats | None) -> None:
         self._place(list(map(EffectRows, codes, counts)), weights)
@@ -83,10 +54,6 @@ class Dummies:
         self.totals = [_totals(own, weights) for own in sets]
         self.links = {(i, j): self._link(i, j) for j in range(len(sets)) for i in range(j)}
         self._null_space: Floats | None = None
-        self._quick_method_failed = False
-
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_factor"}  # SuperLU does not pickle
 
     def reweighted(self, weights: Floats) -> "Dummies":
         return Reweighted(self, weights)
@@ -183,11 +150,21 @@ class Dummies:
         return sparse.diags_array(self.totals[j], format="csr")
 
     @cached_property
-    def schur(self) -> Sparse:
-        """B'WB − B'WA M: the cross-products of the free dummies once the first set is partialled out."""
-        if self._coupling.nnz > _DENSE_SHARE * np.prod(self._coupling.shape):
-            return sparse.csr_array(self._gram.toarray() - self._coupling.toarray().T @ self.means.toarray())
-        return (self._gram - self._coupling.T @ self.means).tocsr()
+    def schur(self) -> SchurComplement:
+        return SchurComplement(
+            self._gram,
+            self._coupling.T,
+            self.means,
+            self.free_totals,
+            sets=len(self.sets),
+            rows=len(self.codes[0]),
+            may_be_singular=self._may_be_singular,
+            quick_steps=self._quick_steps,
+        )
+
+    @property
+    def _quick_steps(self) -> int:
+        return _QUICK_STEPS
 
     def solve(self, sums: Sequence[Floats], lengths: Floats | None = None) -> tuple[list[Floats], Floats]:
         """The effects of each set, given the weighted sums of some columns by level (levels down, columns across).
@@ -216,88 +193,8 @@ class Dummies:
         return len(self.codes) > 2
 
     def _solve_rest(self, right: Floats, floor: Floats) -> Floats:
-        """b, by the first of three methods that suits the links between levels and converges.
-
-        1. If the levels are well mixed: a few steps that never form the Schur complement. Failing shows that they
-           are not mixed after all, so later calls skip this.
-        2. Unless a factorisation is cheap: many steps, preconditioned by the diagonal.
-        3. Steps preconditioned by a factorisation.
-
-        Each starts from where the one before it stopped.
-        """
-        diagonal, solution = self.free_totals[:, None], np.zeros_like(right)
-        goal = np.maximum(self._tolerance * norms(right / np.sqrt(diagonal)), floor)
-
-        def converges(method: _Method) -> bool:
-            multiply, precondition, steps, threads = method
-
-            def part(columns: slice) -> bool:
-                own = right[:, columns], solution[:, columns]
-                return conjugate_gradients(multiply, precondition, *own, diagonal, goal[columns], steps)
-
-            with single_threaded_blas():
-                return all(each(spans(right.shape[1], -(-right.shape[1] // threads)), part))
-
-        if self._is_well_mixed and not self._quick_method_failed:
-            if converges(self._quick_method()):
-                return solution
-            self._quick_method_failed = True
-        if not self._factors_cheaply and converges(self._patient_method()):
-            return solution
-        if converges(_Method(self._times_schur, self._nearly_solve, _FACTORED_STEPS)):
-            return solution
-        raise DataError(NOT_CONVERGED)
-
-    def _times_schur(self, effects: Floats) -> Floats:
-        return np.asarray(self.schur @ effects)
-
-    def _quick_method(self) -> _Method:
-        gram, coupling, means = self._gram, self._coupling.T, self.means
-        threads = thread_count() if means.nnz > _FEWEST_THREADED else 1
-        precondition = self._jacobi(self.free_totals[:, None])
-        return _Method(
-            lambda b: np.asarray(gram @ b - coupling @ (means @ b)), precondition, self._quick_steps, threads
-        )
-
-    def _patient_method(self) -> _Method:
-        diagonal = np.maximum(self.schur.diagonal(), _SMALLEST_DIAGONAL * self.free_totals)
-        return _Method(self._times_schur, self._jacobi(diagonal[:, None]), _PATIENT_STEPS, thread_count())
-
-    @cached_property
-    def _is_well_mixed(self) -> bool:
-        """Whether the first set's levels each meet many others, which makes the Schur complement dear to form.
-
-        Its cost is the sum of the squares of those counts. The same links make the diagonal a good preconditioner.
-        """
-        cost = float(np.square(np.diff(self.means.indptr), dtype=float).sum())
-        return len(self.free) > _FEW_LEVELS and cost > _DEAR_TO_FORM * len(self.codes[0])
-
-    @cached_property
-    def _factors_cheaply(self) -> bool:
-        """Under a banding order, a Cholesky factor costs at most Σ (a row's width)² (George and Liu, 1981)."""
-        size = len(self.free)
-        if size**3 / 3 < _TRIVIAL_FACTOR:
-            return True
-        # A few levels that meet everything, such as years, add little when they are ordered last.
-        ordinary = np.flatnonzero(np.diff(self.schur.indptr) < _HUB_LINKS * np.sqrt(size))
-        if not len(ordinary):
-            return False
-        graph = (self.schur[ordinary][:, ordinary] + sparse.eye_array(len(ordinary))).tocsr()
-        place = np.argsort(csgraph.reverse_cuthill_mckee(graph, symmetric_mode=True))
-        widths = place - np.minimum.reduceat(place[graph.indices], graph.indptr[:-1]) + (size - len(ordinary))
-        return bool(np.square(widths, dtype=float).sum() < _CHEAP_FACTOR)
-
-    @cached_property
-    def _factor(self) -> "SuperLU[np.float64]":
-        ridge = _SINGULAR_RIDGE if self._may_be_singular else _RIDGE
-        ridged = (self.schur + sparse.diags_array(ridge * self.free_totals)).tocsc()
-        order: Literal["MMD_AT_PLUS_A", "COLAMD"] = "MMD_AT_PLUS_A" if len(self.codes) == 2 else "COLAMD"
-        return splu(ridged, permc_spec=order, diag_pivot_thresh=0, options={"SymmetricMode": True})
-
-    def _nearly_solve(self, right: Floats) -> Floats:
-        solved: Floats = self._factor.solve(right)
-        # The ridged factor magnifies rounding along a redundancy. Multiplying by the system takes it out again.
-        return self._factor.solve(self._times_schur(solved)) if self._may_be_singular else solved
+        goal = np.maximum(self._tolerance * norms(right / np.sqrt(self.free_totals[:, None])), floor)
+        return self.schur.solve(right, goal, self._jacobi)
 
     def _solve_and_probe(self, right: Floats, floor: Floats) -> Floats:
         """Solves for `right`, and finds the null space on the way, since a few more columns cost little.
@@ -367,12 +264,15 @@ class Dummies:
 class Reweighted(Dummies):
     """The same dummies under other weights, which change neither their links nor their redundancies."""
 
-    _quick_steps, _tolerance = _REWEIGHTED_STEPS, _REWEIGHTED_TOLERANCE
+    _tolerance = _REWEIGHTED_TOLERANCE
 
     def __init__(self, original: Dummies, weights: Floats) -> None:
         self._place(original.sets, weights)
         self.original, self.components = original, original.components
-        self._quick_method_failed = original._quick_method_failed
+
+    @property
+    def _quick_steps(self) -> int:
+        return _REWEIGHTED_STEPS if self.original.schur.quick_steps else 0
 
     def reweighted(self, weights: Floats) -> Dummies:
         return self.original.reweighted(weights)

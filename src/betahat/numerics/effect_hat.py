@@ -50,7 +50,7 @@ class EffectHat:
     def _inverse(self) -> Floats:
         """S, from the cross-products scaled to at most 1."""
         scale = self.dummies.free_totals**-0.5
-        scaled = self.dummies.schur.tocoo()
+        scaled = self.dummies.schur.matrix.tocoo()
         scaled.data = scaled.data * scale[scaled.col] * scale[scaled.row]
         with blas_on_every_core(len(scale) > _FEWEST_THREADED):
             # Two sets have no redundant free levels, unless slopes make some or extreme weights make it look so.

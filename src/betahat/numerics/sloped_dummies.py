@@ -95,7 +95,7 @@ class SlopedDummies(Dummies):
         """
         if not (found := super().null_space).size:
             return found
-        image = np.asarray(self._gram @ found - self._coupling.T @ (self.means @ found))
+        image = self.schur.times(found)
         energies, turn = np.linalg.eigh(found.T @ image)
         residuals = norms(image @ turn / np.sqrt(self.free_totals)[:, None])
         return np.asarray((found @ turn)[:, energies < np.maximum(_MOST_ERROR * residuals, _NO_ENERGY)])
