@@ -44,6 +44,11 @@ class Design:
     equations: Mapping[str, "Design"] = field(default_factory=dict)  # of a system, whose block holds them all
 
 
+def count_of(positions: Positions) -> int:
+    """A slice must give both of its ends."""
+    return int(positions.stop - positions.start) if isinstance(positions, slice) else len(positions)
+
+
 @dataclass(frozen=True, eq=False)
 class Stretch:
     """Some rows of a sample. Each kind of block adds what it holds for them."""
@@ -54,8 +59,7 @@ class Stretch:
 
     @property
     def count(self) -> int:
-        positions = self.positions
-        return int(positions.stop - positions.start) if isinstance(positions, slice) else len(positions)
+        return count_of(self.positions)
 
     @property
     def rows(self) -> Positions:
@@ -137,8 +141,7 @@ def build(
     design: Design, sample: Sample, codes: Mapping[Variable, Integers], positions: Positions, out: Floats | None = None
 ) -> Block:
     """Follows the recipes of the layout, for some rows. Several designs may write their pieces into one `out`."""
-    values, rows = sample.values, sample.rows(positions)
-    count = positions.stop - positions.start if isinstance(positions, slice) else len(positions)
+    values, rows, count = sample.values, sample.rows(positions), count_of(positions)
     matrix = (np.zeros if design.outcome is None else np.empty)((design.layout.width, count)) if out is None else out
 
     def columns_of(part: Part) -> Floats:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from betahat.data.table import DataTable
-from betahat.design.blocks import Block, Design, build, level_codes
+from betahat.design.blocks import Block, Design, build, count_of, level_codes
 from betahat.design.layout import Part, Piece
 from betahat.design.rows import Matrix, Rows
 from betahat.design.shared_samples import have_same_rows, outline
@@ -158,7 +158,7 @@ def _side_by_side(team: Sequence[Reducible]) -> tuple[Rows[Block], list[list[int
 
 
 def _written(writers: Sequence[Callable[..., Block]], width: int, positions: Positions) -> Block:
-    matrix = np.empty((width, positions.stop - positions.start if isinstance(positions, slice) else len(positions)))
+    matrix = np.empty((width, count_of(positions)))
     block, *_ = (write(positions, matrix) for write in writers)
     return block
 
