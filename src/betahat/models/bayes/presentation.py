@@ -98,7 +98,7 @@ class BayesPresentation(Presentation):
         of_sigma += [classical.sigma, math.nan, self._sigma.mean, self._sigma.std_error]
         return [*zip(fit.names.labels, np.column_stack(columns).tolist(), strict=True), (SIGMA, of_sigma)]
 
-    def sections(self) -> list[Element]:
+    def sections(self, level: float) -> list[Element]:
         fit, prior = self.fit, self.fit.plan.prior
         has_prior, rows = [*prior.is_normal, bool(prior.sigma.df)], []
         for (name, figures), is_proper in zip(self._side_by_side(), has_prior, strict=True):
@@ -122,7 +122,7 @@ class BayesPresentation(Presentation):
             "rows or firmer priors would give them."
         ]
 
-    def to_dict(self) -> dict[str, object]:
+    def to_dict(self, level: float) -> dict[str, object]:
         fit, sigma, (value, error) = self.fit, self._sigma, self._evidence()
         conflict = fit.diagnostics["conflict"]
         sides = {name: list(map(numbers.json_number, figures)) for name, figures in self._side_by_side()}
@@ -133,7 +133,7 @@ class BayesPresentation(Presentation):
             "least_squares": {name: own[2:4] for name, own in sides.items()},
             "sigma": numbers.json_number(sigma.mean),
             "sigma_sd": numbers.json_number(sigma.std_error),
-            "sigma_conf_int": list(sigma.conf_int()),
+            "sigma_conf_int": list(sigma.conf_int(level)),
             "rsquared": numbers.json_number(fit.measures["rsquared"]()),
             "log_marginal_likelihood": numbers.json_number(value),
             "log_marginal_likelihood_error": error,

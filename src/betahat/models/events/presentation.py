@@ -1,7 +1,7 @@
 """What an event study adds to the summary, JSON and tables."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from betahat.display.document import Element, Heading, Paragraph
 from betahat.estimation.presentation import Gallery, TableStatistic, measure_row, pvalue_row
@@ -24,11 +24,11 @@ class EventPresentation(LinearPresentation):
     att: Estimate
     left_out: str
 
-    def sections(self) -> list[Element]:
+    def sections(self, level: float) -> list[Element]:
         return [
             Heading("Average effect on the treated"),
             Paragraph("att averages the effects from period 0 on, over the treated rows. Period -1 is the reference."),
-            *self.att.document(),
+            *replace(self.att, level=level).document(),
             *self.fit.diagnostics[PRE_TRENDS].document(),
         ]
 
@@ -38,10 +38,11 @@ class EventPresentation(LinearPresentation):
             return super().caveats()
         return [*super().caveats(), _ON_POOLING]
 
-    def to_dict(self) -> dict[str, object]:
-        return super().to_dict() | {
+    def to_dict(self, level: float) -> dict[str, object]:
+        att = replace(self.att, level=level).to_dict()
+        return super().to_dict(level) | {
             **self.fit.plan.particulars(),
-            "att": {key: value for key, value in self.att.to_dict().items() if key not in ("name", "df")},
+            "att": {key: value for key, value in att.items() if key not in ("name", "df")},
             "diagnostics": self.fit.diagnostics.to_dict(),
         }
 

@@ -32,7 +32,7 @@ class LikelihoodPresentation(Presentation):
             lines.append(("Pseudo R-squared", f"{round(share, 4) + 0.0:.4f} (McFadden's)"))
         return lines
 
-    def to_dict(self) -> dict[str, object]:
+    def to_dict(self, level: float) -> dict[str, object]:
         return {name: numbers.json_number(value()) for name, value in self.fit.measures.items()}
 
     def table_facts(self) -> list[str]:

@@ -72,7 +72,7 @@ class LinearPresentation(Presentation):
         keys = (deciding_key(self.inputs), "endogeneity", "overidentification")
         return {key: self.fit.diagnostics[key] for key in keys}
 
-    def sections(self) -> list[Element]:
+    def sections(self, level: float) -> list[Element]:
         if not self.fit.is_iv:
             return []
         table, findings = self.inputs.reduced_form.first_stage, self._findings
@@ -94,7 +94,7 @@ class LinearPresentation(Presentation):
         heading = ("Anderson-Rubin", f"{doubt}. {holds} however weak the instruments are.")
         return [heading, *(("", text) for text in sets)]
 
-    def to_dict(self) -> dict[str, object]:
+    def to_dict(self, level: float) -> dict[str, object]:
         measures = self.fit.measures
         found: dict[str, object] = {
             name: numbers.json_number(measures[name]()) for name in _IN_JSON if name in measures

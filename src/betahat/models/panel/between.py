@@ -72,8 +72,8 @@ class BetweenPresentation(LinearPresentation):
         )
         return [("Units", described_units(fit.parts)), ("Means", means), *measures]
 
-    def to_dict(self) -> dict[str, object]:
-        return super().to_dict() | {"units": self.fit.parts.count, "rows": self.fit.parts.nobs}
+    def to_dict(self, level: float) -> dict[str, object]:
+        return super().to_dict(level) | {"units": self.fit.parts.count, "rows": self.fit.parts.nobs}
 
     def table_statistics(self) -> Mapping[str, TableStatistic]:
         return {**super().table_statistics(), "mean": measure_row("Mean of outcome", self._mean_of_units)}

@@ -184,9 +184,9 @@ class RandomEffectsPresentation(LinearPresentation):
             ("R-squared", f"{measures['rsquared']():.4f} after that ({others})"),
         ]
 
-    def to_dict(self) -> dict[str, object]:
+    def to_dict(self, level: float) -> dict[str, object]:
         fit = self.fit
-        return super().to_dict() | {
+        return super().to_dict(level) | {
             **{name: numbers.json_number(fit.measures[name]()) for name in ("rsquared_between", "rsquared_overall")},
             "units": fit.parts.count,
             "variance_components": fit.variance_components().to_dict(),

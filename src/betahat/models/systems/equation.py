@@ -123,7 +123,7 @@ class EquationPresentation(Presentation):
             ("Sigma", f"{numbers.number(fit.sigma)}, the standard error of the regression"),
         ]
 
-    def to_dict(self) -> dict[str, object]:
+    def to_dict(self, level: float) -> dict[str, object]:
         return {name: numbers.json_number(measure()) for name, measure in self.fit.measures.items()}
 
     def table_statistics(self) -> Mapping[str, TableStatistic]:

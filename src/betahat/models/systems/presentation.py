@@ -79,7 +79,7 @@ class SystemPresentation(Presentation):
         keys += ["overidentification"] if self.fit.step.is_instrumented else []
         return {key: self.fit.diagnostics[key] for key in keys}
 
-    def sections(self) -> list[Element]:
+    def sections(self, level: float) -> list[Element]:
         rows = [
             [name, own.formula.outcome.label, f"{own.rsquared:.4f}", numbers.number(own.sigma)]
             for name, own in self.equations.items()
@@ -140,10 +140,11 @@ class SystemPresentation(Presentation):
             key += " A variable that is collinear with others has none of its own."
         return [Heading("Reduced form"), Grid(["", *tables], rows, centred=True), Paragraph(key)]
 
-    def to_dict(self) -> dict[str, object]:
+    def to_dict(self, level: float) -> dict[str, object]:
         found: dict[str, object] = {name: numbers.json_number(measure()) for name, measure in self.fit.measures.items()}
         found["equations"] = {
-            name: {"formula": own.formula.text, **own.presentation.to_dict()} for name, own in self.equations.items()
+            name: {"formula": own.formula.text, **own.presentation.to_dict(level)}
+            for name, own in self.equations.items()
         }
         found["residual_correlations"] = json_rows(self.correlations)
         if self.fit.step.is_instrumented:

@@ -32,8 +32,8 @@ class HeckmanPresentation(LikelihoodPresentation):
     def statistics(self) -> Lines:
         return [_rows_line(self.fit.problem), *super().statistics()[1:], *_selection_line(self.fit)]
 
-    def to_dict(self) -> dict[str, object]:
-        return {**super().to_dict(), "selected": _selected(self.fit.problem)}
+    def to_dict(self, level: float) -> dict[str, object]:
+        return {**super().to_dict(level), "selected": _selected(self.fit.problem)}
 
     def table_statistics(self) -> Mapping[str, TableStatistic]:
         return {**_selected_row(self.fit.problem), **super().table_statistics()}
@@ -50,7 +50,7 @@ class TwoStepPresentation(Presentation):
         implied = f"sigma {numbers.number(self.steps.sigma)}, rho {numbers.number(self.steps.rho)}"
         return [_rows_line(self.steps.problem), ("Implied", implied), *_selection_line(self.fit)]
 
-    def to_dict(self) -> dict[str, object]:
+    def to_dict(self, level: float) -> dict[str, object]:
         return {"sigma": self.steps.sigma, "rho": self.steps.rho, "selected": _selected(self.steps.problem)}
 
     def table_statistics(self) -> Mapping[str, TableStatistic]:

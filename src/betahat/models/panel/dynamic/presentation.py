@@ -37,11 +37,11 @@ class DynamicPresentation(Presentation):
             lines.append(("Sigma", f"{numbers.number(sigma)}, the standard deviation of the error within a unit"))
         return lines
 
-    def sections(self) -> list[Element]:
+    def sections(self, level: float) -> list[Element]:
         lines = [(finding.name, finding.text) for finding in self.fit.diagnostics.values()]
         return [Heading("Specification tests"), Fields(lines)]
 
-    def to_dict(self) -> dict[str, object]:
+    def to_dict(self, level: float) -> dict[str, object]:
         sigma = numbers.json_number(self.fit.measures["sigma"]())
         return {**self.plan.particulars(), "sigma": sigma, "diagnostics": self.fit.diagnostics.to_dict()}
 

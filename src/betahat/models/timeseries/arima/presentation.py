@@ -114,7 +114,7 @@ class ArimaPresentation(Presentation):
             ("Ljung-Box", fit.diagnostics["ljung_box"].text),
         ]
 
-    def sections(self) -> list[Element]:
+    def sections(self, level: float) -> list[Element]:
         return [*self._roots(), *self._choice()]
 
     def _roots(self) -> list[Element]:
@@ -147,7 +147,7 @@ class ArimaPresentation(Presentation):
         table = Grid(["", "log-lik.", "AICc", "set aside"][:width], [row[:width] for row in rows])
         return [*elements, table, Paragraph(" ".join(remarks))]
 
-    def to_dict(self) -> dict[str, object]:
+    def to_dict(self, level: float) -> dict[str, object]:
         fit, json = self.fit, numbers.json_number
         roots = fit.irregularities.roots.table().reset_index().to_dict("records")
         found: dict[str, object] = {

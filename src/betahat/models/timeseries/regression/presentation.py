@@ -39,21 +39,21 @@ class TimeSeriesPresentation(LinearPresentation):
         except ChangedDataError:  # the estimates stand, though the rows are gone
             return {}
 
-    def sections(self) -> list[Element]:
+    def sections(self, level: float) -> list[Element]:
         found = self._series_findings
         shown = [own for key, own in found.items() if key != INTEGRATION or self.analysis.levels.is_notable]
         shown = [own for own in shown if own.advice or not math.isnan(own.statistic)]
         lines = [(own.name, own.text) for own in shown]
         advice = dict.fromkeys(own.advice for own in shown if own.advice)
         lines += [("" if i else "What to do", text) for i, text in enumerate(advice)]
-        return [*super().sections(), Heading("Over time"), Fields(lines)] if lines else super().sections()
+        return [*super().sections(level), Heading("Over time"), Fields(lines)] if lines else super().sections(level)
 
-    def to_dict(self) -> dict[str, object]:
+    def to_dict(self, level: float) -> dict[str, object]:
         axis, found = self.chronicle.axis, {key: own.to_dict() for key, own in self._series_findings.items()}
         if not self.fit.time:
-            return super().to_dict() | {"time_series": found}
+            return super().to_dict(level) | {"time_series": found}
         dates = {"first": axis.name(0), "last": axis.name(axis.length - 1), "gaps": axis.length - len(axis.places)}
-        return super().to_dict() | {"time_series": dates | found}
+        return super().to_dict(level) | {"time_series": dates | found}
 
     def plots(self) -> Mapping[str, Callable[..., object]]:
         from betahat.models.timeseries import plots

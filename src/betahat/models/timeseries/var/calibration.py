@@ -127,7 +127,7 @@ class Calibration:
         point = speeds - np.linalg.lstsq(scaled / sizes[:, None], discrepancy / sizes)[0]
         return bool(np.linalg.svd(point.reshape(fit.count, rank), compute_uv=False)[-1] < _ROUNDING)
 
-    def vectors(self) -> pd.DataFrame:
+    def vectors(self, level: float) -> pd.DataFrame:
         """The standard errors and t are the usual ones. The p-values and intervals follow the bootstrap."""
         fit, rank = self.fit, self.relations.rank
         estimates, errors = self.relations.vectors.T, np.zeros((rank, fit.count))
@@ -138,7 +138,7 @@ class Calibration:
         elif self.is_needed:
             widened[:, rank:] /= np.sqrt([self._factor(own**2, 1) for own in self._errors.ratios.T]).reshape(rank, -1)
         t, deciding = (estimates / np.where(own > 0, own, np.nan) for own in (errors, widened))
-        ends = interval(estimates, widened, fit.df_resid, 1 - SIGNIFICANCE)
+        ends = interval(estimates, widened, fit.df_resid, level)
         columns = estimates, errors, t, t_pvalue(deciding, fit.df_resid), *ends
         codes = np.indices(errors.shape).reshape(2, -1).tolist()
         index = pd.MultiIndex([self.relations.names, fit.labels], codes, names=["relation", "series"])

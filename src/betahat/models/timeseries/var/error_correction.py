@@ -84,10 +84,10 @@ class VECMFit(SeriesFit, Cointegrated):
         levels = self.relations.levels
         return levels if levels.covariance == self.covariance else levels.with_covariance(self.covariance)
 
-    def cointegrating_vectors(self) -> pd.DataFrame:
+    def cointegrating_vectors(self, level: float) -> pd.DataFrame:
         if not self.relations.rank:
             raise DataError("The rank is 0, so there are no cointegrating vectors. To impose one, use vecm(1).")
-        return self._calibration.vectors()
+        return self._calibration.vectors(level)
 
     @property
     def presentation(self) -> Presentation:

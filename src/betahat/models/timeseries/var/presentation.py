@@ -70,7 +70,7 @@ class SeriesPresentation(Presentation):
         found = self.fit.diagnostics
         return {key: found[key] for key in ("stability", "rank", "autocorrelation") if key in found}
 
-    def sections(self) -> list[Element]:
+    def sections(self, level: float) -> list[Element]:
         lines: Lines = []
         for finding in self._checks.values():
             lines += [(finding.name, finding.text), *[("What to do", finding.advice)] * finding.rejects]
@@ -128,7 +128,7 @@ class SeriesPresentation(Presentation):
         header = ["", "F", "p", *["safeguard's p"] * is_guarded, "helps to predict"]
         return [Heading("Granger causality"), Grid(header, rows), Paragraph(granger_remarks(self.levels)[0][1])]
 
-    def to_dict(self) -> dict[str, object]:
+    def to_dict(self, level: float) -> dict[str, object]:
         fit, choice = self.fit, self.fit.choice
         findings = self._checks | {f"granger[{name}]": own for name, own in self._granger.items()}
         return {

@@ -20,11 +20,11 @@ class RelationsPresentation(SeriesPresentation):
     def relations(self) -> Relations:
         return self.calibration.relations
 
-    def sections(self) -> list[Element]:
+    def sections(self, level: float) -> list[Element]:
         if not (rank := self.relations.rank):
-            return super().sections()
-        header, rows = figures_header(self.fit.df_resid), []
-        table = self.calibration.vectors()
+            return super().sections(level)
+        header, rows = figures_header(self.fit.df_resid, level), []
+        table = self.calibration.vectors(level)
         for names, row in zip(table.index, table.to_numpy().tolist(), strict=True):
             own = Figures(*row)
             rows.append([*names, *(own.cells() if own.std_error else [f"{own.estimate:g}", "fixed", *[""] * 4])])
@@ -35,7 +35,7 @@ class RelationsPresentation(SeriesPresentation):
         )
         if self.calibration.is_needed:
             key += " The p-values and intervals follow a bootstrap, since t rejects too often in a short sample."
-        return [Heading("Cointegrating vectors"), grid, Paragraph(key), *super().sections()]
+        return [Heading("Cointegrating vectors"), grid, Paragraph(key), *super().sections(level)]
 
     def caveats(self) -> list[str]:
         relations, notes = self.relations, super().caveats()
@@ -48,11 +48,11 @@ class RelationsPresentation(SeriesPresentation):
             notes.append("The cointegrating vectors are held at their unrestricted estimates.")
         return notes
 
-    def to_dict(self) -> dict[str, object]:
-        table = self.calibration.vectors() if self.relations.rank else None
+    def to_dict(self, level: float) -> dict[str, object]:
+        table = self.calibration.vectors(level) if self.relations.rank else None
         names = self.relations.names
         vectors = {} if table is None else {name: json_rows(table.loc[[name]].droplevel(0)) for name in names}
-        return {**super().to_dict(), "rank": self.relations.rank, "cointegrating_vectors": vectors}
+        return {**super().to_dict(level), "rank": self.relations.rank, "cointegrating_vectors": vectors}
 
     def table_statistics(self) -> Mapping[str, TableStatistic]:
         return {"cointegrating_vectors": TableStatistic(self._vector_cells, True), **super().table_statistics()}
