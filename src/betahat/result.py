@@ -420,7 +420,7 @@ class Fit(Shown):
 
     @property
     def cointegrating_vectors(self) -> pd.DataFrame:
-        return require(self._fit, Cointegrated, "cointegrating vectors").cointegrating_vectors()
+        return require(self._fit, Cointegrated, "cointegrating vectors").cointegrating_vectors(self._results.level)
 
     # Assumptions and instruments
 

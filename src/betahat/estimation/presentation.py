@@ -142,8 +142,8 @@ class Presentation(ABC):
         """Below the coefficients: the rows, and the measures of fit."""
 
     @abstractmethod
-    def to_dict(self) -> dict[str, object]:
-        """The measures and sections, as JSON has them."""
+    def to_dict(self, level: float) -> dict[str, object]:
+        """The measures and sections, as JSON has them. `level` is that of any interval."""
 
     @abstractmethod
     def table_statistics(self) -> Mapping[str, TableStatistic]: ...
@@ -160,8 +160,8 @@ class Presentation(ABC):
         """Below the estimator's name."""
         return []
 
-    def sections(self) -> list[Element]:
-        """After the statistics."""
+    def sections(self, level: float) -> list[Element]:
+        """After the statistics. `level` is that of any interval."""
         return []
 
     def caveats(self) -> list[str]:

@@ -29,7 +29,7 @@ def as_dict(results: Results) -> dict[str, object]:
         "df_resid": fit.df_resid,
         **{key: {name: row[column] for name, row in rows.items()} for key, column in columns.items()},
         "conf_int": {name: [row["lower"], row["upper"]] for name, row in rows.items()},
-        **fit.presentation.to_dict(),
+        **fit.presentation.to_dict(results.level),
         **effects.as_dict(results),
         "overall": _test(fit.overall) if isinstance(fit.overall, Wald) else None,
         "safeguards": {name: own.to_dict() for name, own in safeguards.by_name(results).items()},

@@ -154,7 +154,9 @@ def _estimates(results: Results, no_plots: str) -> str:
     parts = [
         to_html([estimated.coefficient_table(results), Fields(lines), *safeguards.section(results)]),
         "" if no_plots else report_figures.coefficient_figure({"": results}),
-        to_html(sections) if (sections := [*effects.section(results), *fit.presentation.sections()]) else "",
+        to_html(sections)
+        if (sections := [*effects.section(results), *fit.presentation.sections(results.level)])
+        else "",
     ]
     return "\n".join(filter(None, parts))
 

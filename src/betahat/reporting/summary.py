@@ -22,7 +22,7 @@ def summary(results: Results) -> list[Element]:
         Fields(fit_statistics(fit)),
         *safeguards.section(results),
         *effects.section(results),
-        *fit.presentation.sections(),
+        *fit.presentation.sections(results.level),
         *notes_section(results),
         *(element for test in results.tests for element in test.document()),
         *(element for answer in answers(results) for element in answer.document),
