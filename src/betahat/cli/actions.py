@@ -20,8 +20,6 @@ from betahat.postestimation.results import Results
 from betahat.reporting import summary
 from betahat.reporting.data import as_dict, plan_as_dict
 from betahat.reporting.inputs import data_files, source_files
-from betahat.reporting.saved_rows import check_rows_name
-from betahat.spec_files.rows import rows_writer
 
 if TYPE_CHECKING:
     from betahat.reporting.tables.formats import Table
@@ -42,6 +40,9 @@ def fit(spec: str, data: str | None, tests: Sequence[str], report: str | None, o
         places, inputs = (options["output"], report, plot, save := settings.get("save")), source_files([source])
         output.check_places(*places, inputs=inputs)
         if save is not None:
+            from betahat.reporting.saved_rows import check_rows_name
+            from betahat.spec_files.rows import rows_writer
+
             check_rows_name(save)
         batch = batch_of(written, settings, source)
         gathered = batch.gather(run_jobs(list(batch.jobs.values())))

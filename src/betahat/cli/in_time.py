@@ -11,6 +11,7 @@ from betahat.cli.output import View
 from betahat.cli.predicting import check_new, open_new
 from betahat.display.document import Element
 from betahat.display.sheets import rows_to_csv
+from betahat.drawing.canvas import PANELS_SIZE
 from betahat.drawing.pictures import format_of, picture
 from betahat.errors import SpecError
 from betahat.files.output import write_whole
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 Options = Mapping[str, Any]
 
-_PANELS, _FAN = (9.0, 6.4), (7.2, 3.8)  # inches
+_FAN = (7.2, 3.8)  # inches
 _MOST_FANS = 8
 
 
@@ -55,7 +56,7 @@ def examine(expressions: Sequence[str], data: str, options: Options, *, together
             written, options["trend"] or "constant", options["lags"]
         )
     inputs = source_files([written.table])
-    _plot(options, lambda figure: report.plot(figure=figure), _PANELS, inputs)
+    _plot(options, lambda figure: report.plot(figure=figure), PANELS_SIZE, inputs)
     output.show(View(report.document, report.to_dict), options, inputs)
 
 

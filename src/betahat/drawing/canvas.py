@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-SIZE = (6.4, 4.2)
+SIZE, PANELS_SIZE = (6.4, 4.2), (9.0, 6.4)  # inches, of one plot and of several
 GREY, RED = "#6b7280", "#c2410c"
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 1.5}
 # Names come from the data, so neither mathtext nor TeX may read them.

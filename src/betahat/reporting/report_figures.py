@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from betahat.display.html import plain
 from betahat.drawing import cloud
-from betahat.drawing.canvas import axes_or_new, library
+from betahat.drawing.canvas import PANELS_SIZE, axes_or_new, library
 from betahat.drawing.pictures import picture
 from betahat.errors import Error, counted, listing, printable
 from betahat.estimation.capabilities import Forecasts, HasMean
@@ -19,7 +19,6 @@ from betahat.postestimation.variables import label_of, variables
 from betahat.reporting.contents import SeriesFinding, WrittenFigure, captioned
 from betahat.reporting.plots import coefficients, event, fan
 from betahat.reporting.plots.curve import curve
-from betahat.reporting.plots.written import PANELS_SIZE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

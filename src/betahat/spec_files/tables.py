@@ -71,10 +71,12 @@ def _read(typed: Mapping[str, Sequence[Span]], known: type) -> dict[str, Any]:
     forms, options = typed_as(known), dict[str, Any]()
     for name, own in typed.items():
         texts = [_text(line, forms[name]) for line in own]
-        # Each line is read alone first, so that an error points at it.
-        for line, part in [*zip(own, ([text] for text in texts), strict=True), *((line, texts) for line in own[-1:])]:
+        for line, text in zip(own, texts, strict=True):  # each alone first, so that an error points at it
             with pointing_at(line):
-                options |= read_options({name: part}, known)
+                options |= read_options({name: [text]}, known)
+        if len(own) > 1:
+            with pointing_at(own[-1]):
+                options |= read_options({name: texts}, known)
     return options
 
 

@@ -7,7 +7,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from betahat.design.axis import TimeAxis
-from betahat.drawing.canvas import GREY, GUIDE, RED, TEXT, axes_or_new, figure_or_new, legend, letter, library, short
+from betahat.drawing.canvas import (
+    GREY,
+    GUIDE,
+    PANELS_SIZE,
+    RED,
+    TEXT,
+    axes_or_new,
+    figure_or_new,
+    legend,
+    letter,
+    library,
+    short,
+)
 from betahat.drawing.dated import BLUE, INK, draw_line, on_axis, time_label
 from betahat.estimation.presentation import Gallery
 from betahat.models.timeseries.correlogram import (
@@ -24,7 +36,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_LABELLED = 3  # outliers
-_PANELS = (9.0, 6.4)
 
 
 def draw_series(ax: "Axes", axis: TimeAxis, values: Floats, label: str) -> None:
@@ -98,7 +109,7 @@ _KINDS = {
 
 def time(trace: Trace, *, figure: "Figure | None" = None) -> "Figure":
     """The four plots against time and lag, in one figure."""
-    figure = figure_or_new(figure, _PANELS)
+    figure = figure_or_new(figure, PANELS_SIZE)
     for draw, ax in zip(_KINDS.values(), figure.subplots(2, 2).flat, strict=True):
         draw(trace, ax=ax)
     return figure

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from betahat.drawing.canvas import SIZE, TEXT, labelled
+from betahat.drawing.canvas import PANELS_SIZE, SIZE, TEXT, labelled
 from betahat.drawing.pictures import picture
 from betahat.errors import Span, SpecError, printable
 from betahat.language.arithmetic import constant
@@ -17,7 +17,6 @@ from betahat.reporting.plots import kinds
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PANELS_SIZE = (9.0, 6.4)  # inches
 _NOT_TYPED = ("ax", "figure")
 
 
