@@ -22,8 +22,8 @@ from betahat.cli.options import (
     SERIES,
     TABLE,
     TABLE_FILES,
+    new_options,
     option,
-    pairs,
     repeatable,
 )
 from betahat.version import VERSION
@@ -196,7 +196,7 @@ def predict(
     from betahat.cli import predicting
 
     wanted = predicting.Wanted(*map(options.__getitem__, predicting.Wanted._fields))
-    predicting.predict(spec, data, new, pairs(new_option, "--new-option", "sheet=2"), wanted, output, options)
+    predicting.predict(spec, data, new, new_options(new_option), wanted, output, options)
 
 
 @_command(
@@ -224,7 +224,7 @@ def forecast(spec: str, data: str | None, new_option: Sequence[str], **options: 
     """
     from betahat.cli import in_time
 
-    in_time.forecast(spec, data, pairs(new_option, "--new-option", "sheet=2"), options)
+    in_time.forecast(spec, data, new_options(new_option), options)
 
 
 @_command(

@@ -113,15 +113,12 @@ def table_options(options: Mapping[str, Any], known: type = TableOptions) -> dic
     return read_options(texts, known, as_flags=True)
 
 
-def pairs(texts: Sequence[str], flag: str, example: str) -> dict[str, str]:
-    return dict(_pair(text, flag, example) for text in texts)
-
-
-def _pair(text: str, flag: str, example: str) -> tuple[str, str]:
-    """Split at the first = outside brackets, since a name such as C(g, ref="b") holds one of its own."""
-    depth = 0
-    for i, mark in enumerate(text):
-        depth += (mark in "([") - (mark in ")]")
-        if mark == "=" and depth <= 0 < i:
-            return text[:i].strip(), text[i + 1 :].strip()
-    raise SpecError(f'{flag} takes a name, = and a value, as in {flag} "{example}", not {text}.')
+def new_options(texts: Sequence[str]) -> dict[str, str]:
+    """What each --new-option says about reading the new rows."""
+    found = {}
+    for text in texts:
+        name, equals, value = text.partition("=")
+        if not (name and equals):
+            raise SpecError(f'--new-option takes a name, = and a value, as in --new-option "sheet=2", not {text}.')
+        found[name.strip()] = value.strip()
+    return found
