@@ -54,11 +54,10 @@ coefficient_panels = _of_many(_coefficients.coefficient_panels)
 
 
 def _of_one(kind: str, fit: Fit, **options: object) -> Any:
-    """The fit's own family draws it, at the fit's own level unless another is given."""
+    """The fit's own family draws it."""
     if not isinstance(fit, Fit):
         raise DataError(f"{kind} plots one result of bh.fit, but got a {type(fit).__name__}.")
-    given = {name: value for name, value in options.items() if name != "level" or value is not None}
-    return plot_of(fit._results, kind, None, given)
+    return plot_of(fit._results, kind, None, options)
 
 
 def curve(
@@ -67,7 +66,7 @@ def curve(
     x: str | None = None,
     *,
     at: Mapping[str, float | str] | None = None,
-    level: float | None = None,
+    level: float = 0.95,
     prediction: bool = True,
     points: bool = True,
     back_transform: str | None = None,
@@ -104,9 +103,7 @@ def leverage(fit: Fit, /, *, ax: "Axes | None" = None) -> "Axes":
     return cast("Axes", _of_one("leverage", fit, ax=ax))
 
 
-def added_variable(
-    fit: Fit, /, term: str | None = None, *, level: float | None = None, ax: "Axes | None" = None
-) -> "Axes":
+def added_variable(fit: Fit, /, term: str | None = None, *, level: float = 0.95, ax: "Axes | None" = None) -> "Axes":
     """The outcome against one regressor, both net of the others. The line's slope is the coefficient."""
     return cast("Axes", _of_one("added_variable", fit, term=term, level=level, ax=ax))
 
@@ -117,7 +114,7 @@ def binscatter(
     x: str | None = None,
     *,
     bins: int | None = None,
-    level: float | None = None,
+    level: float = 0.95,
     line: bool = True,
     ax: "Axes | None" = None,
 ) -> "Axes":
@@ -131,7 +128,7 @@ def first_stage(
     name: str | None = None,
     *,
     instrument: str | None = None,
-    level: float | None = None,
+    level: float = 0.95,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """An endogenous regressor against an instrument, or against the best combination of them all."""
@@ -143,7 +140,7 @@ def anderson_rubin(
     /,
     name: str | None = None,
     *,
-    level: float | None = None,
+    level: float = 0.95,
     between: tuple[float, float] | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
@@ -171,7 +168,7 @@ def posterior(
     /,
     name: str | None = None,
     *,
-    level: float | None = None,
+    level: float = 0.95,
     ax: "Axes | None" = None,
     figure: "Figure | None" = None,
 ) -> "Axes | Figure":
