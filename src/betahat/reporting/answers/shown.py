@@ -91,7 +91,7 @@ def _vcov(results: Results) -> Answer:
 
 def _criteria(results: Results) -> Answer:
     results.fit.weighting.refuse_sampling(
-        "An information criterion", "To choose between models, test their further terms."
+        "an information criterion", "To choose between models, test their further terms."
     )
     measures = results.fit.measures
     values = {name: own for name in _CRITERIA if name in measures and np.isfinite(own := measures[name]())}
