@@ -60,6 +60,19 @@ def _of_one(kind: str, fit: Fit, **options: object) -> Any:
     return plot_of(fit._results, kind, None, options)
 
 
+def _at_its_level(draw: Callable[Concatenate[Fit, P], R]) -> Callable[Concatenate[Fit, P], R]:
+    """A `level` that is left out is the fit's own, as for `Fit.plot`."""
+
+    @wraps(draw)
+    def plot(fit: Fit, /, *args: P.args, **options: P.kwargs) -> R:
+        if isinstance(fit, Fit):
+            options.setdefault("level", fit._results.level)
+        return draw(fit, *args, **options)
+
+    return plot
+
+
+@_at_its_level
 def curve(
     fit: Fit,
     /,
@@ -103,11 +116,13 @@ def leverage(fit: Fit, /, *, ax: "Axes | None" = None) -> "Axes":
     return cast("Axes", _of_one("leverage", fit, ax=ax))
 
 
+@_at_its_level
 def added_variable(fit: Fit, /, term: str | None = None, *, level: float = 0.95, ax: "Axes | None" = None) -> "Axes":
     """The outcome against one regressor, both net of the others. The line's slope is the coefficient."""
     return cast("Axes", _of_one("added_variable", fit, term=term, level=level, ax=ax))
 
 
+@_at_its_level
 def binscatter(
     fit: Fit,
     /,
@@ -122,6 +137,7 @@ def binscatter(
     return cast("Axes", _of_one("binscatter", fit, x=x, bins=bins, level=level, line=line, ax=ax))
 
 
+@_at_its_level
 def first_stage(
     fit: Fit,
     /,
@@ -135,6 +151,7 @@ def first_stage(
     return cast("Axes", _of_one("first_stage", fit, name=name, instrument=instrument, level=level, ax=ax))
 
 
+@_at_its_level
 def anderson_rubin(
     fit: Fit,
     /,
@@ -163,6 +180,7 @@ def rootogram(fit: Fit, /, *, ax: "Axes | None" = None) -> "Axes":
     return cast("Axes", _of_one("rootogram", fit, ax=ax))
 
 
+@_at_its_level
 def posterior(
     fit: Fit,
     /,

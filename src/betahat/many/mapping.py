@@ -104,7 +104,7 @@ class FitMapping(Mapping[Hashable, Fit]):
     def std_errors(self) -> pd.DataFrame:
         return self._by_model(lambda fit: fit.std_errors)
 
-    def tidy(self, level: float = 0.95) -> pd.DataFrame:
+    def tidy(self, level: float | None = None) -> pd.DataFrame:
         """Every fit's `tidy`, one below another, indexed by model and then by coefficient."""
         return pd.concat([fit.tidy(level) for fit in self._fits.values()], keys=self._index)
 

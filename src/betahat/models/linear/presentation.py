@@ -21,7 +21,6 @@ from betahat.estimation.presentation import (
     measure_row,
     pvalue_row,
 )
-from betahat.inference.distributions import SIGNIFICANCE
 from betahat.inference.findings import Finding
 from betahat.models.linear.diagnostics.inputs import DiagnosticInputs
 from betahat.models.linear.diagnostics.relevance import deciding_key, doubt_on_t_tests
@@ -36,7 +35,6 @@ _FIRST_STAGE = {"F": "first-stage F", "partial_r2": "partial R2"}
 _FIRST_STAGES = _FIRST_STAGE | {"shea_r2": "Shea R2", "conditional_F": "conditional F"}
 _STRENGTH = {"cragg_donald": "Cragg-Donald F", "effective_f": "Effective F", "kleibergen_paap": "Kleibergen-Paap F"}
 _MOST_SETS = 10  # each takes a line of the summary, and an eigenvalue problem
-_SET_LEVEL = 1 - SIGNIFICANCE
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,17 +78,17 @@ class LinearPresentation(Presentation):
         rows = [[str(name), *(numbers.number(row[key], 4) for key in headings)] for name, row in table.iterrows()]
         lines = [(finding.name, finding.text) for finding in findings.values()]
         if doubt := doubt_on_t_tests(self.inputs, findings):
-            lines += self._robust_sets(doubt)
+            lines += self._robust_sets(doubt, level)
         return [Heading("Instruments"), Grid(["", *headings.values()], rows), Fields(lines)]
 
-    def _robust_sets(self, doubt: str) -> Lines:
+    def _robust_sets(self, doubt: str, level: float) -> Lines:
         form = self.inputs.weak_form
         try:
-            sets = [f"{name}: {weak_iv_set(form, name, _SET_LEVEL).text}" for name in form.names[:_MOST_SETS]]
+            sets = [f"{name}: {weak_iv_set(form, name, level).text}" for name in form.names[:_MOST_SETS]]
         except Error as error:
             return [("Anderson-Rubin", f"{doubt}. There is no set to replace them. {error.message}")]
-        level = numbers.percent(_SET_LEVEL)
-        holds = f"This {level} set holds" if len(sets) == 1 else f"These {level} sets hold"
+        share = numbers.percent(level)
+        holds = f"This {share} set holds" if len(sets) == 1 else f"These {share} sets hold"
         heading = ("Anderson-Rubin", f"{doubt}. {holds} however weak the instruments are.")
         return [heading, *(("", text) for text in sets)]
 
