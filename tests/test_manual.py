@@ -1,6 +1,7 @@
 import re
 import shutil
 
+import matplotlib.pyplot as plt
 import pytest
 
 import betahat as bh
@@ -10,10 +11,11 @@ TEXT = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
-def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
+def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, request):
     shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "Agg")
+    request.addfinalizer(lambda: plt.close("all"))
     namespace = {"__name__": "__main__"}
     for example in examples(page):
         printed = run(example, namespace)
