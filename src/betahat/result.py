@@ -210,8 +210,8 @@ class Fit(Shown):
 
     @property
     def _overall(self) -> Wald | str:
-        if isinstance(self._fit, HasPosterior):
-            raise DataError('A posterior has no F test. Weigh the same hypothesis with test("slopes = 0").')
+        if obstacle := self._fit.overall_obstacle:
+            raise DataError(obstacle)
         return self._fit.overall
 
     @property

@@ -8,17 +8,15 @@ import pandas as pd
 
 from betahat.design.future import Future
 from betahat.errors import DataError
-from betahat.estimation.fitted import FittedModel, Resampling
+from betahat.estimation.fitted import FittedModel
 from betahat.estimation.mean import Errors, Mean
 from betahat.estimation.projection import Projection
 from betahat.inference.coefficients import Coefficients
-from betahat.inference.compiler import Hypothesis
+from betahat.inference.compiler import Hypothesis, compile_hypothesis
 from betahat.inference.confidence_set import ConfidenceSet
 from betahat.inference.distributions import Numbers
 from betahat.inference.forms import Quantities
-from betahat.inference.posterior import PosteriorEstimate, PosteriorTest
 from betahat.inference.tests import Test
-from betahat.language.nodes import Node
 from betahat.language.parser import Claim
 from betahat.language.vocabulary import Variable
 from betahat.numerics.arrays import Floats, Integers
@@ -116,11 +114,23 @@ class HasEffects(Capability):
         """For each set of its `effects`. The largest carries the constant."""
 
 
-class Restrictable(Capability):
+class TakesRestrictions(Capability):
     needs = "an estimator that can impose restrictions"
 
     @abstractmethod
+    def subject_to(self, claims: Sequence[Claim], quantities: Quantities) -> Self: ...
+
+
+class Restrictable(TakesRestrictions):
+    """It takes equalities, as R b = r."""
+
+    needs = TakesRestrictions.needs
+
+    @abstractmethod
     def restricted(self, hypothesis: Hypothesis) -> Self: ...
+
+    def subject_to(self, claims: Sequence[Claim], quantities: Quantities) -> Self:
+        return self.restricted(compile_hypothesis(claims, self.scope_with(quantities)))
 
 
 class Comparable(Capability):
@@ -154,29 +164,10 @@ class Comparable(Capability):
 
 
 class HasPosterior(Capability):
-    """Its coefficients are posterior means, and it has probabilities in place of tests.
-
-    `quantities` are the functions, such as elasticity(x), that a hypothesis may use.
-    """
-
     needs = 'a posterior, as with method="bayes"'
 
     @abstractmethod
     def draws(self, count: int, seed: int | None) -> pd.DataFrame: ...
-
-    @abstractmethod
-    def posterior_of(self, node: Node, quantities: Quantities) -> PosteriorEstimate: ...
-
-    @abstractmethod
-    def weigh(self, claims: Sequence[Claim], quantities: Quantities, resampling: Resampling) -> PosteriorTest: ...
-
-    @abstractmethod
-    def given(self, claims: Sequence[Claim], quantities: Quantities) -> Self:
-        """With the prior confined to where these equalities and inequalities hold."""
-
-    @abstractmethod
-    def medians(self, centre: Floats, jacobian: Floats, variance: Numbers) -> Floats:
-        """Of predictions, which are given as for `Coefficients.spread`."""
 
     @property
     @abstractmethod

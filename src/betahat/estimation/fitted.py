@@ -5,7 +5,7 @@ What only some families can do is in `capabilities`, and what a family shows of 
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import ClassVar, NamedTuple, Self
 
@@ -17,20 +17,26 @@ from betahat.design.rows import Rows
 from betahat.design.sample import Needs
 from betahat.design.values import Context
 from betahat.design.weights import Weighting
-from betahat.errors import HypothesisError, listing
+from betahat.errors import HypothesisError, SpecError, listing
 from betahat.estimation.diagnostics import DiagnosticChoices, Diagnostics
 from betahat.estimation.plan import Plan
 from betahat.estimation.presentation import Presentation
 from betahat.estimation.restriction import Restriction
 from betahat.inference.coefficients import Coefficients
 from betahat.inference.compiler import Hypothesis, claims_of, compile_hypothesis
-from betahat.inference.forms import Scope
+from betahat.inference.estimates import Estimate, estimate_of
+from betahat.inference.forms import Quantities, Scope
 from betahat.inference.names import Names
 from betahat.inference.parameters import Parameter
-from betahat.inference.tests import Test
+from betahat.inference.posterior import PosteriorEstimate, PosteriorTest
+from betahat.inference.tests import Test, wald_test
 from betahat.inference.wald import Wald, guarded_wald
 from betahat.language.formula import Formula
+from betahat.language.nodes import Node
+from betahat.language.parser import Claim
 from betahat.language.vocabulary import Variable, Vocabulary
+
+WALD = "wald"  # the test method that every model has
 
 
 class Resampling(NamedTuple):
@@ -60,6 +66,7 @@ class FittedModel(ABC):
     restriction: Restriction | None
 
     instead: ClassVar[str] = ""  # what to do about a capability that it lacks
+    overall_obstacle: ClassVar[str] = ""  # why no fit of its kind has an overall test, with the cure
 
     @property
     @abstractmethod
@@ -114,6 +121,30 @@ class FittedModel(ABC):
     def estimation_notes(self) -> tuple[str, ...]:
         """What estimation dropped or repaired, and why."""
         return ()
+
+    # Inference. `quantities` are the functions, such as elasticity(x), that an expression may use
+
+    def scope_with(self, quantities: Quantities) -> Scope:
+        return Scope(self.names, self.coefficients, quantities)
+
+    def estimate(self, node: Node, quantities: Quantities) -> Estimate | PosteriorEstimate:
+        return estimate_of(self.scope_with(quantities).form(node), self.coefficients)
+
+    def test(
+        self, claims: Sequence[Claim], quantities: Quantities, method: str, resampling: Resampling
+    ) -> Test | PosteriorTest:
+        hypothesis, word = compile_hypothesis(claims, self.scope_with(quantities)), str(method).lower()
+        if word == WALD:
+            return wald_test(hypothesis, self.coefficients)
+        if word not in (methods := self.test_methods):
+            choices = listing([WALD, *methods])
+            raise SpecError(f"There is no test method {method!r} for {self.plan.estimator}. The choices are {choices}.")
+        return methods[word](hypothesis, resampling)
+
+    def methods_to_try(self, claims: Sequence[Claim], quantities: Quantities, asked: Sequence[str]) -> Sequence[str]:
+        """Where several models are asked for the same tests. An error, if the claims say nothing of this one."""
+        compile_hypothesis(claims, self.scope_with(quantities))
+        return asked
 
     # What follows from the above
 

@@ -110,6 +110,15 @@ class EquationForm(NamedTuple):
     has_error: bool = False
 
 
+class Captions(NamedTuple):
+    """What a fit's figures are called."""
+
+    error: str = "std. error"  # as a column's heading
+    tests: str = "Tests"
+    # What the estimates are, by what stands beneath them, with {} for a level. None if they are the usual ones.
+    keys: Mapping[str | None, str] | None = None
+
+
 class Gallery(NamedTuple):
     """Plots that a report shows together. With no drawings, the caption says why."""
 
@@ -134,6 +143,7 @@ def gallery_of(
 
 class Presentation(ABC):
     equation_form = EquationForm()
+    captions = Captions()
     ratio = ""  # what exp(b) is for a slope, such as "odds ratio", where that has a meaning
     shows_effects = False  # whether average marginal effects stand beside the coefficients
 

@@ -45,7 +45,7 @@ class Meat:
     root: Floats | float  # a matrix, or a number that stands for a multiple of the identity
     typical: float  # the size that `root` would have with well-behaved errors
     df: float  # of t and F; infinite for z and chi-squared
-    label: str
+    label: str  # empty where the errors come from no estimator of a covariance
     notes: tuple[str, ...] = ()
     undefined: str = ""  # why there is no covariance, if there is none
     shortage: str = "the covariance has too little rank"  # why a joint test may be too large for it
@@ -97,6 +97,8 @@ class Coefficients:
     aliases: tuple[Alias, ...] = ()  # one for each that was dropped
 
     interval_name: ClassVar[str] = "confidence"
+    is_symmetric: ClassVar[bool] = True  # so that a prediction is its own median
+    exponential_obstacle: ClassVar[str] = ""  # why the exponential of a prediction has no moments
 
     @classmethod
     def scattered(
@@ -167,6 +169,10 @@ class Coefficients:
         contrasts = np.dot(self.bread.T, jacobian).T
         error = np.sqrt(self.errors_of(contrasts) ** 2 + variance)
         return Spread(error, *interval(centre, error, self.df_of(contrasts), level))
+
+    def medians(self, centre: Floats, jacobian: Floats, variance: Numbers) -> Floats:
+        """Of functions that are given as for `spread`."""
+        return centre
 
     @cached_property
     def std_errors(self) -> Floats:

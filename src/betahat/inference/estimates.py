@@ -71,6 +71,13 @@ class Estimate(Shown):
     def _figures(self) -> Figures:
         return Figures(self.estimate, self.std_error, self.t, self.pvalue, *self.conf_int())
 
+    def deciding(self, level: float) -> Figures:
+        """With the p-value and the interval that verdicts follow."""
+        if not (own := self.safeguard):
+            return Figures(self.estimate, self.std_error, self.t, self.pvalue, *self.conf_int(level))
+        lower, upper = interval(self.estimate, own.std_error, own.df[1], level)
+        return Figures(self.estimate, self.std_error, self.t, own.pvalue, float(lower), float(upper))
+
     def document(self) -> list[Element]:
         table = Grid(["", *figures_header(self.df, self.level)], [[self.name, *self._figures.cells()]])
         return [table, Fields(safeguard_fields(self.safeguard, self.pvalue))] if self.safeguard else [table]

@@ -10,7 +10,7 @@ from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.display.shown import Shown
 from betahat.errors import HypothesisError
 from betahat.inference.distributions import USUAL_LEVEL, check_level
-from betahat.inference.estimates import interval_header
+from betahat.inference.estimates import Figures, interval_header
 from betahat.numerics.arrays import Floats
 
 # Kass and Raftery's (1995) words for a Bayes factor, each from the factor at which it starts.
@@ -91,6 +91,7 @@ class PosteriorEstimate(Shown):
     marginal: Marginal = field(compare=False)
     level: float = USUAL_LEVEL  # of the interval that it prints
 
+    safeguard = None
     t, pvalue = (_Frequentist("Read conf_int(), or the probability that it is above 0.") for _ in range(2))
 
     @property
@@ -106,6 +107,9 @@ class PosteriorEstimate(Shown):
 
     def figures(self, level: float | None = None) -> PosteriorFigures:
         return PosteriorFigures(self.estimate, self.std_error, *self.conf_int(level), self.probability)
+
+    def deciding(self, level: float) -> Figures:
+        return Figures(self.estimate, self.std_error, math.nan, math.nan, *self.conf_int(level))
 
     def document(self) -> list[Element]:
         centre = "median" if math.isnan(self.mean) else "mean"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from betahat.errors import DataError, SpecError, listing
-from betahat.estimation.capabilities import Conditional, HasEquations, HasFitted, HasMean, HasPosterior, require
+from betahat.estimation.capabilities import Conditional, HasEquations, HasFitted, HasMean, require
 from betahat.estimation.error_process import HasErrorProcess
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.mean import Points
@@ -42,7 +42,8 @@ def _predict(fit: HasFitted, new: object, back_transform: str | None, scale: str
         raise SpecError('back_transform leaves the scale of the index, so it cannot go with scale="link".')
     _require_level(fit)
     means = fit.means if scale == "response" and isinstance(fit, HasMean) else fit.indexes
-    weighted = _needs_noise(fit, back_transform) and _follows_weights(fit)
+    of_medians = back_transform == "median" and not fit.coefficients.is_symmetric
+    weighted = (of_medians or back_transform == "mean") and _follows_weights(fit)
     rows = new if isinstance(new, LonePoint) else new_rows(fit, new, weighted=weighted)
 
     def levels(points: Points, block: Place) -> Floats:
@@ -51,10 +52,13 @@ def _predict(fit: HasFitted, new: object, back_transform: str | None, scale: str
 
     if isinstance(fit, Conditional) and isinstance(rows, NewRows):
         found = [_within_groups(fit, rows, scale)]
+    elif of_medians:
+        found = [_medians(require(fit, HasMean, "back_transform"), rows)]
     else:
         found = list(rows.gather(levels))
     if back_transform is not None:
-        found = [_in_levels(require(fit, HasMean, "back_transform"), rows, own, back_transform) for own in found]
+        fit = require(fit, HasMean, "back_transform")
+        found = [_in_levels(fit, rows, own, back_transform) for own in found]
     columns = list(map(rows.on_all_rows, found))
     if None in means:
         return pd.Series(columns[0], rows.index, name="prediction", copy=False)
@@ -97,16 +101,17 @@ def predict_interval(
     def spread_at(points: Points, block: Place) -> Floats:
         own = mean.unbounded(points)
         variance = own.in_effects() ** 2 * _in_block(of_effects, block) + _in_block(of_errors, block)
-        spread = coefficients.spread(own.value, own.jacobian(), variance, level)
-        return _where_determined(fit, points, block, np.array([own.value, *spread]))
+        spread = coefficients.spread(own.value, jacobian := own.jacobian(), variance, level)
+        centre = coefficients.medians(own.value, jacobian, variance) if back_transform == "median" else own.value
+        return _where_determined(fit, points, block, np.array([centre, *spread]))
 
     centre, error, *ends = rows.gather(spread_at)
     (centre, stretch), ends = mean.bounded(centre), [mean.bounded(end)[0] for end in ends]
-    point, error = _in_levels(fit, rows, centre, back_transform, kind), error * stretch
+    point, error = _in_levels(fit, rows, centre, back_transform), error * stretch
     if back_transform:
         log = require_logged(fit, "back_transform")
         error, ends = error * abs(log.scale) * (point + log.shift), list(map(log.unlogged, ends))
-        if isinstance(fit, HasPosterior):  # the exponential of a prediction has no moments
+        if coefficients.exponential_obstacle:
             error = np.full(len(error), np.nan)
     columns = zip(("prediction", "std_error", "lower", "upper"), (point, error, *ends), strict=True)
     return pd.DataFrame({name: rows.on_all_rows(own) for name, own in columns}, rows.index, copy=False)
@@ -166,10 +171,6 @@ def _infinite(fit: HasFitted, gradients: Floats, row_name: Callable[[int], str])
     return found
 
 
-def _needs_noise(fit: HasFitted, back_transform: str | None) -> bool:
-    return back_transform == ("median" if isinstance(fit, HasPosterior) else "mean")
-
-
 def _follows_weights(fit: HasFitted) -> bool:
     return isinstance(fit, HasMean) and fit.errors is not None and fit.errors.follow_weights and bool(fit.precisions)
 
@@ -182,35 +183,26 @@ def _noise(fit: HasMean, rows: NewRows | LonePoint) -> Numbers:
     return fit.errors.variance(rows.weights(weights.node))
 
 
-def _in_levels(
-    fit: HasMean, rows: NewRows | LonePoint, values: Floats, back_transform: str | None, kind: str = "prediction"
-) -> Floats:
+def _in_levels(fit: HasMean, rows: NewRows | LonePoint, values: Floats, back_transform: str | None) -> Floats:
     """exp(m) is the median of y. Its mean is exp(m + σ²/2) if the errors are normal, and else takes Duan's factor."""
     if back_transform is None:
         return values
     if back_transform not in _BACK_TRANSFORMS:
         raise SpecError(f"There is no back_transform {back_transform!r}. The choices are {listing(_BACK_TRANSFORMS)}.")
     log = require_logged(fit, "back_transform")
-    if isinstance(fit, HasPosterior):
-        return log.unlogged(_medians(fit, fit, rows, back_transform, kind))
+    if back_transform != "median" and (obstacle := fit.coefficients.exponential_obstacle):
+        raise SpecError(f'{obstacle} Use back_transform="median".')
     if back_transform == "mean":
         return log.unlogged(values + log.scale * _noise(fit, rows) / 2)
     return log.unlogged(values, fit.errors.smearing(log.scale) if fit.errors and back_transform == "smearing" else 1.0)
 
 
-def _medians(
-    fit: HasMean, posterior: HasPosterior, rows: NewRows | LonePoint, back_transform: str, kind: str
-) -> Floats:
-    """A posterior need not be symmetric, so its median is not its mean."""
-    if back_transform != "median":
-        raise SpecError(
-            "With sigma unknown, the predictive tails are too heavy for the exponential to have a mean. Use "
-            'back_transform="median".'
-        )
-    variance = _effects_variance(fit, rows) + (_noise(fit, rows) if kind == "prediction" else 0.0)
+def _medians(fit: HasMean, rows: NewRows | LonePoint) -> Floats:
+    """Of new outcomes."""
+    variance = _effects_variance(fit, rows) + _noise(fit, rows)
 
     def medians(points: Points, block: Place) -> Floats:
         own = fit.index.at(points).level
-        return posterior.medians(own.value, own.jacobian(), _in_block(variance, block))
+        return fit.coefficients.medians(own.value, own.jacobian(), _in_block(variance, block))
 
     return rows.gather(medians)

@@ -11,15 +11,15 @@ import pandas as pd
 from betahat.covariance.choice import choose_covariance
 from betahat.design.factors import refuse_split_groups
 from betahat.errors import SpecError, listing
-from betahat.estimation.capabilities import HasEquations, HasMean, HasPosterior, Restrictable, require
-from betahat.estimation.fitted import FittedModel, Resampling
+from betahat.estimation.capabilities import HasEquations, HasMean, TakesRestrictions, require
+from betahat.estimation.fitted import WALD, FittedModel, Resampling
 from betahat.inference.compiler import Hypothesis, compile_hypothesis
-from betahat.inference.estimates import Estimate, estimate_of
-from betahat.inference.forms import Quantities, Scope
+from betahat.inference.estimates import Estimate
+from betahat.inference.forms import Quantities
 from betahat.inference.linear import Form
 from betahat.inference.names import Names
 from betahat.inference.posterior import PosteriorEstimate, PosteriorTest
-from betahat.inference.tests import Test, wald_test
+from betahat.inference.tests import Test
 from betahat.language.nodes import Call, Node, is_call, walk
 from betahat.language.parser import Claim
 from betahat.options.fits import HYPOTHESIS_OPTIONS
@@ -30,8 +30,6 @@ from betahat.postestimation.named_effects import effect
 from betahat.postestimation.questions import Questions
 from betahat.postestimation.slopes import elasticity, percent_effect, slope
 from betahat.postestimation.turning import turning_point
-
-WALD = "wald"  # the test method that every model has
 
 _QUANTITIES = {function.__name__: function for function in (effect, slope, elasticity, turning_point, percent_effect)}
 _MOST_LEVELS_SHOWN = 12  # a factor with more is mostly a control, and each level costs as much as a variable
@@ -128,44 +126,23 @@ class Results:
     def _quantities(self) -> Quantities:
         return {name: partial(_quantity, function, self.fit) for name, function in _QUANTITIES.items()}
 
-    def _scope(self) -> Scope:
-        return Scope(self.fit.names, self.fit.coefficients, self._quantities)
-
     def compile(self, claims: Sequence[Claim]) -> Hypothesis:
-        return compile_hypothesis(claims, self._scope())
-
-    def form(self, node: Node) -> Form:
-        return self._scope().form(node)
+        return compile_hypothesis(claims, self.fit.scope_with(self._quantities))
 
     def estimate(self, node: Node) -> Estimate | PosteriorEstimate:
-        if isinstance(self.fit, HasPosterior):
-            return replace(self.fit.posterior_of(node, self._quantities), level=self.level)
-        return replace(estimate_of(self.form(node), self.fit.coefficients), level=self.level)
+        return replace(self.fit.estimate(node, self._quantities), level=self.level)
 
     def test(
         self, claims: Sequence[Claim], method: str = WALD, resampling: Resampling = _USUAL_RESAMPLING
     ) -> Test | PosteriorTest:
-        if isinstance(self.fit, HasPosterior):
-            if str(method).lower() != WALD:
-                raise SpecError(f"A posterior weighs a hypothesis in one way only. Leave out the method {method!r}.")
-            return self.fit.weigh(claims, self._quantities, resampling)
-        hypothesis, word = self.compile(claims), str(method).lower()
-        if word == WALD:
-            return wald_test(hypothesis, self.fit.coefficients)
-        if word not in (methods := self.fit.test_methods):
-            choices = listing([WALD, *methods])
-            raise SpecError(
-                f"There is no test method {method!r} for {self.fit.plan.estimator}. The choices are {choices}."
-            )
-        return methods[word](hypothesis, resampling)
+        return self.fit.test(claims, self._quantities, method, resampling)
+
+    def methods_to_try(self, claims: Sequence[Claim]) -> Sequence[str]:
+        return self.fit.methods_to_try(claims, self._quantities, self.test_methods)
 
     def restricted(self, claims: Sequence[Claim]) -> "Results":
         """What was asked of the old fit may have no answer in the new, and is left behind."""
-        fit: FittedModel
-        if isinstance(self.fit, HasPosterior):
-            fit = self.fit.given(claims, self._quantities)
-        else:
-            fit = require(self.fit, Restrictable, "restricted fit").restricted(self.compile(claims))
+        fit = require(self.fit, TakesRestrictions, "restricted fit").subject_to(claims, self._quantities)
         return replace(self, fit=fit, hypotheses=(), questions=Questions(self.level))
 
     def with_vcov(self, text: str) -> "Results":

@@ -12,7 +12,6 @@ import numpy as np
 from betahat.display.document import Element, Fields, Grid, Paragraph
 from betahat.display.html import plain, to_html
 from betahat.errors import DataError, counted, printable
-from betahat.estimation.capabilities import HasPosterior
 from betahat.files.output import write_whole
 from betahat.inference.posterior import PosteriorTest
 from betahat.inference.tests import Test
@@ -135,7 +134,7 @@ def _parts(results: Results, no_plots: str) -> dict[str, str]:
         "Model": _equations(results),
         "Plan": to_html([fit.plan.fields()]),
         "Estimates": _estimates(results, no_plots),
-        "Hypotheses" if isinstance(fit, HasPosterior) else "Tests": "\n".join(
+        fit.presentation.captions.tests: "\n".join(
             f'<div class="tests">{to_html(_test(test, fit.names.labels))}</div>' for test in results.tests
         ),
         "Answers": to_html(answered) if answered else "",
@@ -173,9 +172,8 @@ def _equations(results: Results) -> str:
         parts += [f"<p>with the first {noun}{cut}</p>", *stages]
     if fitted := equation.fitted_equation(fit):
         errors = "" if fit.coefficients.meat.undefined else ", with standard errors in parentheses"
-        opening = f"Estimated by {fit.plan.estimator}{errors}"
-        if isinstance(fit, HasPosterior):
-            opening = "Posterior means, with standard deviations in parentheses"
+        keys = fit.presentation.captions.keys
+        opening = keys["se"].capitalize() if keys else f"Estimated by {fit.plan.estimator}{errors}"
         parts += [f"<p>{opening}:</p>", fitted]
     return "\n".join(parts)
 

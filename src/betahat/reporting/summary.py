@@ -4,7 +4,6 @@ import math
 
 from betahat.display.document import Element, Fields, Heading
 from betahat.errors import counted
-from betahat.estimation.capabilities import HasPosterior
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.presentation import Lines
 from betahat.inference.distributions import described
@@ -48,9 +47,8 @@ def estimation_lines(fit: FittedModel) -> Lines:
 
 
 def covariance_lines(fit: FittedModel) -> Lines:
-    if isinstance(fit, HasPosterior):
+    if not (meat := fit.coefficients.meat).label:
         return []
-    meat = fit.coefficients.meat
     return [("Covariance", meat.label if meat.adjust or meat.undefined else f"{meat.label}; {described(meat.df)}")]
 
 

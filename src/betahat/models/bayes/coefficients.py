@@ -38,6 +38,8 @@ class PosteriorCoefficients(Coefficients):
     curves: Mapping[int, Curve] = field(default_factory=dict)
 
     interval_name = "credible"
+    is_symmetric = False
+    exponential_obstacle = "With sigma unknown, the predictive tails are too heavy for the exponential to have a mean."
 
     def derived(self, params: Floats, bread: Floats) -> Self:
         return replace(super().derived(params, bread), curves={})

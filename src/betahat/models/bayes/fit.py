@@ -14,14 +14,14 @@ import pandas as pd
 from betahat import limits
 from betahat.covariance.contract import Covariance
 from betahat.errors import DataError, SpecError, listing
-from betahat.estimation.capabilities import Comparable, HasPosterior
+from betahat.estimation.capabilities import Comparable, HasPosterior, TakesRestrictions
 from betahat.estimation.collinearity import Identified
 from betahat.estimation.diagnostics import DiagnosticChoices, Diagnostics
-from betahat.estimation.fitted import Resampling
+from betahat.estimation.fitted import WALD, Resampling
 from betahat.estimation.presentation import Presentation
 from betahat.estimation.restriction import Restriction
 from betahat.inference.coefficients import Coefficients, Meat, Restrictions
-from betahat.inference.distributions import Numbers, check_seed
+from betahat.inference.distributions import check_seed
 from betahat.inference.forms import Quantities, Scope
 from betahat.inference.linear import Form
 from betahat.inference.names import Names
@@ -37,12 +37,11 @@ from betahat.models.bayes.plan import BayesPlan
 from betahat.models.bayes.posterior import FEWEST_DRAWS, Simulation
 from betahat.models.bayes.prior import SIGMA
 from betahat.models.linear.fit import LinearFit, LinearPredictor
-from betahat.numerics.arrays import Floats
 from betahat.numerics.kclass import Solution, residual_weights
 from betahat.numerics.normal import LOG_ROOT_2PI
 from betahat.numerics.threads import NARROW, single_threaded_blas
 
-_STANDARD = Meat(1.0, 1.0, math.inf, "posterior")  # the coordinates are of about unit size
+_STANDARD = Meat(1.0, 1.0, math.inf, "")  # the coordinates are of about unit size
 
 
 def require_classical(covariance: Covariance) -> None:
@@ -54,7 +53,7 @@ def require_classical(covariance: Covariance) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class BayesFit(LinearPredictor, HasPosterior, Comparable):
+class BayesFit(LinearPredictor, HasPosterior, Comparable, TakesRestrictions):
     """Its `solution` is the posterior mean, from which residuals and predictions follow as for any linear fit."""
 
     plan: BayesPlan
@@ -62,6 +61,7 @@ class BayesFit(LinearPredictor, HasPosterior, Comparable):
     beliefs: Beliefs
 
     criteria = MappingProxyType({"log_marginal_likelihood": None})
+    overall_obstacle = 'A posterior has no F test. Weigh the same hypothesis with test("slopes = 0").'
 
     @classmethod
     def of(cls, least_squares: LinearFit, beliefs: Beliefs, imposed: str = "") -> Self:
@@ -192,10 +192,7 @@ class BayesFit(LinearPredictor, HasPosterior, Comparable):
             drawn = posterior.coordinates(self._checked(count, 1), np.random.default_rng(check_seed(seed)))
             return pd.DataFrame(posterior.parameters(drawn).T, columns=labels.view(), copy=False)
 
-    def medians(self, centre: Floats, jacobian: Floats, variance: Numbers) -> Floats:
-        return self.coefficients.medians(centre, jacobian, variance)
-
-    def _scope(self, quantities: Quantities) -> Scope:
+    def scope_with(self, quantities: Quantities) -> Scope:
         """In hypotheses, σ follows the coefficients."""
         own, equalities = self.coefficients, self.beliefs.equalities
         bread = np.pad(own.bread, (0, 1))
@@ -205,16 +202,27 @@ class BayesFit(LinearPredictor, HasPosterior, Comparable):
         )
         return Scope(self.plan.names, with_sigma, {name: partial(_widened, own) for name, own in quantities.items()})
 
-    def posterior_of(self, node: Node, quantities: Quantities) -> PosteriorEstimate:
-        return posterior_estimate(self._scope(quantities).form(node), self.beliefs.posterior)
+    def estimate(self, node: Node, quantities: Quantities) -> PosteriorEstimate:
+        return posterior_estimate(self.scope_with(quantities).form(node), self.beliefs.posterior)
 
-    def weigh(self, claims: Sequence[Claim], quantities: Quantities, resampling: Resampling) -> PosteriorTest:
+    def test(
+        self, claims: Sequence[Claim], quantities: Quantities, method: str, resampling: Resampling
+    ) -> PosteriorTest:
+        if str(method).lower() != WALD:
+            raise SpecError(f"A posterior weighs a hypothesis in one way only. Leave out the method {method!r}.")
         count = None if resampling.draws == Resampling().draws else self._checked(resampling.draws, FEWEST_DRAWS)
         simulation = Simulation(check_seed(resampling.seed), count)
-        return hypotheses.weigh(self.beliefs, claims, self._scope(quantities), simulation)
+        return hypotheses.weigh(self.beliefs, claims, self.scope_with(quantities), simulation)
 
-    def given(self, claims: Sequence[Claim], quantities: Quantities) -> Self:
-        beliefs, text = hypotheses.restricted(self.beliefs, claims, self._scope(quantities))
+    def methods_to_try(self, claims: Sequence[Claim], quantities: Quantities, asked: Sequence[str]) -> Sequence[str]:
+        scope = self.scope_with(quantities)
+        for side in (side for claim in claims for side in claim.sides):
+            scope.form(side)
+        return (WALD,)
+
+    def subject_to(self, claims: Sequence[Claim], quantities: Quantities) -> Self:
+        """With the prior confined to where these equalities and inequalities hold."""
+        beliefs, text = hypotheses.restricted(self.beliefs, claims, self.scope_with(quantities))
         fit = self.of(self.least_squares, beliefs, f"{self.restriction.text}; {text}" if self.restriction else text)
         return fit.with_plan(self.plan)
 

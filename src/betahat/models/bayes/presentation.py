@@ -11,7 +11,15 @@ import numpy as np
 from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.errors import DataError
-from betahat.estimation.presentation import EquationForm, Gallery, Lines, Presentation, TableStatistic, measure_row
+from betahat.estimation.presentation import (
+    Captions,
+    EquationForm,
+    Gallery,
+    Lines,
+    Presentation,
+    TableStatistic,
+    measure_row,
+)
 from betahat.inference.posterior import PosteriorEstimate, PosteriorFigures, posterior_header
 from betahat.models.bayes.conflict import determined
 from betahat.models.bayes.estimates import sigma_estimate
@@ -19,6 +27,12 @@ from betahat.models.bayes.prior import SIGMA
 
 if TYPE_CHECKING:
     from betahat.models.bayes.fit import BayesFit
+
+_KEYS = {
+    None: "posterior means",
+    "se": "posterior means, with standard deviations in parentheses",
+    "ci": "posterior means, with {} credible intervals in brackets",
+}
 
 
 def _pair(centre: float, spread: float) -> list[str]:
@@ -30,6 +44,7 @@ class BayesPresentation(Presentation):
     fit: "BayesFit"
 
     equation_form = EquationForm(has_error=True)
+    captions = Captions("std. dev.", "Hypotheses", _KEYS)
 
     @cached_property
     def _sigma(self) -> PosteriorEstimate:

@@ -11,7 +11,7 @@ import pandas as pd
 from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.errors import DataError, listing
-from betahat.estimation.capabilities import Forecasts, HasEquations, HasMean, HasPosterior, require
+from betahat.estimation.capabilities import Forecasts, HasEquations, HasMean, require
 from betahat.inference.estimates import interval_header
 from betahat.language.nodes import Node
 from betahat.postestimation.levels import logged
@@ -65,7 +65,7 @@ def predictions(results: Results, asked: Prediction) -> tuple[list[Element], lis
 
 def _grids(results: Results, found: Sequence[tuple[str, str, _Line]]) -> Iterator[Element]:
     """From each line with its place and its subject. One place has one table, and several have one for each subject."""
-    error = "std. dev." if isinstance(results.fit, HasPosterior) else "std. error"
+    error = results.fit.presentation.captions.error
     is_one_place, tables = len({place for place, _, _ in found}) == 1, dict[str, list[list[str]]]()
     for place, subject, line in found:
         title, label = (f"Prediction at {place}", subject) if is_one_place else (f"Predictions of {subject}", place)
@@ -119,7 +119,7 @@ def _lines(fit: HasMean, point: TypedPoint, level: float, notes: dict[str, None]
         notes[f"There is no interval for a new value. {error.message}"] = None
     if log:
         remark = f"A new value of {label_of(log.variable)} is predicted by its median."
-        if not isinstance(fit, HasPosterior):  # under which it has no mean
+        if not fit.coefficients.exponential_obstacle:
             yield line(label_of(log.variable), _MEAN, "smearing")
             remark += " Its mean is that times the smearing factor, the mean of the error's exponential."
         notes[remark] = None

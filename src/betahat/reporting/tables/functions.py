@@ -1,17 +1,15 @@
 """Rows of a table for functions of the coefficients, such as an event study's average effect."""
 
-import math
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from betahat.errors import ChangedDataError, DataError, Error, SpecError
-from betahat.estimation.capabilities import HasPosterior
-from betahat.inference.estimates import Figures, delta_method, require_one_value
 from betahat.inference.parameters import Parameter
 from betahat.language.nodes import Node
 from betahat.language.parser import parse_expression
 from betahat.postestimation.results import Results
-from betahat.reporting.tables.estimates import Entry, entries
+from betahat.reporting.safeguards import table_remark
+from betahat.reporting.tables.estimates import Entry
 from betahat.reporting.tables.finish import Finish, texts_of
 from betahat.reporting.tables.terms import identity
 
@@ -67,8 +65,5 @@ def _coefficient(node: Node, results: Results) -> list[int]:
 
 
 def _entry(parameter: Parameter, node: Node, results: Results, level: float) -> Entry:
-    if isinstance(results.fit, HasPosterior):
-        own = results.estimate(node)
-        return Entry(parameter, Figures(own.estimate, own.std_error, math.nan, math.nan, *own.conf_int(level)))
-    require_one_value(form := results.form(node))
-    return entries((parameter,), delta_method(form.estimate, form.gradient, results.fit.coefficients), level)[0]
+    own = results.estimate(node)
+    return Entry(parameter, own.deciding(level), (table_remark(own.safeguard),) if own.safeguard else ())

@@ -6,8 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from betahat.errors import ChangedDataError, DataError, Error, HypothesisError, SpecError, listing
-from betahat.estimation.capabilities import HasPosterior
-from betahat.estimation.fitted import FittedModel
+from betahat.estimation.fitted import WALD, FittedModel
 from betahat.estimation.presentation import CellFormat
 from betahat.inference.compiler import claims_of
 from betahat.inference.distributions import letter
@@ -15,7 +14,7 @@ from betahat.inference.posterior import PosteriorTest, factor_text, probability_
 from betahat.inference.safeguard import deciding
 from betahat.inference.tests import Test
 from betahat.language.parser import Claim
-from betahat.postestimation.results import WALD, Results, names_a_quantity
+from betahat.postestimation.results import Results, names_a_quantity
 from betahat.reporting.safeguards import Remark
 from betahat.reporting.tables import terms
 from betahat.reporting.tables.estimates import Estimates
@@ -87,11 +86,7 @@ def _tried(named: Mapping[str, Results], text: str) -> tuple[list[_Outcome], lis
     claims, refusals, outcomes, failures = claims_of(text), [], [], []
     for name, results in named.items():
         try:
-            if isinstance(results.fit, HasPosterior):
-                test = results.test(claims)
-                outcomes.append(_Outcome(name, WALD, test, _stated(claims, test, results)))
-                continue
-            results.compile(claims)
+            methods = results.methods_to_try(claims)
         except ChangedDataError:
             raise
         except Error as error:
@@ -99,7 +94,7 @@ def _tried(named: Mapping[str, Results], text: str) -> tuple[list[_Outcome], lis
             if isinstance(error, DataError):  # it has the terms, but needs a category, say
                 failures.append(f"{name} cannot test {text}. {error.message}")
             continue
-        for method in results.test_methods:
+        for method in methods:
             try:
                 test = results.test(claims, method)
                 outcomes.append(_Outcome(name, method, test, _stated(claims, test, results)))

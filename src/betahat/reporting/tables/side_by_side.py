@@ -9,7 +9,6 @@ import pandas as pd
 
 from betahat.display.numbers import percent
 from betahat.errors import SpecError, listing
-from betahat.estimation.capabilities import HasPosterior
 from betahat.estimation.fitted import FittedModel
 from betahat.inference.coefficients import TIDY_COLUMNS
 from betahat.inference.distributions import USUAL_LEVEL
@@ -37,11 +36,6 @@ _PARENTHESES = {
     "ci": "{} confidence intervals in brackets.",
 }
 _Z_IN_PARENTHESES = "z statistics in parentheses."
-_OF_POSTERIOR = {
-    None: "posterior means",
-    "se": "posterior means, with standard deviations in parentheses",
-    "ci": "posterior means, with {} credible intervals in brackets",
-}
 
 
 def make_table(named: Mapping[str, Results], **options: Unpack[TableOptions]) -> Table:
@@ -127,22 +121,23 @@ def _cell_pair(figures: Figures, finish: Finish, beneath: str | None) -> Pair:
 
 
 def _keys(named: Mapping[str, FittedModel], beneath: str | None, finish: Finish, level: str) -> list[str]:
-    bayesian = [name for name, fit in named.items() if isinstance(fit, HasPosterior)]
-    others = [fit for name, fit in named.items() if name not in bayesian]
+    own_keys: dict[str, list[str]] = {}  # each with the models that it is of
+    for name, fit in named.items():
+        if (captions := fit.presentation.captions.keys) is None:
+            continue
+        if beneath not in captions:
+            name = finish.marks.restored(name)
+            raise SpecError(f'{name} has {captions[None]}, and so no t or p. Set parentheses to "se" or "ci".')
+        own_keys.setdefault(captions[beneath].format(level), []).append(name)
+    if not (others := [fit for fit in named.values() if fit.presentation.captions.keys is None]):
+        return [f"{key.capitalize()}." for key in own_keys]
     is_z = beneath == "t" and all(math.isinf(fit.coefficients.meat.df) for fit in others)
     keys = [
         *([_Z_IN_PARENTHESES if is_z else _PARENTHESES[beneath].format(level)] if beneath else []),
         *finish.star_key,
     ]
-    if not bayesian:
-        return keys
-    if beneath not in _OF_POSTERIOR:
-        name = finish.marks.restored(bayesian[0])
-        raise SpecError(f'{name} is a posterior, which has no t or p. Set parentheses to "se" or "ci".')
-    if not others:
-        return [f"{_OF_POSTERIOR[beneath].format(level).capitalize()}."]
     unstarred = ", and no stars" if finish.levels else ""
-    return [*keys, f"{listing(bayesian, len(bayesian))}: {_OF_POSTERIOR[beneath].format(level)}{unstarred}."]
+    return [*keys, *(f"{listing(names, len(names))}: {key}{unstarred}." for key, names in own_keys.items())]
 
 
 def _numbers(named: Mapping[str, Estimates], parameters: Iterable[Parameter]) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import numpy as np
 from betahat.design.blocks import Block, outcome_of
 from betahat.design.rows import Matrix
 from betahat.errors import SpecError, listing, suggest
-from betahat.estimation.capabilities import Comparable, HasPosterior
+from betahat.estimation.capabilities import Comparable
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.presentation import CellFormat, Cells, TableStatistic, measure_row
 from betahat.inference.wald import Wald
@@ -37,7 +37,7 @@ def statistics_of(fit: FittedModel, absorbed: Mapping[Control, str] | None = Non
 
     def covariance(style: CellFormat) -> Cells:
         ids = [own for term in fit.covariance.groups for own in term.variables]
-        return {} if isinstance(fit, HasPosterior) else {"Covariance": style.within(style.name(fit.covariance), ids)}
+        return {"Covariance": style.within(style.name(fit.covariance), ids)} if fit.coefficients.meat.label else {}
 
     def clusters(style: CellFormat) -> Cells:
         ways = fit.coefficients.meat.clusters
