@@ -32,7 +32,7 @@ def refuse_repeated_regressors(formula: Formula, table: DataTable | None) -> Non
         f"What follows | are fixed effects, but {shared[0]} stands on both sides, as in AER's list of instruments. "
         f"For instruments, write {formula.as_instrumented()}. "
         f"For fixed effects, take {listing(shared)} out of the regressors.",
-        shared[0].variables[0].node.span,
+        shared[0].span,
     )
 
 
@@ -47,7 +47,7 @@ def refuse_measurements(formula: Formula, sample: Sample, repeated: Sample) -> N
                 raise SpecError(
                     f"What follows | are fixed effects, but {term} is a measurement, which makes singletons. "
                     f"For instruments, write {formula.as_instrumented()}. If it does form groups, write C({term}).",
-                    term.variables[0].node.span,
+                    term.span,
                 )
 
 

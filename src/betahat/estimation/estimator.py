@@ -48,6 +48,15 @@ def truth_of(given: Mapping[str, Node], name: str) -> bool | None:
     return bool(value)
 
 
+def switch_of(call: Call, word: str, mistake: str) -> bool:
+    """Whether a method's only argument is on, as in sur(iterate) and sur(iterate=TRUE)."""
+    if call.keywords == (word,) and not call.positional:
+        return bool(truth_of(call.named, word))
+    if call.keywords or [own.text.lower() for own in call.operands] not in ([], [word]):
+        raise SpecError(mistake, call.span)
+    return bool(call.operands)
+
+
 class Estimator(ABC):
     """It is small and immutable. List a new one in `models.registry`."""
 

@@ -59,6 +59,13 @@ class Plan(Shown):
         """What every streamed fit takes."""
         return {"to reduce the rows": 1, "for the covariance": int(self.model.covariance.is_robust)}
 
+    def for_least_squares(self, passes: dict[str, int] | None = None) -> "Plan":
+        """With the `reducing_passes`, or with others, if the rows are streamed."""
+        if self.reads is None:
+            return self
+        reads = self.reads | (passes or self.reducing_passes)
+        return replace(self, reads=reads, further_passes="to refine an ill-conditioned solution")
+
     def recounted(self, passes: int) -> "Plan":
         """With the passes that were made. Only the data can show how many iterations or refinements it takes."""
         if passes < self.passes:

@@ -11,7 +11,7 @@ import numpy as np
 from betahat import limits
 from betahat.display.numbers import exact
 from betahat.errors import HypothesisError, Span, SpecError, listing
-from betahat.inference.coefficients import Restrictions
+from betahat.inference.coefficients import Coefficients, Departure, Restrictions
 from betahat.inference.distributions import Alternative
 from betahat.inference.elimination import Dependence, eliminate, scale_rows
 from betahat.inference.forms import Scope
@@ -61,6 +61,10 @@ class Hypothesis:
     @property
     def linear(self) -> bool:
         return all(row.linear for row in self.rows)
+
+    def departure(self, coefficients: Coefficients) -> Departure:
+        """For the coefficients that it was compiled against."""
+        return Departure(self.restrictions.R @ coefficients.bread, self.discrepancy)
 
     def as_equality(self) -> "Hypothesis":
         """Its boundary, if it is one-sided."""

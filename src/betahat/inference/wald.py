@@ -26,6 +26,11 @@ class Wald(NamedTuple):
         return reported(f_pvalue(self.F, self.df), self.safeguard)
 
 
+def likelihood_ratio(gain: float, q: int) -> Wald:
+    """χ² = 2 (ℓ − ℓ₀), for that gain from lifting q restrictions (Wilks, 1938). Rounding may leave it below 0."""
+    return Wald(max(0.0, 2 * gain) / q, (q, np.inf))
+
+
 def standardise(contrasts: Floats, discrepancy: Floats) -> tuple[Floats, Floats]:
     """The same hypothesis with orthonormal rows, in which form its rank no longer depends on units."""
     if len(contrasts) == 1:

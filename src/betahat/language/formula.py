@@ -161,14 +161,14 @@ def _check_roles(
     """No term may have two roles. `outside` are the regressors that are written outside any instrument block."""
     for term in regressors:
         if term.identity == {outcome.node}:
-            raise SpecError(f"{term} is the outcome, so it cannot be a regressor too.", term.variables[0].node.span)
+            raise SpecError(f"{term} is the outcome, so it cannot be a regressor too.", term.span)
         if term in endogenous and term in outside:
             message = f"{term} is written both as exogenous and as endogenous. Keep it inside the brackets only."
-            raise IdentificationError(message, term.variables[0].node.span)
+            raise IdentificationError(message, term.span)
     for term in endogenous:
         if term not in regressors:
             message = f"{term} is declared endogenous and then removed. Take it out of the brackets instead."
-            raise SpecError(message, term.variables[0].node.span)
+            raise SpecError(message, term.span)
 
 
 def _check_indicators(terms: Collection[Term], effects: Collection[Term]) -> None:

@@ -84,7 +84,7 @@ def _shared_effects(equations: Mapping[str, Formula]) -> tuple[Term, ...]:
             raise SpecError(
                 f"{first} and {name} absorb different effects, and the equations of a system must absorb the same. "
                 f"Put {odd[0]} after the | in all of them, or make it a factor in those that need it: C({odd[0]}).",
-                odd[0].variables[0].node.span,
+                odd[0].span,
             )
     return formula.effects
 
@@ -131,16 +131,16 @@ def _check_roles(declared: list[Term], listed: list[Term], inside: list[Term], u
     for term in listed:
         if term in inside:
             message = f"{term} is endogenous in this system, so it cannot be an instrument. Remove it from those."
-            raise IdentificationError(message, term.variables[0].node.span)
+            raise IdentificationError(message, term.span)
     for term in declared:
         if term not in inside and not any(_depends(own, _declared(term)) for own in inside):
             message = f"{term} is declared endogenous, but no equation has it. Remove it, or add it to an equation."
-            raise SpecError(message, term.variables[0].node.span)
+            raise SpecError(message, term.span)
     if listed and not any(term in inside for term in used):
         raise SpecError(
             f"There are instruments, {listing(listed)}, but no regressor is endogenous. Name those that are with "
             "endogenous, or leave out the instruments.",
-            listed[0].variables[0].node.span,
+            listed[0].span,
         )
 
 

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from betahat import limits
-from betahat.errors import SpecError
+from betahat.errors import Span, SpecError
 from betahat.language.arithmetic import whole_number
 from betahat.language.column_lists import listed_columns
 from betahat.language.indicators import as_written, indicator_variables, is_indicator
@@ -44,6 +44,16 @@ class Term:
 
     def __str__(self) -> str:
         return ":".join([variable.label for variable in self.variables]) or "Intercept"
+
+    @property
+    def span(self) -> Span | None:
+        """Where an error about it points. The intercept has no place."""
+        return self.variables[0].node.span if self.variables else None
+
+    @property
+    def as_factors(self) -> str:
+        """How an absorbed term is written among the regressors."""
+        return ":".join(f"C({variable.node})" for variable in self.variables)
 
     @property
     def typed(self) -> str:

@@ -41,7 +41,7 @@ def slopes_of(effect: Term) -> tuple[Variable, ...]:
 def refuse_trends(effects: tuple[Term, ...], estimator: str, cure: str) -> None:
     for effect in filter(slopes_of, effects):
         message = f"{estimator} cannot absorb the slopes of {effect}. {cure}"
-        raise SpecError(message, effect.variables[0].node.span)
+        raise SpecError(message, effect.span)
 
 
 def covers(effects: tuple[Term, ...], other: Term) -> bool:

@@ -201,7 +201,7 @@ def _check_exogeneity(formula: Formula) -> None:
             raise IdentificationError(
                 f"{term} is endogenous, so it cannot be its own instrument. "
                 "Remove it from the right of the ~ in brackets.",
-                formula.instruments[formula.instruments.index(term)].variables[0].node.span,
+                formula.instruments[formula.instruments.index(term)].span,
             )
         if len(term.variables) == 1:
             node = term.variables[0].node

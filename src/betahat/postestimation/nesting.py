@@ -5,7 +5,9 @@ import numpy as np
 from betahat.design.blocks import Block
 from betahat.design.rows import Rows
 from betahat.estimation.reduction import reduce_rows
-from betahat.inference.coefficients import Restrictions
+from betahat.inference.coefficients import Meat, Restrictions
+from betahat.inference.tests import Test
+from betahat.inference.wald import Wald, guarded_wald
 from betahat.language.terms import Term
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import norms
@@ -40,3 +42,14 @@ def restrictions_between(joint: Floats, k: int, q: int) -> Restrictions:
     """
     missed = np.linalg.qr(joint[:k, k:-2], mode="complete")[0][:, k - q :].T
     return Restrictions(missed @ joint[:k, :k], missed @ joint[:k, -2])
+
+
+def by_wald(hypothesis: str, between: Restrictions, params: Floats, bread: Floats, meat: Meat) -> Test:
+    """The test of those restrictions, from the larger model's kept coefficients and their covariance."""
+    statistic = guarded_wald(meat, between.R @ bread, between.R @ params - between.r)
+    return Test.of(hypothesis, f"Wald; covariance {meat.label}", between, statistic)
+
+
+def by_two_fits(hypothesis: str, method: str, statistic: Wald, count: int) -> Test:
+    """One that sets the fits against each other, and so has no R for the larger one's `count` coefficients."""
+    return Test.of(hypothesis, method, Restrictions(np.zeros((0, count)), np.zeros(0)), statistic)
