@@ -16,6 +16,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from betahat.numerics import small_sets
 from betahat.numerics.arrays import Floats, Integers, Mask, Sparse
 from betahat.numerics.effect_rows import EffectRows
 from betahat.numerics.iterative import LinearMap
@@ -111,6 +112,14 @@ class Dummies:
         sums, totals = members.T.tocsr(), np.concatenate(self.totals[1:])[pinned, None]
         return lambda residual: residual / scale + np.asarray(members @ (np.asarray(sums @ residual) / totals))
 
+    def _quick_preconditioner(self) -> LinearMap:
+        small = np.flatnonzero(self.free >= self.counts[1])
+        if not 0 < len(small) <= small_sets.MOST_LEVELS or any(own.slopes for own in self.sets[1:]):
+            return self._jacobi(self.free_totals[:, None])
+        links = sparse.hstack([self.links[1, j] for j in range(2, len(self.sets))], format="csr")
+        links, gram = links[:, self.free[small] - self.counts[1]], self._gram[small][:, small]
+        return small_sets.exact_inverse(self.totals[1], self._anchors[: self.counts[1]], links, gram)
+
     @cached_property
     def free_totals(self) -> Floats:
         return np.concatenate(self.totals[1:])[self.free]
@@ -194,7 +203,7 @@ class Dummies:
 
     def _solve_rest(self, right: Floats, floor: Floats) -> Floats:
         goal = np.maximum(self._tolerance * norms(right / np.sqrt(self.free_totals[:, None])), floor)
-        return self.schur.solve(right, goal, self._jacobi)
+        return self.schur.solve(right, goal, self._jacobi, self._quick_preconditioner)
 
     def _solve_and_probe(self, right: Floats, floor: Floats) -> Floats:
         """Solves for `right`, and finds the null space on the way, since a few more columns cost little.

@@ -29,6 +29,7 @@ _RIDGE, _SINGULAR_RIDGE = 1e-14, 1e-8
 
 # The choice of method, which changes only the time taken.
 _DEAR_TO_FORM = 4  # multiplications for each row of the data, past which forming the Schur complement dominates
+_STEPS_TO_FORM = 2  # so many steps cost what forming it does, if that takes one multiplication for each entry of M
 _FEW_LEVELS = 200  # so few are quick to form and factor, however they are linked
 _DENSE_SHARE = 0.1  # of the entries of A'WB, past which dense arithmetic forms it sooner
 _FEWEST_THREADED = 50_000  # entries of M; a product with fewer is done before threads start
@@ -41,6 +42,13 @@ NOT_CONVERGED = (
     "Absorbing the fixed effects did not converge, so there is no result. Absorb fewer effects, "
     "keep to the largest connected group, or trim extreme weights."
 )
+
+
+def net_products(gram: Sparse, coupling: "Sparse | sparse.csc_array[np.float64]", means: Sparse) -> Sparse:
+    """B'WB − B'WA M."""
+    if coupling.nnz > _DENSE_SHARE * np.prod(coupling.shape):
+        return sparse.csr_array(gram.toarray() - coupling.toarray() @ means.toarray())
+    return (gram - coupling @ means).tocsr()
 
 
 class _Method(NamedTuple):
@@ -71,19 +79,17 @@ class SchurComplement:
     @cached_property
     def matrix(self) -> Sparse:
         """Formed, which the quick method avoids."""
-        if self.coupling.nnz > _DENSE_SHARE * np.prod(self.coupling.shape):
-            return sparse.csr_array(self.gram.toarray() - self.coupling.toarray() @ self.means.toarray())
-        return (self.gram - self.coupling @ self.means).tocsr()
+        return net_products(self.gram, self.coupling, self.means)
 
     def times(self, effects: Floats) -> Floats:
         """Without forming it."""
         return np.asarray(self.gram @ effects - self.coupling @ (self.means @ effects))
 
-    def solve(self, right: Floats, goal: Floats, jacobi: Jacobi) -> Floats:
+    def solve(self, right: Floats, goal: Floats, jacobi: Jacobi, quick: Callable[[], LinearMap]) -> Floats:
         """b, by the first of three methods that suits the links between levels and converges.
 
-        1. If the levels are well mixed: a few steps that never form the Schur complement. Failing shows that they
-           are not mixed after all, so later calls skip this.
+        1. If the levels are well mixed: steps that never form the Schur complement, preconditioned by `quick`.
+           Failing shows that they are not mixed after all, so later calls skip this.
         2. Unless a factorisation is cheap: many steps, preconditioned by the diagonal.
         3. Steps preconditioned by a factorisation.
 
@@ -102,7 +108,7 @@ class SchurComplement:
                 return all(each(spans(right.shape[1], -(-right.shape[1] // threads)), part))
 
         if self._is_well_mixed and self.quick_steps:
-            if converges(self._quick_method(jacobi)):
+            if converges(self._quick_method(quick())):
                 return solution
             self.quick_steps = 0
         if not self._factors_cheaply and converges(self._patient_method(jacobi)):
@@ -114,22 +120,25 @@ class SchurComplement:
     def _times_formed(self, effects: Floats) -> Floats:
         return np.asarray(self.matrix @ effects)
 
-    def _quick_method(self, jacobi: Jacobi) -> _Method:
+    def _quick_method(self, precondition: LinearMap) -> _Method:
+        """It goes on until it has cost about as much as forming the matrix would."""
         threads = thread_count() if self.means.nnz > _FEWEST_THREADED else 1
-        return _Method(self.times, jacobi(self.totals[:, None]), self.quick_steps, threads)
+        affordable = int(_STEPS_TO_FORM * self._cost_to_form / self.means.nnz)
+        return _Method(self.times, precondition, max(self.quick_steps, affordable), threads)
 
     def _patient_method(self, jacobi: Jacobi) -> _Method:
         diagonal = np.maximum(self.matrix.diagonal(), _SMALLEST_DIAGONAL * self.totals)
         return _Method(self._times_formed, jacobi(diagonal[:, None]), _PATIENT_STEPS, thread_count())
 
     @cached_property
-    def _is_well_mixed(self) -> bool:
-        """Whether the first set's levels each meet many others, which makes the Schur complement dear to form.
+    def _cost_to_form(self) -> float:
+        """In multiplications: Σ (how many levels one of the first set meets)²."""
+        return float(np.square(np.diff(self.means.indptr), dtype=float).sum())
 
-        Its cost is the sum of the squares of those counts. The same links make the diagonal a good preconditioner.
-        """
-        cost = float(np.square(np.diff(self.means.indptr), dtype=float).sum())
-        return len(self.totals) > _FEW_LEVELS and cost > _DEAR_TO_FORM * self.rows
+    @property
+    def _is_well_mixed(self) -> bool:
+        """The links that make the Schur complement dear to form also make it quick to iterate on."""
+        return len(self.totals) > _FEW_LEVELS and self._cost_to_form > _DEAR_TO_FORM * self.rows
 
     @cached_property
     def _factors_cheaply(self) -> bool:
