@@ -15,7 +15,7 @@ from betahat.design.schema import no_rows
 from betahat.design.whitening import Whitened, whiten
 from betahat.errors import DataError
 from betahat.language.terms import Term
-from betahat.numerics import refinement, triangular
+from betahat.numerics import refinement, triangular, twofold
 from betahat.numerics.arrays import Floats
 from betahat.numerics.cross_products import NO_SWEEP, Sweep, plan_sweep
 from betahat.numerics.kclass import Solution
@@ -65,10 +65,14 @@ class Reduction:
         return np.asarray(self.system.sizes / np.sqrt(self.total_weight))
 
     @cached_property
-    def _exact_products(self) -> Floats:
-        lengths, count = triangular.norms(self.system.factor), self.nobs
-        products: Floats = self.rows.fold(lambda block: refinement.exact_products(block.matrix, lengths, count), add)
-        return products
+    def _lengths(self) -> Floats:
+        return triangular.norms(self.system.factor)
+
+    @cached_property
+    def _defect(self) -> Floats:
+        lengths, count = self._lengths, self.nobs
+        products = self.rows.fold(lambda block: twofold.exact_products(block.matrix, lengths, count), add)
+        return twofold.defect(self.system.factor, lengths, products, count)
 
     def part(self, raw: Rows[Block], selection: Floats, instruments: int, endogenous: int) -> "Reduction":
         """That of other blocks of the same sample, whose columns are these weights on ours. No row is read."""
@@ -81,14 +85,29 @@ class Reduction:
             )
         return Reduction(raw, _whitened(raw, effects), effects, system, self.nobs, self.dropped)
 
-    def refined(self, system: TriangularSystem, solution: Solution) -> Solution:
-        """The solution after iterative refinement, if rounding may have cost it digits. That takes one more pass."""
-        if system.origin.ndim > 1 or system.width > _WIDEST_REFINED or not refinement.is_needed(system, solution):
-            return solution
-        chosen = system.columns
-        lengths = triangular.norms(self.system.factor)[chosen]
-        error = refinement.defect(system.factor, lengths, self._exact_products[:, chosen][:, :, chosen], self.nobs)
-        return refinement.refine(system, solution, error)
+    def needs_refining(self, system: TriangularSystem, solution: Solution) -> bool:
+        """Whether rounding may have cost the OLS or 2SLS `solution` of one of our systems some digits."""
+        if system.width > _WIDEST_REFINED:
+            return False
+        lengths = self._lengths @ np.abs(system.origin) if system.origin.ndim > 1 else self._lengths[system.columns]
+        return refinement.is_needed(system, solution, lengths)
+
+    def combined_exactly(
+        self, system: TriangularSystem, weights: Floats, instruments: int = 0, endogenous: int = 0
+    ) -> "Reduction":
+        """As `system.combine`, but with every digit however much the `weights` cancel. The first call takes a pass.
+
+        The new columns that are taken as exogenous must be nearly orthonormal.
+        """
+        steps = (system.origin.astype(float), weights) if system.origin.ndim > 1 else (system.lift(weights),)
+        independent = weights.shape[1] - 1 - endogenous
+        factor = refinement.combined_factor(self.system.factor, self._defect, steps, independent)
+        rows = self.rows.map(partial(_combined, steps, self._lengths))
+        return replace(self, rows=rows, system=reduced(factor, instruments, endogenous))
+
+
+def _combined(steps: tuple[Floats, ...], lengths: Floats, block: Whitened) -> Whitened:
+    return replace(block, matrix=refinement.combined_rows(block.matrix, steps, lengths))
 
 
 def reduce_rows(raw: Rows[Block], absorbed: tuple[Term, ...], instruments: int = 0, endogenous: int = 0) -> Reduction:

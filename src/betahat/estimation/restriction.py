@@ -9,8 +9,8 @@ from betahat.errors import HypothesisError
 from betahat.inference.coefficients import Restrictions
 from betahat.inference.compiler import Hypothesis
 from betahat.numerics.arrays import Floats, Integers
-from betahat.numerics.refinement import exact_matvec
 from betahat.numerics.triangular import norms, solve
+from betahat.numerics.twofold import exact_matvec
 
 _REFINEMENTS = 3  # since 1e-16 in place of 0 is far off for a coefficient whose column has huge units
 _NO_TIE = 1e-14  # of the largest tie of a free coefficient; a smaller one is rounding
@@ -42,7 +42,8 @@ def impose(hypothesis: Hypothesis, earlier: Restriction | None, kept: Integers, 
 def _solution_space(matrix: Floats, values: Floats, lengths: Floats) -> tuple[Floats, Floats]:
     """QR with column pivoting picks the coefficients that are pinned most firmly, judged free of units.
 
-    With the columns in that order R = Q [U₁ U₂], so the pinned ones are U₁⁻¹(Q'r − U₂ a).
+    With the columns in that order R = [R₁ R₂] = Q [U₁ U₂], so the pinned ones are U₁⁻¹Q'r − R₁⁻¹R₂ a. Elimination
+    gives the ties R₁⁻¹R₂, since it is exact for the likes of a + b = 1, where a may nearly cancel b.
     """
     q, k = matrix.shape
     row_sizes = norms((matrix / lengths).T)
@@ -53,7 +54,8 @@ def _solution_space(matrix: Floats, values: Floats, lengths: Floats) -> tuple[Fl
         gap = exact_matvec(np.column_stack([values, matrix]), np.append(1, -origin))
         origin[pinned] += solve(factor[:, :q], rotation.T @ (gap / row_sizes)) / lengths[pinned]
     if len(loose):
-        ties = solve(factor[:, :q], factor[:, q:])
-        ties[np.abs(ties) <= _NO_TIE * np.abs(ties).max(axis=0)] = 0
-        free[pinned] = -ties * lengths[loose] / lengths[pinned, None]
+        balanced = np.ldexp(matrix, -np.frexp(row_sizes)[1][:, None])
+        ties = np.linalg.solve(balanced[:, pinned], balanced[:, loose])
+        strengths = np.abs(ties) * lengths[pinned, None]
+        free[pinned] = np.where(strengths > _NO_TIE * strengths.max(axis=0), -ties, 0)
     return origin, free

@@ -1,39 +1,41 @@
-"""Wins back the digits that ill-conditioning costs, from cross-products summed to about 30 digits.
+"""Wins back the digits that ill-conditioning costs, for any estimator on a reduced system.
 
-The columns are cut into slices so short that BLAS multiplies and adds them without rounding
-(Ozaki, Ogita, Oishi and Rump, 2012). That needs only float64, so it works alike on every platform.
+A first solution shows which combinations of the columns are orthonormal, and which is the residual. Those are well
+conditioned, so once their cross-products are right to every digit, an estimator loses none on them. It is equivariant,
+so its solution then maps back to the columns as written.
 """
 
 import math
+from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
 from betahat.numerics.arrays import EPSILON, Floats
-from betahat.numerics.kclass import Solution, residual_weights, second_stage
+from betahat.numerics.kclass import Solution, residual_weights
 from betahat.numerics.system import TriangularSystem
-from betahat.numerics.triangular import inverse, norms
+from betahat.numerics.triangular import inverse, norms, triangle
+from betahat.numerics.twofold import Twofold, combinations
 
 _WANTED = 2e-11  # a bound on the relative error; real errors are about a tenth of it
 _WELL_CONDITIONED = 100  # up to this inflation, a coefficient is imprecise only by chance nearness to zero
-_CORRECTIONS = 3  # each multiplies the error by about ε times the condition number
-_FRACTION_BITS = 52  # of a double
-_HALF_BITS = 26  # two numbers so short multiply exactly
-_LENGTH_MARGIN = 1.001  # the lengths come from the factor, and so are rounded themselves
 
 
-def is_needed(system: TriangularSystem, solution: Solution) -> bool:
-    """Whether the first-order bound on rounding error allows fewer than 11 right digits.
+def is_needed(system: TriangularSystem, solution: Solution, lengths: Floats) -> bool:
+    """Whether the first-order bound on rounding error allows OLS or 2SLS fewer than 11 right digits.
 
-    Rounding moves each column x_j by about ε|x_j|. That moves the residuals u by c = ε (|y| + Σ |b_j| |x_j|), and
-    b_j by s_j (c + ε κ |u|), where s_j² = (X'X)⁻¹[j, j] and κ = max s_j |x_j|. These are the two terms of the
-    perturbation bound for least squares (Björck, 1996).
+    Rounding moves each column x_j by about ε|x_j|, for the `lengths` |x_j|. That moves the residuals u by
+    c = ε (|y| + Σ |b_j| |x_j|), and b_j by s_j (c + ε κ |u|), where s_j² = (X'X)⁻¹[j, j] and κ = max s_j |x_j|, over
+    the instruments too. These are the two terms of the perturbation bound for least squares (Björck, 1996).
     """
-    lengths, residual = norms(system.factor), math.sqrt(solution.rss)
+    residual = math.sqrt(solution.rss)
     cancelled = EPSILON * float(np.abs(solution.residual).dot(lengths))
     if cancelled > _WANTED * residual and not system.is_zero(solution.residual, residual):
         return True
     sensitivity = norms(solution.bread.T)
     inflation = float((sensitivity * lengths[system.regressors]).max(initial=0))
+    if system.instruments:
+        inflation = max(inflation, float((norms(system.basis.T) * lengths[: system.projected]).max()))
     if inflation <= _WELL_CONDITIONED:
         return False
     from_residual = 0.0 if system.is_zero(solution.residual, residual) else EPSILON * inflation * residual
@@ -41,74 +43,50 @@ def is_needed(system: TriangularSystem, solution: Solution) -> bool:
     return bool((error > _WANTED * np.abs(solution.params)).any())
 
 
-def exact_products(rows: Floats, lengths: Floats, count: int) -> Floats:
-    """Four matrices that make up M'M for scaled columns. Those of row blocks add exactly, apart from the last.
+def recentring(system: TriangularSystem, solution: Solution) -> Floats:
+    """The weights T that give orthonormal instruments and fitted regressors, and for the outcome y − Xb₀.
 
-    `rows` holds one column of M in each row, `lengths` their lengths over all `count` observations.
-    With M = H + L + T (high, middle and rest), they are H'H, H'L, L'L and (M − T/2)'T. M'M is their sum, plus the
-    transposes of the second and the last.
-    """
-    scaled = rows * _scales(lengths)[:, None]
-    high = _round_to(scaled, _HALF_BITS)
-    rest = scaled - high
-    middle = _round_to(rest, _FRACTION_BITS - math.ceil(math.log2(max(count, len(rows))) / 2))
-    rest -= middle
-    scaled -= rest / 2
-    return np.stack([np.dot(a, b.T) for a, b in ((high, high), (high, middle), (middle, middle), (scaled, rest))])
-
-
-def defect(factor: Floats, lengths: Floats, products: Floats, count: int) -> Floats:
-    """M'M - R'R: what rounding left out of the factor."""
-    high, mixed, middle, rest = products - exact_products(factor.T, lengths, count)
-    scales = _scales(lengths)
-    result: Floats = ((high + (mixed + mixed.T)) + middle + (rest + rest.T)) / scales / scales[:, None]
-    return result
-
-
-def refine(system: TriangularSystem, solution: Solution, error: Floats) -> Solution:
-    """Correct an OLS or 2SLS solution and its covariance for the defect of the factor.
-
-    The true cross-products are R'R + `error`. With them, the fitted regressors that were taken for orthonormal have a
-    Gram matrix G near I, and the bread is divided by G's Cholesky factor. The coefficients then take steps of
-    iterative refinement (Björck, 1996): b = b + (X'PX)⁻¹ X'P(y − Xb), with the residual summed exactly.
+    `solution` is the OLS or 2SLS one, b₀. The new regressors are XN, for the part N of T that is theirs.
     """
     p = system.projected
-    rotation = second_stage(system)[0] if system.instruments else np.eye(p)
-    crossed = solution.basis.T @ error[:p, system.regressors] @ solution.bread
-    gram = np.eye(len(crossed)) + crossed + crossed.T - solution.basis.T @ error[:p, :p] @ solution.basis
-    correction = inverse(np.asarray(np.linalg.cholesky(gram).T, dtype=np.float64))
-    bread, params = solution.bread @ correction, solution.params
-    weights = residual_weights(system, params)
-    left = exact_matvec(system.factor, weights)
-    for _ in range(_CORRECTIONS):
-        params = params + bread @ (correction.T @ (rotation.T @ left[:p] + solution.basis.T @ (error[:p] @ weights)))
-        weights = residual_weights(system, params)
-        left = exact_matvec(system.factor, weights)
-    rss = max(0.0, float(left @ left + weights @ error @ weights))
-    return Solution(params, weights, rss, solution.basis @ correction, bread, bread)
+    change = np.zeros_like(system.factor)
+    change[:p, :p] = system.basis
+    change[system.regressors, p:-1] = solution.bread[:, system.exogenous :]
+    change[:, -1] = solution.residual
+    return change
 
 
-def _scales(lengths: Floats) -> Floats:
-    """Powers of two that bring each column's length below 1, which bounds every partial sum of products."""
-    return np.ldexp(1.0, -np.frexp(lengths * _LENGTH_MARGIN)[1])
+def restored(system: TriangularSystem, change: Floats, solution: Solution) -> Solution:
+    """From the coefficients θ of the recentred columns, b = b₀ + Nθ."""
+    p, own = system.projected, system.regressors
+    stretch = change[np.ix_(own, own)]
+    params = stretch @ solution.params - change[own, -1]
+    basis, bread, classical = change[:p, :p] @ solution.basis, stretch @ solution.bread, stretch @ solution.classical
+    return Solution(params, residual_weights(system, params), solution.rss, basis, bread, classical)
 
 
-def _round_to(values: Floats, bits: int) -> Floats:
-    """To multiples of 2^−bits. Adding a number whose last bit is worth that much does the rounding."""
-    shift = 1.5 * 2.0 ** (_FRACTION_BITS - bits)
-    rounded = values + shift
-    rounded -= shift
-    return rounded
+def combined_rows(rows: Floats, steps: Sequence[Floats], lengths: Floats) -> Floats:
+    """The columns M W₁ W₂ ..., rounded only at the end. `rows` holds one column of M in each row."""
+    values = Twofold(rows, np.zeros_like(rows))
+    for weights in steps:
+        values, lengths = combinations(weights, values, lengths), lengths @ np.abs(weights)
+    return values.high
 
 
-def _halves(values: Floats) -> tuple[Floats, Floats]:
-    """Veltkamp's split into two short numbers that add up exactly (Dekker, 1971)."""
-    spread = values * (2.0 ** (_HALF_BITS + 1) + 1)
-    high = spread - (spread - values)
-    return high, values - high
+def combined_factor(rounded: Floats, defect: Floats, steps: Sequence[Floats], independent: int) -> Floats:
+    """The triangular factor of MW, for W = W₁ W₂ ..., whose first `independent` columns are nearly orthonormal.
 
-
-def exact_matvec(matrix: Floats, vector: Floats) -> Floats:
-    """The product, rounded only once: 26-bit halves multiply exactly, and `fsum` adds exactly."""
-    terms = np.hstack([a * b for a in _halves(matrix) for b in _halves(vector)])
-    return np.array([math.fsum(row.tolist()) for row in terms])
+    With M'M = R'R + E, for the `rounded` factor and its `defect`, the cross-products are (RW)'(RW) + W'EW.
+    The later columns may be dependent, so what the first leave of them is factored by its eigenvalues.
+    """
+    rows, weights = combined_rows(rounded.T, steps, norms(rounded)), reduce(np.matmul, steps)
+    gram = rows @ rows.T + weights.T @ defect @ weights
+    units = np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1.0))
+    gram, p = gram / units / units[:, None], independent
+    factor = np.zeros_like(gram)
+    factor[:p, :p] = np.linalg.cholesky(gram[:p, :p]).T
+    factor[:p, p:] = inverse(factor[:p, :p]).T @ gram[:p, p:]
+    values, vectors = np.linalg.eigh(gram[p:, p:] - factor[:p, p:].T @ factor[:p, p:])
+    values[values < len(gram) * EPSILON] = 0
+    factor[p:, p:] = triangle((vectors * np.sqrt(values)).T)
+    return np.asarray(factor * units)

@@ -1,7 +1,9 @@
 """The linear estimators on a reduced system: OLS and 2SLS, LIML and Fuller, and efficient GMM."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from betahat.errors import DataError
 from betahat.estimation.reduction import Reduction
 from betahat.inference.coefficients import NEGLIGIBLE, Meat
 from betahat.models.linear.scores import LinearScores
-from betahat.numerics import kclass
+from betahat.numerics import kclass, refinement
 from betahat.numerics.arrays import Floats
 from betahat.numerics.kclass import Solution
 from betahat.numerics.system import TriangularSystem
@@ -30,12 +32,27 @@ class MomentConditions(NamedTuple):
     surplus: Floats
 
 
+class StartingFit(NamedTuple):
+    """OLS or 2SLS, on columns that cost it no digits: the system's own, or else well-conditioned combinations."""
+
+    reduction: Reduction
+    system: TriangularSystem
+    solution: Solution  # a perfect fit has an RSS of exactly 0
+    restore: Callable[[Solution], Solution]  # any solution on these columns, as one on the system's own
+
+
 class LinearSolver(ABC):
     is_two_stage: ClassVar[bool] = False  # least squares on the instrumented regressors, as OLS and 2SLS are
     is_limited_information: ClassVar[bool] = False  # a k-class estimator whose κ comes from the data
 
+    def solve(self, reduction: Reduction, system: TriangularSystem, covariance: Covariance) -> Solved:
+        start = starting_fit(reduction, system)
+        solution, kappa = self.improve(start, covariance) if start.solution.rss else _unchanged(start)
+        return Solved(start.restore(solution), kappa)
+
     @abstractmethod
-    def solve(self, reduction: Reduction, system: TriangularSystem, covariance: Covariance) -> Solved: ...
+    def improve(self, start: StartingFit, covariance: Covariance) -> Solved:
+        """The estimator's own step, from a fit that is not perfect."""
 
     def notes(self, covariance: Covariance) -> list[str]:
         return []
@@ -46,8 +63,8 @@ class TwoStageSolver(LinearSolver):
 
     is_two_stage = True
 
-    def solve(self, reduction: Reduction, system: TriangularSystem, covariance: Covariance) -> Solved:
-        return Solved(least_squares(reduction, system), 1.0 if system.instruments else None)
+    def improve(self, start: StartingFit, covariance: Covariance) -> Solved:
+        return _unchanged(start)
 
 
 @dataclass(frozen=True)
@@ -59,27 +76,23 @@ class LimitedInformationSolver(LinearSolver):
 
     is_limited_information = True
 
-    def solve(self, reduction: Reduction, system: TriangularSystem, covariance: Covariance) -> Solved:
-        first_step = TwoStageSolver().solve(reduction, system, covariance)
-        if not first_step.solution.rss:
-            return first_step
+    def improve(self, start: StartingFit, covariance: Covariance) -> Solved:
+        reduction, system, two_stage, _ = start
         df = reduction.nobs - reduction.absorbed - system.projected
         kappa = kclass.liml_kappa(system) - self.constant / max(1, df)
         if not np.isfinite(kappa) or not df:
             raise DataError(f"{self.name} is undefined, because the instruments fit every variable exactly. Use 2SLS.")
-        return Solved(first_step.solution if kappa == 1 else kclass.k_class(system, kappa), kappa)
+        return Solved(two_stage if kappa == 1 else kclass.k_class(system, kappa), kappa)
 
 
 class GMMSolver(LinearSolver):
     """b = (X'Z S⁻¹ Z'X)⁻¹ X'Z S⁻¹ Z'y, for the covariance S of the moments at the 2SLS fit (Hansen, 1982)."""
 
-    def solve(self, reduction: Reduction, system: TriangularSystem, covariance: Covariance) -> Solved:
-        first_step, kappa = TwoStageSolver().solve(reduction, system, covariance)
-        if not first_step.rss:
-            return Solved(first_step, kappa)
-        if not covariance.is_robust or system.projected == (k := len(first_step.params)):
-            return Solved(first_step, None)
-        meat = moment_conditions(reduction, system, first_step, covariance).meat
+    def improve(self, start: StartingFit, covariance: Covariance) -> Solved:
+        reduction, system, two_stage, _ = start
+        if not covariance.is_robust or system.projected == (k := len(two_stage.params)):
+            return Solved(two_stage, None)
+        meat = moment_conditions(reduction, system, two_stage, covariance).meat
         if meat.undefined:
             raise DataError(f"GMM has no weights, because {meat.undefined}. Use fewer instruments.")
         root = np.asarray(meat.root)
@@ -95,13 +108,29 @@ class GMMSolver(LinearSolver):
         return ["With classical errors, efficient GMM is 2SLS. For robust weights, give a vcov such as HC1."]
 
 
+def _unchanged(start: StartingFit) -> Solved:
+    return Solved(start.solution, 1.0 if start.system.instruments else None)
+
+
+def starting_fit(reduction: Reduction, system: TriangularSystem) -> StartingFit:
+    solution = kclass.k_class(system)
+    step = StartingFit(reduction, system, solution, lambda own: own)
+    if reduction.needs_refining(system, solution):
+        change = refinement.recentring(system, solution)
+        exact = reduction.combined_exactly(system, change, system.instruments, system.endogenous)
+        step = StartingFit(
+            exact, exact.system, kclass.k_class(exact.system), partial(refinement.restored, system, change)
+        )
+    is_saturated = reduction.nobs == reduction.absorbed + len(solution.params)
+    if is_saturated or system.is_zero(solution.residual, step.solution.rss**0.5):
+        return step._replace(solution=replace(step.solution, rss=0.0))
+    return step
+
+
 def least_squares(reduction: Reduction, system: TriangularSystem) -> Solution:
     """OLS, or 2SLS where the system has instruments. A perfect fit has an RSS of exactly 0."""
-    solution = reduction.refined(system, kclass.k_class(system))
-    is_saturated = reduction.nobs == reduction.absorbed + len(solution.params)
-    if is_saturated or system.is_zero(solution.residual, solution.rss**0.5):
-        return replace(solution, rss=0.0)
-    return solution
+    step = starting_fit(reduction, system)
+    return step.restore(step.solution)
 
 
 def moment_conditions(
