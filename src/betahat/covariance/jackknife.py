@@ -75,28 +75,56 @@ class Jackknife:
             found = [self._by(grouping, meat, departures) for grouping in self.groupings]
         return [_most_cautious([way for way in ways if way]) for ways in zip(*found, strict=True)]
 
+    def rest_on_few(self, departures: Sequence[Departure]) -> set[int]:
+        """The places of those that do, by any way of clustering. Nothing is tested."""
+        with single_threaded_blas():
+            return {
+                j
+                for grouping in self.groupings
+                for j, shares in self._doubtful(grouping, departures).items()
+                if _are_few(grouping, len(departures[j].discrepancy), shares.overlap, shares.largest)
+            }
+
+    def of_each(self, meat: Meat, departures: Sequence[Departure]) -> list[Safeguard | None]:
+        """By the jackknife, however many groups they rest on. It must be affordable."""
+
+        def by(grouping: Grouping) -> list[Safeguard]:
+            pairs = zip(departures, self._shares_of(grouping, departures), strict=True)
+            return [self._by_jackknife(_base(grouping, own, shares), grouping, meat, own) for own, shares in pairs]
+
+        with single_threaded_blas():
+            return [_most_cautious(list(ways)) for ways in zip(*map(by, self.groupings), strict=True)]
+
+    @property
+    def is_affordable(self) -> bool:
+        return all(map(self._is_affordable, self.groupings))
+
     def _by(self, grouping: Grouping, meat: Meat, departures: Sequence[Departure]) -> list[Safeguard | None]:
-        found: list[Safeguard | None] = [None] * len(departures)
-        sizes = [len(departure.discrepancy) for departure in departures]
-        doubtful = [j for j, q in enumerate(sizes) if not self._is_cleared(grouping, q)]
-        if not doubtful:
-            return found
-        concentration = self._concentration(grouping, [_standard(departures[j]).contrasts for j in doubtful])
-        for place, j in enumerate(doubtful):
-            found[j] = self._safeguard(grouping, meat, departures[j], concentration.of_direction(place))
-        return found
+        doubtful = self._doubtful(grouping, departures)
+        return [
+            self._safeguard(grouping, meat, own, doubtful[j]) if j in doubtful else None
+            for j, own in enumerate(departures)
+        ]
+
+    def _doubtful(self, grouping: Grouping, departures: Sequence[Departure]) -> dict[int, DirectionShares]:
+        """By place, the shares of those that the total leverage does not clear."""
+        places = [j for j, own in enumerate(departures) if not self._is_cleared(grouping, len(own.discrepancy))]
+        return dict(zip(places, self._shares_of(grouping, [departures[j] for j in places]), strict=True))
+
+    def _shares_of(self, grouping: Grouping, departures: Sequence[Departure]) -> list[DirectionShares]:
+        if not departures:
+            return []
+        concentration = self._concentration(grouping, [_standard(own).contrasts for own in departures])
+        return list(map(concentration.of_direction, range(len(departures))))
 
     def _safeguard(
         self, grouping: Grouping, meat: Meat, departure: Departure, shares: DirectionShares
     ) -> Safeguard | None:
-        """The shares of q restrictions add up to q, so they rest on q²/Σt_g² groups."""
-        q = len(departure.discrepancy)
-        few = _are_few(grouping, q, shares.overlap, shares.largest)
+        few = _are_few(grouping, len(departure.discrepancy), shares.overlap, shares.largest)
         if not (few or shares.exposed > _UNSEEN):
             return None
-        base = Safeguard(grouping.unit, str(grouping.term or ""), q * q / shares.squares)
         test = self._by_jackknife if self._is_affordable(grouping) else self._by_effective_number
-        tested = test(base, grouping, meat, departure)
+        tested = test(_base(grouping, departure, shares), grouping, meat, departure)
         return tested if tested.single or (few and not self.copes_with_few) else None
 
     @property
@@ -144,14 +172,14 @@ class Jackknife:
     def _left_out(self, grouping: Grouping) -> _LeftOut:
         """s_g = Q_g'(I − H_g)⁻¹e_g. Effects that are not counted in H take their degrees of freedom instead."""
         if grouping not in self._adjusted:
-            sets, uncounted = self._counted_effects(grouping)
+            sets, uncounted = self.counted_effects(grouping)
             crossing = crossing_effects(self.scores, grouping.term, sets)
             adjusted = adjust(self.scores, grouping, JACKKNIFE_POWER, crossing, _STEPS)
             sums = adjusted.sums(JACKKNIFE_POWER) * math.sqrt(1 + uncounted / self.scores.df_resid)
             self._adjusted[grouping] = _LeftOut(adjusted, sums)
         return self._adjusted[grouping]
 
-    def _counted_effects(self, grouping: Grouping) -> tuple[tuple[int, ...], int]:
+    def counted_effects(self, grouping: Grouping) -> tuple[tuple[int, ...], int]:
         """The largest set and as many of the smallest as are affordable; and the levels of the others that matter."""
         if not (effects := self.scores.effects):
             return (0,), 0
@@ -163,6 +191,8 @@ class Jackknife:
         most = min(_LEVELS, math.sqrt(_WORK / grouping.count)) if grouping.term else _LEVELS
         sets = (0, *(j for j in range(1, len(counts)) if sum(counts[j:]) <= most))
         return sets, sum(count for j, count in enumerate(counts) if j not in sets + nested)
+
+    _counted_effects = counted_effects
 
     def _reference(self, grouping: Grouping, contrasts: Floats) -> Wishart | None:
         if (key := (grouping, contrasts.tobytes())) not in self._references:
@@ -207,6 +237,11 @@ class Jackknife:
 def guard(scores: Scores, groupings: Sequence[Grouping], *, copes_with_few: bool = False) -> Jackknife | None:
     """The safeguards of a robust covariance. They need the model's leverage."""
     return Jackknife(scores, tuple(groupings), copes_with_few) if scores.lines else None
+
+
+def _base(grouping: Grouping, departure: Departure, shares: DirectionShares) -> Safeguard:
+    """The shares of q restrictions add up to q, so they rest on q²/Σt_g² groups."""
+    return Safeguard(grouping.unit, str(grouping.term or ""), len(departure.discrepancy) ** 2 / shares.squares)
 
 
 def _standard(departure: Departure) -> Departure:

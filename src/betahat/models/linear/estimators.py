@@ -38,8 +38,7 @@ class LinearEstimator(Estimator):
 
     def plan(self, plan: Plan, rows: Rows[Block]) -> Planned:
         check_order(plan.layout)
-        if plan.reads is not None:
-            plan = replace(plan.with_passes(self.passes(plan)), further_passes="to refine an ill-conditioned solution")
+        plan = plan.for_least_squares(self.passes(plan))
         estimate, model = partial(self._estimate, plan, rows), plan.model
         if type(self).reduce is not LinearEstimator.reduce:  # which transforms the rows in a way of its own
             return Planned(plan, estimate)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from betahat.design.learning import Moments
 from betahat.design.whitening import Whitened
+from betahat.estimation.measures import criterion
 from betahat.inference.wald import Wald
 from betahat.models.linear.observations import observed
 from betahat.models.linear.regression import Regression
@@ -102,12 +103,12 @@ class Goodness:
     @property
     def aic(self) -> float:
         """−2ℓ + 2k, where k does not count σ (Akaike, 1974)."""
-        return self.fit.weighting.criterion(-2 * self.loglik + 2 * self.fit.parameters)
+        return self.fit.weighting.criterion(criterion("aic", self.loglik, self.fit.parameters, self.fit.nobs))
 
     @property
     def bic(self) -> float:
         """−2ℓ + k ln n (Schwarz, 1978)."""
-        return self.fit.weighting.criterion(-2 * self.loglik + math.log(self.fit.nobs) * self.fit.parameters)
+        return self.fit.weighting.criterion(criterion("bic", self.loglik, self.fit.parameters, self.fit.nobs))
 
     @property
     def akaike(self) -> float:

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from betahat.inference.coefficients import Restrictions
 from betahat.inference.tests import Test
-from betahat.inference.wald import Wald, guarded_wald
+from betahat.inference.wald import Wald
 from betahat.language.trends import covers
 from betahat.models.linear.regression import Regression
 from betahat.numerics.arrays import Floats
-from betahat.postestimation.nesting import joint_factor, restrictions_between
+from betahat.postestimation.nesting import by_two_fits, by_wald, joint_factor, restrictions_between
 
 
 def _columns(fit: Regression) -> Floats:
@@ -27,9 +26,8 @@ def nested_test(small: Regression, large: Regression, hypothesis: str) -> Test |
         return None
     if set(small_effects) != set(effects):
         return _by_sums_of_squares(small, large, hypothesis)
-    matrix, values = restrictions_between(joint, len(large.solution.params), large.parameters - small.parameters)
-    statistic = guarded_wald(large.coefficients.meat, matrix @ large.bread, matrix @ large.solution.params - values)
-    return Test.of(hypothesis, f"Wald; covariance {large.meat.label}", Restrictions(matrix, values), statistic)
+    between = restrictions_between(joint, len(large.solution.params), large.parameters - small.parameters)
+    return by_wald(hypothesis, between, large.solution.params, large.bread, large.coefficients.meat)
 
 
 def _by_sums_of_squares(small: Regression, large: Regression, hypothesis: str) -> Test | None:
@@ -38,4 +36,4 @@ def _by_sums_of_squares(small: Regression, large: Regression, hypothesis: str) -
         return None
     q, k = large.parameters - small.parameters, len(large.solution.params)
     statistic = Wald((small.rss - large.rss) / q / large.sigma**2, (q, large.df_resid))
-    return Test.of(hypothesis, "F, from the two RSS", Restrictions(np.zeros((0, k)), np.zeros(0)), statistic)
+    return by_two_fits(hypothesis, "F, from the two RSS", statistic, k)

@@ -8,6 +8,10 @@ from functools import partial
 from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading
 from betahat.errors import Error, counted
+from betahat.estimation.measures import (
+    likelihood_rows,
+    measures_as_data,
+)
 from betahat.estimation.presentation import (
     CellFormat,
     Cells,
@@ -17,7 +21,6 @@ from betahat.estimation.presentation import (
     Presentation,
     TableStatistic,
     json_rows,
-    likelihood_rows,
     measure_row,
     pvalue_row,
 )
@@ -94,9 +97,7 @@ class LinearPresentation(Presentation):
 
     def to_dict(self, level: float) -> dict[str, object]:
         measures = self.fit.measures
-        found: dict[str, object] = {
-            name: numbers.json_number(measures[name]()) for name in _IN_JSON if name in measures
-        }
+        found = measures_as_data({name: measures[name] for name in _IN_JSON if name in measures})
         if self.fit.is_iv:
             found["first_stage"] = json_rows(self.inputs.reduced_form.first_stage)
             found["diagnostics"] = {key: finding.to_dict() for key, finding in self._findings.items()}
@@ -110,7 +111,7 @@ class LinearPresentation(Presentation):
             "rsquared_within": measure_row("Within R-squared", measures["rsquared_within"], usual=True),
             "sigma": measure_row("Sigma", measures["sigma"]),
             "rss": measure_row("RSS", measures["rss"]),
-            **(likelihood_rows(measures) if "loglik" in measures else {}),
+            **likelihood_rows(measures),
             "first_stage": TableStatistic(self._first_stage_cells, is_usual=True),
             "strength": TableStatistic(self._strength_cells),
             "endogeneity": pvalue_row(partial(self._of_instruments, "endogeneity"), usual=True),

@@ -40,7 +40,7 @@ def _added_variables(fit: Regression) -> list[Gallery]:
         return []  # it would be the curve again
     # One level of a factor, or one piece of a spline, says little by itself.
     names = [slope.name for slope in slopes if all(level is None for _, level in slope.parts)]
-    caption = "The line's slope is the coefficient, and the shading is its 95% interval."
+    caption = "The line's slope is the coefficient, and the shading is its interval."
     kinds = {"the added-variable plot of": partial(added_variable, fit)}
     return gallery_of("Added-variable plots", caption, "numeric regressors", names, kinds)
 
