@@ -1,7 +1,8 @@
 """Time betahat beside its peers, and check that the answers agree.
 
-Python peers come with the `bench` extra. R peers need Rscript on the PATH, with data.table, jsonlite and their own
-packages. A peer that is absent is left out and named. The exit status is 1 only if betahat itself fails.
+Python peers and the public data come with the `bench` extra. R peers need Rscript on the PATH, with data.table,
+jsonlite and their own packages. A peer that is absent is left out and named. The exit status is 1 only if betahat
+itself fails.
 """
 
 import argparse
@@ -13,8 +14,12 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from benchmarks import report
-from benchmarks.cases import CASES, Case
+from benchmarks.case import Case
+from benchmarks.real_cases import REAL_CASES
 from benchmarks.runner import Runner
+from benchmarks.simulated_cases import SIMULATED_CASES
+
+CASES = (*REAL_CASES, *SIMULATED_CASES)
 
 
 def _parser() -> argparse.ArgumentParser:

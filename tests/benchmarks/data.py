@@ -59,13 +59,14 @@ def binary(table: pd.DataFrame, rng: Generator) -> None:
     table["y"] = (_latent(table, rng) > 0).astype(int)
 
 
-def ordered(table: pd.DataFrame, rng: Generator) -> None:
-    table["y"] = np.digitize(_latent(table, rng), [-2, -0.5, 0.5, 2])
+def ordered(table: pd.DataFrame, rng: Generator, categories: int = 5) -> None:
+    table["y"] = np.digitize(_latent(table, rng), np.linspace(-2, 2, categories - 1))
 
 
-def choices(table: pd.DataFrame, rng: Generator) -> None:
-    """The best of four options, each of which has a regressor that favours it."""
-    utility = table[list(regressors(4))].to_numpy() / 2 + np.outer(table["y"], [0, 0.05, 0.1, 0.15])
+def choices(table: pd.DataFrame, rng: Generator, options: int = 4) -> None:
+    """The best of some options, each of which has a regressor that favours it."""
+    favoured = table[[f"x{1 + j % 10}" for j in range(options)]].to_numpy()
+    utility = favoured / 2 + np.outer(table["y"], np.linspace(0, 0.15, options))
     table["y"] = (utility + rng.gumbel(size=utility.shape)).argmax(axis=1)
 
 
@@ -78,8 +79,8 @@ def censored(table: pd.DataFrame, rng: Generator) -> None:
     table["y"] = table["y"].clip(lower=0)
 
 
-def clusters(table: pd.DataFrame, rng: Generator) -> None:
-    _add_group(table, rng, "cluster", rng.integers(max(len(table) // 100, 50), size=len(table)))
+def clusters(table: pd.DataFrame, rng: Generator, size: int = 100) -> None:
+    _add_group(table, rng, "cluster", rng.integers(max(len(table) // size, 50), size=len(table)))
 
 
 def text_clusters(table: pd.DataFrame, rng: Generator) -> None:
@@ -87,8 +88,8 @@ def text_clusters(table: pd.DataFrame, rng: Generator) -> None:
     table["cluster"] = "school " + table["cluster"].astype("str")
 
 
-def factor(table: pd.DataFrame, rng: Generator) -> None:
-    levels = [f"g{j:02}" for j in range(50 if len(table) > 1000 else 10)]
+def factor(table: pd.DataFrame, rng: Generator, count: int = 50) -> None:
+    levels = [f"g{j:02}" for j in range(count if len(table) > 1000 else 10)]
     _add_group(table, rng, "g", rng.integers(len(levels), size=len(table)))
     table["g"] = pd.Categorical.from_codes(table["g"], levels)
 
@@ -106,8 +107,8 @@ def _workers_and_firms(table: pd.DataFrame, rng: Generator, destination: Callabl
     _add_group(table, rng, "firm", destination(home, firms))
 
 
-def connected(table: pd.DataFrame, rng: Generator) -> None:
-    _workers_and_firms(table, rng, lambda home, firms: rng.integers(firms, size=len(home)))
+def connected(table: pd.DataFrame, rng: Generator, more_firms: int = 1) -> None:
+    _workers_and_firms(table, rng, lambda home, firms: rng.integers(more_firms * firms, size=len(home)))
 
 
 def chain(table: pd.DataFrame, rng: Generator) -> None:
@@ -126,8 +127,8 @@ def low_mobility(table: pd.DataFrame, rng: Generator) -> None:
     _workers_and_firms(table, rng, destination)
 
 
-def workers(table: pd.DataFrame, rng: Generator) -> None:
-    _add_group(table, rng, "worker", np.arange(len(table)) // SPELL)
+def workers(table: pd.DataFrame, rng: Generator, spell: int = SPELL) -> None:
+    _add_group(table, rng, "worker", np.arange(len(table)) // spell)
 
 
 def trade(table: pd.DataFrame, rng: Generator) -> None:
@@ -144,8 +145,8 @@ def trade(table: pd.DataFrame, rng: Generator) -> None:
     table["y"] = shipments * rng.lognormal(0, 0.5, len(table))
 
 
-def years(table: pd.DataFrame, rng: Generator) -> None:
-    _add_group(table, rng, "year", np.arange(len(table)) % SPELL)
+def years(table: pd.DataFrame, rng: Generator, spell: int = SPELL) -> None:
+    _add_group(table, rng, "year", np.arange(len(table)) % spell)
 
 
 def three_outcomes(table: pd.DataFrame, rng: Generator) -> None:

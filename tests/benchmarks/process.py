@@ -21,11 +21,16 @@ class Failure(Exception):
     """Why a contender has no time."""
 
 
+def starter(name: str) -> tuple[list[str], Path]:
+    """The command that starts a contender, and its working folder."""
+    if CONTENDERS[name].module:
+        return [sys.executable, "-m", "benchmarks.worker"], HERE.parent
+    return ["Rscript", "contenders/peers.R"], HERE
+
+
 class Process:
     def __init__(self, name: str) -> None:
-        entry = CONTENDERS[name]
-        command = [sys.executable, "-m", "benchmarks.worker"] if entry.module else ["Rscript", "contenders/peers.R"]
-        pipe, folder = subprocess.PIPE, HERE.parent if entry.module else HERE
+        entry, pipe, (command, folder) = CONTENDERS[name], subprocess.PIPE, starter(name)
         try:
             self.child = psutil.Popen(command, cwd=folder, stdin=pipe, stdout=pipe, text=True)
         except FileNotFoundError:

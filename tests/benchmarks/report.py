@@ -1,6 +1,5 @@
 """Results as Markdown."""
 
-import math
 import platform
 import re
 from collections.abc import Iterator
@@ -8,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+
+from benchmarks.contenders import CONTENDERS
 
 TOLERANCE = 1e-6
 
@@ -35,33 +36,40 @@ def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
 
 
-def _verdict(met: bool) -> str:
-    return "met" if met else "**missed**"
+def _ranked(result: dict) -> list[tuple[str, float]]:
+    timed = [(name, peer["seconds"]) for name, peer in result["peers"].items() if "seconds" in peer]
+    return sorted(timed, key=lambda pair: pair[1])
 
 
-def _rows(result: dict, all_peers: bool) -> Iterator[list[str]]:
-    """The cells that follow the case's name and size."""
-    target = f"{result['target']:.3g}" + (f" (aim {result['aim']})" if result["aim"] else "")
-    if "failure" in result:
-        yield ["", "", "", "", target, "**failed**"]
-        return
-    seconds = result["betahat"]["seconds"] if "betahat" in result else None
-    own = duration(seconds) if seconds else ""
-    if "measures" in result:
-        for what, value in result["measures"].items():
-            yield [own, f"({what})", "", f"{value:.3g}", f"≤ {target}", _verdict(value <= result["target"])]
-        return
-    ranked = sorted(result["peers"].items(), key=lambda item: item[1].get("seconds", math.inf))
-    if not ranked or "failure" in ranked[0][1]:
-        yield [own, "", "", "", f"≥ {target}", "no peer"]
-        return
-    for place, (name, peer) in enumerate(ranked if all_peers else ranked[:1]):
-        if "failure" in peer:
-            yield ["", name, peer["failure"].partition(":")[0], "", "", ""]
-            continue
-        ratio = peer["seconds"] / seconds
-        cells = [name, duration(peer["seconds"]), f"{ratio:.2f}"]
-        yield ["", *cells, "", ""] if place else [own, *cells, f"≥ {target}", _verdict(ratio >= result["target"])]
+def _race(result: dict, all_peers: bool) -> list[str]:
+    own, ranked = result["betahat"]["seconds"], _ranked(result)
+    shown = ", ".join(f"{name} {duration(seconds)}" for name, seconds in (ranked if all_peers else ranked[:1]))
+    return [duration(own), shown, f"{ranked[0][1] / own:.1f}" if ranked else ""]
+
+
+def _command(result: dict, all_peers: bool) -> list[str]:
+    own = [result[interface]["seconds"] for interface in ("betahat", "file")]
+    by_language = {CONTENDERS[name].module is None: (name, seconds) for name, seconds in _ranked(result)}
+    cells = list(map(duration, own))
+    for is_r in (False, True):
+        name, seconds = by_language.get(is_r, ("", 0))
+        cells += [f"{name} {duration(seconds)}", f"{seconds / max(own):.1f}"] if name else ["", ""]
+    return cells
+
+
+def _measures(result: dict, all_peers: bool) -> list[str]:
+    return [f"{value:.3g}" for value in result["measures"].values()]
+
+
+def _table(results: list[dict], all_peers: bool) -> str:
+    """Of results of one kind."""
+    columns, cells = {
+        "race": (["betahat", "fastest peer", "ratio"], _race),
+        "command": (["command", ".bh file", "Python script", "ratio", "R script", "ratio"], _command),
+    }.get(results[0]["kind"], (list(results[0].get("measures", ())), _measures))
+    rows = [["case", "rows", *columns], ["---"] * (2 + len(columns))]
+    rows += [[result["name"], f"{result['rows']:,}", *cells(result, all_peers)] for result in results]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def _remarks(result: dict) -> Iterator[str]:
@@ -80,17 +88,17 @@ def _remarks(result: dict) -> Iterator[str]:
 
 
 def markdown(run: dict, all_peers: bool) -> str:
-    table = [["case", "rows", "betahat", "fastest peer", "its time", "ratio", "target", "result"], ["---"] * 8]
+    by_kind = {}
     for result in run["results"]:
-        for line, cells in enumerate(_rows(result, all_peers)):
-            table.append([*(["", ""] if line else [result["name"], f"{result['rows']:,}"]), *cells])
+        if "failure" not in result:
+            by_kind.setdefault(result["kind"], []).append(result)
     remarks = dict.fromkeys(remark for result in run["results"] for remark in _remarks(result))
     checked = sum("answer" in peer for result in run["results"] for peer in result.get("peers", {}).values())
     paragraphs = [
-        "\n".join(f"| {' | '.join(row)} |" for row in table),
+        *(_table(results, all_peers) for results in by_kind.values()),
         f"Peers' answers compared with betahat's: {checked}. Any relative difference over {TOLERANCE:g} is listed.",
         "\n".join(f"- {remark}" for remark in remarks),
-        f"Rows are scaled by {run['scale']:g}; the targets are for full size." if run["scale"] != 1 else "",
+        f"Rows are scaled by {run['scale']:g}." if run["scale"] != 1 else "",
         "Peers' times are from an earlier run." if run["peers_reused"] else "",
         f"Versions: {', '.join(f'{name} {version}' for name, version in run['versions'].items())}.",
         f"Hardware: {run['hardware']}.",

@@ -3,12 +3,13 @@
 import math
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.cases import WARM_UP_ROWS, Case
+from benchmarks import commands
+from benchmarks.case import WARM_UP_ROWS, Case
 from benchmarks.contenders import CONTENDERS
 from benchmarks.data import Data, write_csv, write_parquet
 from benchmarks.model import DRAWS, HAC_LAGS, MOST_VAR_LAGS, POSTERIOR_DRAWS, STEPS
@@ -17,6 +18,7 @@ from benchmarks.process import PATIENCE, Failure, Process
 SLOW = 4  # seconds: noise is a small part of a run this long, so one is enough
 MOST_REPEATS = 300
 ROUNDS = 3
+NO_SCRIPT = ("polars-ols", "pyfixest-lsmr")  # one takes no formula, and the other is no default
 
 
 class Files:
@@ -57,7 +59,7 @@ class Runner:
             self.processes.popitem()[1].stop()
 
     def run(self, case: Case) -> dict:
-        result = {"name": case.name, "rows": case.data.rows, "target": case.target, "aim": case.aim}
+        result = {"name": case.name, "rows": case.data.rows, "kind": case.kind}
         try:
             return result | getattr(self, f"_{case.kind}")(case)
         except (Failure, OSError) as failure:
@@ -74,8 +76,9 @@ class Runner:
         """The best time and the answer. `fastest` is the best of the peers so far."""
         process, container = self._process(name), case.container if name == "betahat" else CONTENDERS[name].container
         warm_up, real = files
-        process.ask("load", **job(case, name), **warm_up.request(container))
-        process.ask("time", first=0, repeats=1)
+        with suppress(Failure):  # the first rows of a real table may not be enough for the model
+            process.ask("load", **job(case, name), **warm_up.request(container))
+            process.ask("time", first=0, repeats=1)
         process.ask("load", **job(case, name), **real.request(container))
         # A peer is never cut off early while it could still be the fastest.
         limit = max(self.limit, PATIENCE if fastest == math.inf else 2 * fastest)
@@ -112,6 +115,23 @@ class Runner:
                     again = self.processes[name].ask("time", first=1 + timed["runs"], repeats=repeats)
                     timed.update(seconds=min(timed["seconds"], again["seconds"]), runs=timed["runs"] + repeats)
 
+    def _command(self, case: Case) -> dict:
+        """Against the likeliest Python peer and the likeliest R peer. All take turns."""
+        rivals = {CONTENDERS[name].module is None: name for name in reversed(case.peers) if name not in NO_SCRIPT}
+        with files_for(case.data) as (_, files):
+            request = files.request("csv")
+            path = Path(request["path"])
+            timers = {"betahat": commands.command(case.model, path), "file": commands.spec_file(case.model, path)}
+            for name in rivals.values():
+                with suppress(Failure):  # it is not installed
+                    self._process(name)
+                    timers[name] = commands.script(name, job(case, name) | request)
+            best = {name: timed() for name, timed in timers.items()}
+            for name, timed in [*timers.items()] * (ROUNDS - 1):
+                if best[name]["seconds"] < SLOW:
+                    best[name]["seconds"] = min(best[name]["seconds"], timed()["seconds"])
+        return {"betahat": best.pop("betahat"), "file": best.pop("file"), "peers": best}
+
     def _cost(self, case: Case) -> tuple[float, int, int]:
         """Seconds, peak extra bytes, and the bytes of the table, all of whose columns the model uses."""
         with files_for(case.data) as files:
@@ -123,13 +143,8 @@ class Runner:
         return {"measures": {"peak extra memory / columns used": extra / columns}}
 
     def _growth(self, case: Case) -> dict:
-        before, after = self._cost(case), self._cost(case.scaled(10))
-        ratios = {"time": after[0] / before[0], "extra memory": after[1] / before[1]}
-        return {"measures": {f"{name} at ten times the rows": ratio for name, ratio in ratios.items()}}
-
-    def _flat(self, case: Case) -> dict:
-        (_, before, _), (_, after, _) = self._cost(case), self._cost(case.scaled(10))
-        return {"measures": {"extra memory at ten times the rows": after / before}}
+        (seconds, extra, _), (grown_seconds, grown_extra, _) = self._cost(case), self._cost(case.grown)
+        return {"measures": {"time": grown_seconds / seconds, "extra memory": grown_extra / extra}}
 
     def _stream(self, case: Case) -> dict:
         self.close()  # a new process, whose peak is this fit's alone
@@ -138,4 +153,4 @@ class Runner:
             process = self._process("betahat")
             process.ask("load", **job(case, "betahat"), path=folder, container=case.container)
             timed = process.ask("time", math.inf, first=0, repeats=1)
-        return {"betahat": timed, "measures": {"peak resident GB": process.peak / 1e9}}
+        return {"measures": {"seconds": timed["seconds"], "peak resident GB": process.peak / 1e9}}

@@ -6,7 +6,7 @@ import time
 import tracemalloc
 import warnings
 from functools import partial
-from importlib import import_module, metadata
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +27,7 @@ CONVERSIONS = {
 
 class Worker:
     def version(self, package):
-        return {"version": metadata.version(package)}
+        return {"version": import_module("importlib.metadata").version(package)}
 
     def load(self, contender, task, model, path, container, **_):
         entry = CONTENDERS[contender]
@@ -35,7 +35,10 @@ class Worker:
         self.task = partial(getattr(module, task), Model(**model), **dict(entry.options))
         # Every run gets a new table, since some libraries change theirs and any could remember it.
         convert = CONVERSIONS.get(container)
-        self.table = partial(convert, pd.read_pickle(path)) if convert else lambda: Path(path)
+        if convert:
+            self.table = partial(convert, pd.read_pickle(path))
+        else:
+            self.table = partial(pd.read_csv, path, engine="pyarrow") if container == "csv" else partial(Path, path)
         return {}
 
     def time(self, first, repeats):

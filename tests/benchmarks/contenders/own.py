@@ -1,33 +1,17 @@
 """betahat itself."""
 
-import compileall
-import sysconfig
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 import betahat as bh
-from benchmarks.contenders.with_script import json_from
-from benchmarks.model import DRAWS, HAC_LAGS, POSTERIOR_DRAWS, PRIOR, STEPS, hypothesis
+from benchmarks.model import DRAWS, POSTERIOR_DRAWS, STEPS, hypothesis
 
-COMMAND = Path(sysconfig.get_path("scripts")) / "betahat"
 DIAGNOSTICS = ("breusch_pagan", "white", "durbin_watson", "breusch_godfrey", "jarque_bera", "reset")
 
 
 def _estimate(model, table, fit=bh.fit, **options):
-    vcov = {"cluster": "cluster(cluster)", "HAC": f"HAC({HAC_LAGS})"}.get(model.vcov, model.vcov)
-    if model.is_panel:
-        options |= {"unit": "worker", "time": "year"}
-    if "month" in getattr(table, "columns", ()):
-        options["time"] = "month"
-    if model.method == "bayes":
-        options["prior"] = PRIOR
-    if model.lags:
-        vcov = None  # its own, which is robust
-    return fit(
-        model.formula("brackets"), table, vcov=vcov, weights=model.weights, method=model.written_method, **options
-    )
+    return fit(model.formula("brackets"), table, **model.options, **options)
 
 
 def _answer(result):
@@ -73,7 +57,7 @@ def summary(model, table, run):
 
 
 def test(model, table, run):
-    result, text = _estimate(model, table), hypothesis(run)
+    result, text = _estimate(model, table), hypothesis(model, run)
     return lambda: {"F": (found := result.test(text)).F, "pvalue": found.pvalue}
 
 
@@ -124,27 +108,27 @@ def forecast(model, table, run):
     return lambda: {"params": (found := result.forecast(STEPS))["forecast"], "std_errors": found["std_error"]}
 
 
-def _command(*arguments):
-    # pip has compiled the peers to bytecode, but it leaves an editable install as it is.
-    compileall.compile_dir(Path(bh.__file__).parent, quiet=2)
+# Each takes the fit, its table, and the names of two regressors.
+CALLS = {
+    "print": lambda fit, table, a, b: len(str(fit)),
+    "table": lambda fit, table, a, b: len(bh.table([fit, fit]).to_latex()),
+    "tidy": lambda fit, table, a, b: fit.tidy()["lower"],
+    "test": lambda fit, table, a, b: fit.test(f"{a} + {b} = 1").F,
+    "likelihood_ratio": lambda fit, table, a, b: fit.test(f"{a} = 0", method="lr").chi2,
+    "estimate": lambda fit, table, a, b: fit.estimate(f"{a} / {b}").std_error,
+    "restrict": lambda fit, table, a, b: fit.restrict(f"{a} + {b} = 1").params,
+    "with_vcov": lambda fit, table, a, b: fit.with_vcov("HC1").std_errors,
+    "residuals": lambda fit, table, a, b: fit.residuals,
+    "influence": lambda fit, table, a, b: fit.influence()["cooks_distance"],
+    "vif": lambda fit, table, a, b: fit.vif()[a],
+    "predict": lambda fit, table, a, b: fit.predict(table),
+    "slope": lambda fit, table, a, b: fit.slope(a).std_error,
+    "marginal_effects": lambda fit, table, a, b: fit.marginal_effects()["estimate"][a],
+    "anova": lambda fit, table, a, b: fit.anova().iloc[0, 1],
+    "fixed_effects": lambda fit, table, a, b: len(fit.fixed_effects()),
+}
 
-    def call():
-        printed = json_from(COMMAND, *arguments, "--format", "json")
-        (result,) = printed["models"].values() if "models" in printed else [printed]
-        return {key: list(result[key].values()) for key in ("params", "std_errors")}
 
-    return call
-
-
-def command(model, path, run):
-    method = ["--method", model.written_method] if model.method else []
-    prior = ["--prior", PRIOR] if model.method == "bayes" else []
-    return _command("fit", model.formula("brackets"), path, *method, *prior)
-
-
-def command_file(model, path, run):
-    spec = path.with_suffix(".bh")
-    method = f"method: {model.written_method}\n" if model.method else ""
-    method += f"prior: {PRIOR}\n" if model.method == "bayes" else ""
-    spec.write_text(f"data: {path.name}\n{model.formula('brackets')}\n{method}")
-    return _command("run", spec)
+def call(model, table, run):
+    result, rows = _estimate(model, table), table.dropna(subset=["y", *model.exogenous])
+    return lambda: {"params": CALLS[model.call](result, rows, *model.exogenous[:2])}

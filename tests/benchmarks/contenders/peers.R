@@ -5,7 +5,7 @@ library(splines)
 fit_fixest <- function(job, table, lean = TRUE) {
   vcov <- switch(job$model$vcov,
     classical = "iid",
-    cluster = ~cluster,
+    cluster = reformulate(job$model$clusters),
     HAC = fixest::vcov_NW(time = "t", lag = job$lags),
     tolower(job$model$vcov)
   )
@@ -33,7 +33,7 @@ fit_lm <- function(job, table) {
     return(coef(summary(fit)))
   }
   vcov <- switch(job$model$vcov,
-    cluster = sandwich::vcovCL(fit, cluster = table$cluster, type = "HC1"),
+    cluster = sandwich::vcovCL(fit, cluster = table[job$model$clusters], type = "HC1"),
     HAC = sandwich::NeweyWest(fit, lag = job$lags, prewhite = FALSE, adjust = TRUE),
     sandwich::vcovHC(fit, type = job$model$vcov)
   )
@@ -59,6 +59,10 @@ estimates_only <- function(found) found[, 1, drop = FALSE]
 from_scoring <- function(job, found) if (identical(job$model$method, "probit")) estimates_only(found) else found
 
 table_fixest <- function(job, table) {
+  if (grepl("sunab", job$formula)) {
+    fit <- fixest::feols(as.formula(job$formula), data = table, cluster = job$model$clusters, notes = FALSE)
+    return(fixest::coeftable(fit))
+  }
   found <- as.matrix(fit_fixest(job, table)$coeftable)
   if (identical(job$model$method, "negbin")) alpha_from_theta(found) else from_scoring(job, found)
 }
@@ -73,9 +77,14 @@ table_glm <- function(job, table) {
   from_scoring(job, coef(summary(fit)))
 }
 
-# It takes no formula. Method 3, LDL', is its quickest.
+# It takes no formula, so R's own builds any dummies. Method 3, LDL', is its quickest.
 fit_fastglm <- function(job, table) {
-  x <- do.call(cbind, c(1, table[job$model$exogenous]))
+  if (job$is_plain) {
+    x <- do.call(cbind, c(1, table[job$model$exogenous]))
+  } else {
+    table <- model.frame(as.formula(job$formula), table, na.action = job$na_action)
+    x <- model.matrix(attr(table, "terms"), table)
+  }
   if (job$model$method == "negbin") {
     fit <- fastglm::fastglm_nb(x, table$y, method = 3)
     return(cbind(c(fit$coefficients, 1 / fit$theta))) # its errors hold theta fixed
@@ -215,16 +224,44 @@ printed <- function(result) {
   result
 }
 
+lm_of <- function(job, table) lm(as.formula(job$formula), table, na.action = job$na_action)
+
+# What is asked of a finished fit. Each takes the fit, its complete rows, and the names of two regressors.
+calls <- list(
+  print = function(fit, rows, a, b) no_answer(capture.output(print(summary(fit)))),
+  table = function(fit, rows, a, b) no_answer(fixest::etable(fit, fit, tex = TRUE)),
+  tidy = function(fit, rows, a, b) cbind(coef(summary(fit)), confint(fit))[, 5],
+  test = function(fit, rows, a, b) car::linearHypothesis(fit, paste(a, "+", b, "= 1"))$F[2],
+  likelihood_ratio = function(fit, rows, a, b) drop1(fit, a, test = "LRT")$LRT[2],
+  estimate = function(fit, rows, a, b) car::deltaMethod(fit, paste(a, "/", b))$SE,
+  with_vcov = function(fit, rows, a, b) {
+    if (inherits(fit, "fixest")) fixest::se(fit, vcov = "hetero") else sqrt(diag(sandwich::vcovHC(fit, "HC1")))
+  },
+  residuals = function(fit, rows, a, b) residuals(fit),
+  influence = function(fit, rows, a, b) cooks.distance(fit),
+  vif = function(fit, rows, a, b) as.matrix(car::vif(fit))[1, 1],
+  predict = function(fit, rows, a, b) predict(fit, rows, type = "response"),
+  slope = function(fit, rows, a, b) marginaleffects::avg_slopes(fit, variables = a)$std.error,
+  anova = function(fit, rows, a, b) no_answer(anova(fit)),
+  fixed_effects = function(fit, rows, a, b) length(fixest::fixef(fit, notes = FALSE))
+)
+
+call_of <- function(job, table) {
+  if (is.null(calls[[job$model$call]])) stop("it has no such call")
+  as.matrix(calls[[job$model$call]](job$fit, job$rows, job$model$exogenous[1], job$model$exogenous[2]))
+}
+
 # Each gives a matrix whose first two columns are the coefficients and their standard errors, or the first alone
 # where the errors are not defined as betahat's are.
 tasks <- list(
   fixest = list(
     fit = table_fixest,
+    call = call_of,
     many = function(job, table) do.call(rbind, lapply(fit_fixest(job, table), function(fit) as.matrix(fit$coeftable))),
     summary = function(job, table) printed(fit_fixest(job, table, lean = FALSE))$coeftable
   ),
-  lm = list(fit = fit_lm),
-  glm = list(fit = table_glm),
+  lm = list(fit = fit_lm, call = call_of),
+  glm = list(fit = table_glm, call = call_of),
   fastglm = list(fit = fit_fastglm),
   alpaca = list(fit = fit_alpaca),
   ordinal = list(fit = fit_ordinal),
@@ -236,7 +273,7 @@ tasks <- list(
   VGAM = list(fit = fit_vgam),
   arima = list(fit = fit_arima, forecast = function(job, table) sapply(predict(job$fit, job$steps), c)),
   forecast = list(
-    orders = function(job, table) no_answer(forecast::auto.arima(ts(table$y, frequency = if (is.null(table$month)) 1 else 12)))
+    orders = function(job, table) no_answer(forecast::auto.arima(ts(table$y, frequency = job$model$season)))
   ),
   vars = list(
     fit = fit_vars,
@@ -262,15 +299,22 @@ requests <- list(
     list(version = sprintf("%s on R %s", packageVersion(request$package), getRversion()))
   },
   load = function(job) {
-    table <- data.table::fread(job$path, data.table = FALSE, showProgress = FALSE)
+    table <- data.table::fread(job$path, na.strings = "", data.table = FALSE, showProgress = FALSE)
     for (name in job$categorical) table[[name]] <- factor(table[[name]])
-    job$na_action <- if (anyNA(table)) na.omit else na.pass
+    used <- intersect(names(table), all.vars(reformulate(unlist(c("y", job$model[c("exogenous", "endogenous", "instruments")])))))
+    job$na_action <- if (anyNA(table[used])) na.omit else na.pass
+    job$is_plain <- !anyNA(table[used]) && all(sapply(table[used], is.numeric))
     job$formula <- job$formulas[[if (job$contender == "fixest") "fixest" else "ivreg"]]
     if (job$contender == "fixest") {
       # i() is its quick way to dummies.
-      job$formula <- sub("+ g:x1", "+ i(g, x1, ref = 'g00')", sub("+ g", "+ i(g)", job$formula, fixed = TRUE), fixed = TRUE)
+      job$formula <- sub("+ g:x1", "+ i(g, x1, ref = 'g00')", sub("\\+ g\\b", "+ i(g)", job$formula), fixed = TRUE)
     }
     if (job$task == "marginal_effects") job$fit <- fit_glm(job, table)
+    if (job$task == "call") {
+      job$rows <- table[complete.cases(table[used]), ]
+      fit_of <- switch(job$contender, lm = lm_of, glm = fit_glm, fixest = function(...) fit_fixest(..., lean = FALSE))
+      job$fit <- fit_of(job, table)
+    }
     if (job$task == "forecast") job$fit <- arima_of(job, table)
     if (job$task == "bands") job$fit <- var_of(job, table)
     state$job <- job

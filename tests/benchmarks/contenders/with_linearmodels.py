@@ -8,9 +8,10 @@ from linearmodels.system import IV3SLS, SUR
 def _system(model, table):
     """It is given columns, since its formulas would take each equation's instruments from that equation alone."""
     table, equations = table.assign(const=1.0), {}
-    for left, right in (own.split(" ~ ") for own in model.equations):
-        terms = right.split(" + ")
-        exogenous, endogenous = ([term for term in terms if term[0] == letter] for letter in "xy")
+    sides = dict(own.split(" ~ ") for own in model.equations)
+    for left, right in sides.items():
+        endogenous = [term for term in right.split(" + ") if term in sides]
+        exogenous = [term for term in right.split(" + ") if term not in sides]
         equations[left] = {"dependent": table[left], "exog": table[["const", *exogenous]]}
         if endogenous:
             excluded = [name for name in model.exogenous if name not in exogenous]
@@ -30,7 +31,7 @@ def _estimate(model, table):
         return (_system if model.equations else _panel)(model, table)
     unfitted = IV2SLS.from_formula(model.formula("brackets").replace("~", "~ 1 +", 1), table)
     if model.vcov == "cluster":
-        return unfitted.fit(cov_type="clustered", clusters=table["cluster"], debiased=True)
+        return unfitted.fit(cov_type="clustered", clusters=table[model.clusters[0]], debiased=True)
     return unfitted.fit(cov_type={"classical": "unadjusted", "HC1": "robust"}[model.vcov], debiased=True)
 
 

@@ -5,10 +5,10 @@ from polars_ols import OLSKwargs, compute_least_squares
 
 
 def _columns(term, table):
-    if not term.startswith("g"):
+    name, _, slope = term.partition(":")
+    if table[name].dtype.is_numeric():
         return [pl.col(term)]
-    slope = term.partition(":")[2]
-    dummies = {level: pl.col("g") == level for level in sorted(table["g"].unique())[1:]}
+    dummies = {level: pl.col(name) == level for level in sorted(table[name].unique())[1:]}
     return [(dummy * pl.col(slope) if slope else dummy).alias(f"{term} {level}") for level, dummy in dummies.items()]
 
 

@@ -8,7 +8,6 @@ from benchmarks.model import HAC_LAGS
 
 COVARIANCES = {
     "classical": {"vcov": "iid"},
-    "cluster": {"vcov": {"CRV1": "cluster"}},
     "HAC": {"vcov": "NW", "vcov_kwargs": {"time_id": "t", "lag": HAC_LAGS}},
 }
 
@@ -22,6 +21,7 @@ def _estimator(model):
 def fit(model, table, run, demeaner):
     # It would otherwise give the inverse information a small-sample factor.
     ssc = pf.ssc(k_adj=model.method is None or model.vcov != "classical")
+    vcov = {"CRV1": "+".join(model.clusters)} if model.vcov == "cluster" else model.vcov
 
     def call():
         result = _estimator(model)(
@@ -32,7 +32,7 @@ def fit(model, table, run, demeaner):
             lean=True,
             copy_data=False,
             store_data=False,
-            **COVARIANCES.get(model.vcov, {"vcov": model.vcov}),
+            **COVARIANCES.get(model.vcov, {"vcov": vcov}),
         )
         if model.method == "probit":  # its errors are from the expected information
             return {"params": result.coef()}

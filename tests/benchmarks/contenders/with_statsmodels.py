@@ -1,12 +1,9 @@
-"""statsmodels, through its formula interface."""
+"""statsmodels, through its formula interface. Its parts are imported where a script of one job would need them."""
 
 from dataclasses import replace
 
+import numpy as np
 import statsmodels.formula.api as smf
-from statsmodels.discrete.conditional_models import ConditionalLogit
-from statsmodels.miscmodels.ordinal_model import OrderedModel
-from statsmodels.stats import diagnostic, stattools
-from statsmodels.tsa.api import ARIMA, VAR, adfuller
 
 from benchmarks.model import DRAWS, HAC_LAGS, MOST_VAR_LAGS, STEPS, hypothesis
 
@@ -23,8 +20,12 @@ LIKELIHOODS = {
 def _maximise(model, table):
     text = replace(model, effects=()).formula("brackets")
     if model.effects:
+        from statsmodels.discrete.conditional_models import ConditionalLogit
+
         return ConditionalLogit.from_formula(text.replace("~ ", "~ 0+"), table, groups=table[model.effects[0]]).fit()
     if model.method in ORDERED:
+        from statsmodels.miscmodels.ordinal_model import OrderedModel
+
         return OrderedModel.from_formula(text, table, distr=ORDERED[model.method]).fit(method="lbfgs", disp=False)
     cov_type = "HC0" if model.vcov == "HC1" else "nonrobust"
     solver = "lbfgs" if model.method == "negbin" else "newton"  # the quickest for each
@@ -33,8 +34,12 @@ def _maximise(model, table):
 
 def _in_time(model, table):
     if model.method == "var":
+        from statsmodels.tsa.vector_ar.var_model import VAR
+
         lags = {"maxlags": model.orders[0]} if model.orders else {"maxlags": MOST_VAR_LAGS, "ic": "bic"}
         return VAR(table[list(model.outcomes)].to_numpy()).fit(**lags)
+    from statsmodels.tsa.arima.model import ARIMA
+
     exogenous = table[list(model.exogenous)].to_numpy() if model.exogenous else None
     seasonal = (*model.orders[3:], 12) if model.orders[3:] else (0, 0, 0, 0)
     return ARIMA(table["y"].to_numpy(), exogenous, model.orders[:3], seasonal).fit()
@@ -48,7 +53,7 @@ def _estimate(model, table):
     text = model.formula("brackets")
     unfitted = smf.wls(text, table, weights=table[model.weights]) if model.weights else smf.ols(text, table)
     if model.vcov == "cluster":
-        return unfitted.fit(cov_type="cluster", cov_kwds={"groups": table["cluster"].factorize()[0]})
+        return unfitted.fit(cov_type="cluster", cov_kwds={"groups": table[model.clusters[0]].factorize()[0]})
     if model.vcov == "HAC":
         return unfitted.fit(cov_type="HAC", cov_kwds={"maxlags": HAC_LAGS, "use_correction": True})
     return unfitted.fit(cov_type="nonrobust" if model.vcov == "classical" else model.vcov)
@@ -80,7 +85,7 @@ def marginal_effects(model, table, run):
 
 
 def test(model, table, run):
-    result, text = _estimate(model, table), hypothesis(run)
+    result, text = _estimate(model, table), hypothesis(model, run)
     return lambda: {"F": (found := result.f_test(text)).fvalue, "pvalue": found.pvalue}
 
 
@@ -90,6 +95,8 @@ def predict(model, table, run):
 
 
 def diagnose(model, table, run):
+    from statsmodels.stats import diagnostic, stattools
+
     result = _estimate(model, table)
     return lambda: {
         "breusch_pagan": diagnostic.het_breuschpagan(result.resid, result.model.exog)[0],
@@ -102,6 +109,8 @@ def diagnose(model, table, run):
 
 
 def adf(model, table, run):
+    from statsmodels.tsa.stattools import adfuller
+
     def call():
         if model.orders:
             return {"params": adfuller(table["y"], model.orders[0], "ct", None)[0]}
@@ -131,3 +140,35 @@ def forecast(model, table, run):
         return {"params": found.predicted_mean, "std_errors": found.se_mean}
 
     return call
+
+
+def call(model, table, run):
+    from statsmodels.iolib.summary2 import summary_col
+    from statsmodels.stats.anova import anova_lm
+    from statsmodels.stats.outliers_influence import variance_inflation_factor
+
+    rows, (a, b) = table.dropna(subset=["y", *model.exogenous]), model.exogenous[:2]
+    fit = _estimate(model, table)
+    names = fit.model.exog_names
+    compared = {
+        "tidy": lambda: (fit.params, fit.bse, fit.tvalues, fit.pvalues, fit.conf_int()[0])[-1],
+        "test": lambda: fit.f_test(f"{a} + {b} = 1").fvalue,
+        "likelihood_ratio": lambda: 2 * (fit.llf - _estimate(replace(model, exogenous=model.exogenous[1:]), rows).llf),
+        "with_vcov": lambda: fit.get_robustcov_results("HC1").bse,
+        "residuals": lambda: fit.resid,
+        "influence": lambda: fit.get_influence().cooks_distance[0],
+        "vif": lambda: [variance_inflation_factor(fit.model.exog, j) for j in range(len(names))][names.index(a)],
+        "predict": lambda: fit.predict(rows),
+        "marginal_effects": lambda: fit.get_margeff(dummy=True).margeff[names.index(a) - 1],
+        "restrict": lambda: smf.glm(model.formula("brackets"), rows).fit_constrained(f"{a} + {b} = 1").params,
+    }
+    unlike = {
+        "print": lambda: str(fit.summary()),
+        "table": lambda: summary_col([fit, fit], stars=True).as_latex(),
+        "anova": lambda: anova_lm(fit),
+    }
+    if model.call in compared:
+        return lambda: {"params": np.asarray(compared[model.call]())}
+    if model.call in unlike:
+        return lambda: (unlike[model.call](), {})[1]
+    raise NotImplementedError("it has no such call")
