@@ -32,6 +32,17 @@ def table() -> dict[str, np.ndarray]:
 
 
 @cache
+def panel() -> pd.DataFrame:
+    """Enough rows and kinds of column for every family: 16 units in 5 periods, or 80 months."""
+    random, rows = np.random.default_rng(2), np.arange(80)
+    columns = {name: random.uniform(1, 5, len(rows)) for name in "yxwzv"}
+    columns["x"] += columns["z"]
+    outcomes = {"d": random.random(80) < 0.5, "k": random.geometric(0.4, 80) - 1, "g": random.choice([*"enw"], 80)}
+    places = {"u": rows // 5, "t": rows % 5, "day": pd.date_range("2000-01", periods=80, freq="MS")}
+    return pd.DataFrame(columns | outcomes | places)
+
+
+@cache
 def fits() -> tuple[bh.Fit, ...]:
     plain = bh.fit("log(y) ~ x + x^2 + g*w + lag(v, 1:2)", table())
     return plain, plain.restrict("x = 1"), bh.fit("y ~ d + I(2*d) + [x ~ z + v]", table(), vcov="cluster(g)")
@@ -39,22 +50,21 @@ def fits() -> tuple[bh.Fit, ...]:
 
 def _names_no_file(text: str) -> bool:
     written = parse_file(text)
-    names = [*written.options, *(name for one in written.specs for name in one.options)]
+    names = [*written.options, *(name for one in (*written.specs, *written.analyses) for name in one.options)]
     lines = [line.name.text.lower() for exhibit in written.exhibits for line in exhibit.lines]
-    return all(name in IN_LANGUAGE for name in names) and not {"data", "save"} & set(lines)
+    return all(name in {*IN_LANGUAGE, "test_method"} for name in names) and not {"data", "save"} & set(lines)
 
 
 def many(text: str) -> None:
     if _names_no_file(text):
-        with warnings.catch_warnings(action="ignore", category=bh.Caution):
-            str(bh.fit_many(text, table()))
+        str(bh.fit_many(text, table()))
 
 
-def file(text: str) -> None:
+def file(text: str, ending: str = "") -> None:
     if _names_no_file(text):
-        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore", category=bh.Caution):
+        with tempfile.TemporaryDirectory() as folder:
             pd.DataFrame(table()).to_csv(Path(folder, "d.csv"), index=False)
-            Path(folder, "m.bh").write_text(f"data: d.csv\n{text}", encoding="utf-8", errors="replace")
+            Path(folder, "m.bh").write_text(f"data: d.csv\n{text}{ending}", encoding="utf-8", errors="replace")
             json.dumps((done := bh.run(Path(folder, "m.bh"))).to_dict(), allow_nan=False)
             str(done)
 
@@ -65,6 +75,17 @@ def spec(text: str) -> None:
         fit = bh.fit(text, table())
         str(fit)
         str(fit.test("slopes = 0"))
+
+
+def family(text: str) -> None:
+    """A spec for any estimator, and all that is then asked of its fit."""
+    if _names_no_file(text):
+        fit = bh.fit(text, panel())
+        json.dumps(fit.to_dict(), allow_nan=False)
+        str(fit)
+        for ask in (fit.diagnose, fit.marginal_effects, partial(fit.predict, panel()), partial(bh.table, [fit])):
+            with suppress(bh.Error):
+                str(ask())
 
 
 def terms(text: str) -> None:
@@ -118,8 +139,10 @@ def round_trip(text: str) -> None:
 
 TARGETS: dict[str, Callable[[str], None]] = {
     "spec": spec,
+    "family": family,
     "many": many,
     "file": file,
+    "figure": partial(file, ending="\nsave: f.svg"),
     "terms": terms,
     "hypothesis": hypothesis,
     "claims": claims,
@@ -131,9 +154,10 @@ TARGETS: dict[str, Callable[[str], None]] = {
 
 
 def run(target: str, text: str) -> str:
-    """The error's message, or nothing if the text is accepted. A warning is a fault."""
+    """The error's message, or nothing if the text is accepted. Any warning but our own is a fault."""
     with warnings.catch_warnings():
         warnings.simplefilter("error")
+        warnings.simplefilter("ignore", bh.Caution)
         try:
             TARGETS[target](text)
         except bh.Error as error:

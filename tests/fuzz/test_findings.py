@@ -1,13 +1,29 @@
 """The fuzzer's seeds stay valid, and what it once found stays mended."""
 
+import re
+
 import pytest
 
+from betahat.covariance.choice import KINDS
+from betahat.design.values import SIGNATURES
+from betahat.language.spec import FILE_LINES
+from betahat.models.registry import METHODS
+from betahat.options.fits import IN_LANGUAGE
+from betahat.spec_files import figures
 from fuzz import corpus, targets
 
 
 @pytest.mark.parametrize(("target", "text"), [(name, text) for name, texts in corpus.SEEDS.items() for text in texts])
 def test_a_seed_is_accepted(target, text):
     assert targets.run(target, text) == ""
+
+
+def test_the_seeds_reach_every_line_method_and_transform():
+    text = " ".join(text for texts in corpus.SEEDS.values() for text in texts)
+    lines = {*IN_LANGUAGE, *FILE_LINES, *corpus.TABLE_LINES, *figures.LINES} - {"labels", "save"}
+    assert lines - set(re.findall(r"(\w+):", text)) == set()
+    assert {*METHODS, *SIGNATURES} - set(re.findall(r"\w+", text)) == set()
+    assert [kind for kind in KINDS if not any(name in text for name in kind.names)] == []
 
 
 FINDINGS = {
