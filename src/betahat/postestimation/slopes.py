@@ -32,6 +32,8 @@ _LONGEST_STEP = 2  # in ln y
 
 # From the points, the derivatives of their columns, and the block if they are rows of the sample.
 _Quantity = Callable[[Points, Points, Block | None], Linearized]
+# From shifts of the estimates: a row for each draw, and a column for each point.
+_AtDraws = Callable[[Draws], Floats]
 
 
 def as_form(fit: HasMean, call: Call, found: Total, curve: Curve | None = None) -> Form:
@@ -104,13 +106,13 @@ def total_elasticity(fit: HasMean, request: Request, span: Span | None = None) -
 
 @np.errstate(all="ignore")
 def _drawn_elasticity(
-    fit: HasMean, request: Request, at_draws: Callable[[Points, Points, Block | None, Draws], Floats], draws: Draws
+    fit: HasMean, request: Request, at_draws: Callable[[Points, Points, Block | None], _AtDraws], draws: Draws
 ) -> Floats:
     known = fit.coefficients.known
     shifts = draws._replace(params=draws.params[: len(known)] - known[:, None])
     if not request.average:
         points, derivatives, _ = request.surface.along(request.moving, np.array([request.value]))
-        return at_draws(points, derivatives, None, shifts).T
+        return at_draws(points, derivatives, None)(shifts).T
     if fit.effects:
         raise HypothesisError(
             "An average elasticity depends on each absorbed effect, and those are not drawn. Take it at the means, "
@@ -119,9 +121,9 @@ def _drawn_elasticity(
     (dependents,) = Dependents.of_each(fit, [request.moving])
 
     def of_block(block: Block) -> Floats:
-        points, moves, weights = Points.of(block, None), dependents.derivatives(block), block.row_weights()
+        at, weights = at_draws(Points.of(block, None), dependents.derivatives(block), block), block.row_weights()
         parts = np.array_split(shifts.params, 1 + shifts.params.shape[1] * block.count // BLOCK_CELLS, axis=1)
-        return np.concatenate([at_draws(points, moves, block, Draws(part)) @ weights for part in parts])
+        return np.concatenate([at(Draws(part)) @ weights for part in parts])
 
     sums: Floats = fit.rows.fold(of_block, add)
     return sums[None] / fit.rows.total_weight()
@@ -160,20 +162,28 @@ class _Elasticity:
 
         return quantity
 
-    def at_draws(
-        self, left: Node, y: Node, points: Points, moves: Points, block: Block | None, shifts: Draws
-    ) -> Floats:
-        """A row for each draw, and a column for each point. `shifts` are from the estimates, in a linear mean."""
-        (level, slope_in), setting = self.mean.at(points), {} if block else self.means
-        levels, slopes = (own.value + shifts.params.T @ own.jacobian() for own in (level, slope_in(moves)))
-        levels += np.reshape(shifts.level, (-1, 1))
-        if left == y:
-            return np.asarray(self._x(block) * slopes / levels)
+    def at_draws(self, left: Node, y: Node, points: Points, moves: Points, block: Block | None) -> _AtDraws:
+        """Of a linear mean. What is the same for all draws is worked out here, once."""
+        (level, slope_in), setting, x = self.mean.at(points), {} if block else self.means, self._x(block)
+        slope = slope_in(moves)
+        in_level, in_slope = level.jacobian(), slope.jacobian()
         start = {**setting, y: _solve_for(left, self.context, setting, y, level.value, block)}
-        solved = _solve_for(left, self.context, start, y, levels if block else levels.ravel(), block, _STEPS_TO_DRAW)
-        in_y, in_x = (jet_at(left, self.context, {**setting, y: solved}, own, block) for own in (y, self.moving))
-        slopes -= np.reshape(in_x.first, levels.shape)
-        return np.asarray(self._x(block) * slopes / np.reshape(solved * in_y.first, levels.shape))
+
+        def at(shifts: Draws) -> Floats:
+            levels, slopes = shifts.params.T @ in_level, shifts.params.T @ in_slope
+            levels += level.value + np.reshape(shifts.level, (-1, 1))
+            slopes += slope.value
+            if left != y:
+                target = levels if block else levels.ravel()
+                solved = _solve_for(left, self.context, start, y, target, block, _STEPS_TO_DRAW)
+                in_y, in_x = (jet_at(left, self.context, {**setting, y: solved}, by, block) for by in (y, self.moving))
+                slopes -= np.reshape(in_x.first, levels.shape)
+                levels = np.reshape(solved * in_y.first, levels.shape)
+            slopes *= x
+            slopes /= levels
+            return slopes
+
+        return at
 
 
 def _combined(

@@ -14,13 +14,15 @@ from betahat.estimation.capabilities import HasMean
 from betahat.estimation.mean import Total
 from betahat.inference.linear import Curve, Draws, Form
 from betahat.language.nodes import Call, Node
-from betahat.numerics.arrays import Floats
+from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.triangular import dots
 from betahat.postestimation.requests import Request, read_request
 from betahat.postestimation.slopes import as_form
 
 _NEAREST, _FARTHEST = 1e-3, 1e9  # times the range, from where to where the search looks beyond it
 _NARROWINGS, _PIECES = 12, 32  # which leave a root within 2⁻⁶⁰ of a step of the grid
 _SECANTS, _AT_ROOT = 20, 1e-9  # for a draw's turn; the second is a share of the slope at its bracket's ends
+_RINGS = (16, 64, 256)  # the nearest cells of the grid, among which it is sought in turn
 _LEVELLED = 1e-4  # of the slope beside a change of sign. One that falls less has a kink or a pole there, and no root
 
 
@@ -120,12 +122,21 @@ def _drawn_turns(fit: HasMean, request: Request, grid: Floats, turn: float, draw
         slope = slope_in(first)
         return np.where(np.isfinite(level.value), slope.value, np.nan), slope.jacobian()
 
+    def nearest_change(shifts: Floats) -> Integers:
+        """For each draw, the cell of the grid in which its slope changes sign, or −1. Most are found close by."""
+        found = np.full(shifts.shape[1], -1)
+        for cells in filter(len, np.split(by_distance, _RINGS)):
+            rest = shifts[:, is_open := found < 0].T
+            before, after = (rest @ jacobian[:, ends] > -on_grid[ends] for ends in (cells, cells + 1))
+            changes = before != after
+            found[is_open] = np.where(changes.any(axis=1), cells[changes.argmax(axis=1)], -1)
+        return found
+
     def turns(shifts: Floats) -> Floats:
-        slopes = on_grid + shifts.T @ jacobian
-        changes = np.diff(slopes > 0, axis=1)[:, by_distance]
-        each, cell = np.arange(len(slopes)), by_distance[changes.argmax(axis=1)]
-        low, high, at_low, at_high = grid[cell], grid[cell + 1], slopes[each, cell], slopes[each, cell + 1]
-        steepest = np.where(changes.any(axis=1), np.maximum(np.abs(at_low), np.abs(at_high)), np.nan)
+        cell = nearest_change(shifts)
+        low, high = grid[cell], grid[cell + 1]
+        at_low, at_high = (on_grid[end] + dots(shifts, jacobian[:, end]) for end in (cell, cell + 1))
+        steepest = np.where(cell >= 0, np.maximum(np.abs(at_low), np.abs(at_high)), np.nan)
         for _ in range(_SECANTS):
             x = np.clip(np.nan_to_num(low - at_low * (high - low) / (at_high - at_low)), low, high)
             base, derivatives = slopes_at(x)

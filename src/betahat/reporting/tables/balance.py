@@ -70,8 +70,11 @@ def balance_table(
     labels = [own.label(finish.style) for own in subjects.quantities]
     joint = {arm: experiment.joint(arm) for arm in _joint_places(columns) if "joint" in shown}
     feet = _feet(joint, experiment, columns, covariance.groups, finish)
-    names = pd.Index([own.name for own in subjects.quantities], name="variable")
-    numbers = pd.concat([own.arms.set_axis(list(map(level_text, grouped.levels))) for own in found], keys=names)
+    names, levels = [own.name for own in subjects.quantities], list(map(level_text, grouped.levels))
+    numbers = pd.DataFrame(
+        {column: np.concatenate([own.arms[column] for own in found]) for column in found[0].arms},
+        pd.MultiIndex.from_product([names, levels], names=["variable", "group"]),
+    )
     numbers["pvalue_joint"] = [joint.get(arm, math.nan) for arm in range(experiment.arm_count)] * len(found)
     notes = _notes(shown, found, labels, [finish.style.name(own) for own in absorbed], covariance, finish)
     if any(map(math.isnan, joint.values())):
@@ -83,7 +86,7 @@ def balance_table(
         [RowSet(_body(labels, columns)), RowSet(feet)],
         [*_direction(shown, groups), *_keys(shown, finish)],
         notes,
-        numbers.rename_axis(["variable", "group"]),
+        numbers,
         source_files([source]),
     )
 
@@ -126,7 +129,7 @@ def _columns(
     def beneath(value: float) -> str:
         return "" if math.isnan(value) else f"({style.number(value)})"
 
-    cells: dict[str, Callable[[Any], tuple[str, str]]] = {
+    cells: dict[str, Callable[[Mapping[str, float]], tuple[str, str]]] = {
         "n": lambda own: (f"{own['n']:,.0f}", ""),
         "mean": lambda own: (style.number(own["mean"]), beneath(own["sd"]) if "sd" in shown else ""),
         "difference": lambda own: (finish.starred(own["difference"], own["pvalue"]), beneath(own["std_error"])),
@@ -146,7 +149,7 @@ def _columns(
     ]
     wanted.append(("equal", 0, style.name("All equal"), style.name("p-value")))
     return [
-        _Strip(statistic, j, over, heading, [cells[statistic](own.arms.iloc[j]) for own in found])
+        _Strip(statistic, j, over, heading, [cells[statistic](own.of_arm(j)) for own in found])
         for statistic, j, over, heading in wanted
         if statistic in shown
     ]

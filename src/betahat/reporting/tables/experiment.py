@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from betahat.design.weights import Weighting
 from betahat.errors import DataError, HypothesisError
 from betahat.estimation.fitted import FittedModel
 from betahat.inference.assignment import Assignment, joint_pvalue
+from betahat.inference.coefficients import Coefficients
 from betahat.inference.safeguard import deciding
 from betahat.inference.wald import guarded_wald
 from betahat.language.parser import parse_equation
@@ -29,6 +29,7 @@ from betahat.planner.resolving import resolve, vocabulary_for
 from betahat.reporting.tables.describe import Summary
 from betahat.reporting.tables.sample import Grouped, Quantity, Subjects
 
+_COMPARISONS = ("difference", "std_error", "pvalue", "normalised", "pvalue_equal")
 _ROUNDING = 1e-10  # of the largest value, in a difference that is fitted exactly
 
 
@@ -65,9 +66,12 @@ class Experiment(NamedTuple):
 class Balance(NamedTuple):
     """Of one quantity."""
 
-    arms: pd.DataFrame  # a row for each, with the columns of the table's numbers
+    arms: dict[str, Floats]  # the columns of the table's numbers, with a place for each arm
     whole: Summary
     is_guarded: bool  # a p-value is a safeguard's
+
+    def of_arm(self, arm: int) -> dict[str, float]:
+        return {name: float(column[arm]) for name, column in self.arms.items()}
 
 
 def gathered(subjects: Subjects, grouped: Grouped, strata: Sequence[Term], clusters: Sequence[Term]) -> Experiment:
@@ -103,25 +107,36 @@ def _crossing(codes: Sequence[Integers]) -> Integers:
 def balance_of(x: Floats, experiment: Experiment, covariance: Covariance) -> Balance:
     """The normalised difference is (m − m₀) / √((s² + s₀²)/2) (Imbens and Rubin, 2015)."""
     summaries = [experiment.summary(x, experiment.arms == j) for j in range(experiment.arm_count)]
-    table = pd.DataFrame([own.statistics(["n", "mean", "sd"], is_counted=True) for own in summaries])
-    table[["difference", "std_error", "pvalue", "normalised", "pvalue_equal"]] = math.nan
-    spread = np.sqrt((table["sd"] ** 2 + table["sd"][0] ** 2) / 2)
-    table.loc[1:, "normalised"] = (table["mean"] - table["mean"][0]) / spread.where(spread > 0)
+    n, means, sds = np.array([(own.n, own.mean, own.sd) for own in summaries]).T
+    table = {"n": n, "mean": means, "sd": sds} | {name: np.full(len(n), math.nan) for name in _COMPARISONS}
+    spread = np.sqrt((sds[1:] ** 2 + sds[0] ** 2) / 2)
+    table["normalised"][1:] = (means[1:] - means[0]) / np.where(spread > 0, spread, math.nan)
     present, whole = [j for j in range(1, experiment.arm_count) if summaries[j].n], reduce(Summary.merge, summaries)
     if not (present and summaries[0].n) or (fit := _regression(x, experiment, present, covariance)) is None:
         return Balance(table, whole, False)
     coefficients, places = fit.coefficients, list(fit.names.slopes)
     if coefficients.dropped.any():  # within strata, some group is never set against the control
         return Balance(table, whole, False)
-    tidy = coefficients.tidy(fit.names.labels, deciding=True).iloc[places]
-    table.loc[present, ["difference", "std_error", "pvalue"]] = tidy[["estimate", "std_error", "pvalue"]].to_numpy()
+    differences = coefficients.params[places]
+    table["pvalue"][present] = coefficients.pvalues(deciding=True)[places]
     if coefficients.meat.undefined:  # the groups and strata fit it exactly, so all else is rounding
-        table.loc[table["difference"].abs() <= _ROUNDING * max(-whole.low, whole.high), "difference"] = 0.0
-        table["std_error"] = math.nan
-    with suppress(HypothesisError):
-        equal = guarded_wald(coefficients.meat, coefficients.bread[places], coefficients.params[places])
-        table["pvalue_equal"] = deciding(equal.pvalue, equal.safeguard)
+        differences[np.abs(differences) <= _ROUNDING * max(-whole.low, whole.high)] = 0.0
+    else:
+        table["std_error"][present] = coefficients.std_errors[places]
+    table["difference"][present] = differences
+    if len(places) == 1:  # the same test
+        table["pvalue_equal"][:] = table["pvalue"][present]
+    else:
+        table["pvalue_equal"][:] = _all_equal(coefficients, places)
     return Balance(table, whole, any(j in coefficients.safeguards for j in places))
+
+
+def _all_equal(coefficients: Coefficients, places: list[int]) -> float:
+    try:
+        equal = guarded_wald(coefficients.meat, coefficients.bread[places], coefficients.params[places])
+    except HypothesisError:
+        return math.nan
+    return deciding(equal.pvalue, equal.safeguard)
 
 
 def _regression(x: Floats, experiment: Experiment, arms: Sequence[int], covariance: Covariance) -> FittedModel | None:
