@@ -192,8 +192,6 @@ class Jackknife:
         sets = (0, *(j for j in range(1, len(counts)) if sum(counts[j:]) <= most))
         return sets, sum(count for j, count in enumerate(counts) if j not in sets + nested)
 
-    _counted_effects = counted_effects
-
     def _reference(self, grouping: Grouping, contrasts: Floats) -> Wishart | None:
         if (key := (grouping, contrasts.tobytes())) not in self._references:
             self._references[key] = wishart(self._left_out(grouping).scores, contrasts, _ORDER)

@@ -68,6 +68,19 @@ def _looked_up(values: Values, node: Node, known: "pd.Index[Any]", by_level: Int
     return np.asarray(np.append(places, _UNSEEN)[labels.codes])
 
 
+def _check_size(cohorts: Integers, periods: Integers, cohort_count: int, period_count: int) -> None:
+    """From each row's cohort and period. A cell has a coefficient unless it is the controls' or a reference."""
+    if (spanned := cohort_count * period_count) <= limits.EVENT_CELLS:
+        return
+    count = len(np.unique((cohorts * period_count + periods)[cohorts < cohort_count])) - cohort_count
+    for size, limit, noun in ((count, limits.EVENT_CELLS, "cells with rows"), (spanned, limits.EVENT_GRID, "cells")):
+        if size > limit:
+            raise DataError(
+                f"The {cohort_count:,} cohorts and {period_count:,} periods make {size:,} {noun}, past the limit of "
+                f"{limit:,}. Count time in larger steps, or keep fewer periods with where=."
+            )
+
+
 def cells_of(sample: Sample, adoption: Adoption) -> CohortCells:
     """The reference is the period before the start; or for a cohort that is not seen then, the last in which it is."""
     rows, units, times = sample.rows(), *map(adoption.values.labels, (adoption.unit, adoption.time))
@@ -79,6 +92,7 @@ def cells_of(sample: Sample, adoption: Adoption) -> CohortCells:
     own_starts = np.where(adoption.starts > periods[-1], NEVER, adoption.starts)[seen_units]
     starts, cohort_of[seen_units] = np.unique(own_starts, return_inverse=True)
 
+    _check_size(cohort_of[units.codes[rows]], period_of[times.codes[rows]], len(starts) - 1, len(periods))
     is_seen = np.zeros((len(starts) + 1, len(periods) + 1), dtype=bool)
     is_seen[cohort_of[units.codes[rows]], period_of[times.codes[rows]]] = True
     starts = starts[:-1]
@@ -86,11 +100,7 @@ def cells_of(sample: Sample, adoption: Adoption) -> CohortCells:
     references = np.where(before, np.arange(len(periods)), 0).max(axis=1)
     is_estimated = is_seen.copy()
     is_estimated[len(starts)] = is_estimated[np.arange(len(starts)), references] = False
-    if (count := int(is_estimated.sum())) > limits.COLUMNS:
-        raise DataError(
-            f"The {len(starts):,} cohorts and {len(periods):,} periods make {count:,} cells, past the limit of "
-            f"{limits.COLUMNS:,}. Count time in larger steps, or keep fewer periods with where=."
-        )
+    count = int(is_estimated.sum())
     grid = np.where(is_seen, count, _UNSEEN)
     grid[is_estimated] = np.arange(count)
     return CohortCells(

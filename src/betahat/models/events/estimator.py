@@ -56,7 +56,7 @@ class EventStudy(Estimator):
                     f"{term} holds the treatment, so its coefficient would take a part of the effect that event() "
                     "measures. Leave it out. For the effects in a part of the sample, keep that part and the controls "
                     "with where=.",
-                    term.variables[0].node.span,
+                    term.span,
                 )
         return formula
 

@@ -15,7 +15,7 @@ from betahat.estimation.diagnostics import Assumption, Check, DiagnosticChoices,
 from betahat.estimation.mean import Mean
 from betahat.estimation.plan import Plan
 from betahat.estimation.presentation import Presentation
-from betahat.inference.coefficients import Coefficients, Departure
+from betahat.inference.coefficients import Coefficients
 from betahat.inference.compiler import Hypothesis, claims_of, compile_hypothesis
 from betahat.inference.estimates import Estimate, estimate_of
 from betahat.inference.findings import Finding, f_finding
@@ -146,11 +146,11 @@ def refuse_spatial(covariance: Covariance) -> None:
 
 def _joint_test(coefficients: Coefficients, hypothesis: Hypothesis) -> Wald:
     """Where the covariance cannot carry so many restrictions, the safeguard may still test them one by one."""
-    meat, contrasts = coefficients.meat, hypothesis.restrictions.R @ coefficients.bread
+    meat, departure = coefficients.meat, hypothesis.departure(coefficients)
     try:
-        return guarded_wald(meat, contrasts, hypothesis.discrepancy)
+        return guarded_wald(meat, departure.contrasts, departure.discrepancy)
     except HypothesisError:
-        safeguard = meat.safeguard(Departure(contrasts, hypothesis.discrepancy))
+        safeguard = meat.safeguard(departure)
         if safeguard is None or np.isnan(safeguard.pvalue):
             raise
         return Wald(safeguard.F, safeguard.df, safeguard)

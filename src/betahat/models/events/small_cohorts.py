@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 
 from betahat.covariance.adjusted import crossing_effects
-from betahat.covariance.grouping import DirectionShares, Grouping
+from betahat.covariance.grouping import Grouping
 from betahat.covariance.jackknife import Jackknife, bonferroni
 from betahat.data.labels import factorize
 from betahat.design.whitening import Whitened
@@ -30,36 +30,6 @@ from betahat.numerics.arrays import Floats
 _MOST_HIDDEN = 0.08  # of a variance; a 5% test that misses so much of it has a size of 6%
 
 
-class _Screen(Jackknife):
-    """It marks what rests on few clusters, and tests nothing."""
-
-    def _by_jackknife(self, base: Safeguard, grouping: Grouping, meat: Meat, departure: Departure) -> Safeguard:
-        return base
-
-    _by_effective_number = _by_jackknife
-
-
-class _Insistent(Jackknife):
-    """It tests whatever it is given."""
-
-    def _is_cleared(self, grouping: Grouping, q: int) -> bool:
-        return False
-
-    def _safeguard(self, grouping: Grouping, meat: Meat, departure: Departure, shares: DirectionShares) -> Safeguard:
-        base = Safeguard(grouping.unit, str(grouping.term or ""), len(departure.discrepancy) ** 2 / shares.squares)
-        return self._by_jackknife(base, grouping, meat, departure)
-
-    @property
-    def is_affordable(self) -> bool:
-        return all(map(self._is_affordable, self.groupings))
-
-    def pooled(self, grouping: Grouping) -> PooledTests:
-        """They count the same fixed effects."""
-        assert isinstance(self.scores, CohortScores) and grouping.term is not None
-        sets, uncounted = self._counted_effects(grouping)
-        return PooledTests(self.scores, grouping.term, crossing_effects(self.scores, grouping.term, sets), uncounted)
-
-
 @dataclass(frozen=True, eq=False)
 class SmallCohorts:
     """The safeguards of an event study, in place of the `usual` ones."""
@@ -70,32 +40,34 @@ class SmallCohorts:
 
     def __call__(self, meat: Meat, departures: Sequence[Departure]) -> list[Safeguard | None]:
         can_pool = all(grouping.unit == "cluster" for grouping in self.usual.groupings)
-        if meat.adjust or not (can_pool or self._insistent.is_affordable):  # CR2 and CR3 allow for leverage themselves
+        if meat.adjust or not (can_pool or self.usual.is_affordable):  # CR2 and CR3 allow for leverage themselves
             found = dict(enumerate(self.usual(meat, departures)))
         else:
-            few = self._screen(meat, departures)
-            doubtful = {j: own for j, own in enumerate(departures) if few[j] or self._hidden(own) > _MOST_HIDDEN}
-            if not self._insistent.is_affordable:
-                found = dict(self._pooled(doubtful))
-                return list(map(found.get, range(len(departures))))
-            found = dict(zip(doubtful, self._insistent(meat, list(doubtful.values())), strict=True))
+            few = self._screen.rest_on_few(departures)
+            doubtful = {j: own for j, own in enumerate(departures) if j in few or self._hidden(own) > _MOST_HIDDEN}
+            if not self.usual.is_affordable:
+                return list(map(self._pooled(doubtful).get, range(len(departures))))
+            found = dict(zip(doubtful, self.usual.of_each(meat, list(doubtful.values())), strict=True))
         if can_pool:
             found |= self._pooled({j: departures[j] for j, own in found.items() if own and own.single})
         return list(map(found.get, range(len(departures))))
 
     @cached_property
-    def _insistent(self) -> _Insistent:
-        return _Insistent(self.scores, self.usual.groupings)
-
-    @cached_property
-    def _screen(self) -> _Screen:
+    def _screen(self) -> Jackknife:
         """Without the cost of the cells' leverage."""
         own = self.scores
-        return _Screen(LinearScores(own.reduction, own.system, own.basis, own.residuals, own.rss), self.usual.groupings)
+        plain = LinearScores(own.reduction, own.system, own.basis, own.residuals, own.rss)
+        return Jackknife(plain, self.usual.groupings)
 
     @cached_property
     def _pooled_tests(self) -> list[PooledTests]:
-        return list(map(self._insistent.pooled, self.usual.groupings))
+        return list(map(self._pooled_by, self.usual.groupings))
+
+    def _pooled_by(self, grouping: Grouping) -> PooledTests:
+        """They count the same fixed effects as the jackknife."""
+        assert grouping.term is not None
+        sets, uncounted = self.usual.counted_effects(grouping)
+        return PooledTests(self.scores, grouping.term, crossing_effects(self.scores, grouping.term, sets), uncounted)
 
     def _pooled(self, departures: Mapping[int, Departure]) -> dict[int, Safeguard]:
         """Several restrictions are tested one by one. Of several ways of clustering, the most cautious decides."""
