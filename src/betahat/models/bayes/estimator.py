@@ -11,7 +11,7 @@ from betahat.design.blocks import Block
 from betahat.design.rows import Rows
 from betahat.errors import DataError, SpecError, counted, listing
 from betahat.estimation.collinearity import Identified, aliases_of, partners_of
-from betahat.estimation.estimator import Estimator, Planned, truth_of
+from betahat.estimation.estimator import Estimator, Planned, switch_of
 from betahat.estimation.fitted import names_of
 from betahat.estimation.plan import Plan
 from betahat.estimation.reduction import Reduction, reduce_rows
@@ -40,23 +40,20 @@ class Bayes(Estimator):
 
     @classmethod
     def with_arguments(cls, call: Call) -> Self:
-        if call.keywords == ("conjugate",) and not call.positional:
-            return cls(bool(truth_of(call.named, "conjugate")))
-        word = " ".join(own.text.lower() for own in call.operands)
-        if call.keywords or word not in ("", "conjugate", "independent"):
-            raise SpecError(
-                "Write bayes for independent priors, or bayes(conjugate). The prior is an option of its own, and there "
-                "is no chain to set.",
-                call.span,
-            )
-        return cls(word == "conjugate")
+        if not call.keywords and [own.text.lower() for own in call.operands] == ["independent"]:
+            return cls()
+        mistake = (
+            "Write bayes for independent priors, or bayes(conjugate). The prior is an option of its own, and there "
+            "is no chain to set."
+        )
+        return cls(switch_of(call, "conjugate", mistake))
 
     def adapt(self, formula: Formula) -> Formula:
         if formula.endogenous:
             raise SpecError(
                 "bayes takes every regressor as exogenous, and has no model for instruments. Remove the brackets and "
                 "the instruments, or fit this by 2SLS or LIML.",
-                formula.endogenous[0].variables[0].node.span,
+                formula.endogenous[0].span,
             )
         return formula
 
@@ -71,8 +68,7 @@ class Bayes(Estimator):
             )
         names = names_of(layout, layout.written, (SIGMA,), model.vocabulary)
         prior = read_prior(model.prior, names, model.formula.effects, is_conjugate=self.is_conjugate)
-        plan = replace(plan.with_passes(plan.reducing_passes), further_passes="to refine an ill-conditioned solution")
-        own = BayesPlan(**vars(plan), prior=prior, names=names)
+        own = BayesPlan(**vars(plan.for_least_squares()), prior=prior, names=names)
         return Planned(own, partial(_estimate, own, rows))
 
 

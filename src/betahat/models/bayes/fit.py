@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from numbers import Integral
 from types import MappingProxyType
@@ -15,7 +15,6 @@ from betahat import limits
 from betahat.covariance.contract import Covariance
 from betahat.errors import DataError, SpecError, listing
 from betahat.estimation.capabilities import Comparable, HasPosterior, TakesRestrictions
-from betahat.estimation.collinearity import Identified
 from betahat.estimation.diagnostics import DiagnosticChoices, Diagnostics
 from betahat.estimation.fitted import WALD, Resampling
 from betahat.estimation.presentation import Presentation
@@ -37,7 +36,8 @@ from betahat.models.bayes.plan import BayesPlan
 from betahat.models.bayes.posterior import FEWEST_DRAWS, Simulation
 from betahat.models.bayes.prior import SIGMA
 from betahat.models.linear.fit import LinearFit, LinearPredictor
-from betahat.numerics.kclass import Solution, residual_weights
+from betahat.numerics.arrays import Floats
+from betahat.numerics.kclass import residual_weights
 from betahat.numerics.normal import LOG_ROOT_2PI
 from betahat.numerics.threads import NARROW, single_threaded_blas
 
@@ -54,7 +54,7 @@ def require_classical(covariance: Covariance) -> None:
 
 @dataclass(frozen=True, eq=False)
 class BayesFit(LinearPredictor, HasPosterior, Comparable, TakesRestrictions):
-    """Its `solution` is the posterior mean, from which residuals and predictions follow as for any linear fit."""
+    """It is built on the least-squares solution. Its coefficients, residuals and predictions are the posterior's."""
 
     plan: BayesPlan
     least_squares: LinearFit  # on the same rows, less any collinear columns
@@ -65,15 +65,22 @@ class BayesFit(LinearPredictor, HasPosterior, Comparable, TakesRestrictions):
 
     @classmethod
     def of(cls, least_squares: LinearFit, beliefs: Beliefs, imposed: str = "") -> Self:
-        plan, reduction, posterior = least_squares.plan, least_squares.reduction, beliefs.posterior
-        assert isinstance(plan, BayesPlan)
-        system, in_columns, loadings = reduction.system, np.argsort(least_squares.written), posterior.given.loadings
-        params, left = posterior.means[in_columns], beliefs.data.residuals(posterior.means)
-        rss = beliefs.data.rest + float(left @ left)
-        solution = Solution(params, residual_weights(system, params), rss, loadings, loadings, loadings)
-        identified, restriction = Identified(system, {}, ()), _restriction(beliefs, imposed)
-        shared = reduction, identified, least_squares.solver, system, solution, None, _STANDARD
-        return cls(plan, restriction, *shared, least_squares, beliefs)
+        shared = {own.name: getattr(least_squares, own.name) for own in fields(least_squares)}
+        shared["restriction"] = _restriction(beliefs, imposed)
+        fit = cls(**shared, least_squares=least_squares, beliefs=beliefs)
+        _ = fit.coefficients  # so that a posterior which cannot be computed is refused at once
+        return fit
+
+    @cached_property
+    def residual_weights(self) -> Floats:
+        """At the posterior mean, as `rss` is."""
+        in_columns = self.beliefs.posterior.means[np.argsort(self.written)]
+        return self.reduction.system.lift(residual_weights(self.reduction.system, in_columns))
+
+    @cached_property
+    def rss(self) -> float:
+        left = self.beliefs.data.residuals(self.beliefs.posterior.means)
+        return self.beliefs.data.rest + float(left @ left)
 
     @cached_property
     def names(self) -> Names:

@@ -88,9 +88,10 @@ class GivenSigma:
 
     def scaled_squares(self, z: Floats) -> Floats:
         """A(b)/σ₀², for each column of coordinates."""
-        misses = self.angles.cosines[:, None] * z
-        misses -= self.angles.residuals[:, None]
-        return np.asarray(self.rest + np.einsum("ij,ij->j", misses, misses))
+        squares = np.full(z.shape[1], self.rest)
+        for row, cosine, residual in zip(z, self.angles.cosines, self.angles.residuals, strict=True):
+            squares += np.square(cosine * row - residual)
+        return squares
 
 
 def given_sigma(kernel: Kernel, unit: float) -> GivenSigma:

@@ -59,13 +59,13 @@ def galleries(fit: BayesFit) -> list[Gallery]:
     labels, prior = fit.plan.names.labels, fit.plan.prior
     places = sorted(_varying(fit), key=lambda j: (not prior.is_normal[j], not fit.names.parameters[j].parts))
 
-    def of_label(label: str, ax: "Axes") -> None:
-        _draw_alone(_of_parameter(fit, labels.index(label)), 0.95, ax)
+    def of_label(label: str, ax: "Axes", level: float = 0.95) -> None:
+        _draw_alone(_of_parameter(fit, labels.index(label)), level, ax)
 
     names, kinds = [*(labels[j] for j in places), SIGMA], {"the prior and posterior of": of_label}
     check = "Each thin line is a data set from the posterior predictive distribution. The data should pass for one."
     return [
-        *gallery_of("Prior and posterior", "The shading is the 95% credible interval.", "parameters", names, kinds),
+        *gallery_of("Prior and posterior", "The shading is the credible interval.", "parameters", names, kinds),
         Gallery("Predictive check", check, {"the predictive check": lambda ax: predictive(fit, ax=ax)}),
     ]
 

@@ -36,6 +36,16 @@ class _Proposed(NamedTuple):
     weights: Floats  # over their bound, and 0 outside the region
 
 
+class _Tilted(NamedTuple):
+    """The box at each node of a grid of σ."""
+
+    grid: SigmaGrid
+    box: tilting.Box
+    orthonormal: Floats
+    tilts: Floats
+    bounds: Floats  # on the log-weights
+
+
 @dataclass(frozen=True, eq=False)
 class Truncated(Distribution):
     whole: Exact
@@ -80,8 +90,8 @@ class Truncated(Distribution):
         return self._confinement.boxes(*self.given.moments(nodes))
 
     @cached_property
-    def _grid(self) -> SigmaGrid:
-        """Of σ's density times the bound on the box's probability. A rare box moves the mass to other σ."""
+    def _tilted(self) -> _Tilted:
+        """The grid is of σ's density times the bound on the box's probability. A rare box moves the mass to other σ."""
         whole, density, count = self.whole, self.given.log_density, self.given.kernel.count
         scouts = whole.grid.mode + np.arange(0, DEPTH, _SCOUT_STEP)
         with np.errstate(all="ignore"):
@@ -93,20 +103,21 @@ class Truncated(Distribution):
                 span[density(span) >= floor - count * _SCOUT_STEP**2].max(initial=whole.grid.nodes[-1]) + _SCOUT_STEP
             )
 
+        saddles: dict[float, tuple[Floats, float]] = {}  # by node, since the grid keeps some of those that it tries
+
         def log_density(nodes: Floats) -> Floats:
-            return density(nodes) + tilting.saddle(self._box(nodes)[0])[1]
+            tilts, bounds = tilting.saddle(self._box(nodes)[0])
+            saddles.update(zip(nodes.tolist(), zip(tilts, bounds, strict=True), strict=True))
+            return density(nodes) + bounds
 
-        return sigma_grid(log_density, whole.lowest, min(reach, FARTHEST), count, self.df)
-
-    @cached_property
-    def _tilted(self) -> tuple[tilting.Box, Floats, Floats, Floats]:
-        box, orthonormal = self._box(self._grid.nodes)
-        return box, orthonormal, *tilting.saddle(box)
+        grid = sigma_grid(log_density, whole.lowest, min(reach, FARTHEST), count, self.df)
+        tilts, bounds = map(np.array, zip(*(saddles[node] for node in grid.nodes.tolist()), strict=True))
+        return _Tilted(grid, *self._box(grid.nodes), tilts, bounds)
 
     def _in_boxes(self, count: int, random: np.random.Generator) -> Iterator[tuple[int, Floats, Floats]]:
         """For each node that is drawn: its place, its proposals x, and their weights over their bound."""
-        box, _, tilts, bounds = self._tilted
-        for j, size in enumerate(random.multinomial(count, self._grid.weights).tolist()):
+        grid, box, _, tilts, bounds = self._tilted
+        for j, size in enumerate(random.multinomial(count, grid.weights).tolist()):
             if size:
                 x, log_weights = tilting.proposals(box.only(j), tilts[j], size, random)
                 if not log_weights.max() - bounds[j] < _LOOSE_BOUND:
@@ -115,12 +126,14 @@ class Truncated(Distribution):
 
     def _propose(self, count: int, random: np.random.Generator) -> _Proposed:
         """The box fixes Q'ε. The rest of ε is independent of that."""
-        orthonormal, (means, sds), parts = self._tilted[1], self.given.moments(self._grid.nodes), []
+        orthonormal, (means, sds) = self._tilted.orthonormal, self.given.moments(self._tilted.grid.nodes)
+        z, weights, done = np.empty((means.shape[1], count)), np.empty(count), 0
         for j, x, own in self._in_boxes(count, random):
-            errors = self.given.normals(len(own), random)
+            errors, some = self.given.normals(len(own), random), slice(done, done + len(own))
             errors += orthonormal[j] @ (x - orthonormal[j].T @ errors)
-            parts.append((means[j, :, None] + sds[j, :, None] * errors, own))
-        z, weights = map(np.hstack, zip(*parts, strict=True))
+            errors *= sds[j, :, None]
+            z[:, some], weights[some], done = errors, own, some.stop
+            z[:, some] += means[j, :, None]
         drawn = self.with_sigma(z, random)
         if left_over := self._confinement.left_over:
             weights *= holds(left_over, self.as_draws(drawn, random))[0]
@@ -157,7 +170,9 @@ class Truncated(Distribution):
         """Of the region, under the whole distribution."""
         if self._if_possible is None:
             return Chance(-math.inf)
-        of_box = self._grid.log_integral() - self.whole.grid.log_integral() if len(self._confinement.rows) else 0.0
+        of_box = 0.0
+        if len(self._confinement.rows):
+            of_box = self._tilted.grid.log_integral() - self.whole.grid.log_integral()
         return self._acceptance._replace(log=min(0.0, of_box + self._acceptance.log))
 
     @property
@@ -171,15 +186,16 @@ class Truncated(Distribution):
     # Draws, and what follows from them
 
     def coordinates(self, count: int, random: np.random.Generator) -> Coordinates:
-        parts, wanted, rate = list[Coordinates](), count, self._acceptance.value
-        while wanted > 0:
-            size = min(math.ceil(wanted / rate), self.usual_count())
+        found, done = Coordinates(np.empty((self.given.kernel.dimension, count)), np.empty(count)), 0
+        while done < count:
+            size = min(math.ceil((count - done) / self._acceptance.value), self.usual_count())
             drawn, weights = self._propose(size, random)
             accepted: Mask = random.random(size) < weights
-            kept = random.permutation(np.flatnonzero(accepted))[:wanted]  # they came node by node
-            parts.append(Coordinates(drawn.z.take(kept, axis=1), drawn.sigma[kept]))
-            wanted -= len(kept)
-        return Coordinates(np.hstack([own.z for own in parts]), np.concatenate([own.sigma for own in parts]))
+            kept = random.permutation(np.flatnonzero(accepted))[: count - done]  # they came node by node
+            for row, proposed in zip((*found.z, found.sigma), (*drawn.z, drawn.sigma), strict=True):
+                row[done : done + len(kept)] = proposed[kept]
+            done += len(kept)
+        return found
 
     @cached_property
     def simulated(self) -> int:
