@@ -154,7 +154,7 @@ class Fit(Shown):
 
     def conf_int(self, level: float | None = None) -> pd.DataFrame:
         refuse_alpha(level)
-        return self.tidy(level)[["lower", "upper"]]
+        return self.tidy(level).loc[:, "lower":"upper"].copy()
 
     def tidy(self, level: float | None = None) -> pd.DataFrame:
         """One row for each coefficient: estimate, std_error, t, pvalue, lower, upper.

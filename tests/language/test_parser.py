@@ -7,6 +7,8 @@ import pytest
 from lark import GrammarError, Lark
 from lark.lexer import Lexer
 
+from betahat.errors import Span, SpecError
+from betahat.language import parser
 from betahat.language.nodes import (
     PRECEDENCE,
     Call,
@@ -166,3 +168,25 @@ def test_threads_keep_their_own_text():
             assert all(pool.map(parse, range(120)))
     finally:
         sys.setswitchinterval(interval)
+
+
+def test_plain_claims_are_read_as_the_grammar_reads_them():
+    def outcome(read, span):
+        try:
+            claims = read(span)
+        except SpecError as error:
+            return error.message, error.span
+        sides = [[(type(node), node.text, node.span) for side in own.sides for node in walk(side)] for own in claims]
+        return claims, sides
+
+    draw, plain = random.Random(0), 0
+    operands = ["a", "b2", "log.wage", "_x", "e5", "vs", "H0", "and", "or", "not", "order", "1", "0.50", "007", "2 a"]
+    joints = ["+", "-", "*", "/", "=", ", ", ",", " + ", " - ", " = ", "=-", " / -", " ", "", ".", "=="]
+    for _ in range(4000):
+        parts = [own for _ in range(draw.randint(1, 4)) for own in (draw.choice(joints), draw.choice(operands))]
+        text = draw.choice(["", " ", "-"]) + "".join(parts[1:]) + draw.choice(["", " "])
+        span = Span(f"H0: {text}\nmore", 4, 4 + len(text))
+        if parser._PLAIN_CLAIMS.fullmatch(*span):
+            plain += 1
+            assert outcome(parser._plain_claims, span) == outcome(parser._any_claims, span), text
+    assert plain > 1000

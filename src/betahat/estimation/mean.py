@@ -155,7 +155,7 @@ def _in_effects(partials: Sequence[Partial]) -> Floats:
 
 def _spread(values: Numbers, size: int) -> Floats:
     """One for each point."""
-    return values if isinstance(values, np.ndarray) and values.size == size else np.broadcast_to(values, size)
+    return values if isinstance(values, np.ndarray) and values.size == size else np.full(size, values)
 
 
 class Response(NamedTuple):
@@ -174,6 +174,11 @@ class Mean(ABC):
     @abstractmethod
     def label(self) -> str:
         """What it is the mean of."""
+
+    @property
+    def only_index(self) -> "LinearIndex | None":
+        """If the columns reach it through just one."""
+        return None
 
     @abstractmethod
     def at(self, points: Points) -> Response: ...
@@ -224,6 +229,10 @@ class LinearIndex(Mean):
     @property
     def label(self) -> str:
         return self.name
+
+    @property
+    def only_index(self) -> "LinearIndex":
+        return self
 
     def at(self, points: Points) -> Response:
         return Response(self.combination(points), self.combination)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -19,6 +19,12 @@ from betahat.numerics.triangular import norms
 # A variance this far below the typical one is rounding error: the covariance has no information in that direction.
 NEGLIGIBLE = 1e-13
 TIDY_COLUMNS = ("estimate", "std_error", "t", "pvalue", "lower", "upper")
+
+
+@lru_cache(maxsize=128)
+def _index(labels: tuple[str, ...]) -> "pd.Index[str]":
+    """Making one takes longer than all the arithmetic of a table."""
+    return pd.Index(labels)
 
 
 class Departure(NamedTuple):
@@ -200,8 +206,10 @@ class Coefficients:
         found = self.meat.safeguards(self.meat, list(Departure(self.bread[places], self.params[places]).one_by_one()))
         return {place: own for place, own in zip(places.tolist(), found, strict=True) if own}
 
-    def _basis_of_tests(self, deciding: bool) -> tuple[Floats, Floats]:
+    def _basis_of_tests(self, deciding: bool) -> tuple[Floats, Numbers]:
         """The errors and degrees of freedom behind the conventional tests, or behind those that verdicts follow."""
+        if not self.safeguards:
+            return self.std_errors, self.dfs
         errors, dfs = self.std_errors.copy(), np.full(len(self.params), self.dfs, dtype=np.float64)
         for j, safeguard in self.safeguards.items():
             if deciding or safeguard.single:
@@ -209,7 +217,9 @@ class Coefficients:
         return errors, dfs
 
     def pvalues(self, *, deciding: bool = False) -> Floats:
-        errors, dfs = self._basis_of_tests(deciding)
+        return self._pvalues(*self._basis_of_tests(deciding), deciding)
+
+    def _pvalues(self, errors: Floats, dfs: Numbers, deciding: bool) -> Floats:
         pvalues = t_pvalue(self.params / np.where(errors > 0, errors, np.nan), dfs)
         for j, safeguard in self.safeguards.items():
             if safeguard.cause and (deciding or safeguard.replaces):  # its distribution need not be t
@@ -218,9 +228,10 @@ class Coefficients:
 
     def tidy(self, labels: list[str], level: float = 0.95, *, deciding: bool = False) -> pd.DataFrame:
         """With `deciding`, a coefficient that needs a safeguard has that test's p-value and interval."""
-        ends = interval(self.params, *self._basis_of_tests(deciding), level)
-        columns = (self.params, self.std_errors, self.tstats, self.pvalues(deciding=deciding), *ends)
-        return pd.DataFrame(dict(zip(TIDY_COLUMNS, columns, strict=True)), labels)
+        errors, dfs = self._basis_of_tests(deciding)
+        ends = interval(self.params, errors, dfs, level)
+        columns = (self.params, self.std_errors, self.tstats, self._pvalues(errors, dfs, deciding), *ends)
+        return pd.DataFrame(np.array(columns).T, _index(tuple(labels)).view(), _index(TIDY_COLUMNS).view(), copy=False)
 
     @property
     def vcov(self) -> Floats:

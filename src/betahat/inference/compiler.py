@@ -135,8 +135,9 @@ def sides_of(claim: Claim, scope: Scope, room: int = limits.RESTRICTIONS) -> Ite
     """Each relation of a claim between its two sides, with a fixed one on the right."""
     forms, count = [], 0
     for side in claim.sides if claim.relations else (claim.sides[0], _ZERO):
-        is_named = any(is_call(node, *scope.quantities) for node in walk(side))
-        forms.append(form := scope.form(side)._replace(is_named=is_named))
+        form = scope.form(side)
+        is_named = "(" in side.text and any(is_call(node, *scope.quantities) for node in walk(side))
+        forms.append(form._replace(is_named=True) if is_named else form)
         count += len(form.estimate) if len(forms) > 1 else 0
         if max(count, len(forms[0].estimate) * (len(forms) - 1)) > room:
             raise HypothesisError(f"This passes the limit of {limits.RESTRICTIONS:,} restrictions.", claim.span)
@@ -160,7 +161,7 @@ def _compare(left: Form, relation: str, right: Form, scope: Scope, span: Span) -
                 Constraint(text, relation, float(value), estimate, rows[0, :-1], float(0 - rows[0, -1]), True, span)
             ]
         parts = zip(rows[:, :-1], (0 - rows[:, -1]).tolist(), strict=True)
-        return [Constraint(linear_text(R, labels), relation, r, R @ known, R, r, True, span) for R, r in parts]
+        return [Constraint(linear_text(R, labels), relation, r, R.dot(known), R, r, True, span) for R, r in parts]
     gradient, gaps = left.gradient - right.gradient, left.estimate - right.estimate
     text, values, estimates = _sides_as_written(left, right)
     if not gradient.any(axis=1).all():
@@ -197,7 +198,7 @@ def linear_text(row: Floats, labels: list[str]) -> str:
 
 def _alternative(null: list[Constraint], other: list[Constraint]) -> Alternative:
     implied = _ALTERNATIVE_TO[null[0].relation]
-    for row, sign in zip(other, _signs_among(other, null), strict=True):
+    for row, sign in zip(other, _signs_among(other, null) if other else (), strict=True):
         stated = row.relation if sign > 0 else _FLIPPED[row.relation]
         if not sign or implied not in ("!=", stated) or (len(other) > 1 and stated != "!="):
             raise HypothesisError(
@@ -210,7 +211,7 @@ def _alternative(null: list[Constraint], other: list[Constraint]) -> Alternative
 def _signs_among(rows: list[Constraint], others: list[Constraint]) -> Iterator[int]:
     """For each restriction, 1 or -1 if it is that sign of multiple of one of the others, else 0."""
     by_support: dict[bytes, list[Floats]] = {}
-    for other in others if rows else ():
+    for other in others:
         by_support.setdefault((other.R != 0).tobytes(), []).append(np.append(other.R, other.r))
     distinct = {key: np.array(list({x.tobytes(): x for x in group}.values())) for key, group in by_support.items()}
     for row in rows:
@@ -229,24 +230,27 @@ def _reduced(rows: list[Constraint], alternative: Alternative, scope: Scope) -> 
         matrix[:given, :-1], matrix[:given, -1] = imposed
     matrix[given:, :-1], matrix[given:, -1] = [row.R for row in rows], [row.r for row in rows]
     scales = scale_rows(matrix, matrix[:, :-1])
-    _check_range(np.isfinite(matrix[given:]).all(axis=1), rows)
+    _check_range(np.isfinite(matrix[given:]), rows)
     kept, reduced, dependent = eliminate(matrix, coefficients.units)
     scope.notes.extend(_redundancy(found, rows, given) for found in dependent if found.row >= given)
     places = [i for i in kept if i >= given]
     if not places:
         raise HypothesisError.because("There is nothing to test.", scope.notes[-1], rows[0].span)
+    scale = scales[places[0]]
+    if reduced is not matrix:
+        scale *= scale_rows(reduced, reduced[:, :-1])[-len(places)]
     rows, reduced = [rows[i - given] for i in places], reduced[-len(places) :]
-    scale = scales[places[0]] * scale_rows(reduced, reduced[:, :-1])[0]
     R, r = reduced[:, :-1], reduced[:, -1]
-    discrepancy = R @ coefficients.known - r
-    _check_range(np.abs(discrepancy) <= _FARTHEST * (np.abs(R) @ coefficients.units), rows)
+    discrepancy = R.dot(coefficients.known) - r
+    _check_range(np.abs(discrepancy) <= _FARTHEST * np.abs(R).dot(coefficients.units), rows)
     notes = tuple(dict.fromkeys(scope.notes))
     return Hypothesis(tuple(rows), alternative, notes, Restrictions(R, r), discrepancy, float(scale))
 
 
-def _check_range(within: Mask | np.bool_, rows: list[Constraint]) -> None:
-    if not within.all():
-        row = rows[within.argmin()]
+def _check_range(within: Mask, rows: list[Constraint]) -> None:
+    """`within` has one truth for each row, or a line of them."""
+    if np.count_nonzero(within) < within.size:
+        row = rows[np.argwhere(~within)[0, 0]]
         raise too_far(row.stated(), row.span)
 
 

@@ -28,10 +28,10 @@ class Elimination(NamedTuple):
 
 def eliminate(rows: Floats, units: Floats) -> Elimination:
     """`rows` is [R r]. `units` holds each coefficient's typical error, which only guides the choice of pivots."""
-    used = rows[:, :-1] != 0
-    if np.count_nonzero(used) == np.count_nonzero(used.any(axis=0)) and used.any(axis=1).all():
+    owners, used = (own.tolist() for own in rows[:, :-1].nonzero())
+    if len(set(used)) == len(used) and len(set(owners)) == len(rows):  # each has coefficients to itself
         return Elimination(list(range(len(rows))), rows, [])
-    most = min(len(rows), int(used.any(axis=0).sum()))
+    most = min(len(rows), len(set(used)))
     # basis = recipes @ rows[kept], and its pivot columns are the identity.
     basis, recipes = np.zeros((most, rows.shape[1])), np.zeros((most, most))
     kept, pivots = np.zeros(most, dtype=np.intp), np.zeros(most, dtype=np.intp)

@@ -1,13 +1,14 @@
 """Turns one side of a hypothesis into a function of the coefficients, with its exact gradient."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from betahat.errors import HypothesisError, SpecError, listing, suggest
+from betahat.errors import HypothesisError, Span, SpecError, listing, suggest
 from betahat.inference.coefficients import Coefficients
-from betahat.inference.linear import Form, Known, Linear, curve_of, known_parts, linear_in
+from betahat.inference.linear import Form, Known, curve_of, known_parts, linear_in
 from betahat.inference.names import Names, is_numbered
 from betahat.language.arithmetic import evaluate
 from betahat.language.dual import Dual
@@ -30,31 +31,30 @@ class Scope:
 
     def form(self, node: Node) -> Form:
         bound = self._bind(node)
-        if isinstance(bound, Known) and np.isfinite(bound.form.estimate).all():
-            return bound.form
-        sizes = {len(known.form.estimate) for known in known_parts(bound)}
-        if len(sizes - {1}) > 1:
-            message = "These stand for different numbers of coefficients, so they do not pair up."
-            raise HypothesisError(message, node.span)
-        with np.errstate(all="ignore"):
-            linear = linear_in(bound, len(self.names.labels))
-            form = self._linear_form(bound.text, linear) if linear else self._curved(bound, max(sizes))
-        if not (np.isfinite(form.estimate).all() and np.isfinite(form.gradient).all()):
-            message = f"{bound} is undefined at the estimates. Check for a log of 0, a division by 0 or an overflow."
-            raise HypothesisError(message, node.span)
+        if isinstance(bound, Known):
+            form = bound.form
+        elif linear := linear_in(bound, len(self.names.labels)):
+            with np.errstate(all="ignore"):
+                form = linear.form(bound.text, self.coefficients.known)
+        else:
+            form = self._curved(bound, node.span)
+        if not all(map(math.isfinite, form.estimate.tolist())):
+            raise _undefined(bound, node.span)
         return form
 
-    def _linear_form(self, text: str, linear: Linear) -> Form:
-        rows = linear.rows
-        return Form(text, rows[:, :-1] @ self.coefficients.known + rows[:, -1], rows[:, :-1], rows[:, -1], linear)
-
-    def _curved(self, bound: Node, count: int) -> Form:
+    @np.errstate(all="ignore")
+    def _curved(self, bound: Node, span: Span | None) -> Form:
         def leaf(known: Node) -> Dual:
             assert isinstance(known, Known)
             return Dual(known.form.estimate[:, None], known.form.gradient)
 
+        sizes = {len(known.form.estimate) for known in known_parts(bound)}
+        if len(sizes - {1}) > 1:
+            raise HypothesisError("These stand for different numbers of coefficients, so they do not pair up.", span)
         result = evaluate(bound, leaf)
-        gradient = np.zeros((count, len(self.names.labels))) + result.slope
+        gradient = np.zeros((max(sizes), len(self.names.labels))) + result.slope
+        if not np.isfinite(gradient).all():
+            raise _undefined(bound, span)
         return Form(bound.text, result.value[:, 0], gradient, None, curve=curve_of(bound))
 
     def _bind(self, node: Node) -> Node:
@@ -158,9 +158,10 @@ class Scope:
             places = [j for j in places if not dropped[j]]
         text = f"b[{labels[places[0]] if len(places) == 1 else node}]"
         if (key := (text, tuple(places))) not in self._leaves:
-            gradient = np.zeros((len(places), len(labels)))
-            for row, place in enumerate(places):
-                gradient[row, place] = 1
-            form = Form(text, self.coefficients.known.take(places), gradient, np.zeros(len(places)))
-            self._leaves[key] = Known(text, form)
+            self._leaves[key] = Known(text, Form.of_coefficients(text, places, self.coefficients.known))
         return self._leaves[key]
+
+
+def _undefined(bound: Node, span: Span | None) -> HypothesisError:
+    message = f"{bound} is undefined at the estimates. Check for a log of 0, a division by 0 or an overflow."
+    return HypothesisError(message, span)

@@ -167,7 +167,7 @@ def test_result(
 
 
 def wald_test(hypothesis: Hypothesis, coefficients: Coefficients) -> Test:
-    meat, contrasts = coefficients.meat, hypothesis.restrictions.R @ coefficients.bread
+    meat, contrasts = coefficients.meat, hypothesis.restrictions.R.dot(coefficients.bread)
     statistic = guarded_wald(meat, contrasts, hypothesis.discrepancy)
     method = f"Wald{'' if hypothesis.linear else ', by the delta method'}; covariance {meat.label}"
     if len(contrasts) > 1:

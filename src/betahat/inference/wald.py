@@ -54,7 +54,8 @@ def wald(meat: Meat, contrasts: Floats, discrepancy: Floats) -> Wald:
 
 def guarded_wald(meat: Meat, contrasts: Floats, discrepancy: Floats) -> Wald:
     """As `wald`, for a test that ends in a verdict."""
-    return wald(meat, contrasts, discrepancy)._replace(safeguard=meat.safeguard(Departure(contrasts, discrepancy)))
+    F, df, _ = wald(meat, contrasts, discrepancy)
+    return Wald(F, df, meat.safeguard(Departure(contrasts, discrepancy)))
 
 
 def rescaled_wald(base: Safeguard, meat: Meat, departure: Departure, df: float, factor: float = 1.0) -> Safeguard:
@@ -72,7 +73,7 @@ def rescaled_wald(base: Safeguard, meat: Meat, departure: Departure, df: float, 
 def quadratic_form(meat: Meat, root: Floats, discrepancy: Floats) -> float:
     """d'V^-1 d, where V = root @ root' is a part of the meat, taken along orthonormal contrasts."""
     if not np.ndim(meat.root):
-        return float(discrepancy @ discrepancy / meat.root**2)
+        return float(discrepancy.dot(discrepancy) / meat.root**2)
     directions, spreads, _ = np.linalg.svd(root, full_matrices=False)
     if (rank := int(np.count_nonzero(spreads > NEGLIGIBLE**0.5 * meat.typical))) < len(root):
         raise HypothesisError.because(

@@ -26,6 +26,13 @@ _LINE_BREAK = re.compile(r"\r(?!\n)|[\u2028\u2029]")
 _SIGNED_LINE = re.compile(r"\n[^\S\n]*[-+−–]")
 _COMMA_IN_NUMBER = re.compile(r"(?<![\w.])[0-9]+,[0-9]+")
 
+# Plain hypotheses: names, short numbers, arithmetic with no brackets, = and commas, on one line.
+_PLAIN_NAME = r"(?!(?:and|or|not|AND|OR|NOT)\b)[A-Za-z_](?:\.?\w)*+"
+_PLAIN_NUMBER = r"[0-9]{1,20}+(?:\.[0-9]{1,20}+)?+"
+_PLAIN_OPERAND = rf" *+-?(?:{_PLAIN_NAME}|{_PLAIN_NUMBER}(?: ++{_PLAIN_NAME})?+) *+"
+_PLAIN_CLAIMS = re.compile(rf"{_PLAIN_OPERAND}(?:(?:[-+*/=]|, ){_PLAIN_OPERAND})*+", re.ASCII)
+_PLAIN_WORD = re.compile(r"([A-Za-z_][\w.]*)|([0-9.]+)|([-+*/])|([=,]|$)")
+
 
 class Claim(NamedTuple):
     """`a = b = 0`: sides and the relations between them. A bare expression has one side."""
@@ -108,6 +115,8 @@ class _Builder(Transformer[Token, Any]):
         return Span(self.parsing.text, start, end)
 
     def expression(self, items: list[Any]) -> Node:
+        if len(items) == 1:
+            return items[0]  # type: ignore[no-any-return]
         return group([x if isinstance(x, Node) else Operator(_symbol(x), self._span(x, x)) for x in items])
 
     side = expression
@@ -174,7 +183,7 @@ class _Builder(Transformer[Token, Any]):
         label, claims = None, []
         for item in items:
             if isinstance(item, Claim):
-                claims.append(item._replace(label=label))
+                claims.append(item._replace(label=label) if label else item)
             elif item.type == "LABEL":
                 label = "H0" if set("0₀oO") & set(item) else "H1"
         for first, second in itertools.pairwise(claims):
@@ -314,7 +323,36 @@ def parse_claims(text: str | Span) -> tuple[Claim, ...]:
 
 @lru_cache(maxsize=256)
 def _claims(span: Span) -> tuple[Claim, ...]:
+    _check_size(span)
+    return _plain_claims(span) if _PLAIN_CLAIMS.fullmatch(*span) else _any_claims(span)
+
+
+def _any_claims(span: Span) -> tuple[Claim, ...]:
     return tuple(claim for line in _parse(span, "hypothesis") for claim in line)
+
+
+def _plain_claims(span: Span) -> tuple[Claim, ...]:
+    """What the grammar would give. Most hypotheses are plain, and Lark takes longer over one than its test does."""
+    claims: list[Claim] = []
+    sides: list[Node] = []
+    run: list[Node | Operator] = []
+    opening = end = span.start
+    for word in _PLAIN_WORD.finditer(*span):
+        name, number, symbol, stop = word.groups()
+        if stop is None:
+            start, end = word.span()
+            place, opening = Span(span.source, start, end), opening if run or sides else start
+            if symbol:
+                run.append(Operator(symbol, place))
+            else:
+                run.append(Name(name, span=place) if name else Number(float(number), span=place))
+            continue
+        sides.append(group(run))
+        run = []
+        if stop != "=":
+            claims.append(Claim(None, tuple(sides), ("==",) * (len(sides) - 1), Span(span.source, opening, end)))
+            sides = []
+    return tuple(claims)
 
 
 def parse_expression(text: str | Span) -> Node:

@@ -7,16 +7,15 @@ import numpy as np
 
 from betahat.data.labels import level_text
 from betahat.design.blocks import Block
-from betahat.design.custom import is_custom
 from betahat.errors import DataError
 from betahat.estimation.fitted import FittedModel
 from betahat.inference.names import Names
 from betahat.inference.parameters import Parameter
-from betahat.language.nodes import Node, walk
+from betahat.language.nodes import Name, Node, walk
 from betahat.language.terms import Column, Term
 from betahat.language.vocabulary import Variable, data_operands
 from betahat.postestimation.points import Dependents
-from betahat.postestimation.requests import sets_an_effect
+from betahat.postestimation.requests import effect_atoms
 from betahat.postestimation.variables import (
     as_value,
     atoms,
@@ -70,7 +69,10 @@ def causes(fit: FittedModel) -> list[Cause]:
         for cause in (own for variable in term.variables for own in _within(fit, variable)):
             if cause.node not in found or (cause.values and not found[cause.node].values):
                 found[cause.node] = cause
-    checked = _probed(fit, [cause._replace(obstacle=_obstacle(fit, cause.node)) for cause in found.values()])
+    for node, obstacle in _obstacles(fit).items():
+        if node in found:
+            found[node] = found[node]._replace(obstacle=obstacle)
+    checked = _probed(fit, list(found.values()))
     discrete = {cause.node for cause in checked if cause.values}
 
     def follows_others(node: Node) -> bool:
@@ -85,6 +87,9 @@ def _within(fit: FittedModel, variable: Variable) -> Iterator[Cause]:
     """A condition inside an expression counts, unless it only marks the pieces of a curve, as in (x > 5) * (x - 5)."""
     if variable in fit.layout.levels:
         yield _factor(fit, variable)
+        return
+    if isinstance(variable.node, Name):
+        yield Cause(Variable(variable.node, label_of(variable.node)), variable.node)
         return
     inputs, values = list(_inputs(fit, variable.node)), fit.rows.first_values()
     numbers = [node for node in inputs if not is_condition(node)]
@@ -113,13 +118,10 @@ def _factor(fit: FittedModel, variable: Variable) -> Cause:
     return Cause(variable, uncoded(variable), levels, tuple(map(as_value, [base, *others])))
 
 
-def _obstacle(fit: FittedModel, node: Node) -> str:
-    if sets_an_effect(fit, node):
-        return "it also sets a fixed effect"
+def _obstacles(fit: FittedModel) -> dict[Node, str]:
     calls = (call for variable in right_side(fit) for call in whole_column_calls(fit, variable.node))
-    if any(node in walk(call) for call in calls):
-        return "a function of your own makes it depend on the other rows"
-    return ""
+    found = {node: "a function of your own makes it depend on the other rows" for call in calls for node in walk(call)}
+    return found | dict.fromkeys(effect_atoms(fit), "it also sets a fixed effect")
 
 
 class _Probe(NamedTuple):
@@ -139,17 +141,19 @@ _HAS_A_SLOPE = _Probe(is_binary=False, moves_a_column=True, is_differentiable=Tr
 
 def _probed(fit: FittedModel, found: list[Cause]) -> list[Cause]:
     """Finds the numbers that are 0 or 1, and those that have no slope. A few rows mostly spare a pass over them all."""
-    numbers = Dependents.of_each(fit, [cause.node for cause in found if not cause.values and not cause.obstacle])
+    numbers = [cause.node for cause in found if not cause.values and not cause.obstacle]
     bare = {variable.node for variable in right_side(fit)}
-    has_custom = any(is_custom(node) for expression in bare for node in walk(expression))
+    has_custom = bool(fit.context.functions)
+    enclosed = [node for node in numbers if has_custom or node not in bare]
+    dependents = dict(zip(enclosed, Dependents.of_each(fit, enclosed), strict=True))
 
-    def probe(own: Dependents, block: Block) -> _Probe:
-        x = block.sample.values.numbers(own.node, block.rows)
+    def probe(node: Node, block: Block) -> _Probe:
+        x = block.sample.values.numbers(node, block.rows)
         is_binary = bool(((x == 0) | (x == 1)).all())
-        if own.node in bare and not has_custom:
+        if node not in dependents:
             return _Probe(is_binary, True, True)
         try:
-            return _Probe(is_binary, any(slab.values.any() for slab in own.derivatives(block).slabs), True)
+            return _Probe(is_binary, any(slab.values.any() for slab in dependents[node].derivatives(block).slabs), True)
         except DataError:
             return _Probe(is_binary, True, False)
 
@@ -157,11 +161,14 @@ def _probed(fit: FittedModel, found: list[Cause]) -> list[Cause]:
         return list(map(_Probe.merge, first, second))
 
     if (matrix := fit.rows.in_memory) and not has_custom:
-        some = matrix.scattered(_ROWS_TRIED)
-        with np.errstate(all="ignore"):
-            numbers = [own for own in numbers if probe(own, some) != _HAS_A_SLOPE]
+        values, first = matrix.sample.values, matrix.sample.rows(slice(1))
+        numbers = [own for own in numbers if own in dependents or values.numbers(own, first).item() in _OFF_AND_ON]
+        if numbers:
+            some = matrix.scattered(_ROWS_TRIED)
+            with np.errstate(all="ignore"):
+                numbers = [own for own in numbers if probe(own, some) != _HAS_A_SLOPE]
     probes = fit.rows.fold(lambda block: [probe(own, block) for own in numbers], merge) if numbers else []
-    by_node = {own.node: probed for own, probed in zip(numbers, probes, strict=True)}
+    by_node = dict(zip(numbers, probes, strict=True))
     return [_settled(cause, by_node[cause.node]) if cause.node in by_node else cause for cause in found]
 
 

@@ -105,7 +105,8 @@ def jet_at(node: Node, context: Context, setting: Setting, moving: Node | None, 
 
 def settable(part: Part, context: Context) -> list[Node]:
     """What a setting can reach a part through: its atoms, its conditions, and a factor's own expression."""
-    node = part.variable.node
+    if isinstance(node := part.variable.node, Name):
+        return [node]
     conditions = filter(is_condition, walk(node, lambda inner: not (inner.alias or is_call(inner, *HELD))))
     return [uncoded(part.variable), *atoms(node, context), *conditions]
 

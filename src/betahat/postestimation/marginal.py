@@ -4,8 +4,8 @@ A number's effect is the derivative through every term that holds it. That of a 
 level is the change in the mean from the base (Cameron and Trivedi, 2005).
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +15,14 @@ from betahat.design.blocks import Block
 from betahat.design.rows import MOST_BLOCK_CELLS
 from betahat.errors import DataError
 from betahat.estimation.capabilities import HasMean
-from betahat.estimation.mean import Mean, Points, Total
+from betahat.estimation.mean import LinearIndex, Mean, Points, Slab, Total
 from betahat.inference.coefficients import Coefficients
 from betahat.inference.distributions import Numbers
 from betahat.inference.estimability import undetermined
 from betahat.inference.estimates import delta_method
 from betahat.numerics.arrays import Mask
 from betahat.postestimation.causes import Cause, causes
-from betahat.postestimation.points import Dependents, Surface
+from betahat.postestimation.points import Dependents, Surface, plain_columns
 from betahat.postestimation.requests import At, keywords_of, surface_at
 from betahat.postestimation.variables import chosen_means
 
@@ -43,7 +43,7 @@ class MarginalEffects(NamedTuple):
         """For each mean, `totals` are those of the causes that have no obstacle."""
         is_measured = np.array([not cause.obstacle for cause in shown for _ in cause.levels], dtype=bool)
         by_outcome = {key: _with_errors(fit, own, is_measured) for key, own in totals.items()}
-        needs_effects = any(np.any(total.on_effects) for own in totals.values() for total in own)
+        needs_effects = fit.effects and any(np.any(total.on_effects) for own in totals.values() for total in own)
         return cls(shown, by_outcome, list(left_out), fit.effects_obstacle if needs_effects else "")
 
     def with_errors(self) -> "MarginalEffects":
@@ -66,7 +66,7 @@ class MarginalEffects(NamedTuple):
         params, bread = np.concatenate([own.params for own in each]), np.vstack([own.bread for own in each])
         return first.derived(params, bread)
 
-    def tidy(self, level: float = 0.95) -> pd.DataFrame:
+    def tidy(self, level: float) -> pd.DataFrame:
         table = self.stacked().tidy(self.labels * len(self.by_outcome), level)
         if len(self.by_outcome) > 1:
             table.index = pd.MultiIndex.from_product(
@@ -83,9 +83,10 @@ def marginal_effects(
 ) -> MarginalEffects:
     """An effect that is undefined or not determined is NaN. A factor or an outcome with over `most_levels` has none."""
     means, surface, every = chosen_means(fit, outcome), surface_or_average(fit, at), causes(fit)
-    shown = [cause for cause in every if most_levels is None or max(len(cause.values), len(means)) <= most_levels]
+    most = math.inf if most_levels is None else most_levels
+    shown = [cause for cause in every if max(len(cause.values), len(means)) <= most]
     totals = effect_totals(fit, [cause for cause in shown if not cause.obstacle], list(means.values()), surface)
-    left_out = [cause.name for cause in every if cause not in shown]
+    left_out = [cause.name for cause in every if max(len(cause.values), len(means)) > most]
     return MarginalEffects.of(fit, shown, dict(zip(means, totals, strict=True)), left_out)
 
 
@@ -120,17 +121,23 @@ def _on_surface(surface: Surface, cause: Cause, mean: Mean) -> list[Total]:
 
 def _over_rows(fit: HasMean, chosen: Sequence[Cause], means: list[Mean]) -> list[list[Total]]:
     """All take one pass together."""
-    dependents, effects = Dependents.of_each(fit, [cause.node for cause in chosen]), fit.effects
-    moving = [(own, cause.values) for own, cause in zip(dependents, chosen, strict=True)]
+    index, effects = means[0].only_index, fit.effects
+    columns = plain_columns(fit) if index else {}
+    plain = {cause.node: columns[cause.node] for cause in chosen if not cause.values and cause.node in columns}
+    others = [cause for cause in chosen if cause.node not in plain]
+    dependents = Dependents.of_each(fit, [cause.node for cause in others])
+    moving = [(own, cause.values) for own, cause in zip(dependents, others, strict=True)]
 
     def of_mean(mean: Mean, block: Block, moves: Mapping[Dependents, Points]) -> Iterator[Total]:
-        response = cache(lambda: mean.at(Points.of(block, effects)))
+        response = mean.at(Points.of(block, effects)) if plain or moves else None
         for own, values in moving:
             if values:
                 settings = own.set_to(values, block, effects)
                 yield from _changes(mean.at(points).level.total(block.weights) for points in settings)
-            else:
-                yield response().slope(moves[own]).total(block.weights)
+            elif response:
+                yield response.slope(moves[own]).total(block.weights)
+        if plain and response:
+            yield response.slope(Points((), block.count, offset=1.0)).total(block.weights)
 
     def of_block(block: Block) -> list[list[Total]]:
         moves = {own: own.derivatives(block) for own, values in moving if not values}
@@ -139,10 +146,25 @@ def _over_rows(fit: HasMean, chosen: Sequence[Cause], means: list[Mean]) -> list
     def merge(first: list[list[Total]], second: list[list[Total]]) -> list[list[Total]]:
         return [list(map(Total.merge, a, b)) for a, b in zip(first, second, strict=True)]
 
+    def in_order(totals: list[Total]) -> list[Total]:
+        assert index is not None
+        slopes, rest = _through_index(index, list(plain.values()), fit.layout.width - 1, totals[-1]), iter(totals)
+        return [next(slopes if cause.node in plain else rest) for cause in chosen for _ in cause.levels]
+
     if not chosen:
         return [[] for _ in means]
     rows = min(_BLOCK_ROWS, MOST_BLOCK_CELLS // max(fit.layout.width, len(fit.names.labels)))
-    return fit.rows.each_table(lambda matrix: matrix.fold(of_block, merge, rows), merge)
+    found = fit.rows.each_table(lambda matrix: matrix.fold(of_block, merge, rows), merge)
+    return list(map(in_order, found)) if plain else found
+
+
+def _through_index(index: LinearIndex, columns: list[int], width: int, in_index: Total) -> Iterator[Total]:
+    """A mean m(x'b) has the slope b_j m′ in such a column. So the one total of m′, `in_index`, serves for them all."""
+    units = Slab.of(np.eye(len(columns)), np.array(columns), width)
+    b, constant = index.combination(Points((units,), len(columns))), None if in_index.constant is None else 0.0
+    gradients = np.outer(b.value, in_index.gradient) + in_index.value * b.jacobian().T
+    for own, gradient in zip(b.value.tolist(), gradients, strict=True):
+        yield Total(in_index.weight, own * in_index.value, gradient, constant, own * in_index.on_effects)
 
 
 @np.errstate(all="ignore")

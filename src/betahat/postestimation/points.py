@@ -1,7 +1,7 @@
 """A model's columns, and their derivatives in one variable: in every row, or with the others at their means."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial, reduce
@@ -14,7 +14,7 @@ from betahat.design.effects import Effects
 from betahat.design.layout import Part, Piece
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.mean import Points, Slab
-from betahat.language.nodes import Node, is_call
+from betahat.language.nodes import Name, Node, is_call
 from betahat.numerics.arrays import Floats
 from betahat.postestimation.jets import Jet, part_jet, settable
 from betahat.postestimation.variables import (
@@ -49,6 +49,15 @@ def _piece_jet(piece: Piece, jet_of: Callable[[Part], Jet]) -> Jet:
     return reduce(Jet.times, parts)
 
 
+def plain_columns(fit: FittedModel) -> dict[Node, int]:
+    """Of the numbers that enter just once, and as they are."""
+    pieces, context = fit.layout.regressor_pieces, fit.context
+    parts = [*(part for piece in pieces for part in piece.parts), *_offsets(fit)]
+    uses = Counter([node.text for part in parts for node in settable(part, context)])
+    alone = [(piece.parts[0], piece.start) for piece in pieces if len(piece.parts) == piece.stop - piece.start == 1]
+    return {node: j for part, j in alone if part.coding is None and uses[(node := part.variable.node).text] == 1}
+
+
 @dataclass(frozen=True, eq=False)
 class Dependents:
     """The columns and offsets that depend on one variable or expression. It travels to the rows."""
@@ -62,6 +71,8 @@ class Dependents:
 
     @classmethod
     def of_each(cls, fit: FittedModel, nodes: Sequence[Node]) -> list["Dependents"]:
+        if not nodes:
+            return []
         design, pieces, offsets = fit.rows.design, fit.layout.regressor_pieces, _offsets(fit)
         refuse_whole_column_calls(fit, [variable.node for variable in right_side(fit)], set(nodes))
         parts_of: defaultdict[Node, set[Part]] = defaultdict(set)
@@ -194,6 +205,8 @@ class Surface:
 
     def _part(self, part: Part, moving: Node | None) -> Jet:
         design, node = self.fit.rows.design, part.variable.node
+        if part.coding is None and isinstance(node, Name) and isinstance(value := self.means.get(node), float):
+            return Jet(*np.array([value, node == moving, 0.0]).reshape(3, 1, 1))
         # A factor keeps each row's level, and so its shares, unless the caller chose a level.
         given = self.means if part.coding is None else self.chosen
         setting = {own: given[own] for own in settable(part, design.context) if own in given}

@@ -116,19 +116,19 @@ def read_request(fit: HasMean, call: Call) -> Request:
     return Request(moving, surface, mode == "average", outcome)
 
 
-def sets_an_effect(fit: FittedModel, atom: Node) -> bool:
-    context = fit.context
+def effect_atoms(fit: FittedModel) -> list[Node]:
+    """What sets the absorbed effects, or has slopes among them."""
     effects = fit.formula.effects
     nodes = [variable.node for term in effects for variable in term.variables]
     nodes += [slope.node.children[0] for term in effects for slope in slopes_of(term)]
-    return any(atom in atoms(node, context) for node in nodes)
+    return [atom for node in nodes for atom in atoms(node, fit.context)]
 
 
 def _require_slope(fit: FittedModel, moving: Node, given: Node) -> None:
     uses = [variable for variable in right_side(fit) if moving in atoms(variable.node, fit.context)]
     if not uses:
         raise HypothesisError(f"{given} is not on the right side of the model.", given.span)
-    if sets_an_effect(fit, moving):
+    if moving in effect_atoms(fit):
         raise HypothesisError(
             f"{given} also sets a fixed effect, which has no slope. Use its coefficients.", given.span
         )

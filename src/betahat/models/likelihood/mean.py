@@ -46,6 +46,10 @@ class LikelihoodMean(Mean):
         return self.expectation.label
 
     @property
+    def only_index(self) -> LinearIndex | None:
+        return self.equations[0] if len(self.equations) == 1 else None
+
+    @property
     def _params(self) -> Floats:
         return self.equations[0].params
 
