@@ -94,6 +94,11 @@ class Climber:
         return -math.inf if self.best is None else self.best.value
 
     @property
+    def point(self) -> Floats:
+        """The highest so far."""
+        return self.trial if self.is_done or self.best is None else self.best.point
+
+    @property
     def height(self) -> float:
         """Of the top, with what any last step promised."""
         return self.value + (self.promise if self.last_step.any() else 0.0)

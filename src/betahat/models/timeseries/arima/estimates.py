@@ -13,6 +13,7 @@ from betahat.design.blocks import Block
 from betahat.design.rows import Rows
 from betahat.errors import DataError, HypothesisError
 from betahat.estimation.fitted import FittedModel, names_of
+from betahat.estimation.measures import criteria
 from betahat.estimation.plan import Plan
 from betahat.inference.coefficients import Coefficients, Meat
 from betahat.inference.compiler import Hypothesis
@@ -27,7 +28,6 @@ from betahat.models.timeseries.arima.restricting import restricted_maximum, rest
 from betahat.models.timeseries.arima.selection import OrderSearch
 from betahat.models.timeseries.arima.series import DRIFT, Series
 from betahat.models.timeseries.arima.small_samples import Unbiased
-from betahat.models.timeseries.criteria import criteria
 from betahat.models.timeseries.trace import Trace
 from betahat.numerics.arrays import Floats, Integers
 
@@ -151,9 +151,9 @@ class ArimaEstimates(FittedModel):
 
     @property
     def measures(self) -> Mapping[str, Callable[[], float]]:
-        found = criteria(self.maximum.loglik, self.parameters, self.nobs)
-        found = {"loglik": self.maximum.loglik, "sigma": self.maximum.sigma, **found}
-        return {name: partial(float, value) for name, value in found.items()}
+        loglik, sigma = partial(float, self.maximum.loglik), partial(float, self.maximum.sigma)
+        found = criteria(("aic", "aicc", "bic", "hqic"), loglik, self.parameters, self.nobs, self.weighting)
+        return {"loglik": loglik, "sigma": sigma, **found}
 
     @property
     def estimation_notes(self) -> tuple[str, ...]:

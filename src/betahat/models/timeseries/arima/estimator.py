@@ -50,12 +50,12 @@ class ARIMA(Estimator):
             raise SpecError(
                 'ARIMA takes no instruments. Leave out the method, for 2SLS, and set vcov to "HAC" for the serial '
                 "correlation.",
-                formula.endogenous[0].variables[0].node.span,
+                formula.endogenous[0].span,
             )
         if formula.effects:
             raise SpecError(
                 "ARIMA cannot absorb fixed effects. Enter them as a factor, as in y ~ x + C(g) or y ~ season().",
-                formula.effects[0].variables[0].node.span,
+                formula.effects[0].span,
             )
         return formula
 

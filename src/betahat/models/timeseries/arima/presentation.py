@@ -12,13 +12,13 @@ from betahat.display.document import Element, Fields, Grid, Heading, Paragraph
 from betahat.drawing.canvas import GUIDE, RED, axes_or_new, legend, letter
 from betahat.drawing.dated import BLUE
 from betahat.errors import counted
+from betahat.estimation.measures import likelihood_line, likelihood_rows, measures_as_data
 from betahat.estimation.presentation import (
     EquationForm,
     Gallery,
     Lines,
     Presentation,
     TableStatistic,
-    likelihood_rows,
     measure_row,
     pvalue_row,
 )
@@ -103,14 +103,13 @@ class ArimaPresentation(Presentation):
         ]
 
     def statistics(self) -> Lines:
-        fit, measures = self.fit, {name: value() for name, value in self.fit.measures.items()}
-        loglik, aic, aicc, bic = (numbers.decimals(measures[name], 2) for name in ("loglik", "aic", "aicc", "bic"))
+        fit, measures = self.fit, self.fit.measures
         lost = f", after {fit.orders.lost:,} for differencing" if fit.orders.lost else ""
         return [
             ("Rows", f"{fit.nobs:,}{lost}"),
             *self._level_lines(),
-            ("Sigma", f"{numbers.number(measures['sigma'])}, of the one-step errors"),
-            ("Log-likelihood", f"{loglik} (AIC {aic}; AICc {aicc}; BIC {bic})"),
+            ("Sigma", f"{numbers.number(measures['sigma']())}, of the one-step errors"),
+            likelihood_line(measures, fit.weighting, ("aic", "aicc", "bic")),
             ("Ljung-Box", fit.diagnostics["ljung_box"].text),
         ]
 
@@ -153,7 +152,7 @@ class ArimaPresentation(Presentation):
         found: dict[str, object] = {
             "orders": fit.orders._asdict(),
             "sample": fit.series.levels.axis.text,
-            **{name: json(value()) for name, value in fit.measures.items()},
+            **measures_as_data(fit.measures),
             **{
                 name: {"estimate": json(own.estimate), "std_error": json(own.std_error)}
                 for name, own in self._level.items()
@@ -175,13 +174,10 @@ class ArimaPresentation(Presentation):
         return found
 
     def table_statistics(self) -> Mapping[str, TableStatistic]:
-        measures, rows = self.fit.measures, likelihood_rows(self.fit.measures)
+        measures = self.fit.measures
         return {
             "sigma": measure_row("Sigma", measures["sigma"], usual=True),
-            **rows,
-            "loglik": rows["loglik"]._replace(is_usual=True),
-            "aicc": measure_row("AICc", measures["aicc"], 2, usual=True),
-            "hqic": measure_row("HQIC", measures["hqic"], 2),
+            **likelihood_rows(measures, usual=["loglik", "aicc"]),
             "ljung_box": pvalue_row(lambda: self.fit.diagnostics["ljung_box"], usual=True),
         }
 

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from betahat.models.timeseries.arima.ascent import START, Climber, together
+from betahat.estimation.measures import criterion
+from betahat.models.timeseries.arima.ascent import START, Climber, advance
 from betahat.models.timeseries.arima.likelihood import ArmaLikelihood
 from betahat.models.timeseries.arima.orders import Orders
 from betahat.models.timeseries.arima.roots import Roots
@@ -21,7 +22,6 @@ from betahat.models.timeseries.arima.search import climber_of, search
 from betahat.models.timeseries.arima.series import Series
 from betahat.models.timeseries.arima.space import Space
 from betahat.models.timeseries.arima.starts import Starts
-from betahat.models.timeseries.criteria import criteria
 from betahat.numerics.arrays import Floats
 
 _FIRST = ((0, 0, 0, 0), (1, 0, 1, 0), (0, 1, 0, 1), (2, 2, 0, 1))
@@ -29,7 +29,10 @@ _MOVES = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1))
 _PERIODS_TO_A_PARAMETER = 3  # at the least
 # Roots that cancel or lie on the circle can fit chance features of the sample, by more than AICc allows for. A model
 # that has them must win by this much, as it does where a cycle really is fixed.
-_HANDICAPS = {"": 0.0, "roots cancel": 15.0, "unit root": 15.0, "no maximum": math.inf}
+_HANDICAPS = {"": 0.0, "roots cancel": 15.0, "unit root": 15.0, "on a ridge": 15.0, "no maximum": math.inf}
+# Newton's method reaches a clear top in 8 steps, so a climb that then gains under 4 in 4 steps is stopped. If it still
+# promises 0.05 it is on a ridge, which leads to such roots. It is followed to its end only if the model wins even so.
+_USUAL_STEPS, _LAST_STEPS, _SLOW, _STILL_RISING = 8, 4, 4.0, 0.05
 
 
 class Trial(NamedTuple):
@@ -52,12 +55,20 @@ class OrderSearch:
         return pd.DataFrame(rows, index, [*Orders._fields[:6], "loglik", "aicc", "set_aside"])
 
 
-def _fault(orders: Orders, coefficients: Floats, nobs: int) -> str:
+def _fault(orders: Orders, coefficients: Floats, nobs: int, top: Climber) -> str:
     """A root that only undoes a difference is none: the forecasts are those of a fixed trend or season."""
+    if top.is_done and not top.has_converged:
+        return "no maximum"
     roots = Roots.of(orders, coefficients, nobs)
     if roots.cancelling:
         return "roots cancel"
-    return "" if all(root.undoes_difference(orders) for root in roots.on_circle) else "unit root"
+    if not all(root.undoes_difference(orders) for root in roots.on_circle):
+        return "unit root"
+    return "" if top.is_done or top.promise < _STILL_RISING else "on a ridge"
+
+
+def _is_slow(climber: Climber) -> bool:
+    return len(climber.history) >= _USUAL_STEPS and climber.value - climber.history[-1 - _LAST_STEPS] < _SLOW
 
 
 def _has_fixed_season(series: Series, period: int) -> bool:
@@ -100,8 +111,8 @@ class _Walk:
 
     def record(self, orders: Orders, coefficients: Floats, top: Climber) -> None:
         loglik = top.height + self.series.constant
-        aicc = criteria(loglik, len(self.series.kept) + orders.width + 1, self.nobs)["aicc"]
-        fault = _fault(orders, coefficients, self.nobs) if top.has_converged else "no maximum"
+        aicc = criterion("aicc", loglik, len(self.series.kept) + orders.width + 1, self.nobs)
+        fault = _fault(orders, coefficients, self.nobs, top)
         self.trials[orders] = Trial(
             orders, coefficients, loglik, aicc, fault, _bias(top) if self.has_fixed_season else 0.0
         )
@@ -117,12 +128,15 @@ class _Walk:
         likelihood = ArmaLikelihood(self.series.data, orders)
         top = search(likelihood, {own.orders: own.coefficients for own in self.trials.values()}, self.starts)
         self.record(orders, Space(orders).coefficients(top.trial[None])[0], top)
-        trial = self.trials[orders]
-        if not trial.fault and Roots.of(orders, trial.coefficients, self.nobs).needless(
-            orders, trial.loglik, self.loglik_of
-        ):
-            self.trials[orders] = trial._replace(fault="roots cancel")
+        self.judge(orders)
         return likelihood, top
+
+    def judge(self, orders: Orders) -> None:
+        """Sets a model aside if it does about as well without a pair of its roots."""
+        trial = self.trials[orders]
+        roots = Roots.of(orders, trial.coefficients, self.nobs)
+        if not trial.fault and roots.needless(orders, trial.loglik, self.loglik_of):
+            self.trials[orders] = trial._replace(fault="roots cancel")
 
     def _held(self, orders: Orders) -> Floats:
         """The estimates of the likeliest model so far that this one holds."""
@@ -145,8 +159,9 @@ class _Walk:
             ]
             values = likelihood.at(space.coefficients(np.array([own.trial for pair in pairs for own in pair]))).loglik
             climbers = [pair[j] for pair, j in zip(pairs, values.reshape(-1, 2).argmax(axis=1), strict=True)]
-            together(likelihood, space, climbers, START)
-            tops = space.coefficients(np.array([own.trial for own in climbers]))
+            while active := [own for own in climbers if not (own.is_done or _is_slow(own))]:
+                advance(likelihood, space, active, START)
+            tops = space.coefficients(np.array([own.point for own in climbers]))
             for orders, coefficients, top in zip(some, tops, climbers, strict=True):
                 self.record(orders, coefficients[orders.places_in(within)], top)
 
@@ -160,7 +175,9 @@ def choose_orders(series: Series, least: Orders, most: Orders) -> tuple[tuple[Tr
             walk.fit(models)
         if (orders := walk.best.orders) in tops:
             break
-        tops[orders] = walk.confirm(orders)
+        walk.judge(orders)  # which is far less work than the search
+        if walk.best.orders == orders:
+            tops[orders] = walk.confirm(orders)
     ranked = sorted(walk.trials.values(), key=lambda own: (own.orders != orders, math.isnan(own.aicc), own.aicc))
     first, *others = ranked
     others = [own._replace(fault=own.fault or "fixed season") if own.aicc < first.aicc else own for own in others]

@@ -12,13 +12,13 @@ from betahat.inference.compiler import Hypothesis
 from betahat.inference.distributions import SIGNIFICANCE, f_pvalue
 from betahat.inference.safeguard import Safeguard
 from betahat.inference.tests import Test, test_result
-from betahat.inference.wald import Wald, guarded_wald
+from betahat.inference.wald import Wald, likelihood_ratio
 from betahat.models.timeseries.arima.estimates import ArimaEstimates
 from betahat.models.timeseries.arima.innovations import Sensitivity
 from betahat.models.timeseries.arima.small_samples import safeguard_of
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import norms, triangle
-from betahat.postestimation.nesting import restrictions_between
+from betahat.postestimation.nesting import by_two_fits, by_wald, restrictions_between
 
 _ROUNDING = 1e-3  # in a log-likelihood, where a climb along a ridge may stop
 _IDENTIFIED = 1e-6  # of the largest singular value of the scores; one that is less is the error of their differences
@@ -38,7 +38,7 @@ def _ratio(larger: float, smaller: float, q: int) -> Wald:
             "The likelihood is higher under H0 than at the fit's own peak, so it has several and the ratio means "
             "nothing. Lower the orders."
         )
-    return Wald(max(0.0, 2 * (larger - smaller)) / q, (q, np.inf))
+    return likelihood_ratio(larger - smaller, q)
 
 
 def _last_lags(fit: ArimaEstimates) -> dict[str, int]:
@@ -88,7 +88,7 @@ def _guarded(statistic: Wald, small: ArimaEstimates, large: ArimaEstimates, depa
 
 
 def _result(hypothesis: Hypothesis, method: str, statistic: Wald, null: ArimaEstimates, fit: ArimaEstimates) -> Test:
-    departure = Departure(hypothesis.restrictions.R @ fit.coefficients.bread, hypothesis.discrepancy)
+    departure = hypothesis.departure(fit.coefficients)
     test = test_result(hypothesis, method, statistic := _guarded(statistic, null, fit, departure))
     if (bound := statistic.safeguard) and test.alternative and math.isnan(bound.t) and not math.isnan(bound.pvalue):
         # The bound has no t statistic to take a side of. It holds for either side, if the estimate lies on that one.
@@ -160,10 +160,8 @@ def nested_test(small: ArimaEstimates, large: ArimaEstimates, hypothesis: str) -
     if large.covariance.is_robust:
         if large.maximum.is_flat:
             return None
-        statistic = guarded_wald(meat, departure.contrasts, departure.discrepancy)
-        return Test.of(hypothesis, f"Wald; covariance {meat.label}", Restrictions(matrix, values), statistic)
+        return by_wald(hypothesis, Restrictions(matrix, values), large.maximum.params, bread, meat)
     if small.maximum.loglik > large.maximum.loglik + _ROUNDING:
         return None
     statistic = _ratio(large.maximum.loglik, small.maximum.loglik, large.parameters - small.parameters)
-    nothing = Restrictions(matrix[:0], values[:0])
-    return Test.of(hypothesis, "likelihood ratio", nothing, _guarded(statistic, small, large, departure))
+    return by_two_fits(hypothesis, "likelihood ratio", _guarded(statistic, small, large, departure), len(bread))

@@ -77,7 +77,7 @@ def _lagged(path: Floats, lag: int, steps: int) -> Floats:
 
 def _check(fit: Regression) -> None:
     if fit.effects:
-        factor = ":".join(f"C({variable.node})" for variable in fit.formula.effects[0].variables)
+        factor = fit.formula.effects[0].as_factors
         raise DataError(
             f"A forecast needs each effect's own estimate. Enter {factor} or season() as a term, with no |."
         )
