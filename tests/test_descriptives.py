@@ -132,6 +132,13 @@ def test_few_clusters_get_the_safeguard():
     assert "rest on few clusters" in str(table.notes) and ["Clusters", "6", "6", "", "", ""] in table.to_dict()["rows"]
 
 
+def test_a_small_group_that_lacks_a_rare_trait_gets_no_stars():
+    """Fisher's exact test gives p = 0.6, and the robust t 0.001."""
+    table = bh.balance({"trait": np.arange(200) >= 190, "arm": np.arange(200) < 20}, "trait", by="arm")
+    assert table.tidy()["pvalue"].iloc[1] == pytest.approx(0.2807, abs=1e-4)
+    assert "trait: too skewed" in str(table.notes)
+
+
 def test_a_difference_that_cannot_be_had_is_blank():
     d = D.assign(no_a=D.x.where(D.g != "a"), no_b=D.x.where(D.g != "b"), one=1.0)
     found = bh.balance(d, "no_a, no_b, one, t", by="g", strata="t").tidy()

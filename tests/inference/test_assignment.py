@@ -1,12 +1,11 @@
-"""Run as a script, it prints how often the joint test of balance rejects a true hypothesis."""
-
 from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from betahat.inference import assignment
-from betahat.inference.assignment import Assignment, joint_pvalue
+from betahat.inference.assignment import Assignment, joint_pvalue, least_pvalue
 
 
 def assigned(x, arms, strata=None, clusters=(), weights=None):
@@ -83,7 +82,11 @@ def test_there_is_none_with_as_many_covariates_as_units():
     assert np.isnan(joint_pvalue(assigned(np.random.default_rng(0).normal(size=(12, 10)), np.arange(10) % 2)))
 
 
-if __name__ == "__main__":
-    assignment._DRAWS, assignment._BATCHES = 199, 1  # the level does not depend on their number
-    for name, design in DESIGNS.items():
-        print(f"{name:40}{rejections(design, 2000):.1%}")
+def test_a_floor_is_set_only_where_a_difference_is_skewed():
+    """For a trait it is Pearson's chi-squared, times (n - 1)/n."""
+    trait = np.arange(200)[None] >= 190
+    pearson = stats.chi2_contingency([[20, 0], [170, 10]], correction=False).statistic
+    assert least_pvalue(assigned(trait, np.arange(200) < 20)) == pytest.approx(stats.chi2.sf(pearson * 199 / 200, 1))
+    assert least_pvalue(assigned(trait, np.arange(200) < 100)) == 0
+    assert least_pvalue(assigned(np.arange(200)[None] % 2, np.arange(200) < 20)) == 0
+    assert least_pvalue(assigned(np.ones((1, 200)), np.arange(200) < 20)) == 0

@@ -232,6 +232,11 @@ def _notes(
         subject = "All the variables" if len(guarded) == len(labels) > 1 else listing(guarded)
         unit = "clusters" if covariance.groups else "rows"
         notes.append(f"{subject}: stars and p-values are the jackknife's, or withheld, as they rest on few {unit}.")
+    if is_tested and (skewed := [label for label, own in zip(labels, found, strict=True) if own.is_skewed]):
+        notes.append(
+            f"{listing(skewed)}: too skewed for robust errors in groups of these sizes, so stars and p-values are from "
+            "the test of random assignment where its p-value is larger."
+        )
     if "normalised" in shown:
         notes.append("A normalised difference is that of the means, over the root of the average of the two variances.")
     if "joint" in shown:

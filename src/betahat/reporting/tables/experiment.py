@@ -15,7 +15,7 @@ from betahat.design.sample import Sample
 from betahat.design.weights import Weighting
 from betahat.errors import DataError, HypothesisError
 from betahat.estimation.fitted import FittedModel
-from betahat.inference.assignment import Assignment, joint_pvalue
+from betahat.inference.assignment import Assignment, joint_pvalue, least_pvalue
 from betahat.inference.coefficients import Coefficients
 from betahat.inference.safeguard import deciding
 from betahat.inference.wald import guarded_wald
@@ -52,15 +52,15 @@ class Experiment(NamedTuple):
         return Summary.of(x[rows], self.weights[rows], self.counts_rows)
 
     def joint(self, arm: int) -> float:
-        """The p-value of an arm against the control, or for arm 0 that of all the groups."""
-        rows = np.isfinite(self.values).all(axis=0) & np.isin(self.arms, [0, arm] if arm else range(self.arm_count))
+        return joint_pvalue(self.assignment(self.values, arm))
+
+    def assignment(self, values: Floats, arm: int) -> Assignment:
+        """The rows that have these values, of an arm and the control, or for arm 0 of all the groups."""
+        kept = np.isfinite(values).all(axis=0) & (not arm or (self.arms == 0) | (self.arms == arm))
+        rows = slice(None) if kept.all() else np.flatnonzero(kept)
         cells = _crossing(self.strata) if self.strata else np.zeros_like(self.arms)
         clusters = [own[rows] for own in self.clusters]
-        return joint_pvalue(
-            Assignment(
-                self.values[:, rows], self.arms[rows], cells[rows], clusters, self.weights[rows], self.counts_rows
-            )
-        )
+        return Assignment(values[:, rows], self.arms[rows], cells[rows], clusters, self.weights[rows], self.counts_rows)
 
 
 class Balance(NamedTuple):
@@ -68,7 +68,8 @@ class Balance(NamedTuple):
 
     arms: dict[str, Floats]  # the columns of the table's numbers, with a place for each arm
     whole: Summary
-    is_guarded: bool  # a p-value is a safeguard's
+    is_guarded: bool = False  # a p-value is a safeguard's
+    is_skewed: bool = False  # one is that of the test of random assignment
 
     def of_arm(self, arm: int) -> dict[str, float]:
         return {name: float(column[arm]) for name, column in self.arms.items()}
@@ -113,22 +114,23 @@ def balance_of(x: Floats, experiment: Experiment, covariance: Covariance) -> Bal
     table["normalised"][1:] = (means[1:] - means[0]) / np.where(spread > 0, spread, math.nan)
     present, whole = [j for j in range(1, experiment.arm_count) if summaries[j].n], reduce(Summary.merge, summaries)
     if not (present and summaries[0].n) or (fit := _regression(x, experiment, present, covariance)) is None:
-        return Balance(table, whole, False)
+        return Balance(table, whole)
     coefficients, places = fit.coefficients, list(fit.names.slopes)
     if coefficients.dropped.any():  # within strata, some group is never set against the control
-        return Balance(table, whole, False)
+        return Balance(table, whole)
     differences = coefficients.params[places]
-    table["pvalue"][present] = coefficients.pvalues(deciding=True)[places]
     if coefficients.meat.undefined:  # the groups and strata fit it exactly, so all else is rounding
         differences[np.abs(differences) <= _ROUNDING * max(-whole.low, whole.high)] = 0.0
     else:
         table["std_error"][present] = coefficients.std_errors[places]
     table["difference"][present] = differences
-    if len(places) == 1:  # the same test
-        table["pvalue_equal"][:] = table["pvalue"][present]
-    else:
-        table["pvalue_equal"][:] = _all_equal(coefficients, places)
-    return Balance(table, whole, any(j in coefficients.safeguards for j in places))
+    tested, pvalues = present, coefficients.pvalues(deciding=True)[places]
+    if len(present) > 1:  # otherwise the test of all the groups is the same
+        tested, pvalues = [*present, 0], np.append(pvalues, _all_equal(coefficients, places))
+    floors = [least_pvalue(experiment.assignment(x[None], arm)) if covariance.is_robust else 0.0 for arm in tested]
+    raised = np.maximum(pvalues, floors)
+    table["pvalue"][present], table["pvalue_equal"][:] = raised[: len(present)], raised[-1]
+    return Balance(table, whole, any(j in coefficients.safeguards for j in places), bool((raised > pvalues).any()))
 
 
 def _all_equal(coefficients: Coefficients, places: list[int]) -> float:
