@@ -50,7 +50,8 @@ _FEATURES = {
         "Skewness and tails",
         "Their shape is like that of normal errors",
         "Their shape is unlike that of normal errors",
-        "Predictions and Bayes factors rest most on normal errors. Check for outliers, or transform the outcome.",
+        "Predictions, Bayes factors and the interval of sigma rest most on normal errors. Check for outliers, or "
+        "transform the outcome.",
     ),
 }
 
