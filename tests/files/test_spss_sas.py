@@ -78,6 +78,21 @@ def test_a_number_is_a_time_by_its_format(write, read, kind, shown_as, stored, e
     assert read(path).t.astype(str).tolist() == expected
 
 
+def test_a_label_on_text_that_cannot_be_decoded_is_passed_over(write, save, read, values):
+    labels = {"s": {"zq": "unused"}, "g": {1: "one", 2: "two"}}
+    path = write("sav", {"s": ["a" * 8, "b"], "long": ["c" * 300, "d"], "g": [1.0, 2]}, variable_value_labels=labels)
+    assert values(read(save(path.read_bytes().replace(b"zq", b"\xff\xfe"), "t"))) == values(read(path))
+
+
+def test_a_damaged_dictionary_is_an_error_and_no_crash(write, save, read):
+    notes = {"variable_value_labels": {"g": {1: "one"}}, "missing_ranges": {"g": [9]}, "note": "text"}
+    content = write("sav", {"g": [1.0, 2], "y": [1.0, 2]}, **notes).read_bytes()
+    width, shown_as, owner = 180, 194, content.index(b"\4\0\0\0\1\0\0\0\1\0\0\0") + 8
+    for place, value in ((width, 255), (shown_as, 1), (owner, 0), (owner, 3)):
+        with pytest.raises(bh.DataError, match="damaged"):
+            read(save(content[:place] + bytes([value]) + content[place + 1 :], "t"))
+
+
 def test_refusals(write, save, read):
     columns = {"y": np.arange(50.0)}
     spss, sas = (write(kind, columns).read_bytes() for kind in ("sav", "xpt"))

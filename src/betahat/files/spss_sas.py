@@ -11,6 +11,7 @@ import pyarrow as pa
 from betahat.errors import DataError
 from betahat.files.datafile import DataFile
 from betahat.files.options import ReadOptions
+from betahat.files.sav import safe_to_read
 from betahat.files.series import assemble, from_doubles, to_series
 from betahat.files.source import InputFile
 from betahat.files.value_labels import labelled
@@ -78,7 +79,8 @@ class SpssOrSasFile(DataFile):
         encoding = {"encoding": self._options.encoding} if self._options.encoding else {}
         with self._source.open_seekable() as stream:
             read = getattr(pyreadstat, self._kind.reader)
-            frame, described = read(stream, disable_datetime_conversion=True, **encoding, **which)
+            safe = safe_to_read(stream) if read is pyreadstat.read_sav else stream
+            frame, described = read(safe, disable_datetime_conversion=True, **encoding, **which)
         return frame, described
 
     def _read(self, names: list[str]) -> pd.DataFrame:
