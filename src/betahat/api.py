@@ -12,7 +12,7 @@ from betahat.data.labels import level_text
 from betahat.errors import DataError, SpecError
 from betahat.estimation.plan import Plan
 from betahat.habits.attributes import advised
-from betahat.habits.options import unknown_option
+from betahat.habits.options import check_options
 from betahat.job import Job, is_bundled, load_bundled, make_job, open_data, settings_of, written_series
 from betahat.language.spec import Spec, parse_spec
 from betahat.many.mapping import FitMapping
@@ -100,18 +100,12 @@ def refuse_saving(spec: Spec, settings: Mapping[str, object]) -> None:
         raise SpecError(message, spec.options.get("save"))
 
 
-def check_options(options: Mapping[str, object], known: tuple[str, ...]) -> None:
-    for name in options:
-        if name not in known:
-            raise unknown_option(name, known, value=options[name])
-
-
 @documented(READING_OPTIONS)
 def read(path: str | os.PathLike[str], **reading: Unpack[ReadingOptions]) -> pd.DataFrame:
     """The table that `fit` would read from a file."""
     from betahat.files import ReadOptions, open_file
 
-    check_options(reading, tuple(READING_OPTIONS))
+    check_options(reading, READING_OPTIONS)
     if is_bundled(path):
         return load_bundled(str(path), reading)
     file = open_file(path, ReadOptions(**reading))
@@ -133,7 +127,7 @@ def series(
     trend: What the tests allow for: "constant", "trend" or "none".
     lags: Those of every test. Left out, each test's are chosen and stated.
     """
-    check_options(options, tuple(SERIES_OPTIONS))
+    check_options(options, SERIES_OPTIONS)
     return registry.series(written_series([expression], {**options, "data": data}, functions), trend, lags)
 
 
@@ -152,7 +146,7 @@ def cointegration(
     lags: The lagged differences. Left out, they are chosen and stated.
     trend: "constant", or "trend" to allow for one in the relation too.
     """
-    check_options(options, tuple(SERIES_OPTIONS))
+    check_options(options, SERIES_OPTIONS)
     if not isinstance(expressions, list | tuple) or len(expressions) < 2:
         raise SpecError('Cointegration is of two or more series, in a list such as ["log(c)", "log(y)"].')
     return registry.cointegration(written_series(expressions, {**options, "data": data}, functions), trend, lags)

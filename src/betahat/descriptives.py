@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-from betahat.api import check_options, documented
+from betahat.api import documented
 from betahat.data.table import Source
+from betahat.habits.options import check_options
 from betahat.job import definitions_of, open_data, vocabulary_of
 from betahat.language.vocabulary import Vocabulary
 from betahat.options.option import declared
@@ -28,7 +29,7 @@ def describe(
     data: Whatever `fit` takes.
     variables: Columns or expressions, such as "wage, log(hours), region, x1..x9". Left out, every column.
     """
-    check_options(options, tuple(declared(DescribeArguments)))
+    check_options(options, declared(DescribeArguments))
     own = {name: value for name, value in options.items() if name in DESCRIBE_OPTIONS}
     return describe_table(*_opened(data, options, functions), variables, own, functions or {})
 
@@ -45,7 +46,7 @@ def balance(
 
     data, variables: As for `describe`.
     """
-    check_options(options, tuple(declared(BalanceArguments)))
+    check_options(options, declared(BalanceArguments))
     own = {name: value for name, value in options.items() if name in BALANCE_OPTIONS}
     return balance_table(*_opened(data, options, functions), variables, own, functions or {})
 

@@ -182,11 +182,11 @@ class Caution(UserWarning):
 
 
 @contextmanager
-def pointing_at(line: Span) -> Iterator[None]:
-    """An error that points nowhere in the line's own text is made to point at the line."""
+def pointing_at(line: Span | None) -> Iterator[None]:
+    """An error that points nowhere in the line's own text is made to point at the line, if there is one."""
     try:
         yield
     except Error as error:
-        if error.span is not None and error.span.source == line.source:
+        if line is None or (error.span is not None and error.span.source == line.source):
             raise
         raise type(error)(error.message, line) from None

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from betahat.design.weights import CRITERIA
 from betahat.display.document import Element
+from betahat.display.frames import frame_of
 from betahat.display.shown import Shown
 from betahat.errors import Caution, DataError, listing
 from betahat.estimation.capabilities import (
@@ -30,6 +30,7 @@ from betahat.estimation.capabilities import (
 )
 from betahat.estimation.diagnostics import DiagnosticChoices, Diagnostics
 from betahat.estimation.fitted import FittedModel, Resampling
+from betahat.estimation.measures import CRITERIA
 from betahat.estimation.plan import Plan
 from betahat.habits.attributes import advising, refuse_alpha
 from betahat.inference.compiler import claims_of
@@ -150,11 +151,12 @@ class Fit(Shown):
 
     @property
     def vcov(self) -> pd.DataFrame:
-        return pd.DataFrame(self._fit.coefficients.vcov, self._fit.names.labels, self._fit.names.labels)
+        return frame_of(self._fit.coefficients.vcov, self._fit.names.index.view(), self._fit.names.labels)
 
     def conf_int(self, level: float | None = None) -> pd.DataFrame:
         refuse_alpha(level)
-        return self.tidy(level).loc[:, "lower":"upper"].copy()
+        table, ends = self.tidy(level), ("lower", "upper")
+        return frame_of(table.to_numpy().T[list(map(table.columns.tolist().index, ends))], table.index, ends)
 
     def tidy(self, level: float | None = None) -> pd.DataFrame:
         """One row for each coefficient: estimate, std_error, t, pvalue, lower, upper.

@@ -7,12 +7,13 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Unpack
 
-from betahat.api import check_options, documented, named_results, refuse_saving
+from betahat.api import documented, named_results, refuse_saving
 from betahat.data.labels import level_text
 from betahat.display.document import Element, Heading, chapters
 from betahat.display.shown import Shown
 from betahat.errors import DataError, SpecError
 from betahat.estimation.plan import Plan
+from betahat.habits.options import check_options
 from betahat.job import open_data, settings_of
 from betahat.many.batch import Gathered, batch_of, parse_many
 from betahat.many.mapping import MOST_PRINTED, FitMapping

@@ -30,7 +30,7 @@ def test_fixed_effects_are_tested_like_dummies():
 @pytest.mark.parametrize(
     ("formula", "options", "message"),
     [
-        ("log(y) ~ x", {}, "left sides"),
+        ("log(y) ~ x", {}, "different outcomes"),
         ("y ~ x", {"where": "t > 0"}, "samples"),
         ("y ~ x", {"weights": "wt"}, "weights"),
     ],
@@ -58,7 +58,7 @@ def test_likelihoods_are_described_and_advised_in_their_own_terms():
     selections = ["inlf ~ educ + age", "inlf ~ educ + age + kidslt6"]
     fits = [bh.fit("hours ~ educ", "mroz", method="heckman", selection=own) for own in selections]
     assert list(bh.compare(fits).formulas.values()) == [f"hours ~ educ, with selection {own}" for own in selections]
-    with pytest.raises(bh.Error, match=r"left sides, inlf and city\. Set them side by side"):
+    with pytest.raises(bh.Error, match=r"outcomes \(inlf; city\), .* Set them side by side"):
         bh.compare([bh.fit(f"{y} ~ educ", "mroz", method="logit") for y in ("inlf", "city")])
 
 

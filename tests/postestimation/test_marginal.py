@@ -89,3 +89,18 @@ def test_a_variable_with_no_slope_has_no_effect_and_the_summary_says_why(term, r
 def test_a_factor_made_from_a_number_keeps_its_shares_at_the_means():
     fit = bh.fit("y ~ C(x > 0) * x", D)
     close(fit.marginal_effects("means").estimate["x"], fit.params["x"] + (D.x > 0).mean() * fit.params.iloc[-1])
+
+
+@pytest.mark.parametrize(("left", "method"), [("y", "ols"), ("d", "probit"), ("k", "ologit"), ("k", "negbin")])
+def test_a_plain_regressor_has_the_effect_of_one_inside_an_expression(left, method):
+    plain, enclosed = (
+        bh.fit(f"{left} ~ {right} + log(p)", D.assign(k=D.t**2 % 7), method=method, weights="wt").marginal_effects()
+        for right in ("x + w", "I(2 * x) + I(w + 1)")
+    )
+    close(plain, enclosed, 1e-6)
+
+
+def test_a_number_that_starts_with_only_0_and_1_is_not_taken_for_a_dummy():
+    d = D.assign(m=np.where(np.arange(len(D)) < 80, D.t % 2, 3))
+    fit = bh.fit("d ~ m + x", d, method="logit")
+    close(fit.marginal_effects().estimate["m"], fit.params["m"] * (fit.fitted * (1 - fit.fitted)).mean())

@@ -150,3 +150,13 @@ def test_the_average_elasticity_lets_each_effect_move_with_the_slope():
 def test_a_number_cannot_be_set_to_text(name):
     with pytest.raises(bh.SpecError, match="is a number"):
         bh.fit("y ~ p * x", panel()).elasticity("p", {name: "high"})
+
+
+def test_the_means_take_their_passes_only_once(tmp_path):
+    panel().to_csv(path := tmp_path / "panel.csv", index=False)
+    fit = bh.fit("y ~ x * g + log(p)", path, stream=True)
+    source, first = fit._fit.rows.source, fit.slope("x")
+    passes = source.passes
+    assert fit.slope("x") == first
+    close(fit.slope("p").estimate, fit.params["log(p)"] / panel().p.mean())
+    assert source.passes == passes

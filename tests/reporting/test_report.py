@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import matplotlib
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
@@ -181,3 +182,18 @@ def test_reports_and_plots_at_once_leave_matplotlib_as_it_was(tmp_path, unrender
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(work, range(8)))
         assert (dict(matplotlib.rcParams), warnings.filters) == before
+
+
+def test_the_galleries_follow_the_fits_level(monkeypatch):
+    widths = []
+
+    def measured(description, size, draw):
+        draw(figure := Figure())
+        if description.startswith("the event plot"):
+            widths.append(np.ptp(figure.axes[0].collections[0].get_segments()[0][:, 1]))
+        return ""
+
+    monkeypatch.setattr(report_figures, "_image", measured)
+    fit = bh.fit("y ~ i(t, ref=0)", panel(), level=0.8)
+    report_figures.model_figures(fit._fit, fit._results.level)
+    assert widths == pytest.approx([np.ptp(fit.conf_int(0.8).iloc[1].to_numpy())])

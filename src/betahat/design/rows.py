@@ -17,6 +17,7 @@ from betahat.design.layout import Layout
 from betahat.design.sample import Needs, Sample, columns_of, screen
 from betahat.design.values import Context, Values
 from betahat.design.weights import Weighting
+from betahat.display.frames import frame_of
 from betahat.errors import DataError
 from betahat.language.nodes import Node
 from betahat.numerics import threads
@@ -167,12 +168,20 @@ class Rows(Generic[B_co]):
 
     def gather(self, function: Callable[[B_co], Floats], names: Sequence[object]) -> pd.DataFrame:
         """A table with one row for each row of the sample, on the caller's index."""
+        return frame_of(*self._gathered(function), names)
 
-        def frame(matrix: Matrix[B_co]) -> list[pd.DataFrame]:
-            index = matrix.sample.values.table.index[matrix.sample.rows()]
-            return [pd.DataFrame(np.atleast_2d(matrix.gather(function)).T, index, list(names), copy=False)]
+    def series(self, function: Callable[[B_co], Floats], name: str) -> "pd.Series[float]":
+        """As `gather`, of one figure for each row."""
+        values, index = self._gathered(function)
+        return pd.Series(values[0], index, name=name, copy=False)
 
-        return pd.concat(self.each_table(frame, threads.extend))
+    def _gathered(self, function: Callable[[B_co], Floats]) -> tuple[Floats, "pd.Index[Any]"]:
+        def of_table(matrix: Matrix[B_co]) -> list[tuple[Floats, "pd.Index[Any]"]]:
+            return [(np.atleast_2d(matrix.gather(function)), matrix.sample.values.table.index[matrix.sample.rows()])]
+
+        parts = self.each_table(of_table, threads.extend)
+        values, (first, *others) = zip(*parts, strict=True)
+        return (np.hstack(values), first.append(others)) if others else parts[0]
 
     def first_values(self) -> Values:
         """Of the whole table, or of enough of a stream to tell each column's type."""

@@ -89,6 +89,10 @@ class Sample:
         written = self.values.numbers(self.weighted_by, self.rows(positions))
         return written if self.weighting.divisor == 1 else written / self.weighting.divisor
 
+    def row_weights(self) -> Floats:
+        """Ones, if there are none."""
+        return np.ones(len(self)) if (weights := self.weights()) is None else weights
+
     def counts(self, positions: Positions = ALL) -> Floats | None:
         """The observations that each row stands for; None if one."""
         return self.weights(positions) if self.weighting.counts_rows else None

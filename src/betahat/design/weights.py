@@ -30,7 +30,6 @@ from betahat.language.vocabulary import Variable, Vocabulary
 
 Kind = Literal["analytic", "frequency", "sampling"]
 _KINDS: dict[str, Kind] = {"analytic": "analytic", "frequency": "frequency", "sampling": "sampling"}
-CRITERIA = ("aic", "bic", "akaike", "schwarz")  # the measures that need a true likelihood
 MOST_COUNTED = 1e15  # in one row; doubles soon stop holding every whole number
 
 # Names that data sets give to counts, and to the weights of a survey.

@@ -15,6 +15,7 @@ _WIDEST_LABEL = 24  # of a field; a longer one gets a line of its own
 _NAME_ROOM, _CENTRED_NAME_ROOM = 8, 24  # what names keep before a table is split: more where models stand side by side
 _CHARACTERS_TO_A_CELL = 4  # a line is looked for among so many, which allows for accents that take no room
 _RELATION = re.compile(r"(?<=\S) ([<>]?=|[<>]) (?=\S)")
+_WHOLE_PART = re.compile(r"\D*\d[\d,]*")
 
 
 def to_text(document: Iterable[Element], *, colour: bool = False) -> str:
@@ -124,6 +125,8 @@ _Column = list[list[str]]  # the lines of each cell, all of one width
 
 
 def _column(cells: list[str], *, centred: bool) -> _Column:
+    if not centred and "".join(cells).isascii() and (width := max(map(len, cells))) <= _WIDEST_WORDS:
+        return [[cell.rjust(width)] for cell in cells]  # as below, but quickly
     wrapped = [[cell] if figure(cell.strip()) else wrap(cell, width=_WIDEST_WORDS) for cell in cells]
     width = _widest(line for cell in wrapped for line in cell)
 
@@ -172,7 +175,7 @@ def _on_points(cells: list[str], centred: bool) -> list[str]:
         if i
         and figure(cell)
         and ", " not in cell
-        and (whole := re.match(r"\D*\d[\d,]*", cell))
+        and (whole := _WHOLE_PART.match(cell))
         and not (centred and whole[0] == cell)
     }
     if not centred and not all(after for _, after in parts.values()):
@@ -204,6 +207,8 @@ def _panel(labels: list[list[str]], columns: list[_Column], grid: Grid, first: i
     rule = "-" * (sum(widths) + len(_GAP) * (len(widths) - 1))
 
     def line(cells: Sequence[str]) -> str:
+        if "".join(cells).isascii():
+            return _GAP.join(map(str.ljust, cells, widths)).rstrip()
         return _GAP.join(pad(cell, width, left=True) for cell, width in zip(cells, widths, strict=False)).rstrip()
 
     ends = list(accumulate(width + len(_GAP) for width in widths))

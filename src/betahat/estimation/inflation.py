@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from betahat.display import numbers
+from betahat.display.frames import index_of
 from betahat.errors import listing
 from betahat.estimation.collinearity import Identified
 from betahat.estimation.diagnostics import Assumption
@@ -27,9 +28,8 @@ def by_slope(fit: FittedModel, identified: Identified, kept: Floats, name: str) 
     slopes = [j for j in fit.names.slopes if j < len(layout.written)]  # of the first equation
     values = np.full(system.width, np.nan)
     values[system.columns[system.regressors]] = kept
-    return pd.Series(
-        values[[layout.written[j] for j in slopes]], [fit.names.parameters[j].name for j in slopes], name=name
-    )
+    index = index_of([fit.names.parameters[j].name for j in slopes])
+    return pd.Series(values[[layout.written[j] for j in slopes]], index, name=name)
 
 
 def vif(fit: FittedModel, identified: Identified) -> "pd.Series[float]":

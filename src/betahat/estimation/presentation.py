@@ -1,9 +1,11 @@
 """What a family adds of its own to the summary, JSON, tables and the report. All of it is plain text and data."""
 
+import inspect
 import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
@@ -11,6 +13,7 @@ import pandas as pd
 from betahat.design.weights import Weighting
 from betahat.display import numbers
 from betahat.display.document import Element, Grid
+from betahat.inference.distributions import USUAL_LEVEL
 from betahat.inference.findings import Finding
 from betahat.inference.safeguard import Safeguard
 from betahat.language.vocabulary import Variable
@@ -20,7 +23,7 @@ if TYPE_CHECKING:
 
 Lines = list[tuple[str, str]]  # each a label and a text
 Cells = dict[str, str]  # one model's cells in a table, by the label of their row
-Drawings = Mapping[str, Callable[["Axes"], object]]  # by their descriptions
+Drawings = Mapping[str, Callable[["Axes"], object]]  # by their descriptions. One may take a `level` too
 
 MOST_PLOTS = 4  # of one kind, for one model
 _FEWEST_P_PLACES = 2  # with fewer, a p-value cannot be set against 0.05
@@ -127,13 +130,18 @@ class Gallery(NamedTuple):
     drawings: Drawings
 
 
+def at_level(draw: Callable[..., object], level: float) -> Callable[..., object]:
+    """A plot that has intervals takes a `level`."""
+    return partial(draw, level=level) if "level" in inspect.signature(draw).parameters else draw
+
+
 def gallery_of(
     title: str, caption: str, noun: str, names: Sequence[str], kinds: Mapping[str, Callable[..., object]]
 ) -> list[Gallery]:
     """Each kind of plot, by its description, of the first few of `names`. A kind takes a name and `ax`."""
 
-    def drawing(draw: Callable[..., object], name: str) -> Callable[["Axes"], object]:
-        return lambda ax: draw(name, ax=ax)
+    def drawing(draw: Callable[..., object], name: str) -> Callable[..., object]:
+        return lambda ax, level=USUAL_LEVEL: at_level(draw, level)(name, ax=ax)
 
     if len(names) > MOST_PLOTS:
         caption += f" These are the first {MOST_PLOTS} of {len(names):,} {noun}."

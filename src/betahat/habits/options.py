@@ -166,6 +166,13 @@ def unknown_option(name: str, known: Collection[str], span: Span | None = None, 
     return SpecError(f"There is no option {name}.{advice}", span)
 
 
+def check_options(given: Mapping[str, object], known: Collection[str]) -> None:
+    """Of a call in Python."""
+    for name, value in given.items():
+        if name not in known:
+            raise unknown_option(name, known, value=value)
+
+
 def not_text(name: str, value: object, example: str) -> SpecError:
     """For an option that is written in the language, but was given as a Python object."""
     # pyfixest's {"CRV1": "firm"}, or the column to cluster by

@@ -127,11 +127,12 @@ def batch_of(
     source: Source,
     functions: Functions | None = None,
     further: Sequence[Written] = (),
+    name: str | None = None,
 ) -> Batch:
     """The models that c(), the stepwise functions and the setting `by` make of a spec, and of any `further` formulas.
 
     With `by` and one formula, the keys are the levels. Otherwise they are such as (2), west (2) or female = 0 (2),
-    after the spec's name if it has one.
+    after the spec's name if it has one. `name` stands in for that, where the spec makes several models.
     """
     vocabulary = vocabulary_of(source, definitions_of(settings, spec.definitions), functions)
     written = formulas_of(
@@ -140,6 +141,7 @@ def batch_of(
     by = settings.get("by")
     if len(written) == 1 and by is None:
         return Batch({spec.name: make_job(replace(spec, formula=written[0]), settings, source, functions)})
+    spec = replace(spec, name=spec.name or name)
     jobs = [make_job(replace(spec, formula=own, hypotheses=()), settings, source, functions) for own in written]
     numbers = [f"({j})" for j in range(1, len(jobs) + 1)] if len(jobs) > 1 else [None]
     if by is None:
@@ -150,11 +152,9 @@ def batch_of(
     for level, own in zip(groups.levels, zip(*map(groups.jobs, jobs), strict=True), strict=True):
         group = groups.group(level)
         for number, job in zip(numbers, own, strict=True):
-            name = _joined(spec.name, str(group), number)
-            if not (spec.name or number):
-                found[level] = _named(job, name, group)
-            else:
-                found[_joined(spec.name, level, number) if isinstance(level, str) else name] = _named(job, name, group)
+            title = _joined(spec.name, str(group), number)
+            key = _joined(spec.name, level, number) if isinstance(level, str) else title
+            found[key if spec.name or number else level] = _named(job, title, group)
     if len(found) < len(groups.levels) * len(jobs):  # as the pairs ("a", "b, h = c") and ("a, h = b", "c") would be
         raise SpecError("Two groups would have the same name. Give by levels that print differently.")
     return Batch(found, len(jobs), spec.hypotheses, groups.notes)

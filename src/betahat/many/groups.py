@@ -11,12 +11,12 @@ import numpy as np
 from betahat import limits
 from betahat.data.labels import Labels, in_level_order
 from betahat.data.part import PartOfTable
-from betahat.data.stream import FileSource
 from betahat.data.table import DataTable
 from betahat.design.coding import places_among
 from betahat.design.custom import is_custom
 from betahat.design.factors import refuse_split_groups
-from betahat.design.rows import not_streamable, table_sample
+from betahat.design.residence import settled
+from betahat.design.rows import table_sample
 from betahat.design.sample import Needs, Sample, dropped_notes
 from betahat.design.schema import calls_in, learn, no_rows
 from betahat.design.transforms import LEARNED
@@ -152,11 +152,8 @@ def partition(by: object, jobs: Sequence[Job]) -> Partition:
 
 
 def _in_memory(job: Job, columns: Sequence[str]) -> DataTable:
-    source, columns = job.source, list(dict.fromkeys(columns))
-    if isinstance(source, FileSource) and not job.stream and (job.stream is False or source.fits_in_memory(columns)):
-        source = source.table
-    if not isinstance(source, DataTable):
-        raise DataError(f"{not_streamable('by')} Or fit each group by itself, with where.")
+    columns = list(dict.fromkeys(columns))
+    source = settled(job.source, columns, job.stream, "by", "Or fit each group by itself, with where.")
     return source.head(columns)
 
 

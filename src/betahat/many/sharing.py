@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from betahat.data.stream import FileSource
 from betahat.data.table import DataTable, Source
+from betahat.design.residence import is_held
 from betahat.design.shared_samples import SharedSamples
 from betahat.errors import Error
 from betahat.estimation.estimator import Planned, Reducible
@@ -98,7 +99,7 @@ def load_columns(jobs: Sequence[Job]) -> None:
     """Of one source, at one go, those of all the jobs that will hold it in memory."""
     source = jobs[0].source
     if isinstance(source, FileSource):
-        jobs = [job for job in jobs if (not source.is_large(job.columns) if job.stream is None else not job.stream)]
+        jobs = [job for job in jobs if is_held(source, job.columns, job.stream)]
         source = source.table
     if isinstance(source, DataTable):
         source.head(list(dict.fromkeys(name for job in jobs for name in job.columns)))

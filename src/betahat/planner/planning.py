@@ -8,15 +8,15 @@ from betahat.data.stream import FileSource
 from betahat.data.table import DataTable, Source
 from betahat.design.custom import is_custom
 from betahat.design.instrument_lists import refuse_repeated_regressors
+from betahat.design.residence import is_held, other_rows_needed, settled
 from betahat.design.row_order import require_time_order
-from betahat.design.rows import not_streamable
 from betahat.design.schema import calls_in, date_notes, prepare
 from betahat.design.shared_samples import SharedSamples
 from betahat.design.values import Context
 from betahat.errors import DataError
 from betahat.estimation.estimator import Planned
 from betahat.estimation.plan import Plan
-from betahat.language.vocabulary import EVER, OF_CALENDAR
+from betahat.language.vocabulary import OF_CALENDAR
 from betahat.planner.resolving import Resolved
 
 Functions = Mapping[str, Callable[..., Any]]
@@ -60,29 +60,18 @@ def _needs_memory(resolved: Resolved) -> str:
         return "absorbing fixed effects"
     if not model.covariance.streams:
         return f"{model.covariance} errors"
-    if model.needs.averaged:
-        return "group means"
-    for call in calls_in(model.needs):
-        if call.function in (EVER, *OF_CALENDAR):
-            return call.text
-        if call.function == "lag" or is_custom(call):
-            return "lags" if call.function == "lag" else "a function of your own, which may look at other rows"
-    return ""
+    return other_rows_needed(model.needs)
 
 
 def _settle(resolved: Resolved, source: Source, stream: bool | None) -> tuple[Source, str]:
+    """With why a large file is read into memory, if it is."""
     if isinstance(source, DataTable):
         return source, ""
-    model = resolved.model
-    obstacle, columns = _needs_memory(resolved), model.needs.columns
-    if isinstance(source, FileSource):
-        if stream and not source.file.streamable:
-            raise DataError(f"{source.label} cannot be streamed. Save it as Parquet or CSV, or leave stream unset.")
-        if stream is False or (stream is None and not source.is_large(columns)):
-            return source.table, ""
-        if stream is None and obstacle and source.fits_in_memory(columns):
-            return source.table, f", for {obstacle}"
-    if obstacle:
-        refuse_repeated_regressors(model.formula, None)  # the likelier cause
-        raise DataError(not_streamable(obstacle))
-    return source, ""
+    obstacle, columns = _needs_memory(resolved), resolved.model.needs.columns
+    try:
+        chosen = settled(source, columns, stream, obstacle)
+    except DataError:
+        refuse_repeated_regressors(resolved.model.formula, None)  # the likelier cause
+        raise
+    is_forced = isinstance(source, FileSource) and chosen is not source and not is_held(source, columns, stream)
+    return chosen, f", for {obstacle}" if is_forced else ""

@@ -7,6 +7,7 @@ import numpy as np
 
 from betahat.data.labels import level_text
 from betahat.design.blocks import Block
+from betahat.design.sample import Sample
 from betahat.errors import DataError
 from betahat.estimation.fitted import FittedModel
 from betahat.inference.names import Names
@@ -14,6 +15,7 @@ from betahat.inference.parameters import Parameter
 from betahat.language.nodes import Name, Node, walk
 from betahat.language.terms import Column, Term
 from betahat.language.vocabulary import Variable, data_operands
+from betahat.numerics.arrays import Floats
 from betahat.postestimation.points import Dependents
 from betahat.postestimation.requests import effect_atoms
 from betahat.postestimation.variables import (
@@ -148,8 +150,7 @@ def _probed(fit: FittedModel, found: list[Cause]) -> list[Cause]:
     dependents = dict(zip(enclosed, Dependents.of_each(fit, enclosed), strict=True))
 
     def probe(node: Node, block: Block) -> _Probe:
-        x = block.sample.values.numbers(node, block.rows)
-        is_binary = bool(((x == 0) | (x == 1)).all())
+        is_binary = _is_binary(block.sample.values.numbers(node, block.rows))
         if node not in dependents:
             return _Probe(is_binary, True, True)
         try:
@@ -160,16 +161,26 @@ def _probed(fit: FittedModel, found: list[Cause]) -> list[Cause]:
     def merge(first: list[_Probe], second: list[_Probe]) -> list[_Probe]:
         return list(map(_Probe.merge, first, second))
 
+    by_node = {}
     if (matrix := fit.rows.in_memory) and not has_custom:
-        values, first = matrix.sample.values, matrix.sample.rows(slice(1))
-        numbers = [own for own in numbers if own in dependents or values.numbers(own, first).item() in _OFF_AND_ON]
+        by_node = {own: _Probe(True, True, True) for own in numbers if own in bare and _is_dummy(matrix.sample, own)}
+        numbers = enclosed
         if numbers:
             some = matrix.scattered(_ROWS_TRIED)
             with np.errstate(all="ignore"):
                 numbers = [own for own in numbers if probe(own, some) != _HAS_A_SLOPE]
     probes = fit.rows.fold(lambda block: [probe(own, block) for own in numbers], merge) if numbers else []
-    by_node = dict(zip(numbers, probes, strict=True))
+    by_node |= zip(numbers, probes, strict=True)
     return [_settled(cause, by_node[cause.node]) if cause.node in by_node else cause for cause in found]
+
+
+def _is_binary(x: Floats) -> bool:
+    return set(x[:_ROWS_TRIED].tolist()).issubset(_OFF_AND_ON) and bool(((x == 0) | (x == 1)).all())
+
+
+def _is_dummy(sample: Sample, node: Node) -> bool:
+    """The first rows mostly spare reading the rest."""
+    return all(_is_binary(sample.values.numbers(node, sample.rows(own))) for own in (slice(_ROWS_TRIED), slice(None)))
 
 
 def _settled(cause: Cause, probe: _Probe) -> Cause:

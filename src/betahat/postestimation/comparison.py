@@ -1,9 +1,11 @@
 """Ranks models of one outcome on one sample, and tests those that are nested."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,7 @@ from betahat.design.rows import Matrix
 from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading, Paragraph
 from betahat.display.shown import Shown
-from betahat.errors import DataError
+from betahat.errors import DataError, counted, listing
 from betahat.estimation.capabilities import Comparable, HasPosterior, require
 from betahat.estimation.fitted import FittedModel
 from betahat.inference.distributions import joint_text
@@ -22,6 +24,8 @@ from betahat.inference.posterior import factor_text, probability_text
 from betahat.inference.tests import Test
 from betahat.numerics.threads import add
 from betahat.postestimation.variables import as_value, uncoded
+
+_SIDE_BY_SIDE = "Set them side by side with bh.table."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -156,50 +160,73 @@ def checksums(matrix: Matrix[Block]) -> NDArray[np.uint64]:
     Categories go by their values, since two fits may put them in different orders.
     """
     sample, categories = matrix.sample, matrix.design.categories
-    labels, weights = sample.values.table.index[sample.rows()], sample.weights()
+    labels = sample.values.table.index[sample.rows()]
     if labels.nlevels == 1 and labels.dtype == object:  # pandas cannot hash every kind, such as tuples
         labels = labels.map(str)
     outcome = pd.Series(matrix.gather(lambda block: block.outcome + 0.0), labels)  # which makes −0 into 0
     if categories:
         outcome = outcome.map(dict(enumerate(map(as_value, categories.levels))))
-    columns = outcome, pd.Series(1.0 if weights is None else weights, labels, dtype=np.float64)
+    columns = outcome, pd.Series(sample.row_weights(), labels, dtype=np.float64)
     return np.array([pd.util.hash_pandas_object(own).to_numpy().sum() for own in columns])
 
 
+class Mismatch(NamedTuple):
+    """Why the information criteria of two models do not compare."""
+
+    cause: str
+    detail: str
+    cure: str
+
+
+def mismatch_of(named: Mapping[str, FittedModel]) -> Mismatch | None:
+    """The quick checks come first."""
+    (first, base), *others = named.items()
+    sums = cache(lambda fit: fit.rows.each_table(checksums, add))
+
+    def scope(fit: FittedModel) -> str:
+        return fit.scope if isinstance(fit, Comparable) else ""
+
+    def reading(fit: FittedModel) -> str:
+        return fit.reading_of_weights if isinstance(fit, Comparable) else ""
+
+    def left(fit: FittedModel) -> str:
+        return listing([own.label for own in fit.formula.outcomes])
+
+    def rows(fit: FittedModel) -> str:
+        return counted(fit.nobs, "row")
+
+    def kind(fit: FittedModel) -> str:
+        return fit.weighting.kind
+
+    in_levels = "To set a log model against a linear one, compare their rsquared_levels."
+    for_outcomes = in_levels if any("rsquared_levels" in fit.measures for fit in named.values()) else _SIDE_BY_SIDE
+    same_rows = "Fit both to the same rows, with where= if need be."
+    # Each is a cause, what must be the same, how that is shown, and a cure.
+    aspects: list[tuple[str, Callable[[FittedModel], Hashable], Callable[[FittedModel], str] | None, str]] = [
+        ("have different outcomes", lambda fit: frozenset(map(uncoded, fit.formula.outcomes)), left, for_outcomes),
+        ("have likelihoods of different things", scope, scope, _SIDE_BY_SIDE),
+        ("have different samples", lambda fit: fit.nobs, rows, same_rows),
+        ("have different samples", lambda fit: sums(fit)[0], rows, same_rows),
+        ("have different weights", lambda fit: sums(fit)[1], None, "Use the same."),
+        ("have different kinds of weights", kind, kind, "Give both the same kind."),
+        ("read their weights differently", reading, reading, "Give both the same vcov."),
+    ]
+    for cause, aspect, shown, cure in aspects:
+        for name, fit in others:
+            if aspect(fit) != aspect(base):
+                return Mismatch(f"{first} and {name} {cause}", f" ({shown(base)}; {shown(fit)})" if shown else "", cure)
+    return None
+
+
 def _check_comparable(fits: Mapping[str, Comparable]) -> None:
-    for fit in fits.values():
+    (first, base), *_ = fits.items()
+    for name, fit in fits.items():
         cure = "Test the further terms of the larger model with test(), or set the fits side by side with bh.table."
         fit.weighting.refuse_sampling("a ranking by likelihood", cure)
-    (first, base), *others = fits.items()
-    expected = base.rows.each_table(checksums, add)
-    for name, fit in others:
         if fit.criteria != base.criteria:
             raise DataError(
                 f"{first} is {base.plan.estimator} and {name} is {fit.plan.estimator}, whose criteria measure "
                 "different things. Set them side by side with bh.table, or compare their predictions."
             )
-        left, other = base.formula.outcome, fit.formula.outcome
-        if uncoded(left) != uncoded(other):
-            cure = "Set them side by side with bh.table."
-            if "rsquared_levels" in fit.measures:
-                cure = "To set a log model against a linear one, compare their rsquared_levels."
-            raise DataError(f"{first} and {name} have different left sides, {left.label} and {other.label}. {cure}")
-        if fit.scope != base.scope:
-            raise DataError(
-                f"The likelihood of {first} is {base.scope}, and that of {name} is {fit.scope}, so they do not "
-                "compare. Set them side by side with bh.table."
-            )
-        same_sample, same_weights = fit.rows.each_table(checksums, add) == expected
-        if not same_sample:
-            raise DataError(
-                f"{first} and {name} have different samples ({base.nobs:,} and {fit.nobs:,} rows). "
-                "Fit both to the same rows, with where= if need be."
-            )
-        if not same_weights:
-            raise DataError(
-                f"{first} and {name} have different weights, so their criteria do not compare. Use the same."
-            )
-        if (kinds := (base.weighting.kind, fit.weighting.kind))[0] != kinds[1]:
-            raise DataError(f"{first} has {kinds[0]} weights and {name} has {kinds[1]} ones. Give both the same kind.")
-        if (own := fit.reading_of_weights) != base.reading_of_weights:
-            raise DataError(f"{first} has {base.reading_of_weights} and {name} has {own}. Give both the same vcov.")
+    if found := mismatch_of(fits):
+        raise DataError(f"{found.cause}{found.detail}, so their criteria do not compare. {found.cure}")

@@ -142,6 +142,8 @@ def _without_unestimated(fit: FittedModel, effects: Effects, sample: Sample) -> 
 
 def _renamed(table: DataTable, names: tuple[str, ...]) -> DataTable:
     """The new data under the fit's names, which may differ from its own in case or spaces."""
+    if set(names).issubset(table.names):
+        return table
     vocabulary = Vocabulary(table.names, {})
     if absent := [name for name in names if vocabulary.find(name) is None]:
         raise DataError(

@@ -2,10 +2,11 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial, reduce
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -26,6 +27,10 @@ from betahat.postestimation.variables import (
     uncoded,
     whole_column_calls,
 )
+
+_Averages = dict[tuple[object, ...], Jet]  # over the rows, of the parts that have no value at the means
+# Each takes a pass, so a fit keeps them.
+_AT_MEANS: WeakKeyDictionary[FittedModel, tuple[Mapping[Node, float], _Averages]] = WeakKeyDictionary()
 
 
 class Path(NamedTuple):
@@ -145,26 +150,33 @@ class Dependents:
         return Slab.of(values, columns, len(self.design.layout.columns))
 
 
+def _means(fit: FittedModel) -> dict[Node, float]:
+    """Text has no mean, and nor has a number that some rows lack; so missing(x) too keeps each row's own value."""
+    values = fit.rows.first_values()
+    nodes = [atom for atom in model_atoms(fit) if not values.is_factor(atom) and not is_call(atom, "missing")]
+
+    def numbers(block: Block) -> Floats:
+        return np.array([block.sample.values.numbers(node, block.rows) for node in nodes])
+
+    means = zip(nodes, fit.rows.mean(numbers).tolist() if nodes else [], strict=True)
+    return {node: mean for node, mean in means if math.isfinite(mean)}
+
+
 @dataclass(frozen=True, eq=False)
 class Surface:
     """The right side of a fit, with each variable at its mean unless it is `chosen`. A factor is at its shares."""
 
     fit: FittedModel
-    numeric: dict[Node, float]  # the means of the variables that have one
+    numeric: Mapping[Node, float]  # the means of the variables that have one
     chosen: Setting
-    _averages: dict[tuple[object, ...], Jet] = field(default_factory=dict)  # shared with every `choosing`
+    _averages: _Averages  # shared with every `choosing`
 
     @classmethod
     def of(cls, fit: FittedModel) -> "Surface":
-        """Text has no mean, and nor has a number that some rows lack; so missing(x) too keeps each row's own value."""
-        values = fit.rows.first_values()
-        nodes = [atom for atom in model_atoms(fit) if not values.is_factor(atom) and not is_call(atom, "missing")]
-
-        def numbers(block: Block) -> Floats:
-            return np.array([block.sample.values.numbers(node, block.rows) for node in nodes])
-
-        means = zip(nodes, fit.rows.mean(numbers).tolist() if nodes else [], strict=True)
-        return cls(fit, {node: mean for node, mean in means if math.isfinite(mean)}, {})
+        if fit not in _AT_MEANS:
+            _AT_MEANS[fit] = _means(fit), {}
+        numeric, averages = _AT_MEANS[fit]
+        return cls(fit, numeric, {}, averages)
 
     def choosing(self, setting: Setting) -> "Surface":
         refuse_whole_column_calls(self.fit, [variable.node for variable in right_side(self.fit)], setting.keys())

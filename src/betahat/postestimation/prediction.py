@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from betahat.display.frames import frame_of
 from betahat.errors import DataError, SpecError, listing
 from betahat.estimation.capabilities import Conditional, HasEquations, HasFitted, HasMean, require
 from betahat.estimation.error_process import HasErrorProcess
@@ -113,8 +114,8 @@ def predict_interval(
         error, ends = error * abs(log.scale) * (point + log.shift), list(map(log.unlogged, ends))
         if coefficients.exponential_obstacle:
             error = np.full(len(error), np.nan)
-    columns = zip(("prediction", "std_error", "lower", "upper"), (point, error, *ends), strict=True)
-    return pd.DataFrame({name: rows.on_all_rows(own) for name, own in columns}, rows.index, copy=False)
+    columns = np.array([rows.on_all_rows(own) for own in (point, error, *ends)])
+    return frame_of(columns, rows.index.view(), ("prediction", "std_error", "lower", "upper"))
 
 
 def _in_block(values: Numbers, block: Place) -> Numbers:

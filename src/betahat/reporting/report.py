@@ -139,7 +139,7 @@ def _parts(results: Results, no_plots: str) -> dict[str, str]:
         ),
         "Answers": to_html(answered) if answered else "",
         "Diagnostics": to_html(fit.diagnostics.document()),
-        "Plots": no_plots or report_figures.model_figures(fit),
+        "Plots": no_plots or report_figures.model_figures(fit, results.level),
     }
     return {title: content for title, content in parts.items() if content}
 

@@ -6,6 +6,7 @@ from functools import partial
 from html import escape
 from typing import TYPE_CHECKING
 
+from betahat.display import numbers
 from betahat.display.html import plain
 from betahat.drawing import cloud
 from betahat.drawing.canvas import PANELS_SIZE, axes_or_new, library
@@ -13,7 +14,7 @@ from betahat.drawing.pictures import picture
 from betahat.errors import Error, counted, listing, printable
 from betahat.estimation.capabilities import Forecasts, HasMean
 from betahat.estimation.fitted import FittedModel
-from betahat.estimation.presentation import Gallery, gallery_of
+from betahat.estimation.presentation import Gallery, at_level, gallery_of
 from betahat.postestimation.results import Results
 from betahat.postestimation.variables import label_of, variables
 from betahat.reporting.contents import SeriesFinding, WrittenFigure, captioned
@@ -41,9 +42,9 @@ def _remark(text: str) -> str:
     return f'<p class="remark">{plain(text)}</p>'
 
 
-def _gallery(gallery: Gallery) -> str:
+def _gallery(gallery: Gallery, level: float) -> str:
     def on_figure(draw: Callable[["Axes"], object], figure: "Figure") -> None:
-        draw(axes_or_new(figure.subplots()))
+        at_level(draw, level)(axes_or_new(figure.subplots()))
 
     title, caption, drawings = gallery
     if not drawings:
@@ -93,10 +94,10 @@ def series_figure(found: SeriesFinding) -> str:
     return absence() or f"<figure>{_image('The series', PANELS_SIZE, lambda own: found.plot(figure=own))}</figure>"
 
 
-def _curves(fit: HasMean) -> list[Gallery]:
+def _curves(fit: HasMean, level: float) -> list[Gallery]:
     names = list(map(label_of, variables(fit)))
     if fit.errors is None:
-        caption = "The shading is the 95% confidence band."
+        caption = f"The shading is the {numbers.percent(level)} confidence band."
         if len(fit.means) == 1:
             caption += " A diamond is the mean observed in a group of rows, adjusted for any other variables."
     elif not cloud.can_hold(fit.rows, fit.nobs):
@@ -110,11 +111,11 @@ def _curves(fit: HasMean) -> list[Gallery]:
     )
 
 
-def model_figures(fit: FittedModel) -> str:
+def model_figures(fit: FittedModel, level: float) -> str:
     galleries = event.galleries(fit)
-    galleries += [*(_curves(fit) if isinstance(fit, HasMean) else []), *fit.presentation.galleries()]
+    galleries += [*(_curves(fit, level) if isinstance(fit, HasMean) else []), *fit.presentation.galleries()]
     galleries += fan.galleries(fit) if isinstance(fit, Forecasts) else []
-    parts = list(map(_gallery, galleries))
+    parts = [_gallery(own, level) for own in galleries]
     if (
         isinstance(fit, HasMean)
         and fit.errors

@@ -38,9 +38,7 @@ def prepare(file: OpenFile) -> list[FileSpec]:
         with file.blaming(_data_line(spec)):
             source = file.source(settings)
         with file.blaming(spec.formula.span):
-            batch = batch_of(spec, settings, source, file.functions)
-            if spec.name is None and None not in batch.jobs and len(file.written.specs) > 1:
-                batch = batch_of(replace(spec, name=name), settings, source, file.functions)
+            batch = batch_of(spec, settings, source, file.functions, name=name if file.written.specs[1:] else None)
             jobs = {name if key is None else key: job for key, job in batch.jobs.items()}
             if taken := next((key for own in prepared for key in jobs if key in own.batch.jobs), None):
                 raise SpecError(f"Two models are called {taken}. Rename one.")

@@ -10,7 +10,7 @@ from typing import Any
 
 from betahat import limits
 from betahat.data.table import Source
-from betahat.errors import Error, Span, SpecError
+from betahat.errors import Error, Span, SpecError, pointing_at
 from betahat.files.source import find_source, reading
 from betahat.files.text import text_blocks
 from betahat.job import open_data, settings_of, vocabulary_of
@@ -115,10 +115,9 @@ def _refuse_strays(spec: Spec, last: int) -> None:
 def _blaming(label: str, fallback: Span | None) -> Iterator[None]:
     """Name the file in an error. One that points nowhere in it points at the line being worked on."""
     try:
-        yield
+        with pointing_at(fallback):
+            yield
     except Error as error:
         span = error.span
-        if fallback and (span is None or span.source != fallback.source):
-            span = fallback
         place = f"{label}:{span.line}:{span.column}" if span else label
         raise type(error)(f"{place}: {error.message}", span) from None

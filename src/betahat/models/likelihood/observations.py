@@ -15,7 +15,7 @@ def fitted(fit: HasMean) -> "pd.Series[float] | pd.DataFrame":
     def levels(block: Block) -> Floats:
         return np.array([mean.at(Points.of(block, effects)).level.value for mean in means.values()])
 
-    return fit.rows.gather(levels, ["fitted"])["fitted"] if None in means else fit.rows.gather(levels, list(means))
+    return fit.rows.series(levels, "fitted") if None in means else fit.rows.gather(levels, list(means))
 
 
 def residuals(fit: HasMean) -> "pd.Series[float]":
@@ -24,4 +24,4 @@ def residuals(fit: HasMean) -> "pd.Series[float]":
     def gaps(block: Block) -> Floats:
         return mean.observed(block.outcome) - mean.at(Points.of(block, effects)).level.value
 
-    return fit.rows.gather(gaps, ["residual"])["residual"]
+    return fit.rows.series(gaps, "residual")

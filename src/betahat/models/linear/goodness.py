@@ -9,6 +9,7 @@ import pandas as pd
 
 from betahat.design.learning import Moments
 from betahat.design.whitening import Whitened
+from betahat.display.frames import index_of
 from betahat.estimation.measures import criterion
 from betahat.inference.wald import Wald
 from betahat.models.linear.observations import observed
@@ -162,11 +163,12 @@ class Goodness:
         fit = self.fit
         df = np.array([self.df_total - fit.df_resid, fit.df_resid, self.df_total])
         squares = np.array([self.ess, self.rss, self.tss])
-        table = pd.DataFrame({"df": df, "sum_sq": squares}, index=["Explained", "Residual", "Total"])
-        table["mean_sq"] = squares / np.where(df > 0, df, np.nan)
         # The ratio of mean squares is an F statistic only where it is the overall test.
         plain = not (fit.is_iv or fit.restriction or fit.effects) and not np.ndim(fit.meat.root)
-        table["F"], table["pvalue"] = np.nan, np.nan
+        tested = np.full((2, 3), np.nan)
         if plain and isinstance(test := fit.overall, Wald):
-            table.loc["Explained", ["F", "pvalue"]] = [test.F, test.pvalue]
+            tested[:, 0] = test.F, test.pvalue
+        columns = (df, squares, squares / np.where(df > 0, df, np.nan), *tested)
+        table = pd.DataFrame(dict(enumerate(columns)), index_of(["Explained", "Residual", "Total"]), copy=False)
+        table.columns = index_of(["df", "sum_sq", "mean_sq", "F", "pvalue"])
         return table

@@ -13,7 +13,7 @@ from betahat.numerics.arrays import Floats
 def residuals(fit: Regression) -> "pd.Series[float]":
     """y − Xb, unweighted. Those of a perfect fit are exactly 0, and not its rounding."""
     weights = fit.residual_weights if fit.rss else np.zeros_like(fit.residual_weights)
-    return fit.whitened.gather(lambda block: block.unweighted(weights), ["residual"])["residual"]
+    return fit.whitened.series(lambda block: block.unweighted(weights), "residual")
 
 
 def raw_columns(fit: Regression) -> Callable[[Whitened], Floats]:
@@ -34,4 +34,4 @@ def observed(fit: Regression) -> Callable[[Whitened], Floats]:
 
 def fitted(fit: Regression) -> "pd.Series[float]":
     weights, left = fit.residual_weights, observed(fit)
-    return fit.whitened.gather(lambda block: left(block) - block.unweighted(weights), ["fitted"])["fitted"]
+    return fit.whitened.series(lambda block: left(block) - block.unweighted(weights), "fitted")

@@ -124,10 +124,10 @@ class RandomEffectsFit(TransformedFit, HasComponents):
         return _CompositeErrors(self)
 
     def residuals(self) -> "pd.Series[float]":
-        return self.rows.gather(self.row_residuals, ["residual"])["residual"]
+        return self.rows.series(self.row_residuals, "residual")
 
     def fitted(self) -> "pd.Series[float]":
-        return self.rows.gather(lambda block: block.outcome - self.row_residuals(block), ["fitted"])["fitted"]
+        return self.rows.series(lambda block: block.outcome - self.row_residuals(block), "fitted")
 
     def first_stage_fits(self) -> Mapping[str, Self]:
         raise DataError(

@@ -19,6 +19,7 @@ from betahat.estimation.capabilities import (
     require,
 )
 from betahat.estimation.fitted import FittedModel
+from betahat.estimation.measures import CRITERIA, Criterion
 from betahat.estimation.presentation import json_rows
 from betahat.inference.estimates import interval_header
 from betahat.postestimation.results import Results
@@ -27,14 +28,9 @@ from betahat.reporting.answers.answer import Answer
 from betahat.reporting.tables.side_by_side import make_table
 
 _CRITERIA = {
-    "loglik": ("Log-likelihood", ""),
-    "aic": ("AIC", "-2 loglik + 2k"),
-    "aicc": ("AICc", "AIC + 2k(k + 1)/(n - k - 1)"),
-    "bic": ("BIC", "-2 loglik + k ln(n)"),
-    "hqic": ("HQIC", "-2 loglik + 2k ln(ln(n))"),
-    "akaike": ("Akaike", "ln(RSS/n) + 2k/n"),
-    "schwarz": ("Schwarz", "ln(RSS/n) + k ln(n)/n"),
-    "log_marginal_likelihood": ("Log marginal likelihood", ""),
+    "loglik": Criterion("Log-likelihood", ""),
+    **CRITERIA,
+    "log_marginal_likelihood": Criterion("Log marginal likelihood", ""),
 }
 _CRITERION_DIGITS = 7  # it is their differences that count
 _WIDEST_COVARIANCE = 100  # coefficients

@@ -167,5 +167,5 @@ def galleries(fit: FittedModel) -> list[Gallery]:
         if levels and isinstance(levels[0], Real | pd.Timestamp | pd.Period) and layout.contrasts[path.factor].omitted:
             terms[path.term] = None
     title = "Event study" if any(is_event(path.factor) for path in _paths(fit.names)) else "Coefficients by level"
-    caption = "Each estimate is measured from the reference, and has its 95% interval."
+    caption = "Each estimate is measured from the reference, and has its interval."
     return gallery_of(title, caption, "terms", list(terms), {"the event plot of": partial(event, fit)})

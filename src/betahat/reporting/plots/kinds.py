@@ -9,6 +9,7 @@ from betahat.drawing.canvas import DRAWING
 from betahat.drawing.options import check_names
 from betahat.errors import SpecError
 from betahat.estimation.capabilities import Forecasts, HasEquations, HasMean
+from betahat.estimation.presentation import at_level
 from betahat.language.events import events_of
 from betahat.postestimation.equations import OUTCOME, one_equation
 from betahat.postestimation.results import Results
@@ -68,9 +69,7 @@ def plot(
     with DRAWING:
         if kind in OF_MANY:
             return OF_MANY[kind]({"": results}, **{"keep": name, **options}, **_canvas(OF_MANY[kind], on))
-        takes_level = "level" in inspect.signature(kinds[kind]).parameters
-        options = {"level": results.level, **options} if takes_level else options
-        return _draw(kinds[kind], kind, name, {**options, **_canvas(kinds[kind], on)})
+        return _draw(at_level(kinds[kind], results.level), kind, name, {**options, **_canvas(kinds[kind], on)})
 
 
 def _draw(draw: Callable[..., object], kind: str, name: str | None, options: Mapping[str, object]) -> object:

@@ -53,9 +53,6 @@ class WrittenPlot:
         options = {"labels": self.labels, **self.options} if is_of_coefficients else self.options
         with labelled({} if is_of_coefficients else self.labels):
             drawn = kinds.plot_of_many(self.models, self.kind, self.name, options, figure)
-        for own in (label for ax in figure.axes for label in (ax.xaxis.label, ax.yaxis.label)):
-            if own.get_text() in self.labels:
-                own.set(text=printable(self.labels[own.get_text()]), **TEXT)
         if drawn is figure:
             figure.set_size_inches(self.size or PANELS_SIZE)
             for text, letter in zip(

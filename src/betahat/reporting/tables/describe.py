@@ -112,7 +112,7 @@ def _summaries(quantities: Sequence[Quantity], grouped: Grouped, holds: bool, sa
     """For each quantity, in each group."""
     codes, count = grouped.codes(sample), max(len(grouped.levels), 1)
     members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes, minlength=count))[:-1])
-    weights = np.ones(len(sample)) if (given := sample.weights()) is None else given
+    weights = sample.row_weights()
     return [
         [Summary.of(x[rows], weights[rows], sample.weighting.counts_rows, holds) for rows in members]
         for x in (own.of(sample) for own in quantities)

@@ -96,7 +96,7 @@ def _part(
     quantities: Sequence[Quantity], grouped: Grouped, ids: Sequence[Variable], sample: Sample
 ) -> list[tuple[Floats, Integers, Floats, "list[pd.Index[Any]]"]]:
     labels: list[Labels] = [sample.values.labels(own.node)[sample.rows()] for own in ids]
-    weights = np.ones(len(sample)) if (given := sample.weights()) is None else given
+    weights = sample.row_weights()
     values = np.array([own.of(sample) for own in quantities])
     return [(values, grouped.codes(sample), weights, [own.levels.take(own.codes) for own in labels])]
 

@@ -13,8 +13,7 @@ from betahat.display.latex import check_label
 from betahat.display.marked import Marks
 from betahat.errors import SpecError, listing, suggest
 from betahat.estimation.presentation import CellFormat
-from betahat.habits.options import option_advice
-from betahat.habits.spelling import Interface
+from betahat.habits.options import check_options
 from betahat.reporting.tables.formats import Table
 
 Row = list[str]
@@ -44,13 +43,7 @@ class Finish:
     @classmethod
     def of(cls, given: Mapping[str, Any], known: Collection[str]) -> Self:
         """An option that is None is one that was left out, except for `stars` and `parentheses`."""
-        for name in given:
-            if name not in known:
-                ours = option_advice(name, known, Interface.PYTHON, given[name])
-                advice = (
-                    f" {ours}" if ours else suggest(name, known) or f" They are {listing(list(known), len(known))}."
-                )
-                raise SpecError(f"A table has no option {name}.{advice}")
+        check_options(given, known)
         options = {name: own for name, own in given.items() if own is not None or name in ("stars", "parentheses")}
         _check(options)
         marks, is_fixed = Marks(), "decimals" in options

@@ -5,15 +5,15 @@ from typing import NamedTuple, TypeVar
 
 from betahat.errors import listing
 from betahat.estimation.fitted import FittedModel
+from betahat.estimation.measures import CRITERIA
 from betahat.estimation.presentation import CellFormat, Cells
+from betahat.postestimation.comparison import mismatch_of
 from betahat.reporting.tables.finish import Row, RowSet
 from betahat.reporting.tables.indicators import Indicators
 from betahat.reporting.tables.rows import Pair
 from betahat.reporting.tables.statistics import (
-    CRITERIA,
     SETTINGS,
     distinct,
-    why_criteria_differ,
 )
 
 K = TypeVar("K")
@@ -77,12 +77,12 @@ def withheld_criteria(
     statistics: Mapping[str, list[Cells]], models: Mapping[int, tuple[str, FittedModel]]
 ) -> tuple[list[str], list[str]]:
     """The criteria that these models cannot be compared by, and a note that says why."""
-    asked = [name for name in CRITERIA if name in statistics]
+    asked = [name for name in (*CRITERIA, "log_marginal_likelihood") if name in statistics]
     having = dict(own for i, own in models.items() if any(statistics[name][i] for name in asked))
-    if len(having) < 2 or not (cause := why_criteria_differ(having)):
+    if len(having) < 2 or not (found := mismatch_of(having)):
         return [], []
     labels = distinct(statistics[name][i] for name in asked for i in models)
-    return asked, [f"{listing(labels)} {'is' if len(labels) == 1 else 'are'} left out, because {cause}."]
+    return asked, [f"{listing(labels)} {'is' if len(labels) == 1 else 'are'} left out, because {found.cause}."]
 
 
 def _statistic_rows(

@@ -9,15 +9,14 @@ import numpy as np
 
 from betahat import limits
 from betahat.data.labels import level_text
-from betahat.data.stream import FileSource
 from betahat.data.table import DataTable, Source
 from betahat.design.coding import arrange, places_among
-from betahat.design.custom import is_custom
 from betahat.design.factors import SampleLevels, refuse_split_groups, survey
 from betahat.design.mentions import check_levels
-from betahat.design.rows import not_streamable, table_sample
+from betahat.design.residence import other_rows_needed, settled
+from betahat.design.rows import table_sample
 from betahat.design.sample import Needs, Sample, columns_of, dropped_notes
-from betahat.design.schema import calls_in, learn
+from betahat.design.schema import learn
 from betahat.design.spelling import refuse_respelt
 from betahat.design.values import Context, Values
 from betahat.errors import DataError, Span, SpecError, listing
@@ -28,7 +27,7 @@ from betahat.language.column_lists import listed_columns
 from betahat.language.nodes import Call, Chain, Dot, Node, Prefix, is_call, is_chain
 from betahat.language.parser import parse_expression
 from betahat.language.terms import Expander, Term, summands
-from betahat.language.vocabulary import EVER, OF_CALENDAR, Variable, Vocabulary, joins_ids
+from betahat.language.vocabulary import Variable, Vocabulary, joins_ids
 from betahat.numerics.arrays import Floats, Integers
 from betahat.options.tables import ROW_OPTIONS
 from betahat.planner.planning import Functions
@@ -151,7 +150,7 @@ def subjects_of(
     taken = columns_of(*(own.node for own in (*groups, weights.variable) if own))
     variables, unasked = _variables(listed, vocabulary, [name for name in vocabulary.columns if name not in taken])
     needs = Needs(variables, groups, where, weights.variable, optional=variables, weighting=weights.weighting)
-    source = _settled(source, needs)
+    source = settled(source, needs.columns, None, other_rows_needed(needs))
     context = learn(needs, Context(functions, time.node if time else None, unit.node if unit else None), source)
     first = Values(source.head(needs.columns), context)
     if unfit := {own: kind for own in unasked if (kind := _why_unfit(own, first))}:
@@ -218,18 +217,6 @@ def _why_unfit(column: Variable, first: Values) -> str:
         if labels and (labels.are_dates or len(labels.levels) > _MOST_UNASKED_LEVELS)
         else ""
     )
-
-
-def _settled(source: Source, needs: Needs) -> Source:
-    """Rows are streamed only if they are many, and no variable looks at other rows."""
-    reaching = [call for call in calls_in(needs) if call.function in ("lag", EVER, *OF_CALENDAR) or is_custom(call)]
-    obstacle = next((own.text for own in (*reaching, *(variable.node for variable in needs.averaged))), "")
-    if isinstance(source, FileSource):
-        is_held = source.fits_in_memory(needs.columns) if obstacle else not source.is_large(needs.columns)
-        source = source.table if is_held else source
-    if obstacle and not isinstance(source, DataTable):
-        raise DataError(not_streamable(obstacle))
-    return source
 
 
 def _variables(listed: Listed, vocabulary: Vocabulary, rest: list[str]) -> tuple[tuple[Variable, ...], list[Variable]]:

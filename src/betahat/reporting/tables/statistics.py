@@ -1,8 +1,8 @@
 """The settings and the measures of fit that stand below the coefficients of a side-by-side table."""
 
 import math
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
 from numbers import Real
 from typing import NamedTuple
 
@@ -11,21 +11,17 @@ import numpy as np
 from betahat.design.blocks import Block, outcome_of
 from betahat.design.rows import Matrix
 from betahat.errors import SpecError, listing, suggest
-from betahat.estimation.capabilities import Comparable
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.presentation import CellFormat, Cells, TableStatistic, measure_row
 from betahat.inference.wald import Wald
 from betahat.language.vocabulary import Variable
 from betahat.numerics.arrays import Floats
 from betahat.numerics.threads import add
-from betahat.postestimation.comparison import checksums
-from betahat.postestimation.variables import uncoded
 from betahat.reporting.safeguards import Remark, statistic_remark
 from betahat.reporting.tables.controls import Control, controls_of, effect_labels
 
 SETTINGS = ("estimator", "effects", "vcov")  # the rest are measures
 DEFAULT = "default"  # in `statistics`, all those that are usual
-CRITERIA = ("aic", "aicc", "bic", "hqic", "log_marginal_likelihood")
 
 
 def statistics_of(fit: FittedModel, absorbed: Mapping[Control, str] | None = None) -> dict[str, TableStatistic]:
@@ -108,24 +104,5 @@ def _outcome_sums(outcomes: Sequence[Variable], is_coded: bool, matrix: Matrix[B
         columns = [codes if is_coded else np.array(design.categories.levels, dtype=np.float64)[codes.astype(np.intp)]]
     else:
         columns = [sample.values.numbers(own.node, sample.rows()) for own in outcomes]
-    weights = np.ones(len(sample)) if (given := sample.weights()) is None else given
+    weights = sample.row_weights()
     return np.array([weights.sum(), *(weights @ column for column in columns)])
-
-
-def why_criteria_differ(named: Mapping[str, FittedModel]) -> str:
-    """What keeps these models' information criteria from being compared, if anything. The quick checks come first."""
-    (first, base), *others = named.items()
-    aspects: list[tuple[str, Callable[[FittedModel], Hashable]]] = [
-        ("have different outcomes", lambda fit: frozenset(map(uncoded, fit.formula.outcomes))),
-        ("have different samples", lambda fit: fit.nobs),
-        ("have likelihoods of different things", lambda fit: fit.scope if isinstance(fit, Comparable) else ""),
-        ("have different samples", lambda fit: sums(fit)[0]),
-        ("have different weights", lambda fit: (sums(fit)[1], fit.weighting.kind)),
-        ("read their weights differently", lambda fit: fit.reading_of_weights if isinstance(fit, Comparable) else ""),
-    ]
-    sums = cache(lambda fit: fit.rows.each_table(checksums, add))
-    for cause, aspect in aspects:
-        for name, fit in others:
-            if aspect(fit) != aspect(base):
-                return f"{first} and {name} {cause}"
-    return ""

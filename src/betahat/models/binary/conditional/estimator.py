@@ -112,7 +112,7 @@ class ConditionalFit(LikelihoodFit, Conditional):
     def fitted(self) -> "pd.Series[float]":
         """Given each group's total."""
         odds = self._conditional.log_odds(self.optimum.point)
-        return self.rows.gather(lambda block: special.expit(odds[block.positions]), ["fitted"])["fitted"]
+        return self.rows.series(lambda block: special.expit(odds[block.positions]), "fitted")
 
     def residuals(self) -> "pd.Series[float]":
         return self.fitted().rsub(self._conditional.held.y).rename("residual")

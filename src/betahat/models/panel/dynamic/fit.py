@@ -167,10 +167,10 @@ class DynamicFit(HasMean, HasEffects, Restrictable):
         return np.sqrt(self.rows.mean(lambda block: np.square(block.matrix[list(self.columns.written)])))
 
     def residuals(self) -> "pd.Series[float]":
-        return self.rows.gather(self._recovered.residuals, ["residual"])["residual"]
+        return self.rows.series(self._recovered.residuals, "residual")
 
     def fitted(self) -> "pd.Series[float]":
-        return self.rows.gather(lambda block: block.outcome - self._recovered.residuals(block), ["fitted"])["fitted"]
+        return self.rows.series(lambda block: block.outcome - self._recovered.residuals(block), "fitted")
 
     def by_level(self) -> list[Floats]:
         return self._recovered.by_level
