@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -53,9 +53,10 @@ _checked: ContextVar[Mapping[DataTable, set[str]]] = ContextVar("checked", defau
 
 
 class BorrowedTable(DataTable):
-    def __init__(self, names: Sequence[str], fetch: Fetch, index: "pd.Index[Any]", loan: Loan) -> None:
+    def __init__(self, names: Sequence[str], fetch: Fetch, index: "pd.Index[Any]", loan: Loan | None) -> None:
+        """There is no `loan` if the columns are copies already."""
         super().__init__(names, fetch, index=index if isinstance(index, pd.RangeIndex) else index.copy(deep=True))
-        self._loan: Loan | None = loan
+        self._loan = loan
         self._handed_over = False
         self._views: dict[str, _View] = {}  # the columns in use that are not copies
         self._finite: set[str] = set()  # found while they were in the cache, which saves the fit a pass
@@ -81,9 +82,12 @@ class BorrowedTable(DataTable):
         matrix = np.array([*doubles.values()], dtype=np.float64)
         copies = dict(zip(doubles, matrix, strict=True))
         self._columns.update(copies)
-        if np.isfinite(matrix).all():
-            self._finite.update(doubles)
-        return copies | {name: _own_copy(held) for name, held in columns.items() if name not in doubles}
+        self._finite.update(compress(doubles, np.isfinite(matrix).all(axis=-1).ravel().tolist()))
+        others = {name: held for name, held in columns.items() if name not in doubles}
+        self._finite.update(
+            name for name, held in others.items() if type(held) is np.ndarray and held.dtype.kind != "f"
+        )
+        return copies | ({name: _own_copy(held) for name, held in others.items()} if self._loan else others)
 
     def _viewed(self, columns: Mapping[str, Stored]) -> dict[str, Stored]:
         views = {name: np.asarray(convert(name, held)) for name, held in columns.items() if _is_numbers(held)}

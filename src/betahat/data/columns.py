@@ -1,5 +1,6 @@
 """Turns any pandas column into one of two things: a NumPy array of numbers, or labels."""
 
+from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
@@ -35,10 +36,12 @@ def convert(name: str, series: Stored) -> DataColumn:
     dtype = series.dtype
     if is_plain(dtype) or isinstance(dtype, pd.CategoricalDtype):
         return convert(name, cast(Stored, series.values))
+    if isinstance(dtype, pd.StringDtype) and dtype.storage == "pyarrow":
+        return _arrow_text(cast(Any, series.array).__arrow_array__())
     kind = pd.api.types.infer_dtype(series, skipna=True) if dtype == np.object_ else dtype.kind
     if kind in _UNUSABLE:
         raise DataError(f"Column {name} holds {_UNUSABLE[kind]}. Convert it to real numbers first.")
-    if kind in _NUMBERS or (dtype == np.object_ and series.isna().all()):
+    if kind in _NUMBERS or (dtype == np.object_ and kind != "string" and series.isna().all()):
         try:
             return series.to_numpy(dtype=f"float{bits_of(dtype)}", na_value=np.nan)
         except OverflowError:
@@ -46,6 +49,14 @@ def convert(name: str, series: Stored) -> DataColumn:
     if isinstance(dtype, pd.ArrowDtype):
         return convert(name, from_arrow(cast(Any, series.array).__arrow_array__()))
     return as_labels(name, series)
+
+
+def _arrow_text(column: "pyarrow.ChunkedArray") -> Labels:
+    """pandas makes the same call, but its wrapping takes ten times as long on a short column."""
+    encoded = column.dictionary_encode().combine_chunks()
+    codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
+    texts = encoded.dictionary.to_numpy(zero_copy_only=False)
+    return _without_blanks(Labels(codes.to_numpy().astype(np.intp), pd.Index(texts, dtype=texts.dtype, copy=False)))
 
 
 def from_arrow(column: "pyarrow.ChunkedArray") -> "pd.Series[Any]":
@@ -75,7 +86,7 @@ def as_labels(name: str, series: Stored) -> Labels:
 
 
 def _tidy(labels: Labels) -> Labels:
-    """Give the levels one plain type. Blank text is missing, as it is in a file."""
+    """Give the levels one plain type."""
     levels = labels.levels
     if isinstance(levels, pd.DatetimeIndex | pd.PeriodIndex | pd.IntervalIndex) or not len(levels):
         return labels
@@ -90,9 +101,15 @@ def _tidy(labels: Labels) -> Labels:
         return Labels(labels.codes, pd.Index(values), labels.declared, labels.ordered).at_precision(
             bits_of(levels.dtype)
         )
-    texts = values if kind == "string" else [level_text(value) for value in values]
-    if kind == "string" and all(map(str.strip, texts)):
-        return Labels(labels.codes, pd.Index(objects, dtype=objects.dtype, copy=False), labels.declared, labels.ordered)
+    if kind != "string":
+        return _without_blanks(labels.relabelled(pd.Index([level_text(value) for value in values], dtype=object)))
+    return _without_blanks(replace(labels, levels=pd.Index(objects, dtype=objects.dtype, copy=False)))
+
+
+def _without_blanks(labels: Labels) -> Labels:
+    """Blank text is missing, as it is in a file."""
+    if all(map(str.strip, texts := labels.levels.tolist())):
+        return labels
     return labels.relabelled(pd.Index([text if text.strip() else None for text in texts], dtype=object))
 
 

@@ -74,7 +74,7 @@ def _from_pandas(frame: pd.DataFrame) -> BorrowedTable:
     for j in levels:
         whole.insert(whole.shape[1], frame.index.names[j], frame.index.get_level_values(j), allow_duplicates=True)
     snapshot = Snapshot(whole)
-    loan = Loan(frame, lambda name: _series_memory(snapshot.series(name)), snapshot.size)
+    loan = None if snapshot.is_copy else Loan(frame, lambda name: _series_memory(snapshot.series(name)), snapshot.size)
     return BorrowedTable(snapshot.names, snapshot.fetch, snapshot.index, loan)
 
 

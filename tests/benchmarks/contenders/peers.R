@@ -333,7 +333,7 @@ requests <- list(
     }
     found <- head(found, 2000) # as in worker.py
     answer <- if (ncol(found)) list(params = I(unname(found[, 1]))) else setNames(list(), character())
-    if (ncol(found) > 1) answer$std_errors <- unname(found[, 2])
+    if (ncol(found) > 1) answer$std_errors <- I(unname(found[, 2]))
     list(seconds = best, answer = answer)
   }
 )
