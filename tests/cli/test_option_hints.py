@@ -24,3 +24,16 @@ def test_a_value_that_reads_like_advice_gets_no_hint(betahat, tmp_path):
     (tmp_path / "t.csv").write_text("y,x\n1,set sep: a\n2,b\n")
     error = betahat("fit 'y ~ log(x)' t.csv").err
     assert "set sep: a" in error and "command line" not in error
+
+
+def test_a_cure_is_spelled_for_the_shell_or_the_file(betahat, tmp_path):
+    assert "--unit firm" in betahat("fit 'invest ~ value' grunfeld --method re").err
+    assert "with --unit." in betahat("fit 'invest ~ lag(value)' grunfeld --time year").err
+    assert "tobit(left=0)" in betahat("fit 'hours ~ educ' mroz --method tobit").err
+    (tmp_path / "re.bh").write_text("data: grunfeld\ninvest ~ value\nmethod: re\n")
+    assert "unit: firm" in betahat("run re.bh").err and "unit: firm" in betahat("plan re.bh").err
+
+
+def test_arguments_that_are_misplaced(betahat):
+    assert "Put quotes around" in betahat("fit 'y ~ x' my data.csv").err
+    assert 'betahat fit "y ~ x" "d.csv"' in betahat("run d.csv").err

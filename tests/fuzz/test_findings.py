@@ -41,6 +41,7 @@ FINDINGS = {
     ("unit", "C(season())"): "cannot use season()",
     ("hypothesis", "x-1e155"): "too far",
     ("hypothesis", "(9-1e308)"): "too far",
+    ("time", "4*t - u^99"): "is repeated",
     ("time", "mean(t)"): "cannot use mean(t)",
     ("method", "fuller(1e308)"): "from 0 to 1e6",
     ("spec", "y ~ poly(t*1e-170)"): "too extreme",

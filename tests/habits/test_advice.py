@@ -214,6 +214,7 @@ def test_an_option_that_is_not_translated_is_named(data, refusal):
         ("robust", "vcov: robust"),
         ("cluster(firm)", "vcov: cluster(firm)"),
         ("pweights: w", "weights: sampling(w)"),
+        ("hausman: A, B", "show: diagnostics"),
         ("split: region", "by: region"),
         ("alpha: 0.01", "level: 0.99"),
     ],
@@ -234,6 +235,8 @@ def test_a_line_of_a_file(data, refusal, tmp_path, theirs, ours):
         ("--family poisson", "--method poisson"),
         ("--split region", "--by region"),
         ("--lincom 2*x", '--estimate "2*x"'),
+        ("--poisson", "--method poisson"),
+        ("--diagnose", "--show diagnostics"),
         ("--margins", "--show effects"),
     ],
 )
@@ -251,6 +254,22 @@ def test_a_flag(data, tmp_path, capsys, theirs, ours):
 def test_a_command(capsys, command, advice):
     assert execute([command]) == 2
     assert advice in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("model 2", "model 1:"),
+        ("H0 x = 0", "H0: x = 0"),
+        ("let k: 2 * x", "let gap = x - w"),
+        ("table:", "table 1:"),
+        ("plot: residuals", "figure 1:"),
+        ("describe: x", "table 1:"),
+    ],
+)
+def test_a_slip_in_a_files_layout(refusal, tmp_path, line, advice):
+    (path := tmp_path / "m.bh").write_text(f"data: mroz\nwage ~ educ\n{line}\n")
+    assert advice in refusal(bh.run, path)
 
 
 def test_every_attribute_that_is_advised_exists(data, refusal):
@@ -271,6 +290,7 @@ def test_every_attribute_that_is_advised_exists(data, refusal):
         (lambda fit: fit.estimate("x").se, "Write .std_error."),
         (lambda fit: fit.diagnose().white, 'Write ["white"].'),
         (lambda fit: fit.parms, "Did you mean params?"),
+        (lambda fit: bh.fit(["y ~ x", "v ~ x"], {}), "bh.fit_many"),
         (lambda fit: bh.feols, "y ~ x | firm"),
         (lambda fit: bh.etable, "bh.table("),
         (lambda fit: fit.conf_int(0.05), "write 0.95"),

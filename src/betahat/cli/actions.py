@@ -85,6 +85,8 @@ def run(file: str, tables: Sequence[str], only_table: bool, report: str | None, 
 
     if " ~ " in file and not Path(file).exists():
         raise SpecError(f'run takes a .bh file. For a model, use: betahat fit "{file}" DATA')
+    if Path(file).suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls", ".dta", ".sav", ".parquet"):
+        raise SpecError(f'run takes a .bh file. For a model of these data, use: betahat fit "y ~ x" "{file}"')
     places = [path for path in (options["output"], report, *tables) if path is not None]
     output.check_names(options["output"], report)
     output.check_places(*places)

@@ -26,6 +26,7 @@ from betahat.cli.options import (
     option,
     repeatable,
 )
+from betahat.errors import Error
 from betahat.version import VERSION
 
 _ARGUMENTS = {
@@ -55,6 +56,18 @@ class _Helped(click.Command):
 
 
 class _Command(_Helped):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Error as error:
+            from betahat.cli.misuse import respelled
+            from betahat.habits.spelling import Interface
+
+            is_of_file = "file" in ctx.params or ctx.params.get("spec", "").lower().endswith(".bh")
+            raise Error(
+                respelled(error.message, Interface.FILE if is_of_file else Interface.SHELL), error.span
+            ) from None
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Arguments"):
             arguments = [each for each in self.params if isinstance(each, click.Argument)]

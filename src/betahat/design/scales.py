@@ -47,9 +47,7 @@ def scales_for(times: Times, successions: Successions) -> Iterator[Scale]:
     else:
         if whole := are_whole(times):
             yield Scale(_as_stored, 1.0)
-        rough = _rough_scale(successions.gaps(elapsed(times)))
-        if not whole or rough.length >= _FINEST_ROUGH_STEP:
-            yield rough
+        yield from (own for own in _rough_scale(times, successions) if not whole or own.length >= _FINEST_ROUGH_STEP)
 
 
 def for_counting(times: Times) -> Times:
@@ -87,7 +85,7 @@ def _date_scales(dates: pd.DatetimeIndex, successions: Successions) -> Iterator[
         yield Scale(partial(_on_local_clock, dates.unit), _tick_of(dates))
     # Dates that only name a month mean just that month, so there is no jitter to allow for.
     if not (daily_or_longer and (dates.is_month_start.all() or dates.is_month_end.all())):
-        yield _rough_scale(successions.gaps(elapsed(dates)))
+        yield from _rough_scale(dates, successions)
 
 
 def _as_stored(times: Times) -> Integers:
@@ -149,11 +147,13 @@ def _trading_days(known: Integers, trading_week: int, dates: Times) -> Integers:
     return np.asarray(np.cumsum(steps)[np.searchsorted(days, own)])
 
 
-def _rough_scale(gaps: Floats) -> Scale:
+def _rough_scale(times: Times, successions: Successions) -> Iterator[Scale]:
     """For jittered stamps and uneven periods, such as half-months. A tick is the mean of the short gaps."""
-    short = np.quantile(gaps, 0.25, method="lower")
-    length = float(gaps[gaps <= 1.5 * short].mean())
-    return Scale(partial(_rounded_steps, length), length, rounds=True, estimated=True)
+    gaps = successions.gaps(elapsed(times))
+    if gaps.all():  # or else the times span so much that some gaps are lost to rounding
+        short = np.quantile(gaps, 0.25, method="lower")
+        length = float(gaps[gaps <= 1.5 * short].mean())
+        yield Scale(partial(_rounded_steps, length), length, rounds=True, estimated=True)
 
 
 def _rounded_steps(length: float, times: Times) -> Integers:

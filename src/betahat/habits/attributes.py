@@ -52,6 +52,7 @@ _OF_RESULTS = by_word(
         "get_forecast": ("forecast(8)",),
         "get_influence hatvalues cooks_distance": ("influence()",),
         "diagnostics estat hettest sargan j_stat wu_hausman durbin durbin_watson hausman": ("diagnose()",),
+        "granger test_causality granger_causality": ("diagnose()",),
         "irf": ("impulse_responses()",),
         "fevd": ("variance_decomposition()",),
         "model model_matrix exog endog": ("design()",),

@@ -65,7 +65,9 @@ _OF_MODELS: dict[str, str | Callable[[str], tuple[str, str]]] = by_word(
         "y ~ w + [x ~ z].",
         "formula fml": "The formula comes first, with no name before it.",
         "eststo estimates": "Name a model with a heading, as in model OLS: y ~ x.",
-        "lag lags nlags": "Lags are terms, as in y ~ lag(y, 1:2). For Newey and West's errors, write <vcov: HAC(4)>.",
+        "lag lags nlags": "Lags are terms, as in y ~ lag(y, 1:2). A VAR's go with its method, as in <method: var(2)>. "
+        "For Newey and West's errors, write <vcov: HAC(4)>.",
+        "horizon periods n_ahead": "Write <steps: {8}>.",
         "maxiter tol disp verbose quietly start_params": "Leave it out: a fit is silent, and converges or says why.",
         "df dataset file use": "Write <data: {wages.csv}>.",
         "na_action na_rm dropna": "Leave it out: rows that lack a value are always dropped, with a note.",
@@ -117,7 +119,10 @@ _BY_INTERFACE = by_word(
         "margins dydx mfx": ("Write fit.marginal_effects().", *["Write <show: effects>."] * 2),
         "or irr eform exponentiate": ("Write fit.ratios().", *["Write <show: ratios>."] * 2),
         "first": ("Write fit.first_stage.", *["Write <show: first stage>."] * 2),
-        "estat hettest ovtest bptest": ("Write fit.diagnose().", *["Write <show: diagnostics>."] * 2),
+        "estat hettest ovtest bptest hausman diagnose diagnostics": (
+            "Write fit.diagnose().",
+            *["Write <show: diagnostics>."] * 2,
+        ),
         "alpha level conf_level ci": (
             "Intervals take their level when asked for, as in fit.conf_int(0.99).",
             *["Write <level: 0.99>."] * 2,

@@ -8,7 +8,6 @@ from lark import UnexpectedInput, UnexpectedToken
 
 from betahat.errors import Span, SpecError
 from betahat.habits.formulas import hash_advice, parts_advice
-from betahat.habits.scripts import line_advice
 from betahat.habits.syntax import sign_advice
 from betahat.language.nodes import Chain, Node
 
@@ -20,6 +19,12 @@ _HYPOTHESIS = re.compile(r"\s*[Hh]_?[01₀₁]\s*:")
 _EQUATION = re.compile(r"\s*[Ee]quation\s.*:")
 _WORDED = re.compile(r"(?:#[^\n]*+|[^\w#])*+(and|or)", re.I)
 _PRIOR = "A prior is written x ~ normal(0, 1), w ~ normal(2, 0.5), or for a list c(x, w) ~ normal(0, 1)."
+_MISPUNCTUATED = re.compile(r"\s*+(?:(model|table|figure|H0|H1) +\w[^:]*|(let) +\w+ *:.*)", re.I | re.A)
+_PUNCTUATION = {
+    **{kind: f"A heading has a colon after its name: {kind} 1:" for kind in ("model", "table", "figure")},
+    **dict.fromkeys(("h0", "h1"), "A hypothesis has a colon after its label: H0: x = 0."),
+    "let": "A definition is written let gap = x - w.",
+}
 _LONGEST_QUOTED = 40  # characters of a word, in a message
 
 
@@ -45,6 +50,8 @@ def refuse_words_between_terms(right: Node) -> None:
 
 def explain(error: UnexpectedInput, whole: Span, start: str) -> SpecError:
     """`start` is the grammar's entry point."""
+    from betahat.habits.scripts import line_advice  # only an error needs its patterns compiled
+
     source = whole.source
     if isinstance(error, UnexpectedToken) and error.token.type == "$END":
         position, found = whole.start + len(whole.text.rstrip()), ""
@@ -89,6 +96,8 @@ def _translation(line: str, rest: str, start: str) -> str | None:
     if start == "spec" and "~" in line and (block := re.search(r"\s\(([\w ]+)=([\w +]+)\)", line + rest)):
         endogenous, instruments = (" + ".join(side.replace("+", " ").split()) for side in block.groups())
         return f"Instruments are written [{endogenous} ~ {instruments}]. To compare two values, write ==."
+    if start == "spec" and (opening := _MISPUNCTUATED.fullmatch(line + rest)):
+        return _PUNCTUATION[(opening[1] or opening[2]).lower()]
     if start == "spec" and rest.startswith("~") and not line.strip():
         return "A model starts with its outcome, as in y ~ x."
     if start == "hypothesis" and re.match(r"\s*(test(parm)? |\(.*=.*\)[\s,]*\()", line + rest):

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from betahat.errors import Span, SpecError
 from betahat.habits.options import unknown_option
-from betahat.habits.scripts import command_as_spec
 from betahat.language.parser import (
     Claim,
     Definition,
@@ -26,6 +25,12 @@ from betahat.language.parser import (
 from betahat.options.fits import IN_LANGUAGE, LISTED_OPTIONS, SPEC_OPTIONS
 
 FILE_LINES = ("title", "label", "labels", "compare", "series", "cointegration")  # about no one model
+_MISPLACED = {
+    "let": "A definition has no colon: let gap = x - w.",
+    **{kind: f"A {kind} needs a name or a number, as in {kind} 1:." for kind in ("table", "figure")},
+    **{line: f"{line} goes under a heading such as table 1:." for line in ("describe", "balance")},
+    "plot": "plot goes under a heading such as figure 1:, with save: and a file's name.",
+}
 _SystemLine = NamedEquation | Claim
 _QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'[^']*')\s*(#.*)?""")
 
@@ -136,6 +141,11 @@ def parse_spec(text: str | Mapping[str, str]) -> Spec:
     """A mapping is a system: the formulas by their names. A value that has no ~ is an identity."""
     if isinstance(text, Mapping):
         return Spec(_system([line for name, own in text.items() for line in _system_lines(name, own)]))
+    if isinstance(text, list | tuple):
+        raise SpecError(
+            'For a model of each formula in a list, use bh.fit_many. A system is a dict, {"a": "y1 ~ x", "b": ...}, '
+            "and the series of a VAR are written c(a, b) ~ 1."
+        )
     if not isinstance(text, str):
         raise SpecError(f'The model comes first and is text, such as "y ~ x", but got {type(text).__name__}.')
     return _only_spec(text)
@@ -186,9 +196,11 @@ def _options(group: list[Statement]) -> dict[str, Span]:
     for statement in group:
         if isinstance(statement, OptionLine):
             name = statement.name.text.lower()
-            if name == "let":
-                raise SpecError("A definition has no colon: let gap = x - w.", statement.name)
+            if name in _MISPLACED:
+                raise SpecError(_MISPLACED[name], statement.name)
             if name not in SPEC_OPTIONS:
+                from betahat.habits.scripts import command_as_spec  # only an error needs its patterns compiled
+
                 if "~" in statement.value.text and not statement.value.text.startswith("~"):
                     raise SpecError(
                         "A named model starts with model and its name: model OLS: y ~ x. "

@@ -19,6 +19,8 @@ SHOWN = (
     *("standardized", "vif", "impulse responses", "variance decomposition"),
 )
 _ALSO_SHOWN = {"first stages": "first stage", "standardised": "standardized", "marginal effects": "effects"}
+_ALSO_SHOWN |= {"margins": "effects", "odds ratios": "ratios"}
+_ALSO_SHOWN |= {"irf": "impulse responses", "fevd": "variance decomposition"}
 # c(100,200) is two values. But in c(1,000) and c(1,500, 2,500), some commas are in numbers.
 _GROUPED_DIGITS = re.compile(r"\d,0\d|\d,\d.*, |, .*\d,\d")
 _LOWEST_LEVEL = 0.5  # below it, a level of significance was meant
