@@ -99,3 +99,9 @@ def test_an_outcome_under_another_name_is_not_taken_as_exogenous(spec, message):
 def test_regressors_that_fit_an_outcome_only_for_want_of_rows_are_still_exogenous():
     d = sample(n=5)
     same(bh.fit(UNRELATED, d).params, unrelated(d).params, rtol=1e-6)
+
+
+def test_a_huge_weight_in_an_identity_is_judged_without_overflow():
+    d = sample().assign(total=lambda d: d.y1 + d.y2)
+    with pytest.raises(bh.DataError, match=r"differ by about \d.\d+e\+155"):
+        bh.fit(f"{UNRELATED}\nidentity: total = y1 + 1e155 * y2", d)

@@ -1,5 +1,6 @@
 """The variances of the unit effects and of the errors, in y = x'b + u + e, where Var e = σₑ²/w."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,10 @@ from betahat.errors import DataError, IdentificationError, counted
 from betahat.models.panel.decomposition import Decomposition, sum_of_squares
 from betahat.numerics import kclass
 from betahat.numerics.arrays import Floats
+from betahat.numerics.refinement import recentring
 from betahat.numerics.system import TriangularSystem, unidentified, without_collinear
+
+_CANCELLING = 1e5  # the terms of a combination over its length, past which it has fewer than 11 digits
 
 
 class PartFit(NamedTuple):
@@ -51,6 +55,7 @@ def swamy_arora(parts: Decomposition) -> VarianceComponents:
 
     A unit of sampling weight vᵢ stands for so many alike, so its terms in σₑ² count vᵢ times, and Wᵢ is vᵢTᵢ.
     """
+    parts = _well_conditioned(parts)
     within, between, unit = PartFit.of(parts.within), PartFit.of(parts.between), parts.unit.label
     df_within, df_between = parts.nobs - parts.count - within.rank, parts.count - between.rank
     _require_periods(parts, df_within)
@@ -78,6 +83,19 @@ def swamy_arora(parts: Decomposition) -> VarianceComponents:
             f"The variance of the {unit} effects came out negative, and was set to 0. This is pooled {pooled}."
         )
     return VarianceComponents(max(variance, 0.0), error, df_within, df_between, tuple(notes))
+
+
+def _well_conditioned(parts: Decomposition) -> Decomposition:
+    """Orthonormal columns and the pooled residual give the same variances, so they stand in for columns that cancel."""
+    system, residual = PartFit.of(parts.pooled)
+    if residual is None or not (rss := sum_of_squares(parts.pooled, residual)):
+        return parts
+    change = recentring(system, kclass.k_class(system))
+    sizes = system.sizes @ np.abs(change)
+    if max(sizes[:-1].max(initial=0), sizes[-1] / rss**0.5) < _CANCELLING:
+        return parts
+    exact = parts.combined((system.lift(change),), system.instruments, system.endogenous)
+    return replace(exact, within=replace(exact.within, sizes=sizes))  # what was rounding in the data still is
 
 
 def _residual(fit: PartFit, parts: Decomposition) -> Floats:

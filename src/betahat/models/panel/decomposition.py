@@ -7,6 +7,7 @@ The two parts are orthogonal. With Wᵢ for the total weight of unit i, the colu
 So once the within part is reduced, the pooled (θ = 0), between and random-effects regressions read no row again.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,6 +22,7 @@ from betahat.estimation.reduction import reduce_rows
 from betahat.language.terms import Term
 from betahat.language.vocabulary import Variable
 from betahat.numerics.arrays import Floats, Integers, Mask
+from betahat.numerics.refinement import combined_rows
 from betahat.numerics.system import TriangularSystem
 from betahat.numerics.triangular import dots, inverse, norms, triangle
 
@@ -92,6 +94,14 @@ class Decomposition:
         on_columns[system.columns[system.regressors]] = basis
         coordinates = (self.means @ on_columns).T
         return self.totals * dots(coordinates, coordinates)
+
+    def combined(self, steps: Sequence[Floats], instruments: int, endogenous: int) -> "Decomposition":
+        """Of the columns M W₁ W₂ ..., which are rounded only once they are made. It takes a pass."""
+
+        def combine(block: Block) -> Block:
+            return block.holding(combined_rows(block.less_offset(), steps, self.within.sizes))
+
+        return decompose(self.rows.map(combine, steps[-1].shape[1]), self.unit, instruments, endogenous)
 
     def with_means_of(self, columns: Integers) -> "Decomposition":
         """With the means of some columns as further exogenous ones, the last of that kind."""

@@ -47,11 +47,10 @@ class _ByUnit(LinearEstimator):
         if not formula.effects:
             return formula
         term = formula.effects[0]
-        factor = ":".join(f"C({variable.node})" for variable in term.variables)
         raise SpecError(
             f"{self.name} absorbs no fixed effects, so remove the | and what follows it. If {term} is the unit, name "
-            f"it with unit= alone. For any other effects, such as those of periods, add a factor: + {factor}.",
-            term.variables[0].node.span,
+            f"it with unit= alone. For any other effects, such as those of periods, add a factor: + {term.as_factors}.",
+            term.span,
         )
 
     def plan(self, plan: Plan, rows: Rows[Block]) -> Planned:

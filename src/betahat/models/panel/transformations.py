@@ -24,6 +24,7 @@ from betahat.models.panel.components import VarianceComponents
 from betahat.models.panel.decomposition import Decomposition
 from betahat.numerics.arrays import Floats, Integers, Positions
 from betahat.numerics.groups import is_nested
+from betahat.numerics.system import TriangularSystem
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +33,24 @@ class Transformed(Reduction):
 
     parts: Decomposition
 
+    def combined_exactly(
+        self, system: TriangularSystem, weights: Floats, instruments: int = 0, endogenous: int = 0
+    ) -> Reduction:
+        """The means are rounded, so the data's columns are combined first, and then transformed."""
+        steps = (system.origin.astype(float), weights) if system.origin.ndim > 1 else (system.lift(weights),)
+        return self._transform(self.parts.combined(steps, instruments, endogenous))
+
+    def _transform(self, parts: Decomposition) -> "Transformed":
+        return averaged(parts)
+
 
 @dataclass(frozen=True, eq=False)
 class QuasiDemeaned(Transformed):
     components: VarianceComponents
     of_means: Floats  # the factor of what is left of the means
+
+    def _transform(self, parts: Decomposition) -> Transformed:
+        return quasi_demeaned(parts, self.components)
 
 
 def quasi_demeaned(parts: Decomposition, components: VarianceComponents) -> QuasiDemeaned:

@@ -8,7 +8,7 @@ from betahat import limits
 from betahat.design.blocks import Block
 from betahat.design.rows import Rows
 from betahat.errors import DataError, IdentificationError, SpecError, listing
-from betahat.estimation.estimator import Estimator, Planned, truth_of
+from betahat.estimation.estimator import Estimator, Planned, switch_of
 from betahat.estimation.plan import Plan
 from betahat.estimation.reduction import reduce_rows
 from betahat.language.formula import Formula
@@ -66,11 +66,9 @@ class _System(Estimator):
                 "factor with many levels as a fixed effect, as in y ~ x | id."
             )
         check_identified(structure)
-        if plan.reads is not None:
-            plan = replace(
-                plan.with_passes(plan.reducing_passes), further_passes="to refine an ill-conditioned solution"
-            )
-        planned = replace(SystemPlan(**vars(plan), structure=structure), rank_condition=_RANK_AS_WRITTEN)
+        planned = replace(
+            SystemPlan(**vars(plan.for_least_squares()), structure=structure), rank_condition=_RANK_AS_WRITTEN
+        )
         return Planned(planned, partial(self._estimate, planned, rows))
 
     def _estimate(self, plan: SystemPlan, rows: Rows[Block]) -> SystemFit:
@@ -125,11 +123,8 @@ class _Joint(_System):
 
     @classmethod
     def with_arguments(cls, call: Call) -> Self:
-        if [own.text for own in call.operands] == ["iterate"] and not call.keywords:
-            return cls(iterate=True)
-        if call.keywords != ("iterate",) or call.positional:
-            raise SpecError(f"{call.function} takes only the word iterate, as in {call.function}(iterate).", call.span)
-        return cls(bool(truth_of(call.named, "iterate")))
+        mistake = f"{call.function} takes only the word iterate, as in {call.function}(iterate)."
+        return cls(switch_of(call, "iterate", mistake))
 
     @property
     def description(self) -> str:  # type: ignore[override]

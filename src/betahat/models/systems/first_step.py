@@ -19,11 +19,15 @@ from betahat.models.linear.fit import LinearFit
 from betahat.models.linear.solving import TwoStageSolver
 from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.system import without_collinear
+from betahat.numerics.triangular import solve
+from betahat.numerics.twofold import Twofold, combinations
 
 # The share of the rows that absorbed effects may take before Σ allows for them. Up to here, not doing so leaves
 # the standard errors at most 2.5% short, and equal to those of the same model with dummies.
 MANY_EFFECTS = 0.05
 _SPARE_ROWS = 5  # enough that no fit on the exogenous columns is exact by chance
+_WIDEST_REFINED = 2_000  # columns and coefficients together
+_CORRECTIONS = 2  # each wins at least the five digits that a column which is not collinear has
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,42 +97,80 @@ class FirstStep:
         """y_j − X_j b_j, with a column for each equation."""
         return np.asarray(self.outcomes - (self.regressors * params) @ self.is_own)
 
-    # In coordinates
+    @property
+    def centred_outcomes(self) -> Floats:
+        """In R's coordinates, and about their means if any equation has an intercept. That is the first column."""
+        has_intercept = any(fit.formula.has_intercept for fit in self.fits.values())
+        return np.asarray(self.factor[int(has_intercept) :] @ self.outcomes)
+
+    # In coordinates, which are R's unless they are refined
+
+    @cached_property
+    def _refined(self) -> Floats | None:
+        """The instruments, XT⁻¹ and the residuals with every digit, where R's rounding would cost an equation some.
+
+        T⁻¹ and b are then only a well-conditioned start, and the first step's normal equations are not assumed.
+        """
+        if len(self.factor) + len(self.owners) > _WIDEST_REFINED:
+            return None
+        if not any(fit.reduction.needs_refining(fit.system, fit.solution) for fit in self.fits.values()):
+            return None
+        others = np.hstack([self.regressors @ self.bread, self.residual_weights(self.params)])
+        weights, later = np.hstack([self.instruments, others]), others.shape[1] - 1
+        return self.reduction.combined_exactly(self.reduction.system, weights, endogenous=later).system.factor
+
+    @cached_property
+    def instrument_directions(self) -> Floats:
+        if self._refined is None:
+            return np.asarray(self.factor @ self.instruments)
+        return np.eye(len(self._refined), self.instruments.shape[1])
+
+    @cached_property
+    def moves(self) -> Floats:
+        """Of XT⁻¹."""
+        if self._refined is None:
+            return np.asarray(self.factor @ (self.regressors @ self.bread))
+        return self._refined[:, self.instruments.shape[1] : -len(self.fits)]
 
     @cached_property
     def directions(self) -> Floats:
         """Of the Q_j."""
-        return np.asarray(self.factor @ self.bases)
+        if self._refined is None:
+            return np.asarray(self.factor @ self.bases)
+        is_iv, basis = np.array([fit.is_iv for fit in self.fits.values()]), self.instrument_directions
+        return np.where(is_iv[self.owners], basis @ (basis.T @ self.moves), self.moves)
 
     @cached_property
     def residuals(self) -> Floats:
-        return np.asarray(self.factor @ self.residual_weights(self.params))
-
-    @property
-    def centred_outcomes(self) -> Floats:
-        """About their means, if any equation has an intercept. That is then the first joint column."""
-        has_intercept = any(fit.formula.has_intercept for fit in self.fits.values())
-        return np.asarray(self.factor[int(has_intercept) :] @ self.outcomes)
-
-    @cached_property
-    def _moves(self) -> Floats:
-        return np.asarray(self.factor @ self.regressors @ self.bread)
+        if self._refined is None:
+            return np.asarray(self.factor @ self.residual_weights(self.params))
+        return self._refined[:, -len(self.fits) :]
 
     def residuals_after(self, shift: Floats) -> Floats:
         """At the coefficients b + T⁻¹θ, for the `shift` θ."""
-        return np.asarray(self.residuals - (self._moves * shift) @ self.is_own)
+        return np.asarray(self.residuals - (self.moves * shift) @ self.is_own)
+
+    def shifts(self, changes: Floats) -> Floats:
+        """θ = Td, for each column d of changes in the coefficients. Refined, it is corrected by exact residuals."""
+        found = solve(self.bread, changes)
+        for _ in range(0 if self._refined is None else _CORRECTIONS):
+            reached = combinations(self.bread.T, Twofold(found, np.zeros_like(found)), np.ones(len(found)))
+            found = found + solve(self.bread, changes - reached.high - reached.low)
+        return found
 
     @cached_property
     def overlaps(self) -> Floats:
-        """q_k'q_l. Within an equation these are 0 and 1 exactly, however ill-conditioned it is."""
-        return np.where(
-            self.owners[:, None] == self.owners, np.eye(len(self.owners)), self.directions.T @ self.directions
-        )
+        """q_k'q_l. Within an equation these are 0 and 1."""
+        found = np.asarray(self.directions.T @ self.directions)
+        if self._refined is None:
+            return np.where(self.owners[:, None] == self.owners, np.eye(len(found)), found)
+        return found
 
     @cached_property
     def moments(self) -> Floats:
         """q_k'e_j. Those with an equation's own residuals are 0."""
-        return np.asarray(self.directions.T @ self.residuals * (1 - self.is_own))
+        found = np.asarray(self.directions.T @ self.residuals)
+        return found * (1 - self.is_own) if self._refined is None else found
 
     # Counts
 

@@ -6,13 +6,13 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import NoReturn, Self
 
-import numpy as np
 import pandas as pd
 
 from betahat.errors import DataError, HypothesisError, listing
 from betahat.estimation.capabilities import Comparable, HasEquations, HasInflation, Instrumented, Restrictable
 from betahat.estimation.diagnostics import DiagnosticChoices, Diagnostics
 from betahat.estimation.fitted import FittedModel, TestMethod
+from betahat.estimation.measures import criteria
 from betahat.estimation.presentation import Presentation
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.confidence_set import ConfidenceSet
@@ -115,8 +115,7 @@ class LikelihoodSystemFit(SystemFit, Comparable):
         return {
             **super().measures,
             "loglik": lambda: self._loglik,
-            "aic": lambda: self.weighting.criterion(-2 * self._loglik + 2 * count),
-            "bic": lambda: self.weighting.criterion(-2 * self._loglik + float(np.log(self.nobs)) * count),
+            **criteria(("aic", "bic"), lambda: self._loglik, count, self.nobs, self.weighting),
         }
 
     @cached_property

@@ -48,15 +48,21 @@ def weighted_fit(step: FirstStep, whitening: Floats, restriction: Restriction | 
     information, gradient = weights[:, step.owners] * step.overlaps, (weights * step.moments).sum(axis=1)
     scales = np.sqrt(np.diagonal(information))
     if restriction is None:
-        origin, shift, free, to_params = step.params, np.zeros(len(scales)), np.diag(1 / scales), step.bread / scales
+        free, to_params = np.diag(1 / scales), step.bread / scales
     else:  # b = origin + N a, with the directions T N made orthonormal
-        origin, shift = restriction.origin, solve(step.bread, restriction.origin - step.params)
-        orthonormal, stretch = thin_qr(scales[:, None] * solve(step.bread, restriction.free))
-        free, to_params = orthonormal / scales[:, None], restriction.free @ inverse(stretch)
+        to_params = restriction.free @ inverse(thin_qr(scales[:, None] * solve(step.bread, restriction.free))[1])
+        free = step.shifts(to_params)
     inverse_root = inverse(np.asarray(np.linalg.cholesky(free.T @ information @ free).T, dtype=np.float64))
     mixing, bread = (free @ inverse_root).T, to_params @ inverse_root
-    move = mixing @ (gradient - information @ shift)
-    return Weighted(origin + bread @ move, shift + move @ mixing, bread, mixing, whitening)
+
+    def reached(origin: Floats, shift: Floats) -> Weighted:
+        move = mixing @ (gradient - information @ shift)
+        return Weighted(origin + bread @ move, shift + move @ mixing, bread, mixing, whitening)
+
+    if restriction is None:
+        return reached(step.params, np.zeros(len(scales)))
+    near = reached(restriction.origin, solve(step.bread, restriction.origin - step.params)).params
+    return reached(near, step.shifts((near - step.params)[:, None])[:, 0])  # a far origin costs digits
 
 
 def by_equation(step: FirstStep, restriction: Restriction | None) -> SystemSolution:

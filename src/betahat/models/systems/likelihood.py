@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from betahat.estimation.null_fits import require_classical, require_linear
-from betahat.inference.coefficients import Departure, Restrictions
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.tests import Test, test_result
-from betahat.inference.wald import Wald, wald
+from betahat.inference.wald import Wald, likelihood_ratio, wald
 from betahat.models.systems import gls
 from betahat.models.systems.gls import SystemSolution
 from betahat.models.systems.scores import SystemScores
 from betahat.models.systems.solved import SolvedSystem
+from betahat.postestimation.nesting import by_two_fits
 
 
 def _log_determinant(solution: SystemSolution) -> float:
@@ -28,9 +28,7 @@ def loglik(fit: SolvedSystem) -> float:
 
 def _likelihood_ratio(fit: SolvedSystem, null: SystemSolution, q: int) -> Wald:
     """χ² = n (ln|Σ₀| − ln|Σ|), with n as Σ has it."""
-    return Wald(
-        max(0.0, fit.step.divisor * (_log_determinant(null) - _log_determinant(fit.solution))) / q, (q, math.inf)
-    )
+    return likelihood_ratio(fit.step.divisor * (_log_determinant(null) - _log_determinant(fit.solution)) / 2, q)
 
 
 def _under(fit: SolvedSystem, hypothesis: Hypothesis, name: str) -> SystemSolution:
@@ -39,7 +37,7 @@ def _under(fit: SolvedSystem, hypothesis: Hypothesis, name: str) -> SystemSoluti
 
 
 def _guarded(fit: SolvedSystem, hypothesis: Hypothesis, method: str, statistic: Wald) -> Test:
-    departure = Departure(hypothesis.restrictions.R @ fit.coefficients.bread, hypothesis.discrepancy)
+    departure = hypothesis.departure(fit.coefficients)
     return test_result(hypothesis, method, statistic._replace(safeguard=fit.meat.safeguard(departure)))
 
 
@@ -69,5 +67,4 @@ def nested_test(small: SolvedSystem, large: SolvedSystem, hypothesis: str) -> Te
         if same[0] != same[1] or not set(own.regressors) <= set(outer[name].regressors):
             return None
     statistic = _likelihood_ratio(large, small.solution, large.parameters - small.parameters)
-    nothing = Restrictions(np.zeros((0, len(large.names.labels))), np.zeros(0))
-    return Test.of(hypothesis, "likelihood ratio", nothing, statistic)
+    return by_two_fits(hypothesis, "likelihood ratio", statistic, len(large.names.labels))

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import pandas as pd
 
 from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading, Paragraph
 from betahat.errors import DataError, counted
+from betahat.estimation.measures import equation_rows, likelihood_line, likelihood_rows, measures_as_data
 from betahat.estimation.presentation import (
     CellFormat,
     Cells,
@@ -20,8 +21,6 @@ from betahat.estimation.presentation import (
     TableStatistic,
     gallery_of,
     json_rows,
-    likelihood_rows,
-    likelihood_text,
     measure_row,
     pvalue_row,
 )
@@ -65,7 +64,7 @@ class SystemPresentation(Presentation):
         if not math.isnan(share := measures["rsquared"]()):
             lines.append(("R-squared", f"{share:.4f}, McElroy's for the system"))
         if "loglik" in measures:
-            lines.append(("Log-likelihood", likelihood_text(measures, self.fit.weighting, ",")))
+            lines.append(likelihood_line(measures, self.fit.weighting))
         return lines
 
     def caveats(self) -> list[str]:
@@ -141,7 +140,7 @@ class SystemPresentation(Presentation):
         return [Heading("Reduced form"), Grid(["", *tables], rows, centred=True), Paragraph(key)]
 
     def to_dict(self, level: float) -> dict[str, object]:
-        found: dict[str, object] = {name: numbers.json_number(measure()) for name, measure in self.fit.measures.items()}
+        found = measures_as_data(self.fit.measures)
         found["equations"] = {
             name: {"formula": own.formula.text, **own.presentation.to_dict(level)}
             for name, own in self.equations.items()
@@ -155,21 +154,12 @@ class SystemPresentation(Presentation):
     def table_statistics(self) -> Mapping[str, TableStatistic]:
         measures = self.fit.measures
         return {
-            "rsquared": TableStatistic(partial(self._by_equation, "rsquared"), is_usual=True),
-            "sigma": TableStatistic(partial(self._by_equation, "sigma")),
-            "rss": TableStatistic(partial(self._by_equation, "rss")),
+            **equation_rows({name: own.measures for name, own in self.equations.items()}),
             "rsquared_system": measure_row("System R-squared", measures["rsquared"]),
-            **(likelihood_rows(measures) if "loglik" in measures else {}),
+            **likelihood_rows(measures),
             "first_stage": TableStatistic(self._first_stage_cells, is_usual=True),
             "independence": pvalue_row(lambda: self._findings.get("independence")),
             "overidentification": pvalue_row(lambda: self._findings.get("overidentification"), usual=True),
-        }
-
-    def _by_equation(self, statistic: str, style: CellFormat) -> Cells:
-        return {
-            f"{label}, {style.name(name)}": cell
-            for name, own in self.equations.items()
-            for label, cell in own.presentation.table_statistics()[statistic].cells(style).items()
         }
 
     def _first_stage_cells(self, style: CellFormat) -> Cells:

@@ -72,7 +72,7 @@ def _residual_products(step: FirstStep) -> SystemMoments:
     """
     lengths, count = norms(step.residuals), len(step.fits)
     residuals = step.residual_weights(step.params) / lengths
-    reach = step.bread.T @ (step.factor @ step.regressors).T @ step.residuals / lengths
+    reach = step.moves.T @ step.residuals / lengths
     first, second = np.triu_indices(count, 1)
     owners, others = np.append(first, second), np.append(second, first)
     instruments = residuals[:, others] / 2 - step.bases @ (reach[:, others] * step.is_own[:, owners])
@@ -107,13 +107,13 @@ def overidentification(fit: SolvedSystem) -> Finding:
     if fit.covariance.is_robust:
         return judge(_robust_statistic(step, _surplus_moments, df, fit.covariance))
     weighted = gls.feasible(step, None).weighted
-    explained = (step.factor @ step.instruments).T @ step.residuals_after(weighted.shift) @ weighted.whitening.T
+    explained = step.instrument_directions.T @ step.residuals_after(weighted.shift) @ weighted.whitening.T
     return _net_of_fitting(step, judge, float(np.square(explained).sum()))
 
 
 def _surplus_moments(step: FirstStep) -> SystemMoments:
     """Each equation's residuals times the directions among the instruments that its own fit does not use."""
-    used = (step.factor @ step.instruments).T @ step.directions
+    used = step.instrument_directions.T @ step.directions
     blocks = [used[:, step.owners == j] for j in range(len(step.fits))]
     surplus = [step.instruments @ np.linalg.qr(own, mode="complete")[0][:, own.shape[1] :] for own in blocks]
     owners = np.repeat(np.arange(len(surplus)), [own.shape[1] for own in surplus])

@@ -85,10 +85,11 @@ class Structure:
     def check_identities(self, reduction: Reduction) -> None:
         """One that is mistyped would change only the reduced form, where nothing would show it."""
         system, about_mean = reduction.system, slice(int(self.formula.has_intercept), None)
-        for identity, row in zip(self.formula.identities, self.stated, strict=True):
+        for identity, weights in zip(self.formula.identities, self.stated, strict=True):
+            row = weights / (scale := max(float(np.abs(weights).max()), 1.0))  # a huge one's square would overflow
             gap, variation = np.linalg.norm(system.factor @ row), norms(system.factor[about_mean]) * np.abs(row)
             if gap > _ROUNDED * variation.max() + system.noise @ np.abs(row):
-                typical = numbers.number(gap / np.sqrt(reduction.total_weight), 3)
+                typical = numbers.number(scale * float(gap / np.sqrt(reduction.total_weight)), 3)
                 raise DataError(
                     f"The identity {identity.text} does not hold in the data: its sides differ by about {typical}. "
                     "Mend its terms or signs; or to estimate it, write it with ~.",

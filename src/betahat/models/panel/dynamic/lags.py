@@ -80,7 +80,7 @@ def check_roles(formula: Formula) -> None:
             raise IdentificationError(
                 f"{term} is taken as exogenous, but it is made from the outcome, and so holds the unit's effect and "
                 f"earlier errors. Move it into the brackets, as in [{term.typed} ~ lag({outcome}, 2:99)].",
-                term.variables[0].node.span,
+                term.span,
             )
     if not formula.endogenous:
         raise IdentificationError(
@@ -92,7 +92,7 @@ def check_roles(formula: Formula) -> None:
             raise IdentificationError(
                 f"{term} cannot be an instrument, because the differenced error holds the errors of this period and "
                 f"the last. Start two periods back, as in lag({outcome}, 2:99).",
-                term.variables[0].node.span,
+                term.span,
             )
     for term in formula.endogenous:
         if len(term.variables) == 1:
@@ -108,5 +108,5 @@ def _check_other_lags(formula: Formula, endogenous: Term) -> None:
             raise IdentificationError(
                 f"{term} is taken as exogenous, but {endogenous} is not, so its difference holds an error that the "
                 "differenced equation holds too. Move it into the brackets.",
-                term.variables[0].node.span,
+                term.span,
             )
