@@ -58,6 +58,7 @@ def test_lags_are_fed_forward(whole, formula):
 
 @pytest.mark.parametrize("options", [{}, {"weights": "w"}, {"vcov": "HC1"}])
 def test_with_no_lags_it_is_the_prediction_interval(whole, options):
+    whole = whole.assign(y=np.exp(np.random.default_rng(1).normal(size=len(whole))))  # with no serial correlation
     fit = bh.fit("log(y) ~ x + g + trend()", whole[:N], time="t", **options)
     for how in (None, "median", "mean"):
         found, expected = fit.forecast(H, whole[N:], 0.9, how), fit.predict_interval(whole[N:], "prediction", 0.9, how)

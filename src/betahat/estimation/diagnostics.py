@@ -41,6 +41,10 @@ class Assumption(NamedTuple):
     remarks: Callable[[], list[tuple[str, str]]] = list  # labelled lines that are no tests
 
 
+def _revised(revision: Callable[[Finding], Finding], run: Callable[[], Finding]) -> Finding:
+    return revision(run())
+
+
 class Diagnostics(Shown, Mapping[str, Finding]):
     def __init__(
         self, assumptions: Sequence[Assumption], running: Callable[[], AbstractContextManager[object]] = nullcontext
@@ -69,6 +73,16 @@ class Diagnostics(Shown, Mapping[str, Finding]):
     def borrowed(self, key: str) -> Check:
         """One of these checks, for another report to list. Its finding is shared."""
         return Check(self._checks[key].name, partial(self.__getitem__, key))
+
+    def revised(self, revisions: Mapping[str, Callable[[Finding], Finding]]) -> "Diagnostics":
+        """With the findings of some keys put through these."""
+
+        def check(key: str, own: Check) -> Check:
+            return own._replace(run=partial(_revised, revisions[key], own.run)) if key in revisions else own
+
+        checks = [{key: check(key, own) for key, own in each.checks.items()} for each in self._assumptions]
+        pairs = zip(self._assumptions, checks, strict=True)
+        return Diagnostics([each._replace(checks=own) for each, own in pairs], self._running)
 
     def _run(self, check: Check) -> Finding:
         try:

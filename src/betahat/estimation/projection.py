@@ -26,6 +26,7 @@ class Projection(NamedTuple):
     estimation: Floats  # the path's Jacobian in the parameters, times a square root of their covariance
     df: float = math.inf  # of the t distribution that intervals take
     correction: float = 1.0  # what intervals multiply the shocks' variance by: n/(n − k), if it was estimated over n
+    rival: "Projection | None" = None  # under estimates less their bias. The interval takes in its interval too
 
 
 def require_determined(future: Future, aliases: Sequence[Alias], x: Floats, typical: Floats) -> None:

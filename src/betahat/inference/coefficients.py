@@ -1,5 +1,6 @@
 """All that inference needs from a model."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -9,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from betahat.errors import HypothesisError
-from betahat.inference.distributions import Numbers, interval, t_pvalue
+from betahat.inference.allowance import Allowance, allowing
+from betahat.inference.distributions import Numbers, t_pvalue
 from betahat.inference.estimability import Alias
 from betahat.inference.linear import Curve
 from betahat.inference.safeguard import Safeguard
@@ -61,6 +63,8 @@ class Meat:
     adjust: Callable[[Floats], tuple[float, float]] | None = None
     # For a robust covariance: the test that decides each hypothesis, if it rests on too little for the usual one.
     safeguards: Callable[["Meat", Sequence[Departure]], list[Safeguard | None]] | None = None
+    # Where the usual intervals may be too narrow: what those of some contrasts must also take in.
+    allowances: Callable[["Meat", Floats], Allowance | None] | None = None
 
     def require_residuals(self) -> None:
         """For a diagnostic that is worked out from them."""
@@ -69,6 +73,9 @@ class Meat:
 
     def safeguard(self, departure: Departure) -> Safeguard | None:
         return self.safeguards(self, [departure])[0] if self.safeguards else None
+
+    def allowance(self, contrasts: Floats) -> Allowance | None:
+        return self.allowances(self, contrasts) if self.allowances else None
 
     def reference(self, contrasts: Floats) -> tuple[float, float]:
         return self.adjust(contrasts) if self.adjust else (1.0, self.df)
@@ -173,8 +180,9 @@ class Coefficients:
     def spread(self, centre: Floats, jacobian: Floats, variance: Numbers, level: float) -> Spread:
         """By the delta method, for functions with a column each in `jacobian`, plus errors of their own `variance`."""
         contrasts = np.dot(self.bread.T, jacobian).T
-        error = np.sqrt(self.errors_of(contrasts) ** 2 + variance)
-        return Spread(error, *interval(centre, error, self.df_of(contrasts), level))
+        error = self.errors_of(contrasts)
+        ends = allowing(self.meat.allowance(contrasts), centre, error, self.df_of(contrasts), level, variance)
+        return Spread(np.sqrt(error**2 + variance), *ends)
 
     def medians(self, centre: Floats, jacobian: Floats, variance: Numbers) -> Floats:
         """Of functions that are given as for `spread`."""
@@ -206,13 +214,18 @@ class Coefficients:
         found = self.meat.safeguards(self.meat, list(Departure(self.bread[places], self.params[places]).one_by_one()))
         return {place: own for place, own in zip(places.tolist(), found, strict=True) if own}
 
+    @cached_property
+    def allowance(self) -> Allowance | None:
+        return self.meat.allowance(self.bread)
+
     def _basis_of_tests(self, deciding: bool) -> tuple[Floats, Numbers]:
         """The errors and degrees of freedom behind the conventional tests, or behind those that verdicts follow."""
         if not self.safeguards:
             return self.std_errors, self.dfs
         errors, dfs = self.std_errors.copy(), np.full(len(self.params), self.dfs, dtype=np.float64)
         for j, safeguard in self.safeguards.items():
-            if deciding or safeguard.single:
+            is_allowed_for = safeguard.cause and self.allowance and not math.isnan(safeguard.pvalue)
+            if safeguard.single or (deciding and not is_allowed_for):
                 errors[j], dfs[j] = safeguard.std_error, safeguard.df[1]
         return errors, dfs
 
@@ -229,7 +242,7 @@ class Coefficients:
     def tidy(self, labels: list[str], level: float = 0.95, *, deciding: bool = False) -> pd.DataFrame:
         """With `deciding`, a coefficient that needs a safeguard has that test's p-value and interval."""
         errors, dfs = self._basis_of_tests(deciding)
-        ends = interval(self.params, errors, dfs, level)
+        ends = allowing(self.allowance, self.params, errors, dfs, level)
         columns = (self.params, self.std_errors, self.tstats, self._pvalues(errors, dfs, deciding), *ends)
         return pd.DataFrame(np.array(columns).T, _index(tuple(labels)).view(), _index(TIDY_COLUMNS).view(), copy=False)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid
 from betahat.display.shown import Shown
 from betahat.errors import HypothesisError
+from betahat.inference.allowance import Allowance, allowing
 from betahat.inference.coefficients import Coefficients, Departure
 from betahat.inference.distributions import USUAL_LEVEL, interval, letter, t_pvalue
 from betahat.inference.elimination import scale_rows
@@ -53,6 +54,7 @@ class Estimate(Shown):
     df: float
     safeguard: Safeguard | None = None  # the test of its being zero, where it rests on too little for the usual one
     level: float = USUAL_LEVEL  # of the interval that it prints
+    allowance: Allowance | None = field(default=None, compare=False)
 
     @property
     def t(self) -> float:
@@ -64,7 +66,8 @@ class Estimate(Shown):
 
     def conf_int(self, level: float | None = None) -> tuple[float, float]:
         level = self.level if level is None else level
-        lower, upper = interval(self.estimate, conventional(self.std_error, self.safeguard), self.df, level)
+        error = conventional(self.std_error, self.safeguard)
+        lower, upper = np.ravel(allowing(self.allowance, self.estimate, error, self.df, level))
         return float(lower), float(upper)
 
     @property
@@ -75,6 +78,8 @@ class Estimate(Shown):
         """With the p-value and the interval that verdicts follow."""
         if not (own := self.safeguard):
             return Figures(self.estimate, self.std_error, self.t, self.pvalue, *self.conf_int(level))
+        if own.cause and self.allowance and not math.isnan(own.pvalue):
+            return Figures(self.estimate, self.std_error, self.t, own.pvalue, *self.conf_int(level))
         lower, upper = interval(self.estimate, own.std_error, own.df[1], level)
         return Figures(self.estimate, self.std_error, self.t, own.pvalue, float(lower), float(upper))
 
@@ -113,4 +118,6 @@ def estimate_of(form: Form, coefficients: Coefficients) -> Estimate:
     safeguard = coefficients.meat.safeguard(Departure(scaled.bread, scaled.params)) if error > 0 else None
     if safeguard:
         safeguard = replace(safeguard, std_error=scale * safeguard.std_error)
-    return Estimate(form.text, float(form.estimate[0]), error, df, safeguard)
+    if allowance := scaled.allowance:
+        allowance = allowance._replace(shift=scale * allowance.shift, error=scale * allowance.error)
+    return Estimate(form.text, float(form.estimate[0]), error, df, safeguard, allowance=allowance)

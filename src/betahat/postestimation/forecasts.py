@@ -48,6 +48,7 @@ class Prospect(NamedTuple):
     df: float
     log: Logged | None
     is_mean: bool  # or else the median; they differ only once a log is undone
+    rival: "Prospect | None"
 
     @property
     def forecast(self) -> Floats:
@@ -65,7 +66,12 @@ class Prospect(NamedTuple):
 
     def interval(self, level: float) -> Interval:
         ends = interval(self.centre, self.total_error, self.df, level)
-        return ends if self.log is None else Interval(*np.sort([self.log.unlogged(end) for end in ends], axis=0))
+        if self.log:
+            ends = Interval(*np.sort([self.log.unlogged(end) for end in ends], axis=0))
+        if self.rival is None:
+            return ends
+        other = self.rival.interval(level)
+        return Interval(np.fmin(ends.lower, other.lower), np.fmax(ends.upper, other.upper))
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,12 +196,12 @@ def outlook(fit: Forecasts, future: Future, back_transform: str | None) -> Outlo
 
 def _path(future: Future, own: Projection, back_transform: str | None) -> Prospect:
     """The variance at step s is Σ_{j ≤ s} |responses_j|² + |loadings_s|², and for intervals |estimation_s|² more."""
-    left = LeftSide(own.variable)
+    left, rival = LeftSide(own.variable), own.rival and _path(future, own.rival, back_transform)
     own = left.undifferenced(future, own) if back_transform else own
     shocks = np.hypot(np.hypot.accumulate(_lengths(own.responses)), _lengths(own.loadings))
     total = np.hypot(own.correction**0.5 * shocks, _lengths(own.estimation))
     variable, log = (left.level, left.log) if back_transform else (left.variable, None)
-    return Prospect(left, variable, own.mean, shocks, total, own.df, log, back_transform == "mean")
+    return Prospect(left, variable, own.mean, shocks, total, own.df, log, back_transform == "mean", rival)
 
 
 def _lengths(rows: Floats) -> Floats:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import product
+from itertools import compress, product
 
 import pandas as pd
 
@@ -108,15 +108,21 @@ class Results:
             if math.isnan(safeguard.pvalue):
                 untested.setdefault(safeguard.obstacle, []).append(name)
             elif safeguard.replaces:
-                replaced.append(
-                    f"The p-value of {name} is from the {safeguard.method}, because {safeguard.cause}. "
-                    "Its interval is the usual one, and so is no test of that."
-                )
+                replaced.append(f"The p-value of {name} is from the {safeguard.method}, because {safeguard.cause}.")
         return [
             *self.fit.notes,
             *replaced,
+            *self._on_wider_intervals,
             *(f"There is no test of {listing(names)}: {obstacle}." for obstacle, names in untested.items()),
         ]
+
+    @property
+    def _on_wider_intervals(self) -> list[str]:
+        own = self.fit.coefficients
+        if not own.allowance or not (wider := own.allowance.widens(own.std_errors, own.dfs)).any():
+            return []
+        names = listing(list(compress(self.fit.names.labels, wider)))
+        return [f"The interval is wider than the textbook's for {names}, because {own.allowance.cause}."]
 
     def tidy(self, level: float | None = None, *, deciding: bool = False) -> pd.DataFrame:
         level = self.level if level is None else level

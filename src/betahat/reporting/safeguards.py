@@ -32,16 +32,17 @@ def section(results: Results) -> list[Element]:
     return [
         element
         for cause, own in by_cause.items()
-        for element in (_with_other_pvalues(cause, own) if cause else _on_too_little(results, own))
+        for element in (_with_other_pvalues(results, cause, own) if cause else _on_too_little(results, own))
     ]
 
 
-def _with_other_pvalues(cause: str, tested: dict[str, Safeguard]) -> list[Element]:
+def _with_other_pvalues(results: Results, cause: str, tested: dict[str, Safeguard]) -> list[Element]:
     methods = listing(list(dict.fromkeys(own.method for own in tested.values())))
     rows = [[name, numbers.statistic(own.t), numbers.pvalue(own.pvalue)] for name, own in tested.items()]
+    figures = "p-value" if results.fit.coefficients.allowance else "p-value and interval"
     return [
         Heading(f"Safeguard: {methods}"),
-        Paragraph(f"Go by this table and not by the p-value and interval above, because {cause}."),
+        Paragraph(f"Go by this table and not by the {figures} above, because {cause}."),
         Grid(["", "t", "p"], rows),
     ]
 

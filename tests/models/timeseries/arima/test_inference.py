@@ -121,7 +121,8 @@ def test_predictions_are_of_the_regression_with_the_errors_own_variance():
     with pytest.warns(bh.Caution, match="use forecast"):
         found, phi = fit.predict_interval({"x": [0.0]}).iloc[0], fit.params["ar[1]"]
     assert found["prediction"] == pytest.approx(fit.params["Intercept"])
-    assert found["std_error"] ** 2 == pytest.approx(fit.sigma**2 / (1 - phi**2) + fit.std_errors["Intercept"] ** 2)
+    by_ml = fit.sigma**2 / (1 - phi**2) + fit.std_errors["Intercept"] ** 2
+    assert by_ml < found["std_error"] ** 2 < 1.1 * by_ml  # the residual likelihood's is a little larger
 
 
 def test_slopes_and_elasticities_survive_differencing():

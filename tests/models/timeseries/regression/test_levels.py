@@ -49,11 +49,11 @@ def test_units_origins_and_row_order_do_not_matter(macro, unit, origin):
         assert second[key].statistic == pytest.approx(first[key].statistic, rel=1e-6)
 
 
-def test_cointegration_is_named_with_its_caveat(draw):
+def test_cointegration_is_named(draw):
     x = draw.series(300)
     columns = {"y": x + draw.series(300, 0.4), "x": x}
     fit = draw.fit("y ~ x", **columns)
-    assert "not reliable" in fit.diagnose()["integration"].verdict and fit.test("x = 0").rejects
+    assert "seem cointegrated" in fit.diagnose()["integration"].verdict and fit.test("x = 0").rejects
     assert "spurious" not in str(fit) + str(fit.diagnose())
     dynamic = draw.fit("y ~ x + lag(diff(x), -2:2)", {"vcov": "HAC"}, **columns).diagnose()["integration"]
     assert "cointegrated" in dynamic.verdict and not dynamic.advice

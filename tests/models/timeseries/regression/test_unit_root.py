@@ -50,7 +50,7 @@ def test_the_row_the_overall_test_and_every_method_agree(macro):
     others = [fit.pvalues.iloc[1], fit.F_pvalue, fit.estimate("b2").pvalue, fit.test("b2 = 0", "lr").pvalue]
     assert others == pytest.approx([pvalue] * 4)
     assert pvalue > 3 * bh.fit("y ~ x", {"y": fit.design().y.squeeze(), "x": fit.design().X.iloc[:, 1]}).pvalues["x"]
-    assert "Dickey-Fuller" in fit.notes[-1] and fit.to_dict()["safeguards"]["lag(unemp)"]["cause"]
+    assert "Dickey-Fuller" in " ".join(fit.notes) and fit.to_dict()["safeguards"]["lag(unemp)"]["cause"]
 
 
 def test_no_star_is_given_by_the_t_distribution(macro):

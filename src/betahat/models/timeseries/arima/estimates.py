@@ -11,7 +11,6 @@ from betahat.covariance.classical import Classical
 from betahat.covariance.contract import Covariance
 from betahat.design.blocks import Block
 from betahat.design.rows import Rows
-from betahat.errors import DataError, HypothesisError
 from betahat.estimation.fitted import FittedModel, names_of
 from betahat.estimation.measures import criteria
 from betahat.estimation.plan import Plan
@@ -63,19 +62,20 @@ class ArimaEstimates(FittedModel):
     def under(self, hypothesis: Hypothesis) -> Self:
         """The fit under a hypothesis, on top of this one's own restriction."""
         restriction = restriction_of(self.series, self.orders, self.places, hypothesis, self.restriction)
-        maximum = restricted_maximum(self.series, self.unrestricted, self.places, restriction)
+        maximum = restricted_maximum(self.series, self.unrestricted, self.places, restriction).maximum
         return replace(self, maximum=maximum, restriction=restriction)
+
+    @property
+    def _unbiased_under(self) -> Callable[[], Unbiased | None] | None:
+        """It holds no reference to the fit, which would make a cycle."""
+        if not self.restriction:
+            return None
+        return partial(Unbiased.under, self.series, self.unrestricted, self.places, self.restriction)
 
     def residual_loglik(self) -> float | None:
         """The highest, if it can be found."""
-        if not self.restriction:
-            return found.maximum.loglik if (found := Unbiased.of(self.series, self.maximum)) else None
-        try:
-            return restricted_maximum(
-                self.series, self.unrestricted, self.places, self.restriction, is_residual=True
-            ).loglik
-        except (DataError, HypothesisError):
-            return None
+        found = under() if (under := self._unbiased_under) else Unbiased.of(self.series, self.maximum)
+        return found.maximum.loglik if found else None
 
     @property
     def orders(self) -> Orders:
@@ -114,7 +114,7 @@ class ArimaEstimates(FittedModel):
 
     @cached_property
     def irregularities(self) -> Irregularities:
-        return Irregularities(self.series, self.maximum, bool(self.restriction))
+        return Irregularities(self.series, self.maximum, self._unbiased_under)
 
     @cached_property
     def scores(self) -> PeriodScores:

@@ -1,7 +1,7 @@
 """A fitted ARIMA model, with all that it can do. It only hands work on."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Self
 
@@ -109,8 +109,11 @@ class ArimaFit(
 
     def projections(self, future: Future) -> Sequence[Projection]:
         refuse_lagged_outcome(self.formula, future.steps)
-        root = np.dot(np.eye(self.maximum.free), self.meat.root)
-        return [projection(self.series, self.maximum, self.coefficients.aliases, root, self.formula.outcome, future)]
+        ahead = partial(projection, self.series, self.coefficients.aliases, self.formula.outcome, future)
+        usual = ahead(self.maximum, np.dot(np.eye(self.maximum.free), self.meat.root))
+        if future.steps == 1 or (other := self.irregularities.more_persistent) is None:
+            return [usual]
+        return [usual._replace(rival=ahead(other, np.eye(other.free)))]
 
     def vif(self) -> "pd.Series[float]":
         """Of the regressors as they are differenced, about any intercept or drift."""

@@ -103,7 +103,7 @@ def _require_determined(series: Series, aliases: Sequence[Alias], coming: Floats
 
 @np.errstate(all="ignore")
 def projection(
-    series: Series, maximum: Summit, aliases: Sequence[Alias], root: Floats, outcome: Variable, future: Future
+    series: Series, aliases: Sequence[Alias], outcome: Variable, future: Future, maximum: Summit, root: Floats
 ) -> Projection:
     """`root` is a square root of the covariance of the scores."""
     orders, levels, slopes, arma = maximum.orders, series.levels, maximum.slopes, maximum.arma

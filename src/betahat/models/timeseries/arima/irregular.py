@@ -5,7 +5,6 @@ A moving-average root is estimated to be exactly on the circle with a probabilit
 Dunsmuir, 1996). And a hypothesis that puts a root there has a distribution like Dickey and Fuller's.
 """
 
-import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from betahat.errors import HypothesisError
+from betahat.inference.allowance import Allowance
 from betahat.inference.coefficients import Departure, Meat
 from betahat.inference.safeguard import Safeguard
 from betahat.inference.wald import Wald, standardise, wald
@@ -20,10 +20,12 @@ from betahat.models.timeseries.arima import advice
 from betahat.models.timeseries.arima.likelihood import ArmaLikelihood
 from betahat.models.timeseries.arima.maximum import Summit
 from betahat.models.timeseries.arima.orders import Factor, Orders
+from betahat.models.timeseries.arima.polynomials import is_stable
 from betahat.models.timeseries.arima.roots import Root, Roots, without
 from betahat.models.timeseries.arima.search import search
 from betahat.models.timeseries.arima.series import Series
-from betahat.models.timeseries.arima.small_samples import Unbiased, safeguard_of
+from betahat.models.timeseries.arima.small_samples import CAUSE, METHOD, Unbiased
+from betahat.models.timeseries.reappraisal import Reappraisal, safeguard_of
 from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.triangular import norms
 
@@ -33,6 +35,7 @@ _ON_CIRCLE = "a root is on the unit circle, where the estimates are far from nor
 _UNIT_MA = "it puts a root on or beyond the unit circle, where the usual distributions fail"
 _UNIT_AR = f"{_UNIT_MA}; bh.series tests for a unit root"
 _AMPLE = 100  # times the length of the series' memory, for each parameter: with so many periods the bias is negligible
+_SHORT = 8  # and with fewer than these, for each regressor, it tells on the forecasts
 _SPANNED = 1e-6  # of a contrast's length, that may lie outside a span that holds it
 _ROUNDING = 1e-7  # in a sum of coefficients that is 1
 
@@ -49,7 +52,8 @@ def _weights(rows: Floats, within: Floats) -> Floats | None:
 class Irregularities:
     series: Series
     maximum: Summit
-    is_restricted: bool
+    # If the fit has restrictions, it finds the residual likelihood's top under them.
+    restricted: Callable[[], Unbiased | None] | None
 
     @property
     def nobs(self) -> int:
@@ -69,7 +73,7 @@ class Irregularities:
     @cached_property
     def cancelling(self) -> list[tuple[Root, Root]]:
         """Less those that restrictions have pinned."""
-        if self.is_restricted:
+        if self.restricted:
             return [pair for pair in self.roots.cancelling if all(map(self._is_estimated, pair))]
         return self.roots.cancelling or self.roots.needless(self.maximum.orders, self.maximum.loglik, self._loglik_of)
 
@@ -82,18 +86,40 @@ class Irregularities:
         """The estimates less a pair of roots that cancel, and their places. Such a pair can carve a chance trough in
         the spectrum, just where the mean's error is read off."""
         maximum, count = self.maximum, len(self.maximum.slopes)
-        lower = without(maximum.orders, *self.cancelling[0]) if self.cancelling else maximum.orders
+        lower = (
+            without(maximum.orders, *self.cancelling[0]) if self.cancelling and not self.restricted else maximum.orders
+        )
         kept = np.append(np.arange(count), count + lower.places_in(maximum.orders))
         return maximum._replace(orders=lower, params=maximum.params[kept], bread=maximum.bread[kept]), kept
 
     @cached_property
     def unbiased(self) -> Unbiased | None:
         """None where it would be the same, or so near as not to matter."""
-        if self.is_restricted or not (self.maximum.regressors or self.maximum.orders.ma_degree):
+        if not (self.maximum.regressors or self.maximum.orders.ma_degree):
             return None
         largest = max((abs(root.value) ** (1 / root.factor.step) for root in self.roots.roots), default=0.0)
         is_ample = self.nobs * (1 - largest) > _AMPLE * self.maximum.free and not self.causes
-        return None if is_ample else Unbiased.of(self.series, self._needed[0])
+        if is_ample:
+            return None
+        return self.restricted() if self.restricted else Unbiased.of(self.series, self._needed[0])
+
+    @property
+    def more_persistent(self) -> Summit | None:
+        """The residual likelihood's top, where the bias of the autoregression is enough to narrow far forecasts."""
+        maximum = self.maximum
+        if not (maximum.regressors and maximum.orders.ar_degree):
+            return None
+        memory = max(root.value.real for root in self.roots.roots if root.factor.is_autoregressive)
+        if self.nobs * (1 - memory) > _SHORT * (maximum.regressors + 1) or self.unbiased is None:
+            return None
+        found = self.unbiased.maximum
+        factors = [own for own in found.orders.factors if own.is_autoregressive]
+        return found if all(is_stable(-found.arma[own.places]) for own in factors) else None
+
+    @cached_property
+    def _reappraisal(self) -> Reappraisal:
+        assert self.unbiased is not None
+        return self.unbiased.reappraisal(self.series, self._needed[0])
 
     @cached_property
     def causes(self) -> dict[Factor, str]:
@@ -140,10 +166,20 @@ class Irregularities:
             return None
         if not (classical := float(np.square(standardise(contrasts, discrepancy)[1]).sum())):
             return None
-        chi2, df, moved = unbiased.wald(self._needed[0], matrix[:, self._needed[1]], discrepancy)
+        chi2, df, moved = unbiased.wald(self._reappraisal, matrix[:, self._needed[1]], discrepancy)
         F = usual.F * chi2 / classical
-        std_error = abs(float(moved[0])) / math.sqrt(F) if len(moved) == 1 and F else math.nan
-        return safeguard_of(other or usual, F, min(df, meat.df), float(moved[0]), std_error)
+        return safeguard_of(other or usual, F, min(df, meat.df), METHOD, CAUSE, float(moved[0]))
+
+    @np.errstate(all="ignore")
+    def allowance(self, meat: Meat, contrasts: Floats) -> Allowance | None:
+        """The intervals of that same test."""
+        if self.unbiased is None:
+            return None
+        lengths = norms(self.maximum.bread.T)
+        lengths[lengths == 0] = np.inf
+        matrix = contrasts @ (np.linalg.pinv(self.maximum.bread / lengths[:, None]) / lengths)
+        factor = norms(np.dot(contrasts, meat.root).T) / norms(contrasts.T)
+        return self._reappraisal.allowance(matrix[:, self._needed[1]], factor, CAUSE)
 
     def _implies_unit_root(self, factor: Factor, departure: Departure) -> bool:
         """Whether the hypothesis fixes the polynomial's value at 1 or at −1, and at no more than 0."""
@@ -158,7 +194,7 @@ class Irregularities:
         return False
 
     def guarded(self, meat: Meat) -> Meat:
-        return replace(meat, safeguards=_Guard(self, meat.safeguards))
+        return replace(meat, safeguards=_Guard(self, meat.safeguards), allowances=self.allowance)
 
     def notes(self) -> list[str]:
         orders = self.maximum.orders

@@ -9,6 +9,7 @@ import numpy as np
 from betahat.estimation.mean import Errors, LinearIndex, Partial, Points, Response
 from betahat.models.timeseries.arima.banded import autocovariances
 from betahat.models.timeseries.arima.estimates import ArimaEstimates
+from betahat.models.timeseries.arima.maximum import Summit
 from betahat.numerics.arrays import Floats
 
 
@@ -36,6 +37,12 @@ def regression_of(fit: ArimaEstimates) -> LinearIndex:
     return AboutMeans(name, params, columns, means[columns], float(means[-1]), first=first)
 
 
+def _spread(maximum: Summit) -> float:
+    """0 for a top that lies at a unit root, and so has none."""
+    variance = float(autocovariances(*maximum.orders.polynomials(maximum.arma[None]))[0][0, 0])
+    return maximum.sigma * math.sqrt(max(variance, 0.0))
+
+
 @dataclass(frozen=True, eq=False)
 class StationaryErrors(Errors):
     """The ARMA errors about that mean."""
@@ -44,8 +51,10 @@ class StationaryErrors(Errors):
 
     @cached_property
     def sigma(self) -> float:
-        maximum = self.fit.maximum
-        return maximum.sigma * math.sqrt(autocovariances(*maximum.orders.polynomials(maximum.arma[None]))[0][0, 0])
+        """Maximum likelihood understates it in a short or persistent series, where the residual likelihood gives it."""
+        usual, unbiased = self.fit.maximum, self.fit.irregularities.unbiased
+        tops = [usual, unbiased.maximum] if unbiased and not unbiased.maximum.is_flat else [usual]
+        return max(map(_spread, tops))
 
     def smearing(self, scale: float) -> float:
         series = self.fit.series

@@ -1,5 +1,7 @@
 """The maximum under linear restrictions, on the regression, the ARMA coefficients or both."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from betahat.errors import HypothesisError
@@ -57,10 +59,19 @@ def restriction_of(
     return impose(hypothesis, earlier, places, np.append(1 / norms(series.to_params.T), np.ones(orders.width)))
 
 
+class Held(NamedTuple):
+    """A maximum, with how it was reached."""
+
+    maximum: Summit
+    top: Climber
+    likelihood: ArmaLikelihood
+    space: Space
+
+
 @np.errstate(all="ignore")
 def restricted_maximum(
     series: Series, unrestricted: Summit, places: Integers, restriction: Restriction, *, is_residual: bool = False
-) -> Summit:
+) -> Held:
     orders, count = unrestricted.orders, len(series.kept)
     touched = restriction.imposed.R[:, places[count:]]
     space = Space(orders, frozenset(own.name for own in orders.factors if touched[:, own.places].any()))
@@ -92,9 +103,9 @@ def restricted_maximum(
             f"The likelihood has no maximum with an invertible moving average under {restriction.text}. Loosen that, "
             "or lower the order."
         )
-    maximum = maximum_at(polished(likelihood, space, tops[0]), likelihood, space, series)
+    maximum = maximum_at(top := polished(likelihood, space, tops[0]), likelihood, space, series)
     # Each free coefficient has a row of the identity, from which those that are pinned follow exactly.
     free = restriction.free
     loose = [int((free == unit).all(axis=1).argmax()) for unit in np.eye(free.shape[1])]
     params = restriction.origin + free @ (maximum.params - restriction.origin)[loose]
-    return maximum._replace(params=params, bread=free @ maximum.bread[loose])
+    return Held(maximum._replace(params=params, bread=free @ maximum.bread[loose]), top, likelihood, space)

@@ -3,32 +3,28 @@
 Fitting a mean or a trend takes the slow movements out of the residuals. So maximum likelihood understates the
 persistence, and with it the errors of those very coefficients: a 5% test of a trend rejects a true value 20% of the
 time at n = 50 and φ = 0.8. The residual likelihood (Patterson and Thompson, 1971) integrates the regression out, and
-has little of that bias. Tests at its estimates take Satterthwaite's (1946) degrees of freedom.
+has little of that bias.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from betahat.errors import DataError
-from betahat.inference.distributions import f_pvalue
-from betahat.inference.safeguard import Safeguard
-from betahat.inference.wald import Wald
+from betahat.errors import DataError, HypothesisError
+from betahat.estimation.restriction import Restriction
 from betahat.models.timeseries.arima.ascent import ROUGH, Climber, climb
 from betahat.models.timeseries.arima.likelihood import ArmaLikelihood
 from betahat.models.timeseries.arima.maximum import Summit, maximum_at
+from betahat.models.timeseries.arima.restricting import restricted_maximum
 from betahat.models.timeseries.arima.search import search
 from betahat.models.timeseries.arima.series import Series
 from betahat.models.timeseries.arima.space import Space
-from betahat.numerics.arrays import Floats
-from betahat.numerics.triangular import inverse, triangle
+from betahat.models.timeseries.reappraisal import Reappraisal
+from betahat.numerics.arrays import Floats, Integers
+from betahat.numerics.triangular import norms
 
-_CAUSE = "the usual errors are too small in a series so short or so persistent"
-_METHOD = "residual likelihood (REML)"
-# A safeguard is given only where it could change a verdict: if it raises the p-value by this factor, from below the
-# first of these, which is a one-sided 10%, to above the second.
-_MATTERS, _NOT_REJECTED, _STILL_REJECTED = 1.3, 0.2, 0.01
+CAUSE = "the usual errors are too small in a series so short or so persistent"
+METHOD = "residual likelihood (REML)"
 _BEYOND_DOUBT = 50.0  # a Wald statistic that is not put to the likelihood ratio
 _UNTOUCHED = 1e-8  # the weight that rounding leaves on a parameter that a hypothesis is not about
 
@@ -37,30 +33,38 @@ class Unbiased(NamedTuple):
     """The top of the residual likelihood."""
 
     maximum: Summit
+    top: Climber
     likelihood: ArmaLikelihood
-    height: float  # in its own units
-    # How the regression's covariance changes with a standard error along each axis of the ARMA coefficients.
-    sensitivities: Floats
+    space: Space
 
     @classmethod
     @np.errstate(all="ignore")
     def of(cls, series: Series, usual: Summit) -> "Unbiased | None":
-        orders = usual.orders
-        likelihood = ArmaLikelihood(series.data, orders, is_residual=True)
-        top = search(likelihood, {orders: usual.arma})
+        likelihood, space = ArmaLikelihood(series.data, usual.orders, is_residual=True), Space(usual.orders)
+        top = search(likelihood, {usual.orders: usual.arma})
         try:
-            maximum = maximum_at(top, likelihood, Space(orders), series)
+            return cls(maximum_at(top, likelihood, space, series), top, likelihood, space)
         except DataError:
             return None
-        assert top.best is not None
-        profile, count = top.best.profile, len(series.kept)
-        covariances = np.linalg.pinv(profile.products[:, :-1, :-1]) * profile.squares[:, None, None] / likelihood.nobs
-        changes = top.best.derivatives(covariances.reshape(len(covariances), count * count))
-        changes = changes.reshape(orders.width, count, count)
-        errors = 1 / np.sqrt(np.maximum(top.best.curvatures, 1.0))  # a flat axis spans about 1
-        return cls(
-            maximum, likelihood, top.height, series.to_params @ (changes * errors[:, None, None]) @ series.to_params.T
-        )
+
+    @classmethod
+    def under(cls, series: Series, usual: Summit, places: Integers, restriction: Restriction) -> "Unbiased | None":
+        """`usual` is the maximum without it."""
+        try:
+            return cls(*restricted_maximum(series, usual, places, restriction, is_residual=True))
+        except (DataError, HypothesisError):
+            return None
+
+    def _sensitivities(self, series: Series) -> Floats:
+        """How the regression's covariance changes with a standard error along each axis of the ARMA coefficients."""
+        site, tie = self.top.best, self.likelihood.tie
+        assert site is not None
+        covariances = np.linalg.pinv(site.profile.products[:, :-1, :-1]) * site.profile.squares[:, None, None]
+        models, count, _ = covariances.shape
+        changes = site.derivatives(covariances.reshape(models, count * count)).reshape(len(site.axes), count, count)
+        errors = 1 / np.sqrt(np.maximum(site.curvatures, 1.0))  # a flat axis spans about 1
+        to_params = series.to_params @ tie.free if tie else series.to_params
+        return np.asarray(to_params @ (changes * errors[:, None, None] / self.nobs) @ to_params.T)
 
     @property
     def nobs(self) -> int:
@@ -74,35 +78,29 @@ class Unbiased(NamedTuple):
         bread = maximum.bread[len(maximum.slopes) :]
         start = maximum.arma - bread @ np.linalg.lstsq(matrix @ bread, discrepancy, rcond=None)[0]
         touched = np.abs(matrix) > _UNTOUCHED * np.abs(matrix).max(axis=1, keepdims=True)
-        space = Space(orders, frozenset(own.name for own in orders.factors if touched[:, own.places].any()))
-        climber = Climber(space.point(start), np.linalg.svd(matrix * touched)[2][len(matrix) :], self.nobs)
-        return max(0.0, 2 * (self.height - climb(self.likelihood, space, climber, ROUGH).height))
+        space = Space(orders, self.space.plain | {own.name for own in orders.factors if touched[:, own.places].any()})
+        axes = np.linalg.svd(matrix * touched @ self.top.axes.T)[2][len(matrix) :] @ self.top.axes
+        top = climb(self.likelihood, space, Climber(space.point(start), axes, self.nobs), ROUGH)
+        return max(0.0, 2 * (self.top.height - top.height))
 
-    def wald(self, usual: Summit, matrix: Floats, discrepancy: Floats) -> tuple[float, float, Floats]:
-        """χ², the denominator's degrees of freedom and the discrepancy, of a hypothesis on the kept parameters."""
+    def reappraisal(self, series: Series, usual: Summit) -> Reappraisal:
+        """Of the kept parameters."""
         maximum, count = self.maximum, len(self.maximum.slopes)
-        discrepancy = discrepancy + matrix @ (maximum.params - usual.params)
-        bread = maximum.bread
+        bread, width = maximum.bread, len(self.top.axes)
         if maximum.is_flat:  # as at a unit root; the ARMA coefficients keep their usual errors
             bread = np.hstack([bread, usual.bread * (np.arange(len(bread)) >= count)[:, None]])
-        factor = triangle((matrix @ bread).T)
-        whitened = inverse(factor).T @ np.column_stack([discrepancy, matrix[:, :count]])
-        # ν = 2 / Var(ln v), for the mean variance v of the contrasts.
-        changes = np.einsum("ia,jab,ib->j", whitened[:, 1:], self.sensitivities, whitened[:, 1:]) / len(matrix)
-        df = 2 / (float(changes @ changes) + 2 / max(self.nobs - maximum.orders.width, 1))
-        chi2 = float(whitened[:, 0] @ whitened[:, 0])
+        sensitivities = np.zeros((width, len(bread), len(bread)))
+        sensitivities[:, :count, :count] = self._sensitivities(series)
+        return Reappraisal(maximum.params - usual.params, bread, sensitivities, max(self.nobs - width, 1))
+
+    def wald(self, found: Reappraisal, matrix: Floats, discrepancy: Floats) -> tuple[float, float, Floats]:
+        """χ², the denominator's degrees of freedom and the discrepancy, of a hypothesis on the kept parameters."""
+        maximum, count = self.maximum, len(self.maximum.slopes)
+        discrepancy = discrepancy + matrix @ found.shift
+        chi2, df = found.wald(matrix, discrepancy)
         # A moving average's likelihood is far from quadratic in a short series, so the ratio must agree.
-        is_arma = np.abs(whitened[:, 1:] @ bread[:count]).max(initial=0) < _UNTOUCHED
+        on_slopes = norms((matrix[:, :count] @ found.root[:count]).T)
+        is_arma = (on_slopes < _UNTOUCHED * norms((matrix @ found.root).T)).all()
         if is_arma and maximum.orders.ma_degree and not maximum.is_flat and 1 < chi2 < _BEYOND_DOUBT:
             chi2 = min(chi2, self._ratio(matrix[:, count:], discrepancy))
-        return chi2, max(df, 1.0), discrepancy
-
-
-def safeguard_of(usual: Wald, F: float, df: float, sign: float = 1.0, std_error: float = math.nan) -> Safeguard | None:
-    """That of a statistic at the residual likelihood's top, if it matters beside the `usual` one."""
-    q, conventional = usual.df[0], f_pvalue(usual.F, usual.df)
-    pvalue = f_pvalue(F, (q, df))
-    if not (conventional < _NOT_REJECTED and pvalue > max(_STILL_REJECTED, _MATTERS * conventional)):
-        return None
-    t = math.copysign(math.sqrt(F), sign) if q == 1 else math.nan
-    return Safeguard("period", "", math.nan, False, _METHOD, F, (q, df), pvalue, t, std_error, _CAUSE)
+        return chi2, df, discrepancy

@@ -15,7 +15,8 @@ from betahat.inference.tests import Test, test_result
 from betahat.inference.wald import Wald, likelihood_ratio
 from betahat.models.timeseries.arima.estimates import ArimaEstimates
 from betahat.models.timeseries.arima.innovations import Sensitivity
-from betahat.models.timeseries.arima.small_samples import safeguard_of
+from betahat.models.timeseries.arima.small_samples import CAUSE, METHOD
+from betahat.models.timeseries.reappraisal import safeguard_of
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import norms, triangle
 from betahat.postestimation.nesting import by_two_fits, by_wald, restrictions_between
@@ -69,7 +70,8 @@ def _corrected(statistic: Wald, small: ArimaEstimates, large: ArimaEstimates, de
         is_whole = len(departure.contrasts) == statistic.df[0]  # or else a restricted fit holds the rest of it
         return found.corrected(large.coefficients.meat, departure, statistic) if is_whole else None
     ratio = max(0.0, 2 * (unbiased.maximum.loglik - null)) / statistic.df[0]
-    return safeguard_of(statistic, ratio, unbiased.nobs, next(iter(departure.discrepancy), 1.0))
+    side = next(iter(departure.discrepancy), 1.0)
+    return safeguard_of(statistic, ratio, unbiased.nobs, METHOD, CAUSE, side, has_error=False)
 
 
 def _guarded(statistic: Wald, small: ArimaEstimates, large: ArimaEstimates, departure: Departure) -> Wald:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from betahat.errors import DataError, HypothesisError
+from betahat.inference.allowance import Allowance
 from betahat.inference.coefficients import Departure
 from betahat.inference.findings import Finding
 from betahat.inference.safeguard import Safeguard
@@ -14,8 +15,10 @@ from betahat.models.timeseries.regression.computed_lags import computed_lags
 from betahat.models.timeseries.regression.levels import Levels, judge_levels
 from betahat.models.timeseries.regression.persistence import persistence
 from betahat.models.timeseries.regression.roles import Roles
+from betahat.models.timeseries.regression.serial import SerialErrors
 from betahat.models.timeseries.regression.stability.tests import Stability
 from betahat.models.timeseries.regression.unit_root import UnitRoot
+from betahat.numerics.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +56,13 @@ class SeriesAnalysis:
         return Stability(self.chronicle, self.root.persistence if self.root else None) if self.chronicle else None
 
     @cached_property
+    def _roles(self) -> Roles:
+        """Of a model without lags of its outcome."""
+        if isinstance(self._chronicle, DataError):
+            raise DataError(self._chronicle.message)
+        return Roles(self._chronicle, ())
+
+    @cached_property
     def levels(self) -> Levels:
         """The verdict on integration. With lags of the outcome the residuals have no unit root, but the model may."""
         try:
@@ -62,9 +72,7 @@ class SeriesAnalysis:
                     raise HypothesisError("The fit's restrictions fix the sum of the lags' coefficients.")
                 finding = root.finding()
                 return Levels(finding, is_notable=finding.rejects or not root.persistence.target)
-            if isinstance(self._chronicle, DataError):
-                raise DataError(self._chronicle.message)
-            return judge_levels(Roles(self._chronicle, ()))
+            return judge_levels(self._roles)
         except (DataError, HypothesisError) as error:
             return Levels(Finding(f"Not available. {error.message}"), is_notable=False)
 
@@ -74,10 +82,30 @@ class SeriesAnalysis:
         voids = "" if self.root else self.levels.voids
         return Safeguard("period", "", self.fit.nobs, cause=voids) if voids else None
 
+    @cached_property
+    def serial(self) -> SerialErrors | None:
+        """Beside lags of the outcome, serial correlation biases the estimates themselves, which no covariance cures."""
+        if self.root or self.chronicle is None or self.fit.meat.undefined or self.fit.scores.lines != 1:
+            return None
+        try:
+            serial = SerialErrors(self.chronicle, tuple(self._roles.integrated))
+            _ = serial.reappraisal
+        except DataError:  # the caller has overwritten the rows
+            return None
+        return serial
+
+    @property
+    def is_correlated(self) -> bool:
+        return self.serial is not None and self.serial.reappraisal is not None
+
     def safeguard(self, departure: Departure) -> Safeguard | None:
-        if self.root is None or self.root.is_imposed:
-            return self.withheld
-        return self.root.safeguard(departure)
+        if self.root:
+            return None if self.root.is_imposed else self.root.safeguard(departure)
+        return self.withheld or (self.serial.safeguard(departure) if self.serial else None)
+
+    def allowance(self, contrasts: Floats) -> Allowance | None:
+        source = self.root or self.serial
+        return source.allowance(contrasts) if source else None
 
     def safeguards(self, departures: Sequence[Departure]) -> list[Safeguard | None]:
         """These, or the covariance's own where they are the more cautious."""

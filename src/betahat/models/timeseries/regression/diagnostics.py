@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from betahat.estimation.diagnostics import Assumption, Check, Diagnostics
+from betahat.inference.distributions import chi2_pvalue, f_pvalue
 from betahat.inference.findings import Finding, tempered
 from betahat.models.linear.diagnostics.godfrey import default_order
 from betahat.models.linear.diagnostics.inputs import DiagnosticInputs
@@ -34,6 +35,26 @@ def assumptions(
         *(_overruled(own, analysis) for own in rest),
         Assumption("Constant coefficients", constant),
     ]
+
+
+def allowing_for_correlation(usual: Diagnostics, analysis: SeriesAnalysis) -> Diagnostics:
+    """Each of these is a sum of some power of the errors, whose variance serial correlation raises."""
+    powers = {"reset": 1, "breusch_pagan": 2, "white": 2, "jarque_bera": 3}
+    return usual.revised({key: partial(_deflated, analysis, power) for key, power in powers.items()})
+
+
+def _deflated(analysis: SeriesAnalysis, power: int, found: Finding) -> Finding:
+    if not found.rejects or (serial := analysis.serial) is None or len(serial.polynomial) == 1:
+        return found
+    chronicle = serial.chronicle
+    if isinstance(found.df, tuple):  # RESET, which a covariance over time has already deflated
+        if chronicle.fit.covariance.uses_time:
+            return found
+        fitted = chronicle.trace.observed - chronicle.trace.residuals
+        pvalue = f_pvalue(found.statistic / serial.inflation(power, fitted[~np.isnan(fitted)]), found.df)
+    else:
+        pvalue = chi2_pvalue(found.statistic / serial.inflation(power), found.df or 1)
+    return tempered(found, pvalue, "No clear sign of a fault: allowing for serial correlation")
 
 
 def _integration(analysis: SeriesAnalysis) -> Finding:
@@ -69,11 +90,17 @@ def _cusum(analysis: SeriesAnalysis, stability: Stability) -> Finding:
     found, root = stability.cusum(), analysis.root
     if found.rejects and root and not root.is_imposed and root.may_hold:
         return _unless(found, "the outcome may have a unit root")
-    return _unless(found, analysis.levels.voids)
+    return _unless(found, _voids_stability(analysis))
 
 
 def _break(analysis: SeriesAnalysis, stability: Stability) -> Finding:
-    return _unless(stability.sup_wald(), analysis.levels.voids)
+    found = stability.sup_wald()
+    return _unless(found, _voids_stability(analysis)) if found.rejects else found
+
+
+def _voids_stability(analysis: SeriesAnalysis) -> str:
+    """Feedback biases the estimates of a short stretch more than those of a long one, which passes for a break."""
+    return analysis.levels.voids or (analysis.serial.feedback if analysis.serial else "")
 
 
 def _unless(found: Finding, cause: str) -> Finding:

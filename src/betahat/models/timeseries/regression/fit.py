@@ -9,10 +9,11 @@ import pandas as pd
 
 from betahat.design.future import Future
 from betahat.estimation.capabilities import Forecasts
-from betahat.estimation.diagnostics import Assumption
+from betahat.estimation.diagnostics import Assumption, DiagnosticChoices, Diagnostics
 from betahat.estimation.fitted import Resampling, TestMethod
 from betahat.estimation.presentation import Presentation
 from betahat.estimation.projection import Projection
+from betahat.inference.allowance import Allowance
 from betahat.inference.coefficients import Coefficients, Departure, Meat
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.safeguard import Safeguard
@@ -21,6 +22,7 @@ from betahat.models.linear.diagnostics.inputs import DiagnosticInputs
 from betahat.models.linear.fit import LinearFit
 from betahat.models.linear.regression import Regression
 from betahat.models.timeseries.regression.forecasting import projection
+from betahat.numerics.arrays import Floats
 
 if TYPE_CHECKING:
     from betahat.models.timeseries.regression.analysis import SeriesAnalysis
@@ -41,6 +43,9 @@ class _Conventional:
     def safeguards(self, _: Meat, departures: Sequence[Departure]) -> list[Safeguard | None]:
         return self.analysis.safeguards(departures)
 
+    def allowances(self, _: Meat, contrasts: Floats) -> Allowance | None:
+        return self.analysis.allowance(contrasts)
+
 
 class TimeSeriesFit(LinearFit, Forecasts):
     """Where the rows turn out not to be one series, it is a plain linear fit."""
@@ -58,22 +63,28 @@ class TimeSeriesFit(LinearFit, Forecasts):
         usual = self._conventional.fit.coefficients
         if self.meat.undefined or self.rows.in_memory is None:
             return usual
-        return replace(usual, meat=replace(usual.meat, safeguards=self._conventional.safeguards))
+        own = self._conventional
+        return replace(usual, meat=replace(usual.meat, safeguards=own.safeguards, allowances=own.allowances))
 
     @property
     def test_methods(self) -> Mapping[str, TestMethod]:
         return {name: partial(self._guarded, method) for name, method in super().test_methods.items()}
 
     def _guarded(self, method: TestMethod, hypothesis: Hypothesis, resampling: Resampling) -> Test:
-        """A unit root voids every method's distribution as it does Wald's, so they share that test's safeguard."""
+        """A unit root or correlated errors void every method as they do Wald's, so they share its safeguard."""
         test = method(hypothesis, resampling)
-        if self._analysis.root is None:
+        if self._analysis.root is None and (self._analysis.withheld or self.is_iv or not self._analysis.is_correlated):
             return guarded(test, self._analysis.withheld)
         safeguard = wald_test(hypothesis, self.coefficients).safeguard
         return guarded(test, safeguard) if safeguard and safeguard.cause else test
 
     def chow(self, condition: str) -> Test:
         return guarded(super().chow(condition), self._analysis.withheld)
+
+    def diagnose(self, choices: DiagnosticChoices) -> Diagnostics:
+        from betahat.models.timeseries.regression.diagnostics import allowing_for_correlation
+
+        return allowing_for_correlation(super().diagnose(choices), self._analysis)
 
     def assumptions(self, inputs: DiagnosticInputs) -> list[Assumption]:
         from betahat.models.timeseries.regression.diagnostics import assumptions
@@ -94,7 +105,13 @@ class TimeSeriesFit(LinearFit, Forecasts):
         return chronicle.dates if chronicle and chronicle.axis.is_dated else index
 
     def projections(self, future: Future) -> Sequence[Projection]:
-        return [projection(self, future)]
+        usual, root, serial = projection(self, future), self._analysis.root, self._analysis.serial
+        if serial and (found := serial.reappraisal):
+            return [usual._replace(rival=projection(self, future, found.shift, found.root))]
+        if root and future.steps > 1 and root.gamma < 0 and (bias := root.bias) is not None:
+            share = min(1.0, -root.gamma / float(root.contrast @ bias))  # past a unit root they would explode
+            return [usual._replace(rival=projection(self, future, share * bias))]
+        return [usual]
 
     @property
     def forecast_caution(self) -> str:

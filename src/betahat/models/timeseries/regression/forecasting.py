@@ -33,12 +33,13 @@ class _Regressors(NamedTuple):
         return self.known + sum(own * _lagged(path, lag, steps)[:, None] for lag, own in self.feedback.items())
 
 
-def projection(fit: Regression, future: Future) -> Projection:
+def projection(fit: Regression, future: Future, shift: Floats | None = None, root: Floats | None = None) -> Projection:
+    """For a more cautious one, the scores are moved by `shift`, and their covariance has this `root`."""
     _check(fit)
     outcome, steps, coefficients = fit.formula.outcome, future.steps, fit.coefficients
     series = level_of(outcome.node)
     left, regressors = lag_form(outcome.node, series).weights, _regressors(fit, future, series)
-    b = np.append(coefficients.known, 1.0)
+    b = np.append(coefficients.known + (0.0 if shift is None else coefficients.bread @ shift), 1.0)
 
     lags = {*left, *regressors.feedback}
     bands = np.zeros((max(lags) + 1, steps))  # of A: the weight of z_{t−j} in the equation of period t
@@ -66,8 +67,8 @@ def projection(fit: Regression, future: Future) -> Projection:
         responses, loadings = np.zeros((steps, 0)), of_left_side(recursion(bands, np.diag(spread)))
     else:
         responses, loadings = of_left_side(recursion(bands, spread[0] * np.eye(steps, 1))), np.zeros((steps, 0))
-    root = np.dot(coefficients.bread, coefficients.meat.root)
-    estimation = of_left_side(recursion(bands, x @ root))
+    errors = np.dot(coefficients.bread, coefficients.meat.root if root is None else root)
+    estimation = of_left_side(recursion(bands, x @ errors))
     return Projection(outcome, settled + of_left_side(path[-steps:]), responses, loadings, estimation, fit.df_resid)
 
 

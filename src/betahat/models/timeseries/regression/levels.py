@@ -33,13 +33,10 @@ _DIFFERENCE = (
 _TREND_OR_DIFFERENCE = "Difference the outcome, as in diff(y) ~ 1, whose intercept is its drift. No vcov cures this."
 _UNBALANCED = "Difference the outcome, or add its lag or the integrated variable that moves it. No vcov cures this."
 _ADD_TREND = "Add trend() to the model."
-_UNRELIABLE = (
-    "the usual t tests are not reliable unless the errors are unrelated to their own past and to the regressors' "
-    "changes."
-)
+_GUARDED = "Tests and intervals allow for errors that are related to their own past or to the regressors' changes."
 _DYNAMIC = (
-    "To test the long-run coefficients, add each integrated regressor's changes, as in lag(diff(x), -2:2), with vcov "
-    "HAC; or fit an error-correction model: diff(y) ~ lag(y) + lag(x) + diff(x)."
+    "For sharper tests of the long-run coefficients, add each integrated regressor's changes, as in "
+    "lag(diff(x), -2:2), with vcov HAC; or fit an error-correction model: diff(y) ~ lag(y) + lag(x) + diff(x)."
 )
 
 
@@ -73,7 +70,7 @@ def judge_levels(roles: Roles) -> Levels:
     if not roles.integrated or has_lagged_outcome(fit, fit.formula.regressors):
         return Levels(replace(figures, verdict="The residuals look stationary."), is_notable=False)
     seem = f"{names} look integrated and the residuals do not, so they seem cointegrated."
-    verdict = f"{seem} The estimates are consistent, but {_UNRELIABLE}"
+    verdict = f"{seem} {_GUARDED}"
     has_leads = any(lag < 0 for variable in fit.formula.variables for _, lag in dated_parts(variable.node))
     if has_leads and isinstance(fit.covariance, HAC):
         verdict = f"{seem} With enough leads and lags of the regressors' changes, the t tests of their levels hold."
@@ -89,7 +86,7 @@ def _undecided(roles: Roles, figures: Finding) -> Levels:
     )
     if not roles.integrated:
         return Levels(replace(figures, verdict=verdict), is_notable=False)
-    verdict += f" So {_named(roles, roles.integrated)} may be cointegrated. Even then {_UNRELIABLE}"
+    verdict += f" So {_named(roles, roles.integrated)} may be cointegrated. {_GUARDED}"
     return Levels(replace(figures, verdict=verdict, advice=_DYNAMIC))
 
 

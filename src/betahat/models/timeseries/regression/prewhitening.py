@@ -13,7 +13,9 @@ _MOST_ROWS = 50_000  # so many fix the coefficients to two decimals, which is al
 _MOST_PERSISTENT = 0.99  # the sum of the coefficients; at 1 the filter would remove the constant
 
 
-def autoregression(residuals: Floats, season: int, absorbed: float = 0) -> Floats:
+def autoregression(
+    residuals: Floats, season: int, absorbed: float = 0, most_persistent: float = _MOST_PERSISTENT
+) -> Floats:
     """φ in e_t = φ₁e_t−1 + ... + φ_p e_t−p + v_t by least squares, with p ≥ 1 chosen by Schwarz's criterion.
 
     Fitting a mean lowers Σφ by about (1 + ρ)/n, and least squares by 2ρ/n more (Kendall, 1954). That is put back, for
@@ -30,7 +32,7 @@ def autoregression(residuals: Floats, season: int, absorbed: float = 0) -> Float
     coefficients = solve(factor[:order, :order], factor[:order, -1])
     total = coefficients.sum()
     bias = (absorbed * (1 + total) + 2 * total) / count if absorbed else 0.0
-    coefficients[0] += min(total + bias, _MOST_PERSISTENT) - total
+    coefficients[0] += min(total + bias, most_persistent) - total
     return coefficients
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from betahat.errors import DataError, HypothesisError
+from betahat.inference.allowance import Allowance
 from betahat.inference.coefficients import Departure
 from betahat.inference.distributions import SIGNIFICANCE, Alternative, t_pvalue
 from betahat.inference.findings import Finding
@@ -18,6 +19,7 @@ from betahat.models.timeseries.regression.roles import Role, Roles
 from betahat.models.timeseries.regression.root_distribution import RootDistribution
 from betahat.models.timeseries.unit_roots.mackinnon import MOST_VARIABLES
 from betahat.numerics.arrays import Floats
+from betahat.numerics.triangular import norms
 
 _PARALLEL = 1e-10  # 1 − ρ², within which a hypothesis fixes γ
 _SAME = 1e-6  # the share of a standard error within which it fixes γ at 0
@@ -26,11 +28,13 @@ _SLIGHT = 0.02  # ρ², below which a unit root hardly moves a test's size
 _NEAR = 20  # n|γ|, below which a root is so near 1 that a 5% t test rejects over 7% of true nulls
 _LAST_STAR = 0.1  # a two-sided p-value above this gives no star, and no one-sided rejection
 _OVERWHELMING = 100  # times q: a Wald statistic that rejects under any of the tables
+_ONE_SIDED, _TWO_SIDED = 1.645, 1.96  # the normal distribution's critical values at 5%
 
 _IS_ROOT = "the null hypothesis is a unit root"
 _HOLDS_ROOT = "the null hypothesis includes a unit root"
 _CORRELATED = "The errors are serially correlated, which can reject a true unit root. Add lags of the outcome's change."
 _MAYBE_ROOT = "the outcome may have a unit root"
+_BIASED = "least squares understates how persistent the outcome is"
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,31 @@ class UnitRoot:
         if isinstance(self.distribution, str):
             return self.tau > -math.sqrt(_OVERWHELMING)
         return self.distribution.below(self.tau) >= SIGNIFICANCE
+
+    @cached_property
+    def bias(self) -> Floats | None:
+        """What to add to the scores for γ's bias towards the mean, if a root could be near 1.
+
+        At a unit root τ is about normal, around the point that gives it its 5% critical value. For a root of 1 − c/n
+        that centre shrinks as 1/√(1 + c/3), and τ² is about 2c. The nearest root within γ's interval is taken.
+        """
+        if self.is_imposed or self.fit.meat.undefined or self.tau < -math.sqrt(_OVERWHELMING):
+            return None
+        if isinstance(self.distribution, str):
+            return None
+        centre = -self.distribution.critical_values["5%"] - _ONE_SIDED
+        if (beyond := max(0.0, -self.tau - centre - _TWO_SIDED)) ** 2 > _NEAR / 2:
+            return None
+        error = float(self.fit.coefficients.errors_of(self.contrast[None])[0])
+        return centre / math.sqrt(1 + beyond**2 / 6) * error * self.contrast / float(self.contrast @ self.contrast)
+
+    def allowance(self, contrasts: Floats) -> Allowance | None:
+        if self.bias is None:
+            return None
+        errors = self.fit.coefficients.errors_of(contrasts)
+        if self.fit.covariance.is_robust:  # as in `_statistic`
+            errors = np.maximum(errors, self.fit.sigma * norms(contrasts.T))
+        return Allowance(contrasts @ self.bias, errors, self.fit.meat.df, _BIASED)
 
     @cached_property
     def _caveat(self) -> str:
