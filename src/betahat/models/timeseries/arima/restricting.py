@@ -59,7 +59,7 @@ def restriction_of(
     return impose(hypothesis, earlier, places, np.append(1 / norms(series.to_params.T), np.ones(orders.width)))
 
 
-class Held(NamedTuple):
+class Reached(NamedTuple):
     """A maximum, with how it was reached."""
 
     maximum: Summit
@@ -71,7 +71,7 @@ class Held(NamedTuple):
 @np.errstate(all="ignore")
 def restricted_maximum(
     series: Series, unrestricted: Summit, places: Integers, restriction: Restriction, *, is_residual: bool = False
-) -> Held:
+) -> Reached:
     orders, count = unrestricted.orders, len(series.kept)
     touched = restriction.imposed.R[:, places[count:]]
     space = Space(orders, frozenset(own.name for own in orders.factors if touched[:, own.places].any()))
@@ -108,4 +108,4 @@ def restricted_maximum(
     free = restriction.free
     loose = [int((free == unit).all(axis=1).argmax()) for unit in np.eye(free.shape[1])]
     params = restriction.origin + free @ (maximum.params - restriction.origin)[loose]
-    return Held(maximum._replace(params=params, bread=free @ maximum.bread[loose]), top, likelihood, space)
+    return Reached(maximum._replace(params=params, bread=free @ maximum.bread[loose]), top, likelihood, space)
