@@ -54,7 +54,7 @@ class Estimate(Shown):
     df: float
     safeguard: Safeguard | None = None  # the test of its being zero, where it rests on too little for the usual one
     level: float = USUAL_LEVEL  # of the interval that it prints
-    allowance: Allowance | None = field(default=None, compare=False)
+    _allowance: Allowance | None = field(default=None, compare=False)
 
     @property
     def t(self) -> float:
@@ -67,7 +67,7 @@ class Estimate(Shown):
     def conf_int(self, level: float | None = None) -> tuple[float, float]:
         level = self.level if level is None else level
         error = conventional(self.std_error, self.safeguard)
-        lower, upper = np.ravel(allowing(self.allowance, self.estimate, error, self.df, level))
+        lower, upper = np.ravel(allowing(self._allowance, self.estimate, error, self.df, level))
         return float(lower), float(upper)
 
     @property
@@ -78,7 +78,7 @@ class Estimate(Shown):
         """With the p-value and the interval that verdicts follow."""
         if not (own := self.safeguard):
             return Figures(self.estimate, self.std_error, self.t, self.pvalue, *self.conf_int(level))
-        if own.cause and self.allowance and not math.isnan(own.pvalue):
+        if own.cause and self._allowance and not math.isnan(own.pvalue):
             return Figures(self.estimate, self.std_error, self.t, own.pvalue, *self.conf_int(level))
         lower, upper = interval(self.estimate, own.std_error, own.df[1], level)
         return Figures(self.estimate, self.std_error, self.t, own.pvalue, float(lower), float(upper))
@@ -120,4 +120,4 @@ def estimate_of(form: Form, coefficients: Coefficients) -> Estimate:
         safeguard = replace(safeguard, std_error=scale * safeguard.std_error)
     if allowance := scaled.allowance:
         allowance = allowance._replace(shift=scale * allowance.shift, error=scale * allowance.error)
-    return Estimate(form.text, float(form.estimate[0]), error, df, safeguard, allowance=allowance)
+    return Estimate(form.text, float(form.estimate[0]), error, df, safeguard, _allowance=allowance)
