@@ -13,8 +13,11 @@ WALKS = [np.eye(2)]
 COINTEGRATED = [1.3 * np.eye(2) + np.outer([-0.2, 0.1], [1, -1]), -0.3 * np.eye(2)]
 
 
-def simulated(lags, count, seed=0):
-    path = np.random.default_rng(seed).standard_normal((count + 50, 2)) @ IMPACT.T
+def simulated(lags, count, seed=0, errors=None):
+    """`errors` draws one series of shocks, if they are not to be normal."""
+    rng, length = np.random.default_rng(seed), count + 50
+    shocks = np.column_stack([errors(rng, length) for _ in "ab"]) if errors else rng.standard_normal((length, 2))
+    path = shocks @ IMPACT.T
     weights, order = np.hstack(lags[::-1]), len(lags)
     for t in range(order, len(path)):
         path[t] += weights @ path[t - order : t].ravel()

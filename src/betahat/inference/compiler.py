@@ -1,8 +1,9 @@
 """Compiles the claims of a hypothesis into R and r."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, cast
 
@@ -15,7 +16,7 @@ from betahat.inference.coefficients import Coefficients, Departure, Restrictions
 from betahat.inference.distributions import Alternative
 from betahat.inference.elimination import Dependence, eliminate, scale_rows
 from betahat.inference.forms import Scope
-from betahat.inference.linear import Form
+from betahat.inference.linear import Draws, Form
 from betahat.language.nodes import Name, Number, is_call, walk
 from betahat.language.parser import Claim, parse_claims
 from betahat.numerics.arrays import Floats, Mask
@@ -25,6 +26,7 @@ _ALTERNATIVE_TO: dict[str, Alternative] = {"==": "!=", "<=": ">", "<": ">", ">="
 _ZERO = Number(0.0)
 _FARTHEST = 1e140  # a restriction any farther from the estimates overflows a sum of squares
 _SAME_RATIO = 1e-9  # of two rows that are multiples of each other, as typed to ten digits
+_QUICK = 20  # the cost of a curve that is arithmetic on some coefficients, and no average over the rows
 _LABEL = re.compile(r"\w+(?=:\Z)")
 
 
@@ -39,6 +41,7 @@ class Constraint(NamedTuple):
     r: float
     linear: bool
     span: Span
+    gap: Callable[[Draws], Floats] | None = None  # left less right, if it is not linear and is quick to work out
 
     def stated(self, relation: str = "=") -> str:
         return f"{self.left} {relation} {exact(self.value)}"
@@ -166,10 +169,16 @@ def _compare(left: Form, relation: str, right: Form, scope: Scope, span: Span) -
     text, values, estimates = _sides_as_written(left, right)
     if not gradient.any(axis=1).all():
         raise HypothesisError(f"{text} is flat at the estimates, so the delta method fails. Restate it.", span)
+    is_quick = all(own.curve.cost <= _QUICK if own.curve else own.constant is not None for own in (left, right))
+    curves = [partial(_gap, left, right, j) if is_quick else None for j in range(len(gaps))]
     return [
-        Constraint(text, relation, value, estimate, R, R @ known - gap, False, span)
-        for R, value, estimate, gap in zip(gradient, values.tolist(), estimates, gaps, strict=True)
+        Constraint(text, relation, value, estimate, R, R @ known - gap, False, span, curve)
+        for R, value, estimate, gap, curve in zip(gradient, values.tolist(), estimates, gaps, curves, strict=True)
     ]
+
+
+def _gap(left: Form, right: Form, row: int, draws: Draws) -> Floats:
+    return np.asarray((left.at(draws) - right.at(draws))[row])
 
 
 def is_echoed(left: Form, right: Form) -> bool:

@@ -13,13 +13,16 @@ from betahat.errors import HypothesisError
 from betahat.inference.coefficients import Coefficients, Restrictions
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.distributions import SIGNIFICANCE, chi2_text, joint_text, letter, t_pvalue
+from betahat.inference.nearest import nearest_departure
 from betahat.inference.safeguard import Safeguard, deciding, reported, safeguard_fields
-from betahat.inference.wald import Wald, guarded_wald
+from betahat.inference.wald import Wald, guarded_wald, rescaled_wald, wald
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import norms
 
 _SHOWN_CELLS = 200
 _NEEDS_PRIOR = 'That needs a posterior, as with method="bayes".'
+
+_CURVED = "the hypothesis is too curved for the delta method"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -166,10 +169,22 @@ def test_result(
     )
 
 
-def wald_test(hypothesis: Hypothesis, coefficients: Coefficients) -> Test:
+def _wald_test(hypothesis: Hypothesis, coefficients: Coefficients, instead: Safeguard | None = None) -> Test:
     meat, contrasts = coefficients.meat, hypothesis.restrictions.R.dot(coefficients.bread)
     statistic = guarded_wald(meat, contrasts, hypothesis.discrepancy)
+    statistic = statistic._replace(safeguard=instead) if instead else statistic
     method = f"Wald{'' if hypothesis.linear else ', by the delta method'}; covariance {meat.label}"
     if len(contrasts) > 1:
         return test_result(hypothesis, method, statistic)
     return test_result(hypothesis, method, statistic, std_error=float(norms(np.dot(contrasts, meat.root).T)[0]))
+
+
+def wald_test(hypothesis: Hypothesis, coefficients: Coefficients) -> Test:
+    """A rejection by the delta method must also stand at the nearest point of the hypothesis."""
+    test, meat = _wald_test(hypothesis, coefficients), coefficients.meat
+    if hypothesis.linear or not test.rejects or (departure := nearest_departure(hypothesis, coefficients)) is None:
+        return test
+    base = Safeguard("row", "", math.nan, method="test at the nearest point of H0", cause=_CURVED)
+    own = meat.safeguard(departure) or rescaled_wald(base, meat, departure, wald(meat, *departure[:2]).df[1])
+    checked = _wald_test(hypothesis, coefficients, replace(own, method=base.method, cause=_CURVED, replaces=False))
+    return test if checked.rejects else checked

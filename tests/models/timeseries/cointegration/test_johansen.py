@@ -75,7 +75,7 @@ def test_the_bootstrap_with_no_sign_changed_gives_back_the_data(trend, lags, ran
     rng = np.random.default_rng(2)
     model = Corrections(np.array([walk(rng, 60, [0.4], drift=0.2) for _ in range(3)]), trend)
     solved = model.solved(lags)
-    assert _paths(model, lags, solved, rank, np.ones((1, solved.nobs)))[0] == pytest.approx(model.values)
+    assert _paths(model, lags, solved, rank, True, np.ones((1, solved.nobs)))[0] == pytest.approx(model.values)
 
 
 def test_rows_that_touch_a_gap_are_left_out():

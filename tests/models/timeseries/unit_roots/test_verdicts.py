@@ -87,7 +87,6 @@ def test_odd_series_are_named_for_what_they_are():
     assert "curves" in one(T**2 / 50 + arma(rng, N)).verdict
     assert "faster than a unit root" in one(-np.cumsum((arma(rng, N) + 3) / 1.04**T) * 1.04**T).verdict
     assert "next to no power" in one(arma(rng, 15)).verdict
-    assert "tentative" in one(arma(rng, 40)).notes[-1]
     assert "seasonal" in " ".join(bh.series("log(passengers)", "airline", time="month").notes)
 
 

@@ -30,7 +30,8 @@ def test_stationary_series_get_the_plain_f_test():
 
 @pytest.mark.parametrize("vcov", ["classical", "HC1"])
 def test_persistent_series_are_judged_with_a_spare_lag(vcov):
-    data, text = simulated(WALKS, 600), "a[lag(b, 1:2)] = 0"
+    """The sample is so long that no bias is taken out."""
+    data, text = simulated(WALKS, 2_100), "a[lag(b, 1:2)] = 0"
     fit, longer = (pair(data, f"var({p})", vcov=vcov) for p in (2, 3))
     assert longer.test(text).safeguard is None  # since it holds no sum of all the lags
     assert fit.test(text).safeguard.pvalue == pytest.approx(longer.test(text).pvalue)

@@ -14,7 +14,7 @@ def test_forecasts_are_those_of_r():
 
 
 def test_intervals_add_the_coefficients_errors_by_the_delta_method():
-    data = simulated(STABLE, 60).assign(x=np.sin(np.arange(60)))
+    data = simulated(STABLE, 160).assign(x=np.sin(np.arange(160)))
     fit, new = pair(data, "var(2)", "x"), {"x": [0.5, -1.0, 2.0]}
 
     def path(params):

@@ -18,6 +18,7 @@ from betahat.numerics.triangular import triangle, triangle_by_blocks
 MOST_COLUMNS = 2_000  # series times lags
 _MOST_SEARCHED = 12  # lags, unless a season is longer
 _ROWS_PER_COLUMN = 3  # in the longest regression that is searched
+_REVERSAL, _FOR_REVERSALS = -0.25, 2  # an autocorrelation of the changes, and the fewest lags that it calls for
 _SPARE_ROWS = 5  # degrees of freedom, beyond one for each series
 
 
@@ -31,7 +32,7 @@ class RankLags(NamedTuple):
 class Corrections:
     """Row i is that of the change from period i to period i + 1. A trend is restricted to the relations."""
 
-    values: Floats  # a row for each series
+    values: Floats  # a row for each series. For `block`, a leading axis may count draws
     trend: str  # none, constant or trend
 
     @cached_property
@@ -61,10 +62,12 @@ class Corrections:
 
     def block(self, rows: Integers, lags: int) -> Floats:
         """The constant, the lagged changes from the latest, the levels, the trend and the changes."""
-        lagged = [self.changes[:, rows - lag] for lag in range(1, lags + 1)]
-        time = [rows[None] / self.values.shape[1]] if self.trend == "trend" else []
-        ones = np.ones((self.constants, len(rows)))
-        return np.concatenate([ones, *lagged, self.values[:, rows], *time, self.changes[:, rows]]).T
+        shape = (*self.values.shape[:-2], 1, len(rows))
+        ones = [np.ones(shape)] if self.constants else []
+        lagged = [self.changes.take(rows - lag, axis=-1) for lag in range(1, lags + 1)]
+        time = [np.broadcast_to(rows / self.values.shape[-1], shape)] if self.trend == "trend" else []
+        levels, changes = self.values.take(rows, axis=-1), self.changes.take(rows, axis=-1)
+        return np.concatenate([*ones, *lagged, levels, *time, changes], axis=-2).mT
 
     def factor(self, lags: int) -> Floats:
         rows = self.rows(lags)
@@ -98,7 +101,14 @@ class Corrections:
         factor, count = self.factor(most), len(self.values)
         (best, frugal), (unrelated, _) = (self._best(factor, most, last) for last in (self.levels + count, count))
         # The levels can stand in for lags that the changes need, and then seem to be related.
-        return RankLags(best, best + (unrelated > 0 and self.allows(best + 1)), frugal)
+        careful = max(best + (unrelated > 0), _FOR_REVERSALS * self._reverses)
+        return RankLags(best, next(lags for lags in range(careful, -1, -1) if self.allows(lags)), frugal)
+
+    @property
+    def _reverses(self) -> bool:
+        """Whether some series' changes tend to be undone, which criteria underfit (Schwert, 1989)."""
+        centred = np.nan_to_num(self.changes - np.nanmean(self.changes, axis=1, keepdims=True))
+        return bool((np.vecdot(centred[:, 1:], centred[:, :-1]) < _REVERSAL * np.vecdot(centred, centred)).any())
 
     def _best(self, factor: Floats, most: int, last: int) -> tuple[int, int]:
         """By AICc = ln |Σ| + K (n + m)/(n − m − K − 1), for K equations of m coefficients each (Hurvich and Tsai,

@@ -44,7 +44,7 @@ def max_eigen_statistics(solved: ReducedRank) -> Floats:
 
 def trace_statistics(solved: ReducedRank) -> Floats:
     """−n Σ ln(1 − λ[i]) over i > r, for each rank r from 0."""
-    return max_eigen_statistics(solved)[::-1].cumsum()[::-1]
+    return max_eigen_statistics(solved)[..., ::-1].cumsum(axis=-1)[..., ::-1]
 
 
 def limiting(statistic: str, case: str, trends: int) -> NullDistribution:

@@ -20,12 +20,14 @@ from betahat.models.timeseries.cointegration.reduced_rank import ReducedRank
 from betahat.models.timeseries.unit_roots.evidence import LENIENT
 from betahat.models.timeseries.unit_roots.long_run import bartlett, short_bandwidth
 from betahat.models.timeseries.unit_roots.seasons import seasonal_pattern
+from betahat.models.timeseries.unit_roots.volatility import is_unsteady
 from betahat.numerics.arrays import Floats
 
 _CLEAR_DRIFT = 4.0  # the t ratio of a mean change, from which the tables with drift are nearly right
-_AMPLE_ROWS = 60  # for each column, from which the tables need no bootstrap
+_AMPLE_ROWS = 60  # for each column, from which the tables need no bootstrap if the variance is steady
 _MOST_WORK = 5e6  # rows times columns squared, for each draw: a second or two in all
-_BEYOND_DOUBT = 1e-6  # a p-value that no bootstrap would raise to 5%
+_STEP_WIDTH = 20  # columns that take as long as simulating a period does
+_BEYOND_DOUBT, _BEYOND_ANY = 1e-6, 1e-12  # p-values that no bootstrap would raise to 5%, with a steady variance or any
 
 
 class Rank(NamedTuple):
@@ -121,10 +123,12 @@ class RankSearch:
         count, width = len(model.values), model.width(lags)
         null, trace = limiting("trace", self.case, count - test.rank), float(trace_statistics(solved)[test.rank])
         plain, scaled = null.pvalue(trace), null.pvalue(trace * (1 - count * (lags + 1) / solved.nobs))
-        is_long = solved.nobs >= _AMPLE_ROWS * width or solved.nobs * width**2 > _MOST_WORK
-        if is_long or plain >= LENIENT or scaled < _BEYOND_DOUBT:
+        is_costly = solved.nobs * max(width, _STEP_WIDTH) ** 2 > _MOST_WORK
+        is_sure = solved.nobs >= _AMPLE_ROWS * width or scaled < _BEYOND_DOUBT
+        if is_costly or plain >= LENIENT or (is_sure and (scaled < _BEYOND_ANY or not is_unsteady(model.changes))):
             return max(test.trace_pvalue, scaled), False
-        return max(test.trace_pvalue, plain, bootstrap_pvalue(model, lags, solved, test.rank)), True
+        drawn = bootstrap_pvalue(model, lags, solved, test.rank, drifts=self.case != "constant")
+        return max(test.trace_pvalue, plain, drawn), True
 
     @cached_property
     def found(self) -> Rank:

@@ -9,15 +9,18 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from betahat.errors import DataError, counted
-from betahat.numerics.arrays import EPSILON, Floats
-from betahat.numerics.triangular import independent, norms, solve
+from betahat.numerics.arrays import EPSILON, Floats, Mask
+from betahat.numerics.triangular import independent, norms
 
 _ROUNDING = 64 * EPSILON  # of a column's length: what the data's own rounding and the QR leave of an exact combination
 
 
 class ReducedRank(NamedTuple):
+    """Any leading axis counts the draws of a bootstrap."""
+
     eigenvalues: Floats  # λ, falling; one for each differenced series
     vectors: Floats  # β, a column for each λ, with β' S₁₁ β = I
     loadings: Floats  # α = S₀₁ β. For rank r, take the first r columns of both
@@ -38,11 +41,28 @@ def from_factor(factor: Floats, nobs: int, series: int, levels: int) -> ReducedR
             "One of the series, or its change, is an exact combination of the others, their lags and the trend, as "
             "in an identity. Leave it out."
         )
-    own = factor[-series - levels :, -series - levels :]
-    basis = np.linalg.qr(own[:, levels:]).Q  # of R₀, in coordinates whose first axes span R₁
-    directions, cosines, _ = np.linalg.svd(basis[:levels], full_matrices=False)
-    sines = np.linalg.svd(basis[levels:], compute_uv=False)[::-1][: len(cosines)]
+    return reduced_rank(factor, nobs, series, levels)
+
+
+def reduced_rank(factors: Floats, nobs: int, series: int, levels: int) -> ReducedRank:
+    """As `from_factor`, for any number of factors that are known to be regular."""
+    own = factors[..., -series - levels :, -series - levels :]
+    basis = np.linalg.qr(own[..., levels:]).Q  # of R₀, in coordinates whose first axes span R₁
+    directions, cosines, _ = np.linalg.svd(basis[..., :levels, :], full_matrices=False)
+    sines = np.linalg.svd(basis[..., levels:, :], compute_uv=False)[..., ::-1][..., : cosines.shape[-1]]
     eigenvalues = np.minimum(cosines, 1) ** 2
     remainders = np.where(eigenvalues < 0.5, np.log1p(-np.minimum(eigenvalues, 0.5)), 2 * np.log(sines))
-    vectors = solve(own[:levels, :levels], directions) * math.sqrt(nobs)
-    return ReducedRank(eigenvalues, vectors, own[:levels, levels:].T @ directions / math.sqrt(nobs), remainders, nobs)
+    vectors = np.linalg.solve(own[..., :levels, :levels], directions) * math.sqrt(nobs)
+    loadings = own[..., :levels, levels:].mT @ directions / math.sqrt(nobs)
+    return ReducedRank(eigenvalues, vectors, loadings, remainders, nobs)
+
+
+def triangles(matrices: ArrayLike) -> Floats:
+    """The triangular factor of each."""
+    return np.asarray(np.linalg.qr(np.asarray(matrices), mode="r"))
+
+
+def are_regular(factors: Floats) -> Mask:
+    """Whether each is finite, with no column that is a combination of those before it."""
+    diagonals = np.abs(np.diagonal(factors, axis1=-2, axis2=-1))
+    return np.asarray((diagonals > _ROUNDING * np.linalg.norm(factors, axis=-2)).all(axis=-1))

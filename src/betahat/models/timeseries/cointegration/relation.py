@@ -11,10 +11,12 @@ from betahat.models.timeseries.cointegration.rank import without_seasons
 from betahat.models.timeseries.unit_roots import mackinnon
 from betahat.models.timeseries.unit_roots.deterministic import powers, standardised
 from betahat.models.timeseries.unit_roots.evidence import Evidence
-from betahat.models.timeseries.unit_roots.findings import SEASONS_OUT, root_finding, unless_noise
+from betahat.models.timeseries.unit_roots.findings import SEASONS_OUT, UNSTEADY, root_finding, unless_noise
+from betahat.models.timeseries.unit_roots.volatility import is_unsteady, unsteady_pvalue
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import independent, solve, triangle
 
+_OF_USE = 0.25  # a larger p-value sways no verdict, even beside Johansen's
 _DOUBT = "No clear sign of cointegration: "
 
 
@@ -54,7 +56,8 @@ def long_run(values: Floats, trend: str) -> LongRun:
 
 
 def residual_test(values: Floats, relation: LongRun, trend: str, lags: int | None, season: int) -> ResidualTest:
-    """A rejection must stand with seasons taken out, and with as many lags as the residuals may need."""
+    """A rejection must stand with seasons out, with as many lags as the residuals may need, and under a changing
+    variance."""
     test = engle_granger(relation.residuals, trend, len(values), lags, season)
     used = counted(test.lags, "lag")
     fine = f"No sign of cointegration: a unit root in the residuals is not rejected, with {used}."
@@ -67,5 +70,8 @@ def residual_test(values: Floats, relation: LongRun, trend: str, lags: int | Non
         doubt = f"{_DOUBT}with {counted(again.lags, 'lag')}" + ("" if adjusted is values else f", and {SEASONS_OUT}")
         pvalues.append(mackinnon.pvalue(again.statistic, trend, again.nobs, len(values)))
         finding = tempered(finding, pvalues[-1], doubt)
+    if max(pvalues) < _OF_USE and is_unsteady(changes := np.diff(adjusted)):
+        pvalues.append(unsteady_pvalue(own.adf.statistic, changes, trend))
+        finding = tempered(finding, pvalues[-1], _DOUBT + UNSTEADY)
     finding = unless_noise(finding, own, f"{_DOUBT}in the residuals, ")
     return ResidualTest(finding, 1.0 if own.is_noisy_walk else max(pvalues))

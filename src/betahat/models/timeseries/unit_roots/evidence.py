@@ -16,12 +16,13 @@ from betahat.models.timeseries.unit_roots.long_run import short_bandwidth
 from betahat.models.timeseries.unit_roots.noise import is_noisy_walk
 from betahat.models.timeseries.unit_roots.persistence import lowest_root
 from betahat.models.timeseries.unit_roots.seasons import seasonal_pattern
+from betahat.models.timeseries.unit_roots.volatility import is_unsteady, unsteady_pvalue
+from betahat.numerics.arrays import Floats
 
 STRICT = 0.01  # the level of a test that must overturn another, or that only looks for something unusual
 LENIENT = 0.1  # the level of one that need only point the same way as others
-_CLEARLY_STATIONARY = (
-    0.92  # a root that halves a shock in eight periods. It is ruled out before a series is called I(1)
-)
+_CLEARLY_STATIONARY = 0.93  # halves a shock in ten periods. It is ruled out before a series is called I(1)
+_SLOWEST_ROOT = 0.94  # that KPSS's check allows for however short the series, so that it holds its level at 0.95
 _DECISIVE = 0.025  # the level at which KPSS may do so instead. At 5% it takes too many roots of 0.95 for 1
 _OVERWHELMING = 0.001  # a p-value
 _SECOND_CHANCE = 0.015  # the level of DF-GLS where ADF has not rejected, which keeps the two together near 5%
@@ -84,9 +85,23 @@ class Evidence:
         is_suspect = longer.lag_sum < _REVERSALS or (fit.lags and fit.nobs < _SHORT)
         return tau_test(longer, self.trend) if is_suspect else None
 
+    @cached_property
+    def _unsteady_changes(self) -> Floats | None:
+        changes = np.diff(self.series.values)[None]
+        return changes if is_unsteady(changes) else None
+
+    def unsteady_pvalue(self, tau: float) -> float:
+        """Of an ADF statistic, allowing for a changing variance. It is 0 if there is no sign of one."""
+        changes = self._unsteady_changes
+        return 0.0 if changes is None else unsteady_pvalue(tau, changes, self.trend)
+
+    @cached_property
+    def _unsteady_pvalue(self) -> float:
+        return self.unsteady_pvalue(self.adf.statistic)
+
     @property
     def careful_pvalue(self) -> float:
-        return max(self.adf.pvalue, (self.longer or self.adf).pvalue)
+        return max(self.adf.pvalue, (self.longer or self.adf).pvalue, self._unsteady_pvalue)
 
     def _persists(self) -> bool:
         """By KPSS with no lags. Its table is not for residuals, which have no mean, so they go by their correlation."""
@@ -105,8 +120,13 @@ class Evidence:
 
     @cached_property
     def kpss_pvalue(self) -> float:
-        """One that holds its level in a persistent series."""
+        """One that allows for persistence. Stationarity is not claimed against it."""
         return max(self.kpss.pvalue, persistent_pvalue(self.around, self.fit))
+
+    @cached_property
+    def careful_kpss_pvalue(self) -> float:
+        """One that holds its level in a very persistent series. Stationarity is denied only by it."""
+        return max(self.kpss.pvalue, persistent_pvalue(self.around, self.fit, _SLOWEST_ROOT))
 
     @cached_property
     def is_noisy_walk(self) -> bool:
@@ -133,11 +153,13 @@ class Evidence:
         return any(e[lag:].dot(e[:-lag]) < 0 for lag in range(1, min(len(e) // 20, _LONGEST_SWING) + 1))
 
     def reverts(self, level: float = SIGNIFICANCE) -> bool:
-        """Whether a unit root is rejected, in a way that more lags do not overturn."""
+        """Whether a unit root is rejected, in a way that neither more lags nor a changing variance overturn."""
         is_rejected = self.adf.pvalue < level or (
             level >= SIGNIFICANCE and self.kpss.pvalue >= SIGNIFICANCE and self.dfgls.pvalue < _SECOND_CHANCE
         )
-        return is_rejected and (self.longer is None or self.longer.pvalue < SIGNIFICANCE)
+        if not is_rejected or (self.longer and self.longer.pvalue >= SIGNIFICANCE):
+            return False
+        return self._unsteady_pvalue < max(level, STRICT)
 
     def is_stationary(self, level: float = SIGNIFICANCE) -> bool:
         is_sure = self.careful_pvalue < _OVERWHELMING
@@ -148,4 +170,4 @@ class Evidence:
         series too, so KPSS must reject with the persistence allowed for, or the largest root be surely above `root`."""
         if self.adf.pvalue < SIGNIFICANCE or self.dfgls.pvalue < LENIENT or self.kpss.pvalue >= LENIENT:
             return False
-        return self.kpss_pvalue < _DECISIVE or self.lowest_root > root
+        return self.careful_kpss_pvalue < _DECISIVE or self.lowest_root > root

@@ -17,6 +17,7 @@ from betahat.models.timeseries.unit_roots.phillips_perron import phillips_perron
 
 _ROOT = "A unit root"
 SEASONS_OUT = "with the seasonal pattern taken out"
+UNSTEADY = "allowing for a variance that changes over the sample"
 
 
 def root_finding(test: RootTest, symbol: str, fine: str, problem: str) -> Finding:
@@ -70,7 +71,10 @@ class RootFindings:
 
     def adf(self) -> Finding:
         finding = _finding(tau_test(self.fit, self.evidence.trend), "tau")
-        return self._confirmed(finding, lambda own, lags: own.adf if lags == own.fit.lags else own.longer or own.adf)
+        finding = self._confirmed(finding, lambda own, lags: own.adf if lags == own.fit.lags else own.longer or own.adf)
+        if not finding.rejects:
+            return finding
+        return tempered(finding, self.evidence.unsteady_pvalue(finding.statistic), _unclear() + UNSTEADY)
 
     def dfgls(self) -> Finding:
         def test(own: Evidence, lags: int) -> RootTest:
@@ -84,7 +88,7 @@ class RootFindings:
         if not finding.rejects:
             return finding
         own = self.evidence.adjusted
-        doubt = _unclear() + "by a careful ADF test, which allows better for short-run dynamics"
+        doubt = _unclear() + "by a careful ADF test, which allows better for short-run dynamics and a changing variance"
         return unless_noise(tempered(finding, own.careful_pvalue, doubt), own, _unclear())
 
     def kpss(self) -> Finding:
@@ -94,7 +98,7 @@ class RootFindings:
         if not finding.rejects:
             return finding
         doubt = _unclear(null[evidence.trend]) + "allowing fully for the series' persistence"
-        return tempered(finding, evidence.adjusted.kpss_pvalue, doubt)
+        return tempered(finding, evidence.adjusted.careful_kpss_pvalue, doubt)
 
     def ljung_box(self) -> Finding:
         """It needs a lag, so for none it takes its usual number."""

@@ -42,9 +42,9 @@ def stationarity_test(around: Deviations, lags: int | None) -> RootTest:
     return RootTest.of(wandering / bartlett(e, lags, count), lags, count, tabulated("kpss", trend))
 
 
-def persistent_pvalue(around: Deviations, fit: Autoregression) -> float:
+def persistent_pvalue(around: Deviations, fit: Autoregression, cap: float = 0.0) -> float:
     """The p-value with the long-run variance σ²/γ² of the series' autoregression, which holds its level where Bartlett
     weights fall far short. The largest root, about 1 + γ/(1 − Σφ), is capped at 1 − 1/√n, or else a unit root could
-    never be found (Sul, Phillips and Choi, 2005)."""
-    pull = max(-fit.slope, abs(1 - fit.lag_sum) / math.sqrt(around.present))
+    never be found (Sul, Phillips and Choi, 2005). A higher `cap` makes the level hold for roots up to it."""
+    pull = max(-fit.slope, abs(1 - fit.lag_sum) * min(1 / math.sqrt(around.present), 1 - cap))
     return tabulated("kpss", around.trend).pvalue(around.wandering * pull**2 / fit.variance)

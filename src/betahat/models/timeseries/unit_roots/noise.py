@@ -15,11 +15,11 @@ from betahat.numerics.arrays import Floats
 _LONGEST = 1_000  # values. A longer series affords the lags that noise needs, and KPSS finds the walk
 _STEPS = 30  # of the grid, from 1 to 0, closer together near 1
 _NEGATIVE = (-0.2, -0.4, -0.6, -0.8)
-_HIGHEST_THETA = 0.94  # beyond which the walk is too faint to matter
-# Differences of −2 ln L. They are set by simulation, so that few plainly stationary series are doubted.
-_OVER_NOISE = 1.0  # by which the walk must beat white noise
-_UNDER_AR = 2.0  # by which an AR(1), which has as many parameters, may beat it
-_UNDER_ARMA = 4.0  # and the best of all
+# The θ that must be ruled out. No test has power against all of them (Faust, 1996), so the range grows with the sample.
+_LOWEST_THETA, _HIGHEST_THETA, _REACH = 0.3, (0.8, 0.94), 30  # up to 1 − 30/n, held within these bounds
+# Differences of −2 ln L
+_PARAMETER = 2.0  # the price of the one that an ARMA(1,1) has beyond an AR(1)
+_CLEARLY = 3.84, 5.02  # χ² on 1 at 5%; and at 2.5% around a trend, which takes up much of a walk
 
 
 def _cosines(y: Floats) -> Floats:
@@ -48,9 +48,8 @@ def is_noisy_walk(deviations: Floats, has_trend: bool) -> bool:
     """Whether that explains the `deviations` from the mean or trend about as well as anything stationary does."""
     if len(deviations) > _LONGEST:
         return False
-    grid = np.concatenate([[1], 1 - np.geomspace(0.5 / len(deviations), 1, _STEPS), _NEGATIVE])
+    highest = np.clip(1 - _REACH / len(deviations), *_HIGHEST_THETA)
+    grid = np.concatenate([[1], 1 - np.geomspace(0.5 / len(deviations), 1, _STEPS), _NEGATIVE, [highest]])
     table = deviances(deviations, grid, has_trend)
-    best = int(table[0].argmin())
-    walk, white, autoregression = table[0, best], table[0, 0], table[:, _STEPS].min()
-    is_rival = walk < min(white - _OVER_NOISE, autoregression + _UNDER_AR, table.min() + _UNDER_ARMA)
-    return bool(is_rival and 0 < grid[best] < _HIGHEST_THETA)
+    walk, autoregression = table[0, (grid >= _LOWEST_THETA) & (grid <= highest)].min(), table[:, _STEPS].min()
+    return bool(walk < min(autoregression, table.min() + _PARAMETER) + _CLEARLY[has_trend])

@@ -12,7 +12,6 @@ from betahat.models.timeseries.unit_roots.evidence import Evidence
 from betahat.models.timeseries.unit_roots.order import FEWEST_VALUES, UNTESTED, Case, Order, grows_by_shares
 
 UNDECIDED = "The tests cannot tell"
-_TENTATIVE = 60  # values, with fewer of which noise around a random walk often passes for a stationary series
 _WORTH_QUOTING = 0.5  # a bound on the largest root. Below it the local-to-unity interval is no guide
 
 
@@ -50,7 +49,7 @@ _CONCLUSIONS: dict[Case, Conclusion] = {
         "Model diff(diff({name})), unless the plot of diff({name}) shows a break or a trend instead.",
     ),
     "weak": _open("Neither a unit root nor stationarity is clearly rejected ({adf}).{bound}"),
-    "fragile": _open("There is evidence against a unit root, but it depends on the test or the lags ({adf})."),
+    "fragile": _open("There is evidence against a unit root, but it does not survive every test and check ({adf})."),
     "conflict": _open(
         "A unit root and stationarity are both rejected. That happens with a random walk buried in noise, a trend that "
         "bends, or a break."
@@ -58,7 +57,7 @@ _CONCLUSIONS: dict[Case, Conclusion] = {
     "noisy": _open(
         "The tests point to stationarity{around}, but a random walk buried in noise, which misleads them, fits about "
         "as well."
-    ),
+    )._replace(advice="Let theory decide. Use a return or a growth rate as it is, and else start from diff({name})."),
     "cyclical": _open("A unit root is not rejected ({adf}), yet the series swings back like a cycle or a season."),
     "shift": Conclusion(
         f"{UNDECIDED} a unit root from a break.",
@@ -152,5 +151,3 @@ def remarks(found: Order, asked: Evidence, lags: int | None, observed: Observed)
         )
     if found.order != 0 and grows_by_shares(observed.values[0]):
         yield f"Its changes are larger where it is higher, so log({observed.labels[0]}) may be the better series."
-    if found.order is not None and asked.series.present < _TENTATIVE:
-        yield f"With only {asked.series.present} values, the verdict is tentative."

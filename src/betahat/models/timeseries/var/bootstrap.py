@@ -1,7 +1,8 @@
-"""Draws of the lag coefficients and of the shocks' impact, from Kilian's (1998) bootstrap after bootstrap.
+"""Draws of the lag coefficients, from Kilian's (1998) bootstrap after bootstrap.
 
-Least squares understates persistence, and a plain bootstrap doubles that bias. So a first round measures it. The second
-simulates the corrected model, and corrects each of its own estimates alike.
+Least squares understates persistence, and a plain bootstrap doubles that bias. So the first rounds measure it. The last
+simulates the corrected model, and corrects each of its own estimates alike. Residuals keep their periods and take
+random signs, which allows for a changing variance (Gonçalves and Kilian, 2004).
 """
 
 import math
@@ -12,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from betahat.models.timeseries.var.dynamics import cholesky_of, die_out, oldest_first, triangles
+from betahat.models.timeseries.cointegration.reduced_rank import triangles
+from betahat.models.timeseries.var.dynamics import cholesky_of, oldest_first, share_within
 from betahat.models.timeseries.var.solved import SolvedVAR, in_lags
 from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.triangular import solve, thin_qr
@@ -21,15 +23,9 @@ Reselect = Callable[[Floats], Floats]  # from the factors of simulated lags and 
 
 _BATCH_CELLS = 2**21  # of simulated regressors at a time: 16 MB
 _LONG, _ROWS_TO_A_COEFFICIENT = 2_000, 30  # in such a sample, the bias is negligible beside the standard errors
-_SPARE_ROWS = 10  # with fewer, some draws repeat so few residuals that they fit exactly
-_BIAS_SHARE = 0.3  # of the draws, for the first round; the noise in its mean adds under 1% to a variance
-_HALVINGS = 5  # of the share of a correction that is too large to take in full
+_SPARE_ROWS = 10  # with fewer, the residuals say too little of the errors
+_BIAS_SHARES = 0.1, 0.3  # of the draws, for the first rounds; the noise in the last mean adds under 1% to a variance
 _REACH = 3  # over n: how far past 1 a correction may move a root, since the true one may be 1 itself
-
-
-class Drawn(NamedTuple):
-    lags: Floats
-    impact: Floats
 
 
 class Refits(NamedTuple):
@@ -37,7 +33,7 @@ class Refits(NamedTuple):
 
     dynamic: Floats
     selection: Floats | None
-    impact: Floats
+    impact: Floats  # with no restrictions
     levels: Floats  # the factors of the lags and the series
     factors: Floats  # and of the added regressors and the left sides
 
@@ -56,37 +52,27 @@ def is_long(fit: SolvedVAR) -> bool:
     return fit.nobs >= max(_LONG, _ROWS_TO_A_COEFFICIENT * len(fit.matrix))
 
 
-def block_length(fit: SolvedVAR) -> int:
-    """Under a robust covariance, runs of residuals keep their changing variance (Brüggemann et al., 2016)."""
-    return math.ceil(2 * fit.nobs ** (1 / 3)) if fit.covariance.is_robust else 1
-
-
 def resampled(fit: SolvedVAR, reselect: Reselect | None, draws: int, random: np.random.Generator) -> Resampled:
-    simulator = _Simulator(fit, reselect, random)
-    first = [own.dynamic for own in simulator.refits(fit.lags, math.ceil(_BIAS_SHARE * draws))]
-    bias = np.concatenate(first).mean(axis=0) - fit.dynamic
-    truth = _corrected(fit.dynamic[None], fit.selection, bias, fit.nobs)[0]
+    """The bias grows with persistence, so it is measured again at the estimates that its first measure corrects."""
+    simulator, truth = _Simulator(fit, reselect, random), fit.dynamic
+    for share in _BIAS_SHARES:
+        batches = simulator.refits(in_lags(truth, fit.selection), math.ceil(share * draws))
+        bias = np.concatenate([own.dynamic for own in batches]).mean(axis=0) - truth
+        truth = _corrected(fit.dynamic[None], fit.selection, bias, fit.nobs)[0]
     return Resampled(truth, bias, simulator.refits(in_lags(truth, fit.selection), draws))
 
 
-def bootstrap(fit: SolvedVAR, reselect: Reselect | None, draws: int, random: np.random.Generator) -> Iterator[Drawn]:
-    """With normal errors P⁻¹P̂ is a pivot, so P̂ P*⁻¹ P̂ gives the impact exact percentiles."""
+def bootstrap(fit: SolvedVAR, reselect: Reselect | None, draws: int, random: np.random.Generator) -> Iterator[Floats]:
+    """Batches of lags."""
     _, bias, batches = resampled(fit, reselect, draws, random)
     for own in batches:
-        lags = in_lags(_corrected(own.dynamic, own.selection, bias, fit.nobs), own.selection)
-        yield Drawn(lags, np.tril(fit.impact @ np.linalg.solve(own.impact, fit.impact)))
+        yield in_lags(_corrected(own.dynamic, own.selection, bias, fit.nobs), own.selection)
 
 
 def _corrected(dynamic: Floats, selection: Floats | None, bias: Floats, nobs: int) -> Floats:
     """The coefficients, less as much of the bias as leaves their roots within reach of the unit circle."""
     before, after = in_lags(dynamic, selection), in_lags(dynamic - bias, selection)
-    shares, radius = np.ones((len(dynamic), 1, 1)), 1 + _REACH / nobs
-    if len(wild := np.flatnonzero(~die_out(after, radius))):
-        start, change, share = before[wild], after[wild] - before[wild], np.zeros((len(wild), 1, 1))
-        for step in 0.5 ** np.arange(1, _HALVINGS + 1):
-            share[die_out(start + (share + step) * change, radius)] += step
-        shares[wild] = share
-    return dynamic - shares * bias
+    return dynamic - share_within(before, after, 1 + _REACH / nobs) * bias
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,8 +89,7 @@ class _Simulator:
         fit = self.fit
         block = fit.reduction.rows.whole("the bootstrap").block(np.argsort(fit.moments))
         basis = thin_qr(block.matrix[fit.kept[fit.kept < fit.history.exogenous]].T)[0]
-        residuals = fit.residual_weights @ block.matrix
-        residuals = (residuals - residuals.mean(axis=1, keepdims=True)) * math.sqrt(fit.nobs / fit.df_resid)
+        residuals = fit.residual_weights @ block.matrix * math.sqrt(fit.nobs / fit.df_resid)
         return basis, residuals, np.sqrt(block.row_weights())
 
     @cached_property
@@ -129,12 +114,9 @@ class _Simulator:
     def _paths(self, lags: Floats, drift: Floats, draws: int) -> Floats:
         """By period, series and draw."""
         (_, residuals, roots), (values, places), order = self._rows, self._periods, self.fit.order
-        count, length = residuals.shape[1], block_length(self.fit)
-        starts = self.random.integers(count, size=(-(-count // length), 1, draws))
-        picks = (starts + np.arange(length)[:, None]).reshape(-1, draws)[:count]
+        signs = 2.0 * self.random.integers(2, size=(len(roots), 1, draws), dtype=np.int8) - 1
         paths = np.repeat(values.T[:, :, None], draws, axis=2)
-        shocks = residuals.take(picks, axis=1, mode="wrap") / roots[:, None]
-        paths[places[-1]] = (drift[:, :, None] + shocks).swapaxes(0, 1)
+        paths[places[-1]] = drift.T[:, :, None] + (residuals / roots).T[:, :, None] * signs
         weights = oldest_first(lags)
         for t in places[-1].tolist():
             paths[t] += weights @ paths[t - order : t].reshape(-1, draws)
@@ -148,13 +130,12 @@ class _Simulator:
         columns -= columns @ basis @ basis.T
         levels = triangles(columns.swapaxes(1, 2))
         selection = self.reselect(levels) if self.reselect else None
-        left = factors = levels if selection is None else triangles(levels @ selection)
+        factors = levels if selection is None else triangles(levels @ selection)
         dynamic = np.asarray(np.linalg.solve(factors[:, :-count, :-count], factors[:, :-count, -count:]), np.float64)
         if fit.restriction and dynamic.size:
             departures = (dynamic - fit.dynamic).swapaxes(1, 2).reshape(len(dynamic), -1) @ self._restricting.T
             dynamic = fit.dynamic + departures.reshape(len(dynamic), count, -1).swapaxes(1, 2)
-            left = triangles(factors[:, :, -count:] - factors[:, :, :-count] @ dynamic)
-        impact = cholesky_of(left[:, -count:, -count:]) / math.sqrt(fit.df_resid)
+        impact = cholesky_of(factors[:, -count:, -count:]) / math.sqrt(fit.df_resid)
         return Refits(dynamic, selection, impact, levels, factors)
 
     @cached_property

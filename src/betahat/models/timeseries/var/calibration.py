@@ -16,17 +16,17 @@ from betahat.inference.coefficients import TIDY_COLUMNS, Departure, Meat
 from betahat.inference.distributions import SIGNIFICANCE, f_critical, interval, t_pvalue
 from betahat.inference.safeguard import Safeguard
 from betahat.inference.wald import rescaled_wald
-from betahat.language.nodes import is_call
+from betahat.models.timeseries.cointegration.reduced_rank import triangles
 from betahat.models.timeseries.var.bootstrap import Refits, can_resample, is_long, resampled
-from betahat.models.timeseries.var.dynamics import triangles
 from betahat.models.timeseries.var.relations import Relations
 from betahat.models.timeseries.var.solved import SolvedVAR
+from betahat.models.timeseries.var.spells import VarianceSafeguards
 from betahat.numerics.arrays import Floats, Mask
 from betahat.numerics.triangular import norms
 
 _DRAWS, _SEED = 499, 0
 _TOLERATED = 0.06  # the share of the draws that the usual test may reject: 5%, and one standard error
-_ROUNDING = 1e-6  # in a weight, relative to the largest; and in α, in standard errors
+_ROUNDING = 1e-6  # in α, in standard errors
 _CAUSE = "the relations are estimated, and the sample is short for their speed of adjustment"
 _IN_LEVELS = "the standard errors of the intercept and any trend leave out that of the cointegrating vectors"
 _LOWER_RANK = "it would lower the rank, which only Johansen's test can judge, as in diagnose()"
@@ -74,39 +74,30 @@ class Calibration:
         return critical / float(np.quantile(statistics, 1 - SIGNIFICANCE, method="weibull"))
 
     def __call__(self, meat: Meat, departures: Sequence[Departure]) -> list[Safeguard | None]:
-        found = self.fit.usual_safeguards(meat, departures)
+        found = self._usual(meat, departures)
         return [self._tested(meat, own, other) for own, other in zip(departures, found, strict=True)]
 
     @cached_property
-    def _spreads(self) -> Floats:
-        return norms(self.fit.estimates.bread.T)
+    def _usual(self) -> VarianceSafeguards:
+        return VarianceSafeguards(self.fit)
 
     @cached_property
-    def _roles(self) -> tuple[Mask, Mask]:
-        """Which coefficients are the α, and which share an error of β: those of the intercept and any trend."""
-        columns = self.fit.layout.columns[: len(self.fit.matrix)]
-        first, rank = self.fit.history.exogenous, self.relations.rank
-        speeds = [first <= j < first + rank for j in range(len(columns))]
-        levels = [
-            rank < self.fit.count and all(is_call(own.node, "trend") for own, _ in column.parts) for column in columns
-        ]
-        return np.tile(speeds, self.fit.count), np.tile(levels, self.fit.count)
+    def _speeds(self) -> Mask:
+        """Which coefficients are the α."""
+        places = np.arange(len(self.fit.matrix)) - self.fit.history.exogenous
+        return np.tile((places >= 0) & (places < self.relations.rank), self.fit.count)
 
     def _tested(self, meat: Meat, departure: Departure, usual: Safeguard | None) -> Safeguard | None:
-        (speeds, levels), weights = self._roles, departure.contrasts @ self.fit.to_weights
-        sizes = np.abs(weights) * self._spreads
-        involved = (sizes > _ROUNDING * sizes.max(axis=1, keepdims=True)).any(axis=0)
-        base, weights = (
-            Safeguard("period", "", self.fit.nobs, method="bootstrap-scaled test", cause=_CAUSE),
-            weights[:, speeds],
-        )
-        if involved[levels].any():
+        fit, speeds, weights = self.fit, self._speeds, departure.contrasts @ self.fit.to_weights
+        involved, weights = fit.involved(weights), weights[:, speeds]
+        base = Safeguard("period", "", fit.nobs, method="bootstrap-scaled test", cause=_CAUSE)
+        if self.relations.rank < fit.count and involved[fit.deterministic].any():
             return replace(base, cause=_IN_LEVELS)
         if involved[~speeds].any():
             return usual
         if self._lowers_rank(weights, departure.discrepancy):
             return replace(base, cause=_LOWER_RANK)
-        if usual or not self.is_needed:
+        if (usual and fit.covariance.is_robust) or not self.is_needed:
             return usual
         if not can_resample(self.fit):
             return base
@@ -121,7 +112,7 @@ class Calibration:
         fit, rank = self.fit, self.relations.rank
         if len(weights) <= fit.count - rank:
             return False
-        spreads = self._spreads[self._roles[0]]
+        spreads = fit.spreads[self._speeds]
         speeds, scaled = fit.dynamic[:rank].T.ravel() / spreads, weights * spreads
         sizes = norms(scaled.T)
         point = speeds - np.linalg.lstsq(scaled / sizes[:, None], discrepancy / sizes)[0]

@@ -5,10 +5,10 @@ each of the second. Any leading axes count draws, which are all worked out at on
 """
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from betahat.numerics.arrays import Complexes, Floats, Mask
 
+_HALVINGS = 5  # of the share of a step that is too large to take in full
 _SQUARINGS = 16  # the 65,536th power tells a modulus from 1 to about four decimals
 
 
@@ -43,6 +43,17 @@ def die_out(lags: Floats, radius: float = 1.0) -> Mask:
     return np.asarray(np.abs(np.einsum("...ii->...i", power)).sum(axis=-1) < 1)
 
 
+def share_within(before: Floats, after: Floats, radius: float) -> Floats:
+    """For each draw, as much of the step from some lags to others as leaves their roots within `radius`."""
+    shares = np.ones((len(after), 1, 1))
+    if len(wild := np.flatnonzero(~die_out(after, radius))):
+        start, change, share = before[wild], after[wild] - before[wild], np.zeros((len(wild), 1, 1))
+        for step in 0.5 ** np.arange(1, _HALVINGS + 1):
+            share[die_out(start + (share + step) * change, radius)] += step
+        shares[wild] = share
+    return shares
+
+
 @np.errstate(all="ignore")
 def driven(lags: Floats, inputs: Floats, past: Floats | float = 0.0) -> Floats:
     """y_t = Σ_j A_j y_{t−j} + inputs_t, by period, series and case. `past` holds the p periods before, in order."""
@@ -62,6 +73,15 @@ def responses(lags: Floats, impact: Floats, steps: int) -> Floats:
     return driven(lags, inputs)
 
 
+def long_responses(lags: Floats, impact: Floats, steps: int) -> Floats:
+    """As `responses`, for one draw and many steps, whose number doubles with each square of the companion."""
+    count, power = len(impact), companion(lags)
+    rows = np.eye(len(power))[-count:]  # the last of each power of the companion
+    while len(rows) <= steps * count:
+        rows, power = np.vstack([rows, rows[: (steps + 1) * count - len(rows)] @ power]), power @ power
+    return (rows[:, -count:] @ impact).reshape(steps + 1, count, -1)
+
+
 def variance_shares(orthogonal: Floats) -> Floats:
     """Σ_{i<h} Θ_i[j, m]² over its sum across the impulses m: their shares in the h-step error of series j."""
     parts = np.cumsum(np.square(orthogonal), axis=0)
@@ -71,8 +91,3 @@ def variance_shares(orthogonal: Floats) -> Floats:
 def cholesky_of(root: Floats) -> Floats:
     """The lower triangular P with a positive diagonal and PP' = U'U, from any upper triangular U."""
     return np.asarray((root * np.sign(np.diagonal(root, axis1=-2, axis2=-1))[..., None]).swapaxes(-1, -2))
-
-
-def triangles(matrices: ArrayLike) -> Floats:
-    """The triangular factor of each."""
-    return np.asarray(np.linalg.qr(np.asarray(matrices), mode="r"))

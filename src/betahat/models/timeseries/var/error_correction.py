@@ -107,7 +107,9 @@ class VECMFit(SeriesFit, Cointegrated):
         return likelihood.nested_test(smaller, self, hypothesis)
 
     def projections(self, future: Future) -> Sequence[Projection]:
-        return forecasting.projections(self, future, partial(self.relations.errors_at, self.unrestricted))
+        found = forecasting.projections(self, future, partial(self.relations.errors_at, self.unrestricted))
+        is_a_var = self.relations.rank == self.count and not self.restriction
+        return forecasting.allowing_for_bias(self.levels, future, found) if is_a_var else found
 
 
 def error_correction(plan: SeriesPlan, levels: VARFit, asked: int | None) -> VECMFit:

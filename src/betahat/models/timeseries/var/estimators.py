@@ -19,7 +19,7 @@ from betahat.models.timeseries.var.checks import check_size
 from betahat.models.timeseries.var.error_correction import error_correction
 from betahat.models.timeseries.var.fit import SeriesFit, VARFit
 from betahat.models.timeseries.var.history import SeriesHistory
-from betahat.models.timeseries.var.order import CRITERIA, USUAL_CRITERION, OrdersTried, choose_order
+from betahat.models.timeseries.var.order import ORDER_CRITERIA, USUAL_CRITERION, OrdersTried, choose_order
 from betahat.models.timeseries.var.plan import SeriesPlan
 from betahat.models.timeseries.var.terms import check_formula
 from betahat.numerics.threads import NARROW, single_threaded_blas
@@ -46,8 +46,8 @@ class _OfSeries(Estimator):
         if order and (idle := next((name for name in ("max", "criterion") if name in given), None)):
             raise SpecError(f"{idle} is for choosing p, but p is given. Leave out one of them.", given[idle].span)
         criterion = given["criterion"].text.strip('"').lower() if "criterion" in given else USUAL_CRITERION
-        if criterion not in CRITERIA:
-            raise SpecError(f"criterion is {listing(CRITERIA, conjunction='or')}.", given["criterion"].span)
+        if criterion not in ORDER_CRITERIA:
+            raise SpecError(f"criterion is {listing(ORDER_CRITERIA, conjunction='or')}.", given["criterion"].span)
         return cls(order, most, criterion)
 
     def adapt(self, formula: Formula) -> Formula:

@@ -22,6 +22,7 @@ from betahat.estimation.capabilities import (
 )
 from betahat.estimation.diagnostics import Check, DiagnosticChoices, Diagnostics
 from betahat.estimation.fitted import FittedModel, TestMethod
+from betahat.estimation.measures import criteria
 from betahat.estimation.presentation import Presentation
 from betahat.estimation.projection import Projection
 from betahat.estimation.reduction import reduce_rows
@@ -30,17 +31,16 @@ from betahat.inference.compiler import Hypothesis
 from betahat.inference.tests import Test
 from betahat.language.vocabulary import Variable
 from betahat.models.systems.sigma import correlations
-from betahat.models.timeseries.criteria import criteria
 from betahat.models.timeseries.root_table import root_table
 from betahat.models.timeseries.var import forecasting, likelihood, responses
 from betahat.models.timeseries.var.bootstrap import Reselect
 from betahat.models.timeseries.var.checks import check_size, has_full_rank
 from betahat.models.timeseries.var.diagnostics import diagnose, stability
-from betahat.models.timeseries.var.extra_lag import ExtraLag
 from betahat.models.timeseries.var.history import SeriesHistory
-from betahat.models.timeseries.var.order import CRITERIA, OrdersTried
+from betahat.models.timeseries.var.order import ORDER_CRITERIA, OrdersTried
 from betahat.models.timeseries.var.plan import SeriesPlan
 from betahat.models.timeseries.var.presentation import SeriesPresentation
+from betahat.models.timeseries.var.safeguards import LagSafeguards
 from betahat.models.timeseries.var.solved import SolvedVAR
 
 
@@ -53,11 +53,9 @@ class SeriesFit(SolvedVAR, HasEquations, Restrictable, Comparable, Forecasts, Ha
     @property
     def measures(self) -> Mapping[str, Callable[[], float]]:
         """The criteria count the coefficients and the distinct entries of Σ."""
-
-        def criterion(name: str) -> float:
-            return criteria(self.loglik, self.parameters + math.comb(self.count + 1, 2), self.nobs)[name]
-
-        return {"loglik": lambda: self.loglik, **{name: partial(criterion, name) for name in CRITERIA}}
+        count = self.parameters + math.comb(self.count + 1, 2)
+        found = criteria(ORDER_CRITERIA, lambda: self.loglik, count, self.nobs, self.weighting)
+        return {"loglik": lambda: self.loglik, **found}
 
     @cached_property
     def equations(self) -> Mapping[str, FittedModel]:
@@ -129,7 +127,7 @@ class VARFit(SeriesFit):
         if self.restriction:
             return self.estimates
         assert isinstance(self.plan, SeriesPlan)
-        guard = ExtraLag(self, partial(self.estimating, self.plan, self.history))
+        guard = LagSafeguards(self, partial(self.estimating, self.plan, self.history))
         return replace(self.estimates, meat=replace(self.estimates.meat, safeguards=guard))
 
     @property
@@ -151,4 +149,5 @@ class VARFit(SeriesFit):
         return likelihood.nested_test(smaller, self, hypothesis) if isinstance(smaller, VARFit) else None
 
     def projections(self, future: Future) -> Sequence[Projection]:
-        return forecasting.projections(self, future)
+        found = forecasting.projections(self, future)
+        return found if self.restriction else forecasting.allowing_for_bias(self, future, found)

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 from betahat import limits
+from betahat.estimation import measures
 from betahat.estimation.reduction import reduce_rows
-from betahat.models.timeseries.criteria import criteria
 from betahat.models.timeseries.var.checks import check_size
 from betahat.models.timeseries.var.history import SeriesHistory
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import independent, triangle
 
-CRITERIA = ("aic", "hqic", "bic")
+ORDER_CRITERIA = ("aic", "hqic", "bic")
 # Unlike AIC's, its choice settles on the true order, with or without unit roots; and it leaves out less than BIC's.
 USUAL_CRITERION = "hqic"
 
-_COLUMNS = ["loglik", *CRITERIA]
+_COLUMNS = ["loglik", *ORDER_CRITERIA]
 _USUAL_MOST = 8
 _LONGEST_SEASON = 24  # that the search covers from the start
 _ROWS_TO_A_COEFFICIENT = 3  # with fewer, Σ is so nearly singular that every criterion picks the longest order
@@ -28,10 +28,10 @@ class OrdersTried(NamedTuple):
     order: int
     criterion: str
     nobs: int  # the rows that all the orders share
-    figures: Floats  # loglik and the CRITERIA, with a row for each order from 1
+    figures: Floats  # loglik and the ORDER_CRITERIA, with a row for each order from 1
 
     def best_by(self, criterion: str) -> int:
-        return int(np.argmin(self.figures[:, 1 + CRITERIA.index(criterion)])) + 1
+        return int(np.argmin(self.figures[:, 1 + ORDER_CRITERIA.index(criterion)])) + 1
 
     def table(self, first: int = 1) -> pd.DataFrame:
         """`first` is the p of one lag of the levels."""
@@ -85,7 +85,7 @@ def _among(history: SeriesHistory, criterion: str, most: int) -> OrdersTried:
     weighting, figures = count * reduction.raw.total_log_precision() / 2, []
     for width in range(exogenous + count, len(factor), count):
         loglik = loglik_of(triangle(factor[width:, -count:]), nobs) + weighting
-        found = criteria(loglik, count * width + math.comb(count + 1, 2), nobs)
-        figures.append([loglik, *(found[name] for name in CRITERIA)])
+        parameters = count * width + math.comb(count + 1, 2)
+        figures.append([loglik, *(measures.criterion(name, loglik, parameters, nobs) for name in ORDER_CRITERIA)])
     choice = OrdersTried(0, criterion, nobs, np.array(figures))
     return choice._replace(order=choice.best_by(criterion))

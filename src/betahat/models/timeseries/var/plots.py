@@ -50,8 +50,10 @@ def _by_step(ax: "Axes", title: str, y: str) -> None:
     letter(ax, title, "periods ahead", y)
 
 
-def _draw_response(table: Callable[[], pd.DataFrame], impulse: str, response: str, ax: "Axes") -> None:
-    own = table().xs(impulse, level=0).xs(response, level=0)
+def _draw_response(
+    table: Callable[[float], pd.DataFrame], impulse: str, response: str, ax: "Axes", level: float = _LEVEL
+) -> None:
+    own = table(level).xs(impulse, level=0).xs(response, level=0)
     ax.axhline(0, **GUIDE)
     ax.fill_between(own.index, own["lower"], own["upper"], color=BLUE, alpha=0.16, linewidth=0)
     ax.plot(own.index, own["estimate"], color=BLUE, linewidth=1.5, marker="o" if len(own) == 1 else "")
@@ -76,7 +78,7 @@ def impulse_responses(
     table = responses.impulse_responses(fit, reselect, h, level, seed, draws, cumulative)
     figure, axes = _panels(figure, len(responding), len(impulses))
     for ax, (to, of) in zip(axes, product(responding, impulses), strict=True):
-        _draw_response(lambda: table, of, to, ax)
+        _draw_response(lambda _: table, of, to, ax)
     bands = f", with {numbers.percent(level)} bands" if draws else ""
     title = f"{'Cumulative responses' if cumulative else 'Responses'} to one standard deviation{bands}"
     figure.suptitle(title, fontsize="medium", **TEXT)
@@ -154,11 +156,11 @@ def plots(fit: SolvedVAR, reselect: Reselect | None) -> dict[str, Callable[..., 
 
 def galleries(fit: SolvedVAR, reselect: Reselect | None) -> list[Gallery]:
     names = fit.labels[:MOST_PLOTS]
-    table = cache(partial(responses.impulse_responses, fit, reselect, _STEPS, _LEVEL, 0, _DRAWS, False))
+    table = cache(lambda level: responses.impulse_responses(fit, reselect, _STEPS, level, 0, _DRAWS, False))
     drawings = {f"the response of {to} to {of}": partial(_draw_response, table, of, to) for of in names for to in names}
     caption = (
         f"To a shock of one standard deviation. Within a period, a shock moves only the series from its own on, in the "
-        f"order {listing(fit.labels)}. The shading is the 95% band from {responses.method_of(fit)}."
+        f"order {listing(fit.labels)}. The shading is the band from {responses.method_of(fit)}."
     )
     if len(names) < fit.count:
         caption += f" These are the first {len(names)} of {fit.count} series."

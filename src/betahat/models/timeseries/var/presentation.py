@@ -2,24 +2,21 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading, Paragraph
 from betahat.estimation.fitted import FittedModel
+from betahat.estimation.measures import equation_rows, likelihood_line, likelihood_rows, measures_as_data
 from betahat.estimation.presentation import (
-    CellFormat,
-    Cells,
     EquationForm,
     Gallery,
     Lines,
     Presentation,
     TableStatistic,
     json_rows,
-    likelihood_rows,
-    measure_row,
     pvalue_row,
 )
 from betahat.inference.findings import Finding
@@ -27,7 +24,7 @@ from betahat.models.systems.sigma import correlations
 from betahat.models.timeseries.var.bootstrap import Reselect
 from betahat.models.timeseries.var.diagnostics import granger_remarks
 from betahat.models.timeseries.var.granger import pairs
-from betahat.models.timeseries.var.order import CRITERIA
+from betahat.models.timeseries.var.order import ORDER_CRITERIA
 from betahat.models.timeseries.var.plan import SeriesPlan
 from betahat.models.timeseries.var.solved import SolvedVAR
 from betahat.models.timeseries.var.traces import trace_of
@@ -49,10 +46,9 @@ class SeriesPresentation(Presentation):
         return [*self.fit.plan.orders, ("Sample", self.fit.axis.text)]
 
     def statistics(self) -> Lines:
-        loglik, aic, hqic, bic = (numbers.decimals(self.fit.measures[name](), 2) for name in ("loglik", *CRITERIA))
         return [
             ("Rows", f"{self.fit.nobs:,} in each equation"),
-            ("Log-likelihood", f"{loglik} (AIC {aic}, HQIC {hqic}, BIC {bic})"),
+            likelihood_line(self.fit.measures, self.fit.weighting, ORDER_CRITERIA),
         ]
 
     def caveats(self) -> list[str]:
@@ -96,14 +92,14 @@ class SeriesPresentation(Presentation):
     def _orders(self) -> list[Element]:
         if (choice := self.fit.choice) is None:
             return []
-        best, first = [0, *map(choice.best_by, CRITERIA)], self.fit.first_p - 1
+        best, first = [0, *map(choice.best_by, ORDER_CRITERIA)], self.fit.first_p - 1
         rows = [
             [str(first + order), *(f"{value:.2f}{'*' * (order == own)}" for value, own in zip(row, best, strict=True))]
             for order, row in enumerate(choice.figures.tolist(), 1)
         ]
         key = f"All are fitted to the same {choice.nobs:,} rows, and * marks each criterion's choice."
         key += "" if self.fit.selection is None else " No rank is imposed on them."
-        return [Heading("Orders tried"), Grid(["p", "log-lik.", *map(str.upper, CRITERIA)], rows), Paragraph(key)]
+        return [Heading("Orders tried"), Grid(["p", "log-lik.", *map(str.upper, ORDER_CRITERIA)], rows), Paragraph(key)]
 
     @cached_property
     def _granger(self) -> dict[str, Finding]:
@@ -132,7 +128,7 @@ class SeriesPresentation(Presentation):
         fit, choice = self.fit, self.fit.choice
         findings = self._checks | {f"granger[{name}]": own for name, own in self._granger.items()}
         return {
-            **{name: numbers.json_number(measure()) for name, measure in fit.measures.items()},
+            **measures_as_data(fit.measures),
             "series": fit.labels,
             "sample": fit.axis.text,
             "p": fit.order + fit.first_p - 1,
@@ -154,19 +150,10 @@ class SeriesPresentation(Presentation):
     def table_statistics(self) -> Mapping[str, TableStatistic]:
         measures = self.fit.measures
         return {
-            "rsquared": TableStatistic(partial(self._by_equation, "R-squared", "rsquared"), is_usual=True),
-            "sigma": TableStatistic(partial(self._by_equation, "Sigma", "sigma")),
-            "rss": TableStatistic(partial(self._by_equation, "RSS", "rss")),
+            **equation_rows({name: own.measures for name, own in self.equations.items()}),
             **likelihood_rows(measures),
-            "hqic": measure_row("HQIC", measures["hqic"], 2),
             "autocorrelation": pvalue_row(lambda: self.fit.diagnostics["autocorrelation"]),
         }
-
-    def _by_equation(self, label: str, measure: str, style: CellFormat) -> Cells:
-        rows = (
-            measure_row(f"{label}, {style.name(name)}", own.measures[measure]) for name, own in self.equations.items()
-        )
-        return {name: cell for row in rows for name, cell in row.cells(style).items()}
 
     def plots(self) -> Mapping[str, Callable[..., object]]:
         from betahat.models.timeseries.var.plots import plots

@@ -13,8 +13,7 @@ from scipy.linalg import block_diag, subspace_angles
 from betahat.inference.distributions import chi2_critical
 from betahat.language.nodes import Chain, Node, Number
 from betahat.language.vocabulary import Variable
-from betahat.models.timeseries.cointegration.reduced_rank import ReducedRank, from_factor
-from betahat.models.timeseries.var.dynamics import triangles
+from betahat.models.timeseries.cointegration.reduced_rank import ReducedRank, from_factor, reduced_rank, triangles
 from betahat.models.timeseries.var.solved import SolvedVAR
 from betahat.models.timeseries.var.terms import lagged
 from betahat.numerics.arrays import Floats
@@ -35,14 +34,19 @@ def reduced_rank_of(levels: SolvedVAR) -> ReducedRank:
 
 
 def normalised(solved: ReducedRank, rank: int) -> Floats:
-    vectors = solved.vectors[:, :rank]
-    return np.vstack([np.eye(rank), np.linalg.solve(vectors[:rank].T, vectors[rank:].T).T])
+    """β, with the identity for its first rows."""
+    vectors = solved.vectors[..., :rank]
+    scaled = np.linalg.solve(vectors[..., :rank, :].mT, vectors.mT).mT
+    scaled[..., :rank, :] = np.eye(rank)
+    return np.asarray(scaled, dtype=np.float64)
 
 
 def selection_of(weights: Floats, vectors: Floats) -> Floats:
     """[β'y_{t−1}, lagged differences, Δy_t], from the `weights` that `in_differences` gives."""
-    count = len(vectors)
-    return np.hstack([weights[:, -2 * count : -count] @ vectors, weights[:, : -2 * count], weights[:, -count:]])
+    count = vectors.shape[-2]
+    rest = np.hstack([weights[:, : -2 * count], weights[:, -count:]])
+    relations = weights[:, -2 * count : -count] @ vectors
+    return np.concatenate([relations, np.broadcast_to(rest, (*vectors.shape[:-2], *rest.shape))], axis=-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +86,8 @@ class Relations:
     def reselect(self, factors: Floats) -> Floats:
         """The selection that each simulated sample would estimate."""
         count, nobs = self.levels.count, self.levels.nobs
-        solved = (from_factor(triangle(own @ self._weights), nobs, count, count) for own in factors)
-        return np.array([selection_of(self._weights, normalised(own, self.rank)) for own in solved])
+        solved = reduced_rank(triangles(factors @ self._weights), nobs, count, count)
+        return selection_of(self._weights, normalised(solved, self.rank))
 
     # The free rows of β have the covariance (α'Σ⁻¹α)⁻¹ ⊗ (L'L)⁻¹, for their lagged levels L net of the formula's terms
     # and the lagged differences (Johansen, 1995, section 13.3). Any leading axis counts draws.

@@ -79,7 +79,8 @@ class ResidualTests:
         scope = f"within {counted(self.lags, 'lag')}"
         verdicts = f"No sign that the errors are autocorrelated, {scope}.", f"The errors are autocorrelated, {scope}."
         finding = judged("F", statistic, df, f_pvalue(statistic, df), *verdicts, advice)
-        if not finding.rejects or df[0] > min(_MOST_PRODUCTS, fit.df_resid / 2) or not self._is_heteroskedastic:
+        is_affordable = df[0] <= min(_MOST_PRODUCTS, fit.df_resid / 2)
+        if not (finding.rejects and is_affordable and (fit.covariance.is_robust or self.has_spells)):
             return finding
         doubt = "That may be only the errors' changing variance: a test that allows for it does not reject"
         return tempered(finding, self._robust_pvalue(factor, added), doubt)
@@ -98,9 +99,10 @@ class ResidualTests:
         return chi2_pvalue(float(explained @ explained), count * added)
 
     @property
-    def _is_heteroskedastic(self) -> bool:
+    def has_spells(self) -> bool:
+        """Of high variance, in some equation."""
         try:
-            return self.fit.covariance.is_robust or any(self.arch(j).rejects for j in range(self.fit.count))
+            return any(self.arch(j).rejects for j in range(self.fit.count))
         except HypothesisError:
             return False
 

@@ -11,10 +11,10 @@ from betahat import limits
 from betahat.errors import DataError, SpecError, quoted
 from betahat.inference.distributions import check_level, check_seed
 from betahat.models.timeseries.var import dynamics
-from betahat.models.timeseries.var.bootstrap import Drawn, Reselect, block_length, bootstrap, can_resample, is_long
+from betahat.models.timeseries.var.bootstrap import Reselect, bootstrap, can_resample, is_long
+from betahat.models.timeseries.var.impacts import drawn_impacts
 from betahat.models.timeseries.var.solved import SolvedVAR, in_lags
 from betahat.numerics.arrays import Floats
-from betahat.numerics.triangular import triangle
 
 _BATCH_CELLS = 2**21
 _FEWEST_BEYOND = 1  # draws outside each end of a band
@@ -24,7 +24,7 @@ def method_of(fit: SolvedVAR) -> str:
     """How the bands are made."""
     if is_long(fit):
         return "draws from the estimates' large-sample distribution"
-    return f"a bias-corrected bootstrap of {'runs of ' * fit.covariance.is_robust}the residuals"
+    return "a bias-corrected wild bootstrap"
 
 
 def impulse_responses(
@@ -35,18 +35,21 @@ def impulse_responses(
     _check_steps(h, 0)
     _check_draws(seed, draws, tail, (h + 1) * fit.count**2)
 
-    def paths(drawn: Drawn) -> Floats:
-        found = dynamics.responses(drawn.lags, drawn.impact * fit.shock_scale, h)
+    def paths(lags: Floats, impact: Floats) -> Floats:
+        found = dynamics.responses(lags, impact * fit.shock_scale, h)
         return np.cumsum(found, axis=-3) if cumulative else found
 
-    estimate = _finite(paths(Drawn(fit.lags, fit.impact)))
+    estimate = _finite(paths(fit.lags, fit.impact))
     ends = np.full((2, *estimate.shape), np.nan)
     if draws and not can_resample(fit):
         raise DataError(f"{fit.nobs} rows are too few to resample for bands. Use a smaller model, or set draws=0.")
     if draws:
         random = np.random.default_rng(seed)
         batches = _large_sample(fit, draws, random) if is_long(fit) else bootstrap(fit, reselect, draws, random)
-        drawn = _finite(np.concatenate(list(map(paths, batches))))
+        impacts, drawn, done = drawn_impacts(fit, draws, random), np.empty((draws, *estimate.shape)), 0
+        for lags in batches:
+            part = slice(done, done := done + len(lags))
+            drawn[part] = _finite(paths(lags, impacts[part]))
         ends = np.quantile(drawn, [tail, 1 - tail], axis=0, overwrite_input=True, method="weibull")
     columns = {"estimate": estimate, "lower": np.minimum(ends[0], estimate), "upper": np.maximum(ends[1], estimate)}
     index = _index({"impulse": fit.labels, "response": fit.labels, "step": range(h + 1)})
@@ -67,32 +70,13 @@ def _index(levels: dict[str, list[str] | range]) -> pd.MultiIndex:
     return pd.MultiIndex([list(own) for own in levels.values()], codes.tolist(), names=list(levels))
 
 
-def _large_sample(fit: SolvedVAR, draws: int, random: np.random.Generator) -> Iterator[Drawn]:
-    """The coefficients are normal with the fit's covariance, and Σ with that of the residuals' products."""
-    estimates, count, (rows, columns) = fit.estimates, fit.count, np.tril_indices(fit.count)
-    root, spread = np.dot(estimates.bread, estimates.meat.root), _spread_of_products(fit)
+def _large_sample(fit: SolvedVAR, draws: int, random: np.random.Generator) -> Iterator[Floats]:
+    """Batches of lags, from coefficients that are normal with the fit's covariance."""
+    root = np.dot(fit.estimates.bread, fit.estimates.meat.root)
     for done in range(0, draws, size := max(1, _BATCH_CELLS // len(root))):
         errors = random.standard_normal((min(size, draws - done), root.shape[1])) @ root.T
-        dynamic = fit.dynamic + errors.reshape(len(errors), count, -1).swapaxes(1, 2)[:, fit.history.exogenous :]
-        # The factor of I + D is I + the lower triangle of D with its diagonal halved, to first order.
-        change = np.zeros((len(errors), count, count))
-        change[:, rows, columns] = random.standard_normal((len(errors), len(rows))) @ spread
-        change[:, range(count), range(count)] = np.exp(change[:, range(count), range(count)] / 2)
-        yield Drawn(in_lags(dynamic, fit.selection), fit.impact @ change)
-
-
-def _spread_of_products(fit: SolvedVAR) -> Floats:
-    """A root of the covariance of the mean of e_i e_j, for i ≥ j and standardised residuals e."""
-    standard, (rows, columns) = np.linalg.solve(fit.impact, fit.residual_weights), np.tril_indices(fit.count)
-    errors = fit.reduction.rows.whole("bands").gather(lambda block: standard @ block.matrix)
-    errors, length = errors.take(np.argsort(fit.moments, kind="stable"), axis=1), block_length(fit)
-    factor, size = np.zeros((0, len(rows))), length * max(1, _BATCH_CELLS // (length * len(rows)))
-    for start in range(0, fit.nobs, size):
-        part = errors[:, start : start + size]
-        products = part[rows] * part[columns] - (rows == columns)[:, None]
-        sums = np.add.reduceat(products, range(0, part.shape[1], length), axis=1) if length > 1 else products
-        factor = triangle(np.concatenate([factor.T, sums], axis=1).T, overwrite=True)
-    return factor / fit.nobs
+        dynamic = fit.dynamic + errors.reshape(len(errors), fit.count, -1).mT[:, fit.history.exogenous :]
+        yield in_lags(dynamic, fit.selection)
 
 
 def _finite(values: Floats) -> Floats:

@@ -5,7 +5,6 @@ The covariance of B's columns, one after the other, is Σ ⊗ (X'X)⁻¹, with �
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -18,19 +17,19 @@ from betahat.design.blocks import Block
 from betahat.design.rows import Rows
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.reduction import Reduction
-from betahat.inference.coefficients import Coefficients, Departure, Meat
+from betahat.inference.coefficients import Coefficients, Meat
 from betahat.inference.names import Names
-from betahat.inference.safeguard import Safeguard
 from betahat.language.nodes import is_call, walk
 from betahat.models.timeseries.var.dynamics import cholesky_of, inverse_roots
 from betahat.models.timeseries.var.history import SeriesHistory
 from betahat.models.timeseries.var.joint import JointEquations, UnbiasedStep
 from betahat.models.timeseries.var.names import series_names
 from betahat.models.timeseries.var.order import OrdersTried, loglik_of
-from betahat.numerics.arrays import Complexes, Floats, Integers
+from betahat.numerics.arrays import Complexes, Floats, Integers, Mask
 from betahat.numerics.triangular import inverse, norms, solve, triangle
 
 _FAR_FROM_UNIT = {False: 20.7, True: 29.5}  # without a trend and with one (Fuller, 1976, table 8.5.1)
+_ROUNDING = 1e-6  # in a hypothesis's weight, relative to the largest
 _LASTING = 0.5  # a unit root gives the sum of the lags' matrices an eigenvalue of 1, seldom estimated below this
 
 
@@ -118,28 +117,46 @@ class SolvedVAR(FittedModel):
         whole = self.reduction.system.factor
         return triangle(whole[:, self.kept]) if self.drops_terms else whole
 
+    @property
+    def _is_plain(self) -> bool:
+        """Then the bread is P ⊗ R⁻¹, for the impact P."""
+        return not (self.restriction or self.covariance.is_robust or self.drops_terms)
+
     @cached_property
     def estimates(self) -> Coefficients:
         """With their conventional tests."""
-        if self.restriction or self.covariance.is_robust or self.drops_terms:
+        if not self._is_plain:
             return self.joint.coefficients
         factor, k = self.factor, len(self.factor) - self.count
         params = solve(factor[:k, :k], factor[:k, k:]).T.ravel()
         bread = (self.impact[:, None, :, None] * inverse(factor[:k, :k])[:, None]).reshape(len(params), -1)
         return Coefficients(params, bread, Meat(1.0, 1.0, self.df_resid, str(self.covariance)))
 
-    def usual_safeguards(self, meat: Meat, departures: Sequence[Departure]) -> list[Safeguard | None]:
-        """Those of a robust covariance."""
-        guard = self.estimates.meat.safeguards
-        return guard(meat, departures) if guard else [None for _ in departures]
-
     @cached_property
     def to_weights(self) -> Floats:
         """Takes the contrasts of a hypothesis back to its weights on the coefficients, if none is restricted."""
+        if self._is_plain:
+            return np.asarray(np.kron(inverse(self.impact.T).T, self.factor[: -self.count, : -self.count]))
         bread, kept = self.estimates.bread, ~self.estimates.dropped
         weights, spreads = np.zeros(bread.T.shape), norms(bread[kept].T)
         weights[:, kept] = np.linalg.inv(bread[kept] / spreads[:, None]) / spreads
         return weights
+
+    @cached_property
+    def spreads(self) -> Floats:
+        """The coefficients' classical standard errors."""
+        return norms(self.estimates.bread.T)
+
+    def involved(self, weights: Floats) -> Mask:
+        """The coefficients that a hypothesis with these rows of weights is about."""
+        sizes = np.abs(weights) * self.spreads
+        return np.asarray((sizes > _ROUNDING * sizes.max(axis=1, keepdims=True)).any(axis=0))
+
+    @cached_property
+    def deterministic(self) -> Mask:
+        """The coefficients of the intercept and any trend."""
+        columns = self.layout.columns[: len(self.matrix)]
+        return np.tile([all(is_call(own.node, "trend") for own, _ in column.parts) for column in columns], self.count)
 
     @cached_property
     def matrix(self) -> Floats:
@@ -171,6 +188,12 @@ class SolvedVAR(FittedModel):
     def shock_scale(self) -> float:
         """Under weights, Σ is that of a row of weight 1, and shocks are those of a row of the mean weight."""
         return math.sqrt(self.nobs / self.reduction.total_weight)
+
+    @cached_property
+    def rsquareds(self) -> Floats:
+        """Of each equation: 1 − RSS/TSS, about the mean if the terms hold a constant."""
+        totals = self.reduction.system.factor[int(self.formula.has_intercept) :, -self.count :]
+        return np.asarray(1 - np.square(norms(self.residual_factor) / norms(totals)))
 
     @cached_property
     def loglik(self) -> float:

@@ -26,10 +26,10 @@ def check_formula(formula: Formula, method: str) -> None:
         )
     if formula.endogenous:
         message = f"{method} is fitted without instruments. Put {formula.endogenous[0]} among the series on the left."
-        raise SpecError(message, formula.endogenous[0].variables[0].node.span)
+        raise SpecError(message, formula.endogenous[0].span)
     if formula.effects:
         message = f"{method} absorbs no effects. Make {formula.effects[0]} a factor among the terms, with C()."
-        raise SpecError(message, formula.effects[0].variables[0].node.span)
+        raise SpecError(message, formula.effects[0].span)
     if formula.offsets:
         message = f"An offset belongs to one equation, and {method} has several. Subtract it from its series instead."
         raise SpecError(message, formula.offsets[0].node.span)
