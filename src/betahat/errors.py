@@ -182,6 +182,15 @@ class Caution(UserWarning):
 
 
 @contextmanager
+def leading(words: str) -> Iterator[None]:
+    """An error is made to open with these words, which say where it arose."""
+    try:
+        yield
+    except Error as error:
+        raise type(error)(f"{words}: {error.message}", error.span, option=error.option) from None
+
+
+@contextmanager
 def pointing_at(line: Span | None) -> Iterator[None]:
     """An error that points nowhere in the line's own text is made to point at the line, if there is one."""
     try:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import betahat as bh
+from examples import panel
 
 pytestmark = pytest.mark.filterwarnings("ignore::betahat.Caution")
 N = 60
@@ -191,3 +192,11 @@ def test_the_ends_of_the_calendar():
 
 def test_a_named_series_is_a_table():
     assert bh.fit("y ~ lag(y)", pd.Series(Y, QUARTERS, name="y")).forecast(1).index[0] == pd.Period("2020Q1")
+
+
+@pytest.mark.parametrize("formula", ["y ~ lag(x)", "y ~ lag(y) | id", "diff(y) ~ x"])
+def test_lags_do_not_run_from_one_unit_into_the_next(formula):
+    d = panel().assign(year=lambda d: 2000 + d.t)
+    with pytest.raises(bh.DataError, match=r'Give time="year".* give unit= too'):
+        bh.fit(formula, d)
+    assert bh.fit(formula, d, time="year", unit="id").nobs == len(d) - d.id.nunique()

@@ -23,15 +23,15 @@ _BACKWARDS = "they run from newest to oldest"
 _FIRST_YEAR = 1000  # under a name such as day or month, smaller numbers are seasons or durations
 
 
-def require_time_order(table: DataTable, *, of_one_series: bool = True) -> None:
-    """Rows that may be a panel are refused only if they run backwards."""
+def require_time_order(table: DataTable) -> None:
     faults = []
     for name, times, is_sure in _clocks(table):
         if not (fault := _fault(times)) and is_sure:
             return
-        if fault == _BACKWARDS or (fault and is_sure and of_one_series):
+        if fault == _BACKWARDS or (fault and is_sure):
             cure = f'Give time="{name}", or sort the rows from oldest to newest.' if name else INDEX_CURE
-            faults.append(f"by {name or 'the index'} {fault}. {cure}")
+            in_panel = "" if fault == _BACKWARDS else " In a panel, give unit= too."
+            faults.append(f"by {name or 'the index'} {fault}. {cure}{in_panel}")
     if faults:
         raise DataError(f"Without time= the rows are taken in order, but {faults[0]}")
 

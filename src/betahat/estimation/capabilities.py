@@ -78,9 +78,9 @@ class HasMean(HasFitted):
     needs = "a model of the outcome's mean"
 
     @property
-    @abstractmethod
     def means(self) -> Mapping[object, Mean]:
         """The one that it predicts, under None; or the probability of each category, under that category."""
+        return {None: self.index}
 
     @property
     def errors(self) -> Errors | None:

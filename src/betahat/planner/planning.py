@@ -32,7 +32,7 @@ def make_plan(
     time, unit = (variable.node if variable else None for variable in (model.time, model.unit))
     follows_rows = any(call.function in ("lag", *OF_CALENDAR) for call in calls_in(model.needs))
     if follows_rows and time is None and unit is None and isinstance(source, DataTable):
-        require_time_order(source.head(model.needs.columns), of_one_series=False)
+        require_time_order(source.head(model.needs.columns))
     context, before = Context({name: functions[name] for name in used}, time, unit), source.passes
     rows, found, absent = prepare(
         model.formula, model.needs, context, source, labelled_outcome=estimator.takes_labels, shared=shared

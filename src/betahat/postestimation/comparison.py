@@ -16,7 +16,7 @@ from betahat.design.rows import Matrix
 from betahat.display import numbers
 from betahat.display.document import Element, Fields, Grid, Heading, Paragraph
 from betahat.display.shown import Shown
-from betahat.errors import DataError, counted, listing
+from betahat.errors import DataError, counted, leading, listing
 from betahat.estimation.capabilities import Comparable, HasPosterior, require
 from betahat.estimation.fitted import FittedModel
 from betahat.inference.distributions import joint_text
@@ -82,10 +82,8 @@ def _by_evidence(fits: Mapping[str, HasPosterior]) -> Comparison:
     """P(M | y) ∝ p(y | M), for models that were equally probable beforehand."""
     evidence, errors = {}, {}
     for name, fit in fits.items():
-        try:
+        with leading(name):
             evidence[name], errors[name] = fit.evidence
-        except DataError as error:
-            raise type(error)(f"{name}: {error.message}") from None
     table = pd.DataFrame({"k": {name: fit.parameters for name, fit in fits.items()}})
     table["log_marginal_likelihood"] = pd.Series(evidence)
     table["bayes_factor"] = np.exp(table["log_marginal_likelihood"] - max(evidence.values()))

@@ -17,7 +17,7 @@ def ratio_name(fit: FittedModel) -> str:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def ratios(fit: FittedModel, level: float = 0.95, *, deciding: bool = False) -> pd.DataFrame:
+def ratios(fit: FittedModel, level: float, *, deciding: bool = False) -> pd.DataFrame:
     """exp(b), for each parameter with a column, and by the delta method its error exp(b) se.
 
     b is nearer to normal than exp(b) is, so the test stays that of b = 0, and the interval is exp of b's.

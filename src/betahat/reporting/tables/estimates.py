@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from betahat.data.labels import level_text
-from betahat.errors import DataError, SpecError, listing
+from betahat.errors import SpecError, leading, listing
 from betahat.estimation.capabilities import HasEquations, HasMean, require
 from betahat.estimation.fitted import FittedModel
 from betahat.inference.coefficients import TIDY_COLUMNS, Coefficients
@@ -63,14 +63,12 @@ def estimates_of(fits: Mapping[str, FittedModel], show: str, outcome: object, le
         )
     found = {}
     for name, fit in fits.items():
-        try:
+        with leading(name):
             if show in ("effects", "elasticities"):
                 measure = marginal_effects if show == "effects" else elasticities
                 found[name] = _effects(fit, show, measure, outcome, level)
             else:
                 found[name] = (_ratios if show == "ratios" else _coefficients)(fit, level)
-        except DataError as error:
-            raise type(error)(f"{name}: {error.message}", error.span) from None
     return found
 
 

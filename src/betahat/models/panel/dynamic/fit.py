@@ -155,10 +155,6 @@ class DynamicFit(HasMean, HasEffects, Restrictable):
         return AbsorbedIndex(self.formula.outcome.label, self.coefficients.known, columns, self._recovered)
 
     @property
-    def means(self) -> Mapping[object, Mean]:
-        return {None: self.index}
-
-    @property
     def errors(self) -> Errors:
         return DynamicErrors(self._recovered, self.steps.sigma)
 

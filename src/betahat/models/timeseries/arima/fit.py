@@ -74,10 +74,6 @@ class ArimaFit(
         return regression_of(self)
 
     @property
-    def means(self) -> Mapping[object, Mean]:
-        return {None: self.index}
-
-    @property
     def errors(self) -> Errors | None:
         return None if self.orders.lost else StationaryErrors(self)
 
