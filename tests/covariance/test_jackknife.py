@@ -100,7 +100,7 @@ def test_a_joint_test_can_reject_on_the_part_that_can_be_tested():
 
 @pytest.mark.parametrize("vcov", ["classical", "HC1", "cluster(g)", "CR2(g)", "HAC"])
 def test_many_clusters_need_no_safeguard(vcov):
-    fit = bh.fit("y ~ D + x | g + t", treated(60, clusters=120), vcov=vcov)
+    fit = bh.fit("y ~ D + x | g + t", treated(60, clusters=120).sample(frac=1, random_state=0), vcov=vcov)
     assert fit.test("D").safeguard is None and "afeguard" not in str(fit)
     assert fit.test("D").rejects == (fit.pvalues["D"] < 0.05)
 
@@ -202,10 +202,3 @@ def test_large_effects_are_still_found():
     assert bh.fit("y ~ x", d, vcov="HC1").chow("row >= 308").rejects
     d = treated(0).assign(y=lambda d: d.y + d.x + d.x**2)
     assert bh.fit("y ~ x", d, vcov="cluster(g)").diagnose()["reset"].rejects
-
-
-if __name__ == "__main__":  # the table in docs/few-clusters.md
-    for name, null in NULLS.items():
-        tests = [null(np.random.default_rng(seed)) for seed in range(2000)]
-        usual = np.mean([stats.f.sf(t.F if isinstance(t, bh.Test) else t.statistic, *t.df) < 0.05 for t in tests])
-        print(f"| {name} | {usual:.1%} | {np.mean([test.rejects for test in tests]):.1%} |")

@@ -24,7 +24,7 @@ def test_through_squares_logs_and_interactions(absorbed):
     assert list(found.index) == list(expected)
     for name, text in expected.items():
         own = fit.estimate(text)
-        close(found.loc[name], [own.estimate, own.std_error, own.t, own.pvalue, *own.conf_int()], 1e-7)
+        close(found.loc[name], own.deciding(0.95), 1e-7)
     close(fit.marginal_effects("means").estimate["p"], fit.params["log(p)"] / D.p.mean())
     close(fit.marginal_effects({"x": 2}).estimate["d"], fit.params["d"] + 2 * fit.params["x:d"])
 

@@ -15,7 +15,7 @@ def test_weighted_interval_matches_r():
 def test_iv_interval_is_that_of_a_linear_combination(vcov):
     fit = bh.fit("y ~ [e ~ z1 + z2] + x", panel(), vcov=vcov)
     row, combination = fit.predict_interval({"e": 2, "X": -1}, "confidence", 0.9).iloc[0], fit.estimate("b1 + 2 e - x")
-    close(row, [combination.estimate, combination.std_error, *combination.conf_int(0.9)])
+    close(row, [combination.estimate, combination.std_error, *combination.deciding(0.9)[-2:]])
 
 
 @pytest.mark.parametrize("left", ["log(y)", "log10(y)", "log(y, 3)"])

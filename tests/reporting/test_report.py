@@ -134,7 +134,7 @@ def test_it_never_replaces_an_input(tmp_path, unrendered):
 
 
 def test_a_failure_leaves_the_old_report(tmp_path, unrendered, monkeypatch):
-    def interrupt(_):
+    def interrupt(*_):
         raise KeyboardInterrupt
 
     (path := tmp_path / "out.html").write_text("old")

@@ -13,8 +13,9 @@ import numpy as np
 from betahat.covariance.cluster import small_sample
 from betahat.covariance.contract import Covariance
 from betahat.covariance.grouping import Grouping
-from betahat.covariance.jackknife import guard
+from betahat.covariance.jackknife import Jackknife, guard
 from betahat.covariance.meat import robust_meat
+from betahat.covariance.persistence import PersistenceGuard
 from betahat.covariance.scores import Scores
 from betahat.covariance.sums import bartlett, cluster_sums
 from betahat.design.timeline import period_line, period_term, timeline
@@ -63,7 +64,7 @@ class HAC(Covariance):
         summed = partial(bartlett, in_order, clock, lags)
         grouping = Grouping("row", None, scores.nobs, _placed(clock, order), lags)
         meat = robust_meat(scores, summed, scores.correction, scores.df_resid + 1, scores.df, label)
-        return replace(meat, safeguards=guard(scores, [grouping]))
+        return replace(meat, safeguards=_guard(scores, grouping))
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,14 @@ class DriscollKraay(HAC):
         label = f"Driscoll-Kraay over {count:,} periods, Bartlett kernel with {counted(lags, 'lag')}"
         grouping = Grouping("period", term, count, _placed(clock, order), lags)
         meat = robust_meat(scores, summed, small_sample(scores, count, ()), count, count - 1, label)
-        return replace(meat, shortage=f"there are only {count:,} periods", safeguards=guard(scores, [grouping]))
+        return replace(meat, shortage=f"there are only {count:,} periods", safeguards=_guard(scores, grouping, sums))
+
+
+def _guard(scores: Scores, grouping: Grouping, sums: Floats | None = None) -> Jackknife | None:
+    """To ask for no lags is to say that there is no correlation."""
+    if scores.lines and grouping.lags:
+        return PersistenceGuard(scores, (grouping,), sums=sums)
+    return guard(scores, [grouping])
 
 
 def _placed(clock: Integers, order: Integers | None) -> Integers:

@@ -35,7 +35,7 @@ from betahat.numerics.triangular import dots
 _TOLERATED_SIZE = {"cluster": 0.065, "period": 0.065, "row": 0.08}
 _UNSEEN = 0.05  # the share of a direction that may lie in one group's exact fit, before it rests on that group
 _ALONE = 0.5  # the share that marks such a group where only the shares are known
-_FEWEST_JOINT_DF = 3  # with fewer, a joint F has next to no power, and the restrictions are tested one by one
+FEWEST_JOINT_DF = 3  # with fewer, a joint F has next to no power, and the restrictions are tested one by one
 # A larger bias comes from one group that far outweighs the rest. To divide by it would trust that group's error to be
 # as small as its rows or weights suggest. With 4, the test is exact for two groups whose errors are in fact alike.
 _MOST_BIAS = 4.0
@@ -73,7 +73,7 @@ class Jackknife:
         """Of several ways of clustering, the one that is least against each hypothesis decides it."""
         with single_threaded_blas():
             found = [self._by(grouping, meat, departures) for grouping in self.groupings]
-        return [_most_cautious([way for way in ways if way]) for ways in zip(*found, strict=True)]
+        return [most_cautious([way for way in ways if way]) for ways in zip(*found, strict=True)]
 
     def rest_on_few(self, departures: Sequence[Departure]) -> set[int]:
         """The places of those that do, by any way of clustering. Nothing is tested."""
@@ -93,7 +93,7 @@ class Jackknife:
             return [self._by_jackknife(_base(grouping, own, shares), grouping, meat, own) for own, shares in pairs]
 
         with single_threaded_blas():
-            return [_most_cautious(list(ways)) for ways in zip(*map(by, self.groupings), strict=True)]
+            return [most_cautious(list(ways)) for ways in zip(*map(by, self.groupings), strict=True)]
 
     @property
     def is_affordable(self) -> bool:
@@ -114,7 +114,7 @@ class Jackknife:
     def _shares_of(self, grouping: Grouping, departures: Sequence[Departure]) -> list[DirectionShares]:
         if not departures:
             return []
-        concentration = self._concentration(grouping, [_standard(own).contrasts for own in departures])
+        concentration = self._concentration(grouping, [standard(own).contrasts for own in departures])
         return list(map(concentration.of_direction, range(len(departures))))
 
     def _safeguard(
@@ -200,17 +200,17 @@ class Jackknife:
     def _by_jackknife(self, base: Safeguard, grouping: Grouping, meat: Meat, departure: Departure) -> Safeguard:
         """V = Σ K_gh s_g s_h' / bias. If the restrictions cannot be tested together, each is tested alone."""
         adjusted, sums = self._left_out(grouping)
-        standard = _standard(departure)
-        q, single = len(standard.contrasts), adjusted.unseen(standard.contrasts) > _UNSEEN
+        own = standard(departure)
+        q, single = len(own.contrasts), adjusted.unseen(own.contrasts) > _UNSEEN
         base = replace(base, single=single)
-        if not single and (reference := self._reference(grouping, standard.contrasts)):
+        if not single and (reference := self._reference(grouping, own.contrasts)):
             # One thin direction among many well-measured ones has tails that the average degrees of freedom miss.
             dof = reference.df if q == 1 else min(reference.df, q * reference.thinnest - 1)
             dof = min(dof, base.effective) if self._is_sampled else dof
-            variance = grouping.covariance(standard.on_scores @ sums) / min(reference.bias, _MOST_BIAS)
+            variance = grouping.covariance(own.on_scores @ sums) / min(reference.bias, _MOST_BIAS)
             if len(self.groupings) > 1:
-                variance += _from_other_ways(adjusted, meat, standard.on_scores)
-            powerful = q == 1 or hotelling(dof, q).df >= _FEWEST_JOINT_DF
+                variance += _from_other_ways(adjusted, meat, own.on_scores)
+            powerful = q == 1 or hotelling(dof, q).df >= FEWEST_JOINT_DF
             if powerful and np.linalg.eigvalsh(variance)[0] > NEGLIGIBLE * meat.typical**2:
                 return _f_test(replace(base, method="jackknife"), departure, variance, dof)
         if q == 1:
@@ -220,13 +220,13 @@ class Jackknife:
     def _by_effective_number(self, base: Safeguard, grouping: Grouping, meat: Meat, departure: Departure) -> Safeguard:
         """Where the jackknife would not fit in memory. With G* groups, V has a bias of 1 − 1/G* and G* − 1 degrees."""
         departures, parts = list(departure.one_by_one()), []
-        concentration = self._concentration(grouping, [_standard(one).contrasts for one in departures])
+        concentration = self._concentration(grouping, [standard(one).contrasts for one in departures])
         for j, one in enumerate(departures):
             shares = concentration.of_direction(j)
             if shares.largest > _ALONE:
                 parts.append(replace(base, single=True))
                 continue
-            root, effective = _standard(one).on_scores @ meat.root, 1 / shares.overlap
+            root, effective = standard(one).on_scores @ meat.root, 1 / shares.overlap
             named = replace(base, method="t test on effective degrees of freedom")
             parts.append(_f_test(named, one, root @ root.T / (1 - 1 / effective), effective - 1))
         return parts[0] if len(parts) == 1 else bonferroni(base, parts)
@@ -242,7 +242,7 @@ def _base(grouping: Grouping, departure: Departure, shares: DirectionShares) -> 
     return Safeguard(grouping.unit, str(grouping.term or ""), len(departure.discrepancy) ** 2 / shares.squares)
 
 
-def _standard(departure: Departure) -> Departure:
+def standard(departure: Departure) -> Departure:
     return Departure(*standardise(departure.contrasts, departure.discrepancy), departure.mix)
 
 
@@ -287,7 +287,7 @@ def _from_other_ways(adjusted: AdjustedScores, meat: Meat, contrasts: Floats) ->
 @np.errstate(over="ignore")  # a statistic may be infinite
 def _f_test(base: Safeguard, departure: Departure, variance: Floats, dof: float) -> Safeguard:
     """Hotelling's F from d'V⁻¹d / q, for the standardised discrepancy d, whose `variance` V is a Wishart on `dof`."""
-    q, discrepancy = len(variance), _standard(departure).discrepancy
+    q, discrepancy = len(variance), standard(departure).discrepancy
     factor, df = hotelling(dof, q)
     statistic = factor * float(discrepancy @ np.linalg.solve(variance, discrepancy)) / q
     tested = replace(base, F=statistic, df=(q, df), pvalue=f_pvalue(statistic, (q, df)))
@@ -297,7 +297,7 @@ def _f_test(base: Safeguard, departure: Departure, variance: Floats, dof: float)
     return replace(tested, t=float(departure.discrepancy[0]) / error, std_error=error)
 
 
-def _most_cautious(found: list[Safeguard]) -> Safeguard | None:
+def most_cautious(found: list[Safeguard]) -> Safeguard | None:
     if not found:
         return None
     chosen = max(found, key=lambda way: (math.isnan(way.pvalue), way.pvalue, way.single))

@@ -1,6 +1,5 @@
 """All that inference needs from a model."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -224,8 +223,7 @@ class Coefficients:
             return self.std_errors, self.dfs
         errors, dfs = self.std_errors.copy(), np.full(len(self.params), self.dfs, dtype=np.float64)
         for j, safeguard in self.safeguards.items():
-            is_allowed_for = safeguard.cause and self.allowance and not math.isnan(safeguard.pvalue)
-            if safeguard.single or (deciding and not is_allowed_for):
+            if safeguard.single or (deciding and not (self.allowance and safeguard.has_only_a_pvalue)):
                 errors[j], dfs[j] = safeguard.std_error, safeguard.df[1]
         return errors, dfs
 

@@ -13,7 +13,7 @@ from betahat.display.shown import Shown
 from betahat.errors import HypothesisError
 from betahat.inference.allowance import Allowance, allowing
 from betahat.inference.coefficients import Coefficients, Departure
-from betahat.inference.distributions import USUAL_LEVEL, interval, letter, t_pvalue
+from betahat.inference.distributions import USUAL_LEVEL, letter, t_pvalue
 from betahat.inference.elimination import scale_rows
 from betahat.inference.linear import Form
 from betahat.inference.safeguard import Safeguard, conventional, reported, safeguard_fields
@@ -78,9 +78,10 @@ class Estimate(Shown):
         """With the p-value and the interval that verdicts follow."""
         if not (own := self.safeguard):
             return Figures(self.estimate, self.std_error, self.t, self.pvalue, *self.conf_int(level))
-        if own.cause and self._allowance and not math.isnan(own.pvalue):
-            return Figures(self.estimate, self.std_error, self.t, own.pvalue, *self.conf_int(level))
-        lower, upper = interval(self.estimate, own.std_error, own.df[1], level)
+        error, df = (
+            (self.std_error, self.df) if self._allowance and own.has_only_a_pvalue else (own.std_error, own.df[1])
+        )
+        lower, upper = np.ravel(allowing(self._allowance, self.estimate, error, df, level))
         return Figures(self.estimate, self.std_error, self.t, own.pvalue, float(lower), float(upper))
 
     def document(self) -> list[Element]:

@@ -28,6 +28,10 @@ class Safeguard:
     caveat: str = ""  # a sentence on what may void this test too
 
     @property
+    def has_only_a_pvalue(self) -> bool:
+        return math.isnan(self.std_error) and not math.isnan(self.pvalue)
+
+    @property
     def units(self) -> str:
         return f"{self.unit}s of {self.by}" if self.by else f"{self.unit}s"
 

@@ -16,3 +16,7 @@ Positions = slice | Integers
 Sparse: TypeAlias = "csr_array[np.float64, tuple[int, int]]"
 
 EPSILON = float(np.finfo(np.float64).eps)
+
+
+def is_zero_or_one(values: Floats) -> Mask:
+    return np.asarray((values == 0) | (values == 1))

@@ -15,7 +15,7 @@ from betahat.inference.parameters import Parameter
 from betahat.language.nodes import Name, Node, walk
 from betahat.language.terms import Column, Term
 from betahat.language.vocabulary import Variable, data_operands
-from betahat.numerics.arrays import Floats
+from betahat.numerics.arrays import Floats, is_zero_or_one
 from betahat.postestimation.points import Dependents
 from betahat.postestimation.requests import effect_atoms
 from betahat.postestimation.variables import (
@@ -175,7 +175,7 @@ def _probed(fit: FittedModel, found: list[Cause]) -> list[Cause]:
 
 
 def _is_binary(x: Floats) -> bool:
-    return set(x[:_ROWS_TRIED].tolist()).issubset(_OFF_AND_ON) and bool(((x == 0) | (x == 1)).all())
+    return set(x[:_ROWS_TRIED].tolist()).issubset(_OFF_AND_ON) and bool(is_zero_or_one(x).all())
 
 
 def _is_dummy(sample: Sample, node: Node) -> bool:

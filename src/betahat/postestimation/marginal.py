@@ -67,7 +67,7 @@ class MarginalEffects(NamedTuple):
         return first.derived(params, bread)
 
     def tidy(self, level: float) -> pd.DataFrame:
-        table = self.stacked().tidy(self.labels * len(self.by_outcome), level)
+        table = self.stacked().tidy(self.labels * len(self.by_outcome), level, deciding=True)
         if len(self.by_outcome) > 1:
             table.index = pd.MultiIndex.from_product(
                 [list(self.by_outcome), self.labels], names=["outcome", "variable"]

@@ -13,6 +13,7 @@ from betahat.estimation.fitted import FittedModel
 from betahat.estimation.mean import Points
 from betahat.inference.distributions import Numbers, check_level
 from betahat.inference.estimability import undetermined
+from betahat.inference.guarded_intervals import guarded_ends
 from betahat.numerics.arrays import Floats, Mask
 from betahat.postestimation.equations import one_equation, side_by_side
 from betahat.postestimation.levels import require_logged
@@ -107,6 +108,9 @@ def predict_interval(
         return _where_determined(fit, points, block, np.array([centre, *spread]))
 
     centre, error, *ends = rows.gather(spread_at)
+    if kind == "confidence" and needs_guarding(fit):  # a new outcome's own error far outweighs that of its mean
+        jacobian = rows.gather(lambda points, _: mean.unbounded(points).jacobian())
+        ends = list(guarded_ends(coefficients, centre, jacobian, np.array(ends), level))
     (centre, stretch), ends = mean.bounded(centre), [mean.bounded(end)[0] for end in ends]
     point, error = _in_levels(fit, rows, centre, back_transform), error * stretch
     if back_transform:
@@ -116,6 +120,11 @@ def predict_interval(
             error = np.full(len(error), np.nan)
     columns = np.array([rows.on_all_rows(own) for own in (point, error, *ends)])
     return frame_of(columns, rows.index.view(), ("prediction", "std_error", "lower", "upper"))
+
+
+def needs_guarding(fit: FittedModel) -> bool:
+    """A prediction rests on few clusters, periods or rows only where some coefficient does."""
+    return fit.covariance.is_robust and bool(fit.coefficients.safeguards)
 
 
 def _in_block(values: Numbers, block: Place) -> Numbers:

@@ -66,7 +66,8 @@ def as_dict(results: Results) -> dict[str, object]:
     """By variable; and first by category, where there are several."""
     if (found := results.average_effects) is None:
         return {}
-    tables = {key: json_rows(own.tidy(found.labels, results.level)) for key, own in found.by_outcome.items()}
+    effects = found.by_outcome.items()
+    tables = {key: json_rows(own.tidy(found.labels, results.level, deciding=True)) for key, own in effects}
     return {
         "marginal_effects": tables[None] if None in tables else {level_text(key): own for key, own in tables.items()}
     }

@@ -3,7 +3,6 @@
 import math
 from typing import NamedTuple
 
-from betahat.display import numbers
 from betahat.display.document import Element, Grid, Heading, Paragraph
 from betahat.errors import listing
 from betahat.inference.estimates import Figures, interval_header
@@ -36,22 +35,28 @@ def section(results: Results) -> list[Element]:
     ]
 
 
+def _deciding_figures(results: Results) -> dict[str, Figures]:
+    rows = results.tidy(deciding=True).to_numpy().tolist()
+    return {name: Figures(*row) for name, row in zip(results.fit.names.labels, rows, strict=True)}
+
+
 def _with_other_pvalues(results: Results, cause: str, tested: dict[str, Safeguard]) -> list[Element]:
-    methods = listing(list(dict.fromkeys(own.method for own in tested.values())))
-    rows = [[name, numbers.statistic(own.t), numbers.pvalue(own.pvalue)] for name, own in tested.items()]
-    figures = "p-value" if results.fit.coefficients.allowance else "p-value and interval"
+    methods, figures = listing(list(dict.fromkeys(own.method for own in tested.values()))), _deciding_figures(results)
+    header = ["", "t", "p", *interval_header(results.level)]
+    rows = [[name, *figures[name]._replace(t=own.t).cells()[2:]] for name, own in tested.items()]
+    if all(math.isnan(figures[name].lower) for name in tested):
+        header, rows = header[:-2], [row[:-2] for row in rows]
     return [
         Heading(f"Safeguard: {methods}"),
-        Paragraph(f"Go by this table and not by the {figures} above, because {cause}."),
-        Grid(["", "t", "p"], rows),
+        Paragraph(f"Go by this table and not by the p-value and interval above, because {cause}."),
+        Grid(header, rows),
     ]
 
 
 def _on_too_little(results: Results, tested: dict[str, Safeguard]) -> list[Element]:
-    table, rows = dict(zip(results.fit.names.labels, results.tidy(deciding=True).to_numpy().tolist(), strict=True)), []
+    figures, rows = _deciding_figures(results), []
     for name, own in tested.items():
-        estimate, _, _, pvalue, low, high = table[name]
-        _, error, _, *rest = Figures(estimate, own.std_error, own.t, pvalue, low, high).cells()
+        _, error, _, *rest = figures[name]._replace(std_error=own.std_error).cells()
         rows.append([name, own.count, error, f"{own.df[1]:.1f}", *rest])
     methods = listing(list(dict.fromkeys(own.method for own in tested.values())))
     units = " or ".join(dict.fromkeys(own.units for own in tested.values()))

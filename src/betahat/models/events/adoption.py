@@ -11,7 +11,7 @@ from betahat.design.values import Values
 from betahat.errors import DataError
 from betahat.language.nodes import Node
 from betahat.language.terms import Term
-from betahat.numerics.arrays import Integers, Mask
+from betahat.numerics.arrays import Integers, Mask, is_zero_or_one
 
 NEVER = np.iinfo(np.int64).max  # the first treated period of a unit that has none
 
@@ -71,7 +71,7 @@ def date_units(sample: Sample, treatment: Node, unit: Node, time: Node) -> Adopt
 
 def _require_zero_or_one(sample: Sample, treatment: Node) -> None:
     treated = sample.values.condition(treatment, sample.rows())
-    if (odd := (treated != 0) & (treated != 1)).any():
+    if (odd := ~is_zero_or_one(treated)).any():
         row = int(np.argmax(odd))
         raise DataError(
             f"event() needs a treatment that is 0 or 1, but {treatment} is {treated[row]:g} in {sample.row_name(row)}. "

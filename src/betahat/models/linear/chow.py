@@ -23,7 +23,7 @@ from betahat.language.nodes import Node
 from betahat.language.vocabulary import inputs
 from betahat.models.linear.auxiliary import Augmented, augment, test_added
 from betahat.models.linear.regression import Regression
-from betahat.numerics.arrays import Floats
+from betahat.numerics.arrays import Floats, is_zero_or_one
 from betahat.numerics.threads import add
 
 Sides = Callable[[Block], Floats]  # two rows of dummies: where the condition holds, and where it does not
@@ -65,7 +65,7 @@ def _sides(fit: Regression, condition: Node, context: Context) -> Sides:
     def sides(block: Block) -> Floats:
         values = known or Values(block.sample.values.table, context)
         holds = values.numbers(condition, block.rows)
-        if len(odd := np.flatnonzero((holds != 0) & (holds != 1))):
+        if len(odd := np.flatnonzero(~is_zero_or_one(holds))):
             found = f"in {block.row_name(odd[0])} this gives {holds[odd[0]]:g}"
             raise DataError(f"A break is true or false in every row, as year >= 1990 is, but {found}.", condition.span)
         return np.array([holds, 1 - holds])

@@ -39,10 +39,7 @@ class LinearEstimator(Estimator):
     def plan(self, plan: Plan, rows: Rows[Block]) -> Planned:
         check_order(plan.layout)
         plan = plan.for_least_squares(self.passes(plan))
-        estimate, model = partial(self._estimate, plan, rows), plan.model
-        if type(self).reduce is not LinearEstimator.reduce:  # which transforms the rows in a way of its own
-            return Planned(plan, estimate)
-        return Planned(plan, estimate, Reducible(rows, model.formula.effects, model.covariance.is_robust, estimate))
+        return Planned(plan, partial(self._estimate, plan, rows))
 
     def reduce(self, plan: Plan, rows: Rows[Block]) -> Reduction:
         return reduce_rows(rows, plan.model.formula.effects, plan.layout.instruments, plan.layout.endogenous)
@@ -60,18 +57,27 @@ class LinearEstimator(Estimator):
             return self.fit_type.solving(plan, reduction, identified, self.solver)
 
 
-class OLS(LinearEstimator):
+class _OnRawRows(LinearEstimator):
+    """It reduces the rows as they are, so the models of one sample can share that pass."""
+
+    def plan(self, plan: Plan, rows: Rows[Block]) -> Planned:
+        plan = super().plan(plan, rows).plan
+        estimate, model = partial(self._estimate, plan, rows), plan.model
+        return Planned(plan, estimate, Reducible(rows, model.formula.effects, model.covariance.is_robust, estimate))
+
+
+class OLS(_OnRawRows):
     name, description = "OLS", "least squares"
 
     def adapt(self, formula: Formula) -> Formula:
         return formula.without_instruments() if formula.endogenous else formula
 
 
-class TwoStage(LinearEstimator):
+class TwoStage(_OnRawRows):
     name, description = "2SLS", "two-stage least squares"
 
 
-class LIML(LinearEstimator):
+class LIML(_OnRawRows):
     name, description = "LIML", "limited-information maximum likelihood"
 
     @property
@@ -80,7 +86,7 @@ class LIML(LinearEstimator):
 
 
 @dataclass(frozen=True)
-class Fuller(LinearEstimator):
+class Fuller(_OnRawRows):
     constant: float = 1.0
 
     name, description = "Fuller", "Fuller's modified LIML"
@@ -96,7 +102,7 @@ class Fuller(LinearEstimator):
         return LimitedInformationSolver(self.name, constant=self.constant)
 
 
-class GMM(LinearEstimator):
+class GMM(_OnRawRows):
     name, description = "GMM", "efficient two-step GMM"
 
     @property

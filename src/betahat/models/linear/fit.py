@@ -18,24 +18,29 @@ from betahat.estimation.capabilities import (
     Restrictable,
 )
 from betahat.estimation.diagnostics import Assumption, DiagnosticChoices, Diagnostics
-from betahat.estimation.fitted import TestMethod
+from betahat.estimation.fitted import WALD, Resampling, TestMethod
 from betahat.estimation.mean import Errors, Mean
 from betahat.estimation.presentation import Presentation
 from betahat.estimation.restriction import impose
-from betahat.inference.compiler import Hypothesis
+from betahat.inference.compiler import Hypothesis, compile_hypothesis
 from betahat.inference.confidence_set import ConfidenceSet
 from betahat.inference.distributions import Numbers
+from betahat.inference.forms import Quantities
+from betahat.inference.posterior import PosteriorTest
 from betahat.inference.tests import Test
+from betahat.language.parser import Claim
 from betahat.models.linear import observations, regressors
 from betahat.models.linear.bootstrap import wild_test
 from betahat.models.linear.chow import chow
 from betahat.models.linear.diagnostics.inputs import DiagnosticInputs
+from betahat.models.linear.diagnostics.relevance import doubt_on_t_tests, strength
 from betahat.models.linear.diagnostics.report import diagnose, inputs_of, on_the_errors, on_the_mean
 from betahat.models.linear.goodness import MEASURES, Goodness
 from betahat.models.linear.influence import influence
 from betahat.models.linear.iv.anderson_rubin import ar_test
 from betahat.models.linear.iv.clr import clr_test
 from betahat.models.linear.iv.first_stage import first_stage_fit, reduced_form_fit
+from betahat.models.linear.iv.verdicts import with_robust_verdict
 from betahat.models.linear.iv.weak import weak_iv_set
 from betahat.models.linear.mean import LinearErrors, effects_of, effects_variance, mean_of
 from betahat.models.linear.nesting import nested_test
@@ -119,6 +124,22 @@ class LinearEquation(SolvedFromFactor, Instrumented):
             "clr": lambda hypothesis, _: clr_test(self._inputs.weak_form, hypothesis),
             "wild": partial(wild_test, self),
         }
+
+    def test(
+        self, claims: Sequence[Claim], quantities: Quantities, method: str, resampling: Resampling
+    ) -> Test | PosteriorTest:
+        found = super().test(claims, quantities, method, resampling)
+        if not (self.is_iv and isinstance(found, Test) and str(method).lower() == WALD):
+            return found
+        if not (found.R[:, self._inputs.reduced_form.places].any() and self._doubts_wald_tests):
+            return found
+        hypothesis, is_weak = compile_hypothesis(claims, self.scope_with(quantities)), strength(self._inputs).rejects
+        return with_robust_verdict(found, hypothesis, self._inputs.weak_form, is_weak=is_weak)
+
+    @cached_property
+    def _doubts_wald_tests(self) -> bool:
+        """A restriction may identify what the instruments do not, and their strength is of the unrestricted model."""
+        return not self.restriction and bool(doubt_on_t_tests(self._inputs))
 
     def diagnose(self, choices: DiagnosticChoices) -> Diagnostics:
         inputs = self._inputs if choices.are_usual else inputs_of(self, choices)

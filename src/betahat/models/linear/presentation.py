@@ -26,7 +26,7 @@ from betahat.estimation.presentation import (
 )
 from betahat.inference.findings import Finding
 from betahat.models.linear.diagnostics.inputs import DiagnosticInputs
-from betahat.models.linear.diagnostics.relevance import deciding_key, doubt_on_t_tests
+from betahat.models.linear.diagnostics.relevance import deciding_key, doubt_on_t_tests, strength
 from betahat.models.linear.goodness import Goodness
 from betahat.models.linear.iv.first_stage import instruments_f
 from betahat.models.linear.iv.weak import weak_iv_set
@@ -80,7 +80,7 @@ class LinearPresentation(Presentation):
         headings = _FIRST_STAGE if len(table) == 1 else _FIRST_STAGES
         rows = [[str(name), *(numbers.number(row[key], 4) for key in headings)] for name, row in table.iterrows()]
         lines = [(finding.name, finding.text) for finding in findings.values()]
-        if doubt := doubt_on_t_tests(self.inputs, findings):
+        if doubt := doubt_on_t_tests(self.inputs):
             lines += self._robust_sets(doubt, level)
         return [Heading("Instruments"), Grid(["", *headings.values()], rows), Fields(lines)]
 
@@ -137,7 +137,9 @@ class LinearPresentation(Presentation):
         return self.fit.diagnostics[key] if self.fit.is_iv else None
 
     def table_facts(self) -> list[str]:
-        return [] if self.fit.has_constant else ["no intercept, so R-squared is uncentred"]
+        facts = [] if self.fit.has_constant else ["no intercept, so R-squared is uncentred"]
+        is_weak = self.fit.is_iv and strength(self.inputs).rejects
+        return facts + ["weak instruments, so stars and intervals are unreliable"] * is_weak
 
     def plots(self) -> Mapping[str, Callable[..., object]]:
         from betahat.models.linear.plots.kinds import plots

@@ -26,7 +26,7 @@ from betahat.language.terms import Term
 from betahat.language.trends import slopes_of
 from betahat.language.vocabulary import Variable
 from betahat.models.linear.regression import Regression
-from betahat.numerics.arrays import Floats, Integers, Positions
+from betahat.numerics.arrays import Floats, Integers, Positions, is_zero_or_one
 from betahat.postestimation.variables import uncoded
 
 # Nearly any other regressor gives itself away in so many rows, or failing that in some rows of so many units.
@@ -50,7 +50,7 @@ def staggered_notes(fit: Regression) -> list[str]:
     matrix = fit.reduction.raw.whole("fixed effects")
     some, kept = matrix.scattered(_ROWS_TRIED).matrix, fit.identified.system.columns[:-1].tolist()
     single = (own for own in fit.layout.pieces if own.stop == own.start + 1 and own.start in kept)
-    if not (pieces := [piece for piece in single if _is_binary(some[piece.start])]):
+    if not (pieces := [piece for piece in single if is_zero_or_one(some[piece.start]).all()]):
         return []
     found: dict[int, list[_Axes]] = {}
     for axes in _readings(fit, matrix):
@@ -70,10 +70,6 @@ def _two_ways(fit: Regression) -> list[Term]:
         own for own in fit.formula.exogenous if len(own.variables) == 1 and own.variables[0] in fit.layout.levels
     )
     return [*fit.formula.effects, *factors]
-
-
-def _is_binary(x: Floats) -> bool:
-    return bool(((x == 0) | (x == 1)).all())
 
 
 def _treated(fit: Regression, column: int, x: Floats) -> Floats:
@@ -115,14 +111,14 @@ def _switches(x: Floats, axes: _Axes, rows: Positions) -> tuple[Integers, Intege
 
 
 def _stays_on(x: Floats, axes: _Axes, rows: Positions) -> bool:
-    return _is_binary(x) and bool(np.less(*_switches(x, axes, rows)).all())
+    return bool(is_zero_or_one(x).all() and np.less(*_switches(x, axes, rows)).all())
 
 
 def _is_staggered(x: Floats, axes: _Axes) -> bool:
     """Whether it stays on, and some unit is yet to be treated in a period in which another is treated already."""
     last_off, first_on = _switches(x, axes, slice(None))
     is_waiting = (last_off >= first_on.min()) & (first_on < len(axes.periods))
-    return _is_binary(x) and bool((last_off < first_on).all() and is_waiting.any())
+    return bool(is_zero_or_one(x).all() and (last_off < first_on).all() and is_waiting.any())
 
 
 def _weights(fit: Regression, column: int, axes: _Axes) -> Floats:

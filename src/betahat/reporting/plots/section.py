@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +14,13 @@ from betahat.estimation.capabilities import HasMean
 from betahat.estimation.mean import Mean, Points
 from betahat.inference.distributions import Numbers
 from betahat.inference.estimability import undetermined
+from betahat.inference.guarded_intervals import guarded_ends
 from betahat.language.nodes import Node, is_call
 from betahat.language.vocabulary import Variable
 from betahat.numerics.arrays import Floats, Mask
 from betahat.postestimation.jets import jet_at
 from betahat.postestimation.points import Surface
+from betahat.postestimation.prediction import needs_guarding
 from betahat.postestimation.variables import (
     Setting,
     are_values,
@@ -181,10 +183,11 @@ class Section:
         variances = {"confidence": height.in_effects() ** 2 * (self._effects_variance or 0.0)}
         if fit.errors and not self.is_relative:
             variances["prediction"] = variances["confidence"] + fit.errors.variance(self._weights(values))
-        spreads = {kind: fit.coefficients.spread(heights, gradients, own, level) for kind, own in variances.items()}
-        return Bands(
-            centre, {kind: np.array([mean.bounded(end)[0] for end in own[1:]]) for kind, own in spreads.items()}
-        )
+        spread = partial(fit.coefficients.spread, heights, gradients)
+        ends = {kind: np.array(spread(own, level)[1:]) for kind, own in variances.items()}
+        if needs_guarding(fit):
+            ends["confidence"] = guarded_ends(fit.coefficients, heights, gradients, ends["confidence"], level)
+        return Bands(centre, {kind: np.array([mean.bounded(end)[0] for end in own]) for kind, own in ends.items()})
 
     def _determined(self, gradients: Floats) -> Mask:
         """The points that need no infinite coefficient. One that needs a collinear one is refused."""

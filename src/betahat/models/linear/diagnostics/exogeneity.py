@@ -6,10 +6,12 @@ import numpy as np
 
 from betahat.display.numbers import p_equals
 from betahat.errors import HypothesisError, listing
-from betahat.inference.findings import Finding, chi2_finding, f_finding
+from betahat.inference.findings import Finding, chi2_finding, f_finding, tempered
+from betahat.inference.safeguard import deciding
 from betahat.inference.wald import quadratic_form
 from betahat.models.linear.auxiliary import Augmented, test_added
 from betahat.models.linear.diagnostics.inputs import DiagnosticInputs
+from betahat.models.linear.diagnostics.relevance import doubt_on_t_tests
 from betahat.models.linear.regression import Regression
 from betahat.models.linear.solving import least_squares, moment_conditions
 from betahat.numerics.system import without_collinear
@@ -56,7 +58,10 @@ def overidentification(inputs: DiagnosticInputs) -> Finding:
     if (share := fit.absorbed / fit.nobs) > _MANY_EFFECTS and not fit.covariance.groups:
         net = chi2_finding(statistic * (1 - share), df, *words)
         verdict = f"Net of the absorbed degrees of freedom, {p_equals(net.pvalue)}. {net.verdict}"
-        return replace(finding, verdict=verdict, advice=net.advice, rejects=net.rejects)
+        finding = replace(finding, verdict=verdict, advice=net.advice, rejects=net.rejects)
+    if finding.rejects and doubt_on_t_tests(inputs):
+        test, doubt = inputs.weak_form.surplus_test(), "No clear sign of a conflict: allowing for weak instruments"
+        return tempered(finding, deciding(test.pvalue, test.safeguard), doubt)
     return finding
 
 

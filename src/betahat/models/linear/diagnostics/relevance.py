@@ -8,11 +8,11 @@ from typing import NamedTuple
 from scipy import special
 
 from betahat.display import numbers
-from betahat.errors import HypothesisError
+from betahat.errors import HypothesisError, counted
 from betahat.inference.distributions import SIGNIFICANCE
 from betahat.inference.findings import Finding
 from betahat.models.linear.diagnostics.inputs import DiagnosticInputs
-from betahat.models.linear.iv.stock_yogo import critical_values
+from betahat.models.linear.iv.stock_yogo import critical_values, for_wald_tests
 from betahat.models.linear.iv.strength import TOLERATED_BIAS
 
 _RULE_OF_THUMB = 10  # Staiger and Stock's (1997), for a first-stage F
@@ -83,13 +83,25 @@ def deciding_key(inputs: DiagnosticInputs) -> str:
     return "effective_f" if inputs.reduced_form.system.endogenous == 1 else "kleibergen_paap"
 
 
-def doubt_on_t_tests(inputs: DiagnosticInputs, findings: Mapping[str, Finding]) -> str:
-    """Why the instruments may be too weak for the t tests, if they may. `findings` must hold the deciding one."""
-    if findings[deciding_key(inputs)].rejects:
+def doubt_on_t_tests(inputs: DiagnosticInputs) -> str:
+    """Why the instruments may be too weak for the t tests, if they may.
+
+    A bound on the bias does not bound the tests' level: that takes an F which grows with the number of instruments.
+    """
+    fit, system, finding = inputs.fit, inputs.reduced_form.system, strength(inputs)
+    if finding.rejects:
         return "The table's t tests are unreliable"
+    needed = 0 if fit.solver.is_limited_information else for_wald_tests(system.endogenous, system.instruments)
+    if finding.statistic <= needed:
+        return f"With {counted(system.instruments, 'instrument')}, the table's t tests need an F above {needed:.1f}"
     if all(_against_rule_of_thumb(F).passes for F in inputs.reduced_form.first_stage["conditional_F"]):
         return ""
     return f"A first-stage F does not pass {_RULE_OF_THUMB}, so check the table's t tests"
+
+
+def strength(inputs: DiagnosticInputs) -> Finding:
+    """The finding that decides."""
+    return inputs.fit.diagnostics[deciding_key(inputs)]
 
 
 def _thin_support(inputs: DiagnosticInputs, threshold: float) -> str:

@@ -4,9 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from betahat.covariance.hc import HC
 from betahat.design.blocks import Block, Stretch
 from betahat.errors import HypothesisError
-from betahat.inference.findings import Finding, f_finding
+from betahat.inference.findings import Finding, f_finding, tempered
+from betahat.inference.safeguard import deciding
 from betahat.models.linear.auxiliary import augment, test_added
 from betahat.models.linear.diagnostics.inputs import DiagnosticInputs
 from betahat.models.linear.regression import Regression
@@ -58,9 +60,15 @@ def reset(inputs: DiagnosticInputs) -> Finding:
         rising = np.cumprod(np.broadcast_to(values, (powers[-1], len(values))), axis=0)  # far quicker than powers
         return np.asarray(rising[[power - 1 for power in powers]], dtype=np.float64)
 
-    return f_finding(
-        test_added(augment(fit, raised, exogenous=len(powers)), fit.covariance),
+    larger = augment(fit, raised, exogenous=len(powers))
+    finding = f_finding(
+        test_added(larger, fit.covariance),
         "No sign of missing curvature.",
         "The functional form looks wrong: powers of the fitted values help to explain the outcome.",
         "Try squares, splines, interactions or other transforms, and look at the residual plots.",
     )
+    if not (finding.rejects and fit.effects) or fit.covariance.is_robust:
+        return finding
+    # An estimated effect holds its group's errors, so one wild error makes both ŷ and the group's residuals large.
+    robust, doubt = test_added(larger, HC(1)), "No clear sign of missing curvature: allowing for outlying rows"
+    return tempered(finding, deciding(robust.pvalue, robust.safeguard), doubt)

@@ -8,7 +8,7 @@ import numpy as np
 
 from betahat.inference.coefficients import Departure
 from betahat.inference.confidence_set import ConfidenceSet
-from betahat.inference.safeguard import Safeguard
+from betahat.inference.wald import wald
 from betahat.models.linear.iv.strength import ReducedForm
 from betahat.numerics.arrays import Floats
 from betahat.numerics.triangular import norms
@@ -91,17 +91,22 @@ def _grid(form: ReducedForm, line: Line, points: int) -> Floats:
     return np.union1d(np.linspace(-np.pi / 2, np.pi / 2, points + 1), np.arctan(np.tan(near)))
 
 
-def _safeguard_at(form: ReducedForm, line: Line, angle: float) -> Safeguard | None:
-    """Of the test at t = tan(angle). Whether there is one does not depend on t, and only the first call reads rows."""
+def _departure_at(form: ReducedForm, line: Line, angle: float) -> Departure:
+    """Of the test at t = tan(angle). Only the first of its safeguards reads any rows."""
     mix = (float(np.cos(angle)), -float(np.sin(angle)))
-    departure = Departure(np.eye(form.system.instruments), form.explained @ line.ends @ mix, mix)
-    return form.meat(line.ends).safeguard(departure)
+    return Departure(np.eye(form.system.instruments), form.explained @ line.ends @ mix, mix)
 
 
 def guarded_pvalues(form: ReducedForm, line: Line, angles: Floats) -> Floats:
-    """The safeguard's, with 1 for a value that it cannot test."""
-    found = (_safeguard_at(form, line, angle) for angle in angles)
-    return np.nan_to_num([guard.pvalue if guard else np.nan for guard in found], nan=1.0)
+    """Those that verdicts follow, with 1 for a value that cannot be tested."""
+    meat = form.meat(line.ends)
+
+    def pvalue(departure: Departure) -> float:
+        if guard := meat.safeguard(departure):
+            return guard.pvalue
+        return wald(meat, departure.on_scores, departure.discrepancy).pvalue
+
+    return np.nan_to_num([pvalue(_departure_at(form, line, angle)) for angle in angles], nan=1.0)
 
 
 def guarded_intervals(form: ReducedForm, line: Line, significance: float) -> Intervals:
@@ -113,7 +118,7 @@ def confidence_set(
 ) -> ConfidenceSet:
     """From the `intervals` of t that the conventional test accepts."""
     found = ConfidenceSet(form.names[endogenous], method, level, line.values(intervals))
-    if line.others.size or (guard := _safeguard_at(form, line, 0.0)) is None:
+    if line.others.size or (guard := form.meat(line.ends).safeguard(_departure_at(form, line, 0.0))) is None:
         return found
     guarded = line.values(guarded_intervals(form, line, 1 - level))
     return replace(found, intervals=guarded if guard.single else found.intervals, safeguard=guard, guarded=guarded)

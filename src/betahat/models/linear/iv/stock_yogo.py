@@ -27,3 +27,16 @@ def _rows() -> dict[int, dict[str, str]]:
     """A row for each count of instruments, its columns headed estimator:endogenous:criterion."""
     text = files("betahat.models.linear.iv").joinpath("stock_yogo.csv").read_text(encoding="ascii")
     return {int(row["instruments"]): row for row in csv.DictReader(text.splitlines())}
+
+
+def for_wald_tests(endogenous: int, instruments: int) -> float:
+    """The F above which 2SLS's 5% Wald test rejects at most 10% of true nulls.
+
+    The table ends at 30 instruments, by when it rises in a straight line; and at two endogenous regressors, which
+    stand for more.
+    """
+    last = max(_rows())
+    before, end = (critical_values(min(endogenous, 2), own, "2SLS")["10% size"] for own in (last - 1, last))
+    if instruments > last:
+        return end + (end - before) * (instruments - last)
+    return critical_values(min(endogenous, 2), instruments, "2SLS")["10% size"]

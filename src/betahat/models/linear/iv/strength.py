@@ -156,12 +156,24 @@ class ReducedForm:
     @cached_property
     def weakest(self) -> Weakest:
         """From the least of the canonical correlations between X and the instruments."""
-        count = self.system.endogenous
-        if count == 1:
+        if (count := self.system.endogenous) == 1:
             return Weakest(_LONE_REGRESSOR, np.eye(self.system.instruments))
-        whiten = inverse(triangle(self.system.factor[self.system.exogenous :, self.system.projected : -1]))
+        combination, directions = self._least_explained(count)
+        return Weakest(np.append(combination, 0), directions)
+
+    def _least_explained(self, count: int) -> Weakest:
+        """Among the first so many of the endogenous columns and y."""
+        whiten = inverse(triangle(self.system.factor[self.system.exogenous :, self.system.projected :][:, :count]))
         left, _, right = np.linalg.svd(self.explained[:, :count] @ whiten)
-        return Weakest(np.append(whiten @ right[-1], 0), left[:, count - 1 :].T)
+        return Weakest(whiten @ right[-1], left[:, count - 1 :].T)
+
+    def surplus_test(self) -> Wald:
+        """Of overidentification, at LIML's residuals (Anderson and Rubin, 1950), which weak instruments do not inflate.
+
+        Under a robust covariance it is Kleibergen and Paap's test of the rank of the whole reduced form.
+        """
+        least = self._least_explained(self.system.endogenous + 1)
+        return self.test(*least)._replace(safeguard=self.safeguard(*least))
 
     def kleibergen_paap(self) -> float:
         """rk/L. Kleibergen and Paap's (2006) rk is Wald's χ² for the weakest combination, in L − B + 1 directions."""
