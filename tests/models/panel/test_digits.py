@@ -36,7 +36,9 @@ def exact_random_effects(y, X, D):
     error = least_squares(y, X[:, 1:], within)[2] / (n - units - k + 1)
     _, bread, rss = least_squares(y, X, between)
     unit = (rss - (units - k) * error) / (n - np.trace(bread @ X.T @ D @ D.T @ X))
-    params, bread, rss = least_squares(y, X, within + D * (error / (error + D.sum(axis=0) * unit) / D.sum(axis=0)) @ D.T)
+    params, bread, rss = least_squares(
+        y, X, within + D * (error / (error + D.sum(axis=0) * unit) / D.sum(axis=0)) @ D.T
+    )
     return params, bread * rss / (n - k)
 
 

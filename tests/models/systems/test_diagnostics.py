@@ -96,3 +96,13 @@ def test_least_squares_does_not_vouch_for_a_recursive_system_whose_errors_are_co
     assert finding.statistic == pytest.approx(0, abs=1e-12)
     assert np.isnan(finding.pvalue) and finding.verdict.startswith("No verdict")
     assert bh.fit({**spec, "b": "y2 ~ y1 + x + z"}, d, method="2sls").diagnose()["independence"].rejects
+
+
+def test_weak_instruments_void_only_the_verdicts_that_move_with_them():
+    d = sample().assign(noise=np.random.default_rng(1).normal(size=240))
+    fit = bh.fit({"demand": "q ~ [p ~ noise] + x + w + z", "other": "y3 ~ v"}, d, method="2sls")
+    test = fit.test("demand[p] = 100")
+    assert test.pvalue < 0.001 and not test.rejects and "instruments of demand[p] are weak" in test.conclusion
+    assert not fit.equations["demand"].test("p = 100").rejects and "Weak instruments" in str(fit)
+    assert fit.test("other[v] = 0").rejects
+    assert bh.fit(MARKET, d).test("demand[p] = 100").rejects

@@ -92,7 +92,7 @@ def test_the_summary_json_and_table_go_by_equation():
     same(data["reduced_form"]["output"]["taxes"]["std_error"], fit.reduced_form().std_error["output", "taxes"])
     assert list(data["diagnostics"]) == ["independence", "overidentification"] and len(data["first_stage"]) == 4
     table = bh.table([fit, bh.fit(KLEIN, "klein", method="2sls")], keep="investment").to_frame()
-    assert table.loc["investment[capital_lag]"].tolist() == ["-0.195***", "-0.158***"]
+    assert table.loc["investment[capital_lag]"].tolist() == ["-0.195", "-0.158"]  # its instruments are weak
     assert table.loc["R-squared, investment"].tolist() == ["0.826", "0.885"]
 
 
@@ -118,3 +118,22 @@ def test_one_equation_is_a_system_too():
 def test_variance_inflation_is_each_equations_own():
     d = sample()
     same(bh.fit(UNRELATED, d).vif()[["b[x]", "b[z]"]], bh.fit("y2 ~ x + z", d).vif())
+
+
+def test_an_interval_for_a_new_outcome_allows_for_few_rows():
+    d, new = sample(12), {"x": [0.0], "w": [0.0]}
+    found = bh.fit({"a": "y1 ~ x + w", "b": "y2 ~ x"}, d, method="ols").predict_interval(new, outcome="a")
+    alone = bh.fit("y1 ~ x + w", d).predict_interval(new)
+    same(*((own.upper - own.prediction) / own.std_error for own in (found, alone)))
+
+
+def test_robust_errors_from_few_rows_have_few_degrees_of_freedom():
+    spec = {"a": "y1 ~ x + w | g", "b": "y2 ~ z + w | g", "c": "y3 ~ v + w | g"}
+    few, many = (bh.fit(spec, sample(n, groups=n // 2), vcov="HC1").test("a[x] = 1").safeguard for n in (80, 800))
+    assert few.df[1] < 38 / 3 and many is None
+
+
+def test_too_many_coefficients_are_refused_before_the_fit():
+    d = sample(2600).assign(level=np.arange(2600))
+    with pytest.raises(bh.DataError, match="5,200 coefficients, past the limit of 5,000"):
+        bh.fit({"a": "y1 ~ C(level)", "b": "y2 ~ C(level)"}, d)

@@ -3,10 +3,8 @@
 from functools import partial
 
 from betahat.estimation.diagnostics import Assumption, Check, DiagnosticChoices, Diagnostics
-from betahat.models.linear.diagnostics.inputs import DiagnosticInputs
-from betahat.models.linear.diagnostics.relevance import deciding_key
 from betahat.models.linear.fit import LinearFit
-from betahat.models.systems.solved import SolvedSystem
+from betahat.models.systems.solved import SolvedSystem, strength_key
 from betahat.models.systems.specification import independence, overidentification
 
 
@@ -22,10 +20,6 @@ def diagnose(fit: SolvedSystem, choices: DiagnosticChoices) -> Diagnostics:
         checks = {f"{name}[{key}]": found.borrowed(key) for key in _main_tests(alone)}
         assumptions.append(Assumption(f"{name}, fitted alone by {alone.plan.estimator}", checks))
     return Diagnostics(assumptions)
-
-
-def strength_key(alone: LinearFit) -> str:
-    return deciding_key(DiagnosticInputs(alone))
 
 
 def _main_tests(alone: LinearFit) -> list[str]:

@@ -1,7 +1,7 @@
 """One equation of a fitted system, as a model of its own: the system's estimates, with their covariance."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Self
 
@@ -16,14 +16,26 @@ from betahat.estimation.diagnostics import DiagnosticChoices, Diagnostics
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.presentation import EquationForm, Lines, Presentation, TableStatistic, measure_row
 from betahat.estimation.restriction import Restriction
-from betahat.inference.coefficients import Coefficients, Restrictions
+from betahat.inference.coefficients import Coefficients, Restrictions, Spread
 from betahat.inference.confidence_set import ConfidenceSet
+from betahat.inference.distributions import Numbers, interval
 from betahat.models.linear.fit import LinearFit, LinearPredictor
 from betahat.models.systems.solved import SolvedSystem
 from betahat.numerics import kclass
 from betahat.numerics.arrays import Floats
 
 _CANCELLED = 1e-12  # of the terms of a weight in an implied restriction
+
+
+@dataclass(frozen=True, eq=False)
+class _EquationCoefficients(Coefficients):
+    df_resid: int = field(kw_only=True)
+
+    def spread(self, centre: Floats, jacobian: Floats, variance: Numbers, level: float) -> Spread:
+        """Its intervals are by t, since σ rests on this equation's rows alone."""
+        error = super().spread(centre, jacobian, variance, level).error
+        df = np.minimum(self.df_of(np.dot(self.bread.T, jacobian).T), self.df_resid)
+        return Spread(error, *interval(centre, error, df, level))
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +75,8 @@ class EquationFit(LinearPredictor, Instrumented):
     def coefficients(self) -> Coefficients:
         shared, span = self.whole.coefficients, self.whole.spans[self.name]
         imposed, aliases = self.restriction and self.restriction.imposed, self._aliases()
-        return Coefficients(shared.params[span], shared.bread[span], self.meat, imposed, aliases)
+        own = (shared.params[span], shared.bread[span], shared.meat, imposed, aliases)
+        return _EquationCoefficients(*own, df_resid=self.df_resid)
 
     @property
     def parameters(self) -> int:

@@ -3,8 +3,10 @@
 import math
 
 import numpy as np
+from scipy.linalg import null_space
 
 from betahat.estimation.null_fits import require_classical, require_linear
+from betahat.inference.coefficients import Departure
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.tests import Test, test_result
 from betahat.inference.wald import Wald, likelihood_ratio, wald
@@ -67,4 +69,16 @@ def nested_test(small: SolvedSystem, large: SolvedSystem, hypothesis: str) -> Te
         if same[0] != same[1] or not set(own.regressors) <= set(outer[name].regressors):
             return None
     statistic = _likelihood_ratio(large, small.solution, large.parameters - small.parameters)
+    if departure := _departure(small, large):
+        statistic = statistic._replace(safeguard=large.meat.safeguard(departure))
     return by_two_fits(hypothesis, "likelihood ratio", statistic, len(large.names.labels))
+
+
+def _departure(small: SolvedSystem, large: SolvedSystem) -> Departure | None:
+    """Along the directions that the smaller cannot move in. None if the two code a term differently."""
+    inner, outer = ([fit.names.labels[j] for j in fit.places] for fit in (small, large))
+    if not set(inner) <= set(outer):
+        return None
+    own, whole, placing = small.solution.weighted, large.solution.weighted, np.equal.outer(outer, inner)
+    contrasts = null_space(np.linalg.solve(whole.bread, placing @ own.bread).T).T
+    return Departure(contrasts, contrasts @ np.linalg.solve(whole.bread, whole.params - placing @ own.params))

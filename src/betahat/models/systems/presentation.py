@@ -27,13 +27,16 @@ from betahat.estimation.presentation import (
 from betahat.inference.distributions import SIGNIFICANCE
 from betahat.inference.findings import Finding
 from betahat.models.linear.fit import LinearFit
-from betahat.models.systems.diagnostics import strength_key
 from betahat.models.systems.equation import EquationFit
 from betahat.models.systems.reduced_form import ImpliedForm
 from betahat.models.systems.solved import SolvedSystem
 
 _WIDEST_MATRIX = 8  # equations; more do not fit across a page
 _MOST_MULTIPLIERS = 100  # in a reduced form that is shown unasked
+_WEAK = (
+    "The usual p-values and intervals do not hold for what moves with their coefficients, so tests of that give no "
+    "verdict. weak_iv_set() holds however weak they are."
+)
 _FIRST_STAGE = {"F": "first-stage F", "partial_r2": "partial R2", "conditional_F": "conditional F"}
 
 
@@ -101,18 +104,10 @@ class SystemPresentation(Presentation):
     def _instruments(self) -> list[Element]:
         table = first_stages(self.fit.alone)
         rows = [[str(name), *(numbers.number(row[key], 4) for key in _FIRST_STAGE)] for name, row in table.iterrows()]
-        strengths = {name: own.diagnostics[strength_key(own)] for name, own in self.fit.alone.items() if own.is_iv}
-        lines = [(name, f"{finding.name}: {finding.text}") for name, finding in strengths.items()]
+        lines = [(name, f"{finding.name}: {finding.text}") for name, finding in self.fit.strengths.items()]
         lines.append(("Overidentification", self._findings["overidentification"].text))
-        if any(finding.rejects for finding in strengths.values()):
-            spread = (
-                "can spoil the tests in every equation"
-                if self.fit.solution.is_efficient
-                else "make its tests unreliable"
-            )
-            lines.append(
-                ("Weak instruments", f"In one equation they {spread}. weak_iv_set() holds however weak they are.")
-            )
+        if self.fit.weakly_instrumented:
+            lines.append(("Weak instruments", _WEAK))
         return [Heading("Instruments"), Grid(["", *_FIRST_STAGE.values()], rows), Fields(lines)]
 
     @cached_property

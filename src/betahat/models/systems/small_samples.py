@@ -22,6 +22,7 @@ from betahat.models.systems.scores import SystemScores
 from betahat.numerics.arrays import Floats
 
 _MOST_WORK = 10**7  # multiplications for each restriction; beyond it, m is taken to be its largest
+_KURTOSIS = 3  # of normal regressors. It divides the degrees of freedom of a robust variance
 _ROUNDING = 1e-8  # of a contrast's length, in an equation that it does not involve
 
 
@@ -88,8 +89,10 @@ class SmallSample:
         df = free - (spent if self.scores.solution.iterations else min(spent, self.scores.lines - 1))
         if df < 1:
             return _Reference(0.0, df)
-        short = 1 if self.jackknife else free / self.scores.step.divisor  # a robust covariance has a factor of its own
-        return _Reference(self._cost(borrowed) * short * df / (free - borrowed), df)
+        factor = self._cost(borrowed) * df / (free - borrowed)
+        if self.jackknife:  # a robust covariance, which has a factor for ν of its own
+            return _Reference(factor, df / _KURTOSIS)
+        return _Reference(factor * free / self.scores.step.divisor, df)
 
     def _on_moments(self, departure: Departure) -> Floats:
         """Orthonormal contrasts, as weights on the moments."""

@@ -19,7 +19,11 @@ from betahat.estimation.restriction import Restriction, impose
 from betahat.inference.coefficients import Coefficients, Meat
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.estimability import Alias
+from betahat.inference.findings import Finding
 from betahat.inference.names import Names
+from betahat.inference.weak import guarding_weak
+from betahat.models.linear.diagnostics.inputs import DiagnosticInputs
+from betahat.models.linear.diagnostics.relevance import deciding_key
 from betahat.models.linear.fit import LinearFit
 from betahat.models.systems.first_step import FirstStep
 from betahat.models.systems.gls import SystemSolution
@@ -108,9 +112,22 @@ class SolvedSystem(FittedModel):
                 direction[self.spans[name]] = alias.direction
                 aliases.append(Alias(f"{name}[{alias.name}]", direction))
         imposed = self.restriction.imposed if self.restriction else None
-        return Coefficients.scattered(
+        found = Coefficients.scattered(
             weighted.params, weighted.bread, self.places, count, self.meat, imposed, tuple(aliases)
         )
+        return guarding_weak(found, lambda: self.weakly_instrumented) if self.step.is_instrumented else found
+
+    @cached_property
+    def strengths(self) -> Mapping[str, Finding]:
+        """Of the instruments, for each equation that has any."""
+        return {name: own.diagnostics[strength_key(own)] for name, own in self.alone.items() if own.is_iv}
+
+    @property
+    def weakly_instrumented(self) -> dict[str, int]:
+        """The places of the endogenous regressors of the equations whose instruments are weak."""
+        weak = {name: self.alone[name].plan.endogenous for name, own in self.strengths.items() if own.rejects}
+        parameters = enumerate(self.names.parameters)
+        return {own.label: j for j, own in parameters if own.name in weak.get(own.equation or "", ())}
 
     @cached_property
     def residual_coordinates(self) -> Floats:
@@ -131,6 +148,10 @@ class SolvedSystem(FittedModel):
                 "exogenous variables or more data."
             )
         return tuple(notes)
+
+
+def strength_key(alone: LinearFit) -> str:
+    return deciding_key(DiagnosticInputs(alone))
 
 
 def _meat(covariance: Covariance, step: FirstStep, solution: SystemSolution) -> Meat:

@@ -105,10 +105,15 @@ def overidentification(fit: SolvedSystem) -> Finding:
         advice=advice,
     )
     if fit.covariance.is_robust:
-        return judge(_robust_statistic(step, _surplus_moments, df, fit.covariance))
-    weighted = gls.feasible(step, None).weighted
-    explained = step.instrument_directions.T @ step.residuals_after(weighted.shift) @ weighted.whitening.T
-    return _net_of_fitting(step, judge, float(np.square(explained).sum()))
+        finding = judge(_robust_statistic(step, _surplus_moments, df, fit.covariance))
+    else:
+        weighted = gls.feasible(step, None).weighted
+        explained = step.instrument_directions.T @ step.residuals_after(weighted.shift) @ weighted.whitening.T
+        finding = _net_of_fitting(step, judge, float(np.square(explained).sum()))
+    if not (finding.rejects and fit.weakly_instrumented):
+        return finding
+    verdict = f"No verdict, as weak instruments make this test reject valid ones too ({name})."
+    return replace(finding, verdict=verdict, advice="", rejects=False)
 
 
 def _surplus_moments(step: FirstStep) -> SystemMoments:

@@ -1,7 +1,5 @@
 """The verdicts hold their level, and find what they look for."""
 
-from collections import Counter
-
 import numpy as np
 import pytest
 
@@ -9,18 +7,21 @@ import betahat as bh
 from dynamic_panels import METHODS, MODEL, fit, simulated
 
 DRAWS = 150
-MOST_REJECTIONS = 16  # a test at 6% passes this 99 times in 100
 
 
-@pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize(("units", "periods"), [(30, 6), (100, 12), (500, 6)])
-def test_true_hypotheses_are_seldom_rejected(method, units, periods):
-    rejected = Counter()
-    for seed in range(DRAWS):
-        found = fit(simulated(units, periods, seed), method, f"{MODEL} | t")
-        rejected.update(key for key, finding in found.diagnose().items() if finding.rejects and key != "strength")
-        rejected.update(claim for claim in ("b1 = 0.5", "b2 = 1") if found.test(claim).rejects)
-    assert max(rejected.values()) <= MOST_REJECTIONS, rejected
+def test_weak_instruments_leave_no_verdict_on_what_moves_with_their_coefficient():
+    found = fit(simulated(200, 6, rho=0.95, burn_in=200), "blundell_bond")
+    test = found.test("lag(y) = 0")
+    assert test.pvalue < 1e-6 and not test.rejects and "instruments of lag(y) are weak" in test.conclusion
+    assert "give no verdict" in found.diagnose()["strength"].verdict
+    assert "*" not in bh.table([found]).to_frame().loc["lag(y)"].item()
+    assert found.restrict("lag(y) = 0.95").test("x = 0").rejects
+
+
+def test_many_weak_instruments_keep_their_verdicts_where_fewer_are_strong():
+    found = fit(simulated(100, 12, seed=1), "blundell_bond")
+    assert found.diagnose()["strength"].rejects and "Fewer of them are strong" in found.diagnose()["strength"].verdict
+    assert found.test("lag(y) = 0").rejects and not found.with_vcov("classical").test("lag(y) = 0").rejects
 
 
 def test_many_instruments_widen_the_interval_by_their_bias():

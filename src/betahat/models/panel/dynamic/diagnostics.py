@@ -13,7 +13,7 @@ from betahat.estimation.diagnostics import Assumption, Check, Diagnostics
 from betahat.inference.distributions import SIGNIFICANCE, t_pvalue
 from betahat.inference.findings import Finding, chi2_finding, judged
 from betahat.language.terms import Term
-from betahat.models.panel.dynamic.gmm import Step, Steps
+from betahat.models.panel.dynamic.gmm import WEAK, Step, Steps
 from betahat.models.panel.dynamic.grid import shifted
 from betahat.models.panel.dynamic.instruments import CROWDED, OWN
 from betahat.models.panel.dynamic.lags import FIRST_VALID_LAG, LagSet
@@ -23,7 +23,6 @@ from betahat.numerics.triangular import triangle
 
 _FEWEST_FOR_Z = 5  # independent terms. With n of them |z| is at most about √n, so fewer could never reject
 _FEWEST_FOR_J = 10  # units that carry the errors' variance. With fewer, their noise swamps the others' residuals
-_WEAK = 5.0  # in simulations of persistent outcomes, 5% tests reject over 10% of the time below about this F
 _STRICT_LEVEL = 0.02  # at which the test of many moments in levels rejects about 5% of the time in simulations
 
 
@@ -75,14 +74,17 @@ class Specification:
     def strength(self) -> Finding:
         """Of the regressor in the brackets that the instruments move least."""
         moments, columns = self.steps.moments, self.steps.moments.columns
-        F, place = min((moments.strength(j), j) for j in range(len(columns.exogenous), len(columns.kept)))
-        name = columns.name(int(columns.kept[place]))
-        finding = Finding(f"The instruments move {name} enough.", F, symbol="F", critical_values={"weak": _WEAK})
-        if F >= _WEAK:
+        F, weakest = min((own, column) for column, own in moments.strengths.items())
+        name = columns.name(weakest)
+        finding = Finding(f"The instruments move {name} enough.", F, symbol="F", critical_values={"weak": WEAK})
+        if F >= WEAK:
             return finding
+        tests = "Fewer of them are strong, and verdicts are widened by the distance from their estimates."
+        if moments.too_weak(is_widened=self.clusters is not None):
+            tests = "Tests that rest on them give no verdict."
         verdict = (
-            f"The instruments of {name} are weak, with F below {_WEAK:g}. The estimates may lean towards those of "
-            "least squares, and tests on them reject too often."
+            f"The instruments of {name} are weak, with F below {WEAK:g}. The estimates may lean towards those of "
+            f"least squares, so the usual p-values and intervals do not hold. {tests}"
         )
         others = "" if columns.is_system else " If it is persistent, try blundell_bond."
         advice = f"Keep only the nearest lags, or collapse them, and see whether the estimate of {name} holds.{others}"

@@ -23,6 +23,7 @@ from betahat.inference.coefficients import Coefficients, Meat
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.distributions import Numbers
 from betahat.inference.names import Names
+from betahat.inference.weak import guarding_weak
 from betahat.language.terms import Term
 from betahat.models.panel.dynamic.diagnostics import Specification
 from betahat.models.panel.dynamic.gmm import NEAREST_LAGS, PanelMoments, Steps
@@ -89,7 +90,12 @@ class DynamicFit(HasMean, HasEffects, Restrictable):
         (origin, free), found = _space(self.restriction, self.columns), self.steps.last.params
         params, bread = origin + free @ found[len(found) - free.shape[1] :], free @ self.scores.bread
         imposed, count = self.restriction.imposed if self.restriction else None, len(self.columns.named)
-        return Coefficients.scattered(params, bread, self._places, count, self.meat, imposed, self.columns.aliases)
+        usual = Coefficients.scattered(params, bread, self._places, count, self.meat, imposed, self.columns.aliases)
+        return guarding_weak(usual, self._weakly_instrumented)
+
+    def _weakly_instrumented(self) -> dict[str, int]:
+        columns, weak = self.columns, self.steps.moments.too_weak(is_widened=self.covariance.is_robust)
+        return {columns.name(j): int(columns.places[j - columns.first]) for j in weak}
 
     @property
     def parameters(self) -> int:

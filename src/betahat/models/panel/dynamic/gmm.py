@@ -21,6 +21,7 @@ _NO_SPREAD = 1e-11  # of the largest spread of a standardised moment; a smaller 
 # Instruments to a unit, from which their bias makes a 5% test reject about 10% of true hypotheses in simulations.
 _BIASING_DIFFERENCES, _BIASING_SYSTEM = 0.3, 0.1
 NEAREST_LAGS = 2
+WEAK = 5.0  # in simulations of persistent outcomes, 5% tests reject over 10% of the time below about this strength
 _EXACT_FIT = 1e-13  # of the terms that cancel in the residuals
 
 
@@ -85,7 +86,20 @@ class PanelMoments:
         kept = self.columns.kept
         return np.delete(kept, independent(triangle(projected), COLLINEAR * self.columns.sizes[kept]))
 
-    def strength(self, place: int) -> float:
+    @cached_property
+    def strengths(self) -> dict[int, float]:
+        """Of the regressors in the brackets, by their columns."""
+        bracketed = range(len(self.columns.exogenous), len(self.columns.kept))
+        return {int(self.columns.kept[place]): self._strength(place) for place in bracketed}
+
+    def too_weak(self, *, is_widened: bool) -> list[int]:
+        """The columns on which no verdict holds. One that is widened by `fewer` needs only those to be strong."""
+        weak = [column for column, F in self.strengths.items() if F < WEAK]
+        if weak and is_widened and self.fewer is not None:
+            return [column for column in weak if self.fewer.strengths[column] < WEAK]
+        return weak
+
+    def _strength(self, place: int) -> float:
         """How far the instruments move one kept column apart from the others: about 1 if they do not at all.
 
         The column is regressed on the others by one step. F is the criterion that is left, over the part of it that
