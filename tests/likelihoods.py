@@ -57,6 +57,14 @@ def logliks(method, y, X, params, offset=0.0):
     return np.log(probabilities(method, X, params, offset)[np.arange(len(y)), y.astype(int)])
 
 
+def selection_logliks(y, X, W, params):
+    """Heckman's. y is NaN where it is not selected."""
+    index, choice, (sigma, rho) = X @ params[: X.shape[1]], W @ params[X.shape[1] : -2], params[-2:]
+    r = (y - index) / sigma
+    seen = stats.norm.logpdf(r) - np.log(sigma) + special.log_ndtr((choice + rho * r) / np.sqrt(1 - rho**2))
+    return np.where(np.isnan(y), special.log_ndtr(-choice), seen)
+
+
 def means(method, X, params):
     """Of the outcome, or of its being 1."""
     X, params = np.asarray(X, dtype=float), np.asarray(params, dtype=float)

@@ -94,6 +94,7 @@ def maximize(
     *,
     least_gain: float = 0.0,
     most_steps: int = _MOST_STEPS,
+    tolerance: float = _CONVERGED,
 ) -> Ascent:
     """`units` holds, for each parameter, a change that moves the model by about 1.
 
@@ -106,7 +107,7 @@ def maximize(
         factor = cholesky(here.information)
         step, gain = _newton_step(here, factor, units)
         size = float(np.max(np.abs(step) / (units + np.abs(point))))
-        if factor is not None and (size < _CONVERGED or last_size / 2 < size < _ROUNDED):
+        if factor is not None and (size < tolerance or last_size / 2 < size < _ROUNDED):
             return Ascent(point + step, here.value, step, factor)
         if gain <= least_gain and (factor is None or size > min(_DRIFTING, last_size / 2)):
             break

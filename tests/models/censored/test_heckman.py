@@ -8,7 +8,7 @@ from scipy import stats
 import betahat as bh
 from betahat.models.likelihood import problem
 from examples import close, design, differenced
-from likelihoods import sandwich_parts, selected
+from likelihoods import sandwich_parts, selected, selection_logliks
 
 D = selected()
 SEEN, X, W = (D.s == 1).to_numpy(), design(D.x), design(D.z, D.x)
@@ -20,10 +20,7 @@ def fitted(method="heckman", formula="y ~ x", data=D, selection="s ~ z + x", **o
 
 
 def logliks(params):
-    index, choice, (sigma, rho) = X @ params[:2], W @ params[2:5], params[5:]
-    r = (D.y.fillna(0).to_numpy() - index) / sigma
-    seen = stats.norm.logpdf(r) - np.log(sigma) + stats.norm.logcdf((choice + rho * r) / np.sqrt(1 - rho**2))
-    return np.where(SEEN, seen, stats.norm.logcdf(-choice))
+    return selection_logliks(D.y.to_numpy(), X, W, params)
 
 
 def test_the_maximum_and_its_covariances():

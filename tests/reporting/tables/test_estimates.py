@@ -98,7 +98,7 @@ def test_the_safeguard_gives_the_p_values(show):
     test = fit.test("x = 0" if show == "ratios" else "effect(x) = 0")
     table = bh.table([fit], show=show, parentheses="p")
     assert cells(table, "x")[0][1] == f"({test.safeguard.pvalue:.4f})" != f"({test.pvalue:.4f})"
-    assert "the jackknife gives" in str(table)
+    assert f"the {test.safeguard.method} gives" in str(table)
 
 
 @pytest.mark.parametrize(

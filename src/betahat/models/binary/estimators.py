@@ -77,7 +77,7 @@ class _Binary(LikelihoodEstimator):
 
     def _refusal(self, formula: Formula, shortest: Term, groups: str, reading: Reading) -> str:
         slopes = formula.text.rpartition(" | ")[0]
-        factors = "".join(f" + {_as_factors(term)}" for term in formula.effects if term != shortest)
+        factors = "".join(f" + {term.as_factors}" for term in formula.effects if term != shortest)
         conditional = f"fit the logit {slopes}{factors} | {shortest.typed}, which is then conditional; or "
         if reading.misspecified or any(map(slopes_of, formula.effects)):
             conditional = ""
@@ -86,10 +86,6 @@ class _Binary(LikelihoodEstimator):
             f"{conditional}leave out the method, for a linear model. "
             f"To accept the bias, write {self.name}(conditional=FALSE)."
         )
-
-
-def _as_factors(term: Term) -> str:
-    return ":".join(f"C({variable.node})" for variable in term.variables)
 
 
 class Logit(_Binary):

@@ -19,6 +19,8 @@ class BinaryLikelihood(Likelihood):
     mean: float
     has_shares: bool = False
 
+    is_inflated = True
+
     def margins(self, y: Floats) -> Sequence[Margin]:
         """A 1 wants the index high, and a 0 wants it low. A share wants both, and so holds it where it is."""
         return [np.where(y > 0, 1.0, 0.0)], [np.where(y < 1, -1.0, 0.0)]

@@ -23,6 +23,8 @@ class CategoricalLikelihood(Likelihood):
     levels: Levels
     weights: Sequence[float]  # of each category
 
+    is_inflated = True
+
     @property
     def expectations(self) -> Mapping[object, Expectation]:
         return {

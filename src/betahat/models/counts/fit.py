@@ -11,8 +11,11 @@ from betahat.inference.findings import Finding
 from betahat.models.counts import diagnostics
 from betahat.models.counts.rootogram import rootogram
 from betahat.models.likelihood.diagnostics.functional_form import IndexTests
+from betahat.models.likelihood.diagnostics.quasi import expected_root
+from betahat.models.likelihood.diagnostics.verdicts import allows_dependence
 from betahat.models.likelihood.fit import LikelihoodFit, PredictingFit
 from betahat.models.likelihood.presentation import LikelihoodPresentation
+from betahat.numerics.arrays import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,6 +40,12 @@ class CountFit(PredictingFit):
     def dispersion(self) -> Callable[[], float] | None:
         is_quasi = self.covariance.is_robust and not self.problem.likelihood.ancillary and self.df_resid > 0
         return partial(diagnostics.pearson_dispersion, self) if is_quasi else None
+
+    @property
+    def expected_root(self) -> Callable[[], Floats] | None:
+        if not self.covariance.is_robust or allows_dependence(self.covariance):
+            return None
+        return partial(expected_root, self, partial(diagnostics.residuals, diagnostics.alpha_of(self)))
 
     def assumptions(self) -> list[Assumption]:
         has_alpha = bool(self.problem.likelihood.ancillary)

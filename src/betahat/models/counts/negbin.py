@@ -14,15 +14,18 @@ from betahat.models.counts.fit import CountFit
 from betahat.models.counts.poisson import CountLikelihood, PoissonLikelihood, read_count
 from betahat.models.likelihood.contract import Start
 from betahat.models.likelihood.estimator import LikelihoodEstimator, Reading
+from betahat.models.likelihood.problem import Problem
 from betahat.numerics.arrays import EPSILON, Floats
 from betahat.numerics.derivatives import Derivatives
 from betahat.numerics.remainders import log_remainder, stirling_remainder
 
 _FAINT = 0.01  # an α that may be a lesser peak
+_STARTING_ALPHA = (0.3, 5.0)  # at least and at most, since an outlier or an offset can make the guess wild
 
 
 class NegativeBinomialLikelihood(CountLikelihood):
     ancillary, at_floor, is_concave = ("alpha",), PoissonLikelihood, False
+    spread_name = "alpha"
 
     def loglik(self, y: Floats, indexes: Sequence[Floats]) -> Derivatives:
         """ℓ is its value at μ = y less half the deviance, a form that keeps its digits for any count and down to α = 0.
@@ -104,3 +107,11 @@ class NegativeBinomial(LikelihoodEstimator):
                 outcome.node.span,
             )
         return Reading(NegativeBinomialLikelihood(outcome.label, extent.mean), rows)
+
+    def guess(self, problem: Problem) -> Floats | None:
+        """No slopes, and the α that the residuals of least squares suggest."""
+        likelihood, point = problem.likelihood, problem.without_slopes()
+        assert isinstance(likelihood, NegativeBinomialLikelihood)
+        excess = problem.regressors.least_squares()[1] ** 2 - likelihood.mean
+        point[-1] = np.clip(excess / likelihood.mean**2, *_STARTING_ALPHA)
+        return problem.to_params @ point

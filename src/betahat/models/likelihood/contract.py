@@ -31,6 +31,8 @@ class Likelihood(ABC):
 
     ratio = ""  # what exp(b) is, where that has a name
     is_concave = True  # in every row's indexes
+    is_inflated = False  # in a small sample, all its parameters come out too large
+    spread_name = ""  # of the ancillary parameter that says how much the outcome varies, if one does
     shows_effects = True  # whether the summary gives average marginal effects, as the coefficients say little
     # What it becomes when its last ancillary parameter is 0, if that may be 0 but not less. `loglik` must then give
     # the expected information, in which that parameter is apart from the others.

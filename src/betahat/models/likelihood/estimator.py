@@ -66,13 +66,13 @@ class LikelihoodEstimator(Estimator):
             raise SpecError(
                 f"{self.name} takes no instruments, and a first stage's fitted values in it would be inconsistent. "
                 "Leave out the method, for a linear model by 2SLS.",
-                formula.endogenous[0].variables[0].node.span,
+                formula.endogenous[0].span,
             )
         if formula.effects and not self.absorbs:
             raise SpecError(
                 f"{self.name} cannot absorb fixed effects. If each group has many rows, enter it as a factor, as in "
                 f"y ~ x + C(g). With few rows to a group that is biased: {self.alternative}.",
-                formula.effects[0].variables[0].node.span,
+                formula.effects[0].span,
             )
         if self.has_intercept or formula.has_intercept:
             return formula

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from betahat.design.blocks import Block, Stretch
-from betahat.design.rows import Rows
+from betahat.design.rows import MOST_BLOCK_CELLS, Matrix, Rows
 from betahat.inference.distributions import Numbers
 from betahat.models.likelihood.contract import Likelihood
+from betahat.models.likelihood.tallies import tallied
 from betahat.numerics.arrays import Floats, Integers, Positions
 from betahat.numerics.cross_products import NO_SWEEP, Sweep, gram
 from betahat.numerics.derivatives import Derivatives
@@ -114,6 +115,10 @@ class Placement(NamedTuple):
     equations: int = 1  # that have these regressors
 
 
+def keepable_rows(matrix: Matrix[IndexBlock]) -> int:
+    return max(MOST_BLOCK_CELLS // max(matrix.design.layout.width, matrix.cells), 1)
+
+
 class Indexer(NamedTuple):
     """From a raw block to its indexes. It travels to the rows."""
 
@@ -123,6 +128,14 @@ class Indexer(NamedTuple):
     def over(self, rows: Rows[Block]) -> Rows[IndexBlock]:
         """A row takes a second derivative for each pair of equations, and two carriers for each cut point."""
         return rows.map(self.of, cells=len(self.likelihood.equations) ** 2 + 2 * len(self.likelihood.ancillary))
+
+    @np.errstate(all="ignore")
+    def distinct(self, rows: Rows[Block]) -> IndexBlock | None:
+        """The rows that differ, weighted by their counts, where they are far fewer. They serve only for sums."""
+        if (matrix := self.over(rows).in_memory) is None:
+            return None
+        block = tallied(rows.whole("Newton's method"), keepable_rows(matrix))
+        return None if block is None else self.of(block)
 
     def of(self, block: Block) -> IndexBlock:
         indexes, place, y = [], 0, block.outcome

@@ -1,6 +1,5 @@
 """A likelihood at its maximum, with its covariance: what every later analysis of one starts from."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,16 +11,18 @@ from betahat.design.effects import Effects
 from betahat.design.rows import Rows
 from betahat.errors import listing
 from betahat.estimation.fitted import FittedModel
+from betahat.estimation.measures import criteria
 from betahat.estimation.plan import Plan
 from betahat.estimation.restriction import Restriction, impose
 from betahat.inference.coefficients import Coefficients, Meat
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.names import Names
 from betahat.models.likelihood.problem import Optimum, Problem
-from betahat.models.likelihood.scores import LikelihoodScores
+from betahat.models.likelihood.scores import LikelihoodScores, Sandwich
 from betahat.models.likelihood.search.restricting import lengths_of, restricted_optimum
 from betahat.models.likelihood.search.rivals import rival_notes
 from betahat.models.likelihood.search.solving import Unrestricted, constant_of, null_loglik
+from betahat.models.likelihood.small_samples import Widening
 from betahat.numerics.arrays import Floats
 
 
@@ -30,8 +31,7 @@ class Maximum(FittedModel):
     unrestricted: Unrestricted
     optimum: Optimum
     scores: LikelihoodScores
-    meat: Meat
-    bread: Floats  # of the kept parameters
+    sandwich: Sandwich
 
     @classmethod
     def of(cls, plan: Plan, unrestricted: Unrestricted) -> Self:
@@ -45,12 +45,30 @@ class Maximum(FittedModel):
         cls, plan: Plan, unrestricted: Unrestricted, optimum: Optimum, restriction: Restriction | None = None
     ) -> Self:
         scores = unrestricted.problem.scores(optimum.point, optimum.root)
-        meat, turn = scores.sandwich(plan.model.covariance)
-        return cls(plan, restriction, unrestricted, optimum, scores, meat, optimum.bread @ turn)
+        return cls(plan, restriction, unrestricted, optimum, scores, scores.sandwich(plan.model.covariance))
 
     def with_covariance(self, covariance: Covariance) -> Self:
-        meat, turn = self.scores.sandwich(covariance)
-        return replace(self, plan=self.plan.with_covariance(covariance), meat=meat, bread=self.optimum.bread @ turn)
+        return replace(self, plan=self.plan.with_covariance(covariance), sandwich=self.scores.sandwich(covariance))
+
+    @property
+    def expected_root(self) -> Callable[[], Floats] | None:
+        """For a robust covariance to be set against: the root of the scores' variance, by a model of each row's."""
+        return None
+
+    @cached_property
+    def small_sample(self) -> Widening:
+        return Widening(
+            self.unrestricted, self.optimum, self.scores, self.covariance.is_robust, *self.sandwich, self.expected_root
+        )
+
+    @cached_property
+    def meat(self) -> Meat:
+        return replace(self.sandwich.meat, safeguards=self.small_sample)
+
+    @cached_property
+    def bread(self) -> Floats:
+        """Of the kept parameters."""
+        return self.optimum.bread @ self.sandwich.turn
 
     def under(self, hypothesis: Hypothesis) -> tuple[Optimum, Restriction]:
         """The maximum under a hypothesis, on top of this fit's own restriction."""
@@ -137,14 +155,10 @@ class Maximum(FittedModel):
 
     @property
     def measures(self) -> Mapping[str, Callable[[], float]]:
-        """AIC (Akaike, 1974) and BIC (Schwarz, 1978) count every parameter. The pseudo R² is McFadden's (1974)."""
-
-        def criterion(penalty: float) -> float:
-            return self.weighting.criterion(-2 * self.loglik / self.weight_of_a_row + penalty * self.parameters)
-
+        """AIC and BIC count every parameter. The pseudo R² is McFadden's (1974)."""
+        counts = self.parameters, self.nobs
         return {
             "loglik": lambda: self.loglik,
-            "aic": lambda: criterion(2),
-            "bic": lambda: criterion(math.log(self.nobs)),
+            **criteria(("aic", "bic"), lambda: self.loglik / self.weight_of_a_row, *counts, self.weighting),
             "pseudo_rsquared": lambda: 1 - self.loglik / self.null_loglik,
         }

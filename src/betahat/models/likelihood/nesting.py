@@ -3,14 +3,14 @@
 import numpy as np
 from scipy.linalg import block_diag
 
-from betahat.inference.coefficients import Restrictions
+from betahat.inference.coefficients import Departure, Restrictions
 from betahat.inference.tests import Test
-from betahat.inference.wald import guarded_wald
+from betahat.inference.wald import likelihood_ratio
 from betahat.models.likelihood.maximum import Maximum
 from betahat.models.likelihood.regressors import Regressors
-from betahat.models.likelihood.tests import is_above, likelihood_ratio, with_floor
+from betahat.models.likelihood.tests import is_above, with_floor
 from betahat.numerics.arrays import Floats
-from betahat.postestimation.nesting import joint_factor, restrictions_between
+from betahat.postestimation.nesting import by_two_fits, by_wald, joint_factor, restrictions_between
 
 
 def nested_test(small: Maximum, large: Maximum, hypothesis: str) -> Test | None:
@@ -26,20 +26,20 @@ def nested_test(small: Maximum, large: Maximum, hypothesis: str) -> Test | None:
     found = [own for pair in pairs if (own := between[pair]) is not None]
     if len(found) < len(pairs):
         return None
-    q, count = large.parameters - small.parameters, len(large.optimum.params)
-    if not large.covariance.is_robust:
-        if is_above(small.loglik, large.loglik):
-            return None
-        statistic, nothing = likelihood_ratio(large.loglik, small.loglik, q), np.zeros((0, count))
-        test = Test.of(hypothesis, "likelihood ratio", Restrictions(nothing, np.zeros(0)), statistic)
-        return with_floor(test) if is_floor else test
-    if small.restriction:
-        return None
+    params = large.optimum.params
     ancillary = np.eye(len(outer.likelihood.ancillary))[len(inner.likelihood.ancillary) :]
     matrix = block_diag(*(own.R for own in found), ancillary)
     values = np.concatenate([*(own.r for own in found), np.zeros(len(ancillary))])
-    statistic = guarded_wald(large.meat, matrix @ large.bread, matrix @ large.optimum.params - values)
-    return Test.of(hypothesis, f"Wald; covariance {large.meat.label}", Restrictions(matrix, values), statistic)
+    if large.covariance.is_robust:
+        restrictions = Restrictions(matrix, values)
+        return None if small.restriction else by_wald(hypothesis, restrictions, params, large.bread, large.meat)
+    if is_above(small.loglik, large.loglik):
+        return None
+    ratio = likelihood_ratio(large.loglik - small.loglik, large.parameters - small.parameters)
+    if len(matrix) == ratio.df[0] and not is_floor:
+        ratio = large.small_sample.scaled(ratio, Departure(matrix @ large.bread, matrix @ params - values))
+    test = by_two_fits(hypothesis, "likelihood ratio", ratio, len(params))
+    return with_floor(test) if is_floor else test
 
 
 def _columns(regressors: Regressors) -> Floats:

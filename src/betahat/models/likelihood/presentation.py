@@ -3,17 +3,13 @@
 import math
 from collections.abc import Mapping
 
-from betahat.display import numbers
 from betahat.errors import counted
-from betahat.estimation.presentation import (
-    EquationForm,
-    Lines,
-    Presentation,
-    TableStatistic,
+from betahat.estimation.measures import (
+    likelihood_line,
     likelihood_rows,
-    likelihood_text,
-    measure_row,
+    measures_as_data,
 )
+from betahat.estimation.presentation import EquationForm, Lines, Presentation, TableStatistic, measure_row
 from betahat.models.likelihood.maximum import Maximum
 
 
@@ -27,13 +23,13 @@ class LikelihoodPresentation(Presentation):
 
     def statistics(self) -> Lines:
         fit, measures = self.fit, self.fit.measures
-        lines = [("Rows", f"{fit.nobs:,}"), ("Log-likelihood", likelihood_text(measures, fit.weighting))]
+        lines = [("Rows", f"{fit.nobs:,}"), likelihood_line(measures, fit.weighting)]
         if not math.isnan(share := measures["pseudo_rsquared"]()):
             lines.append(("Pseudo R-squared", f"{round(share, 4) + 0.0:.4f} (McFadden's)"))
         return lines
 
     def to_dict(self, level: float) -> dict[str, object]:
-        return {name: numbers.json_number(value()) for name, value in self.fit.measures.items()}
+        return measures_as_data(self.fit.measures)
 
     def table_facts(self) -> list[str]:
         count = self.fit.unrestricted.before.nobs - self.fit.nobs
@@ -41,8 +37,8 @@ class LikelihoodPresentation(Presentation):
 
     def table_statistics(self) -> Mapping[str, TableStatistic]:
         measures = self.fit.measures
-        rows = likelihood_rows(measures)
+        rows = likelihood_rows(measures, usual=["loglik"])
         if "sigma" in measures:
             rows["sigma"] = measure_row("Sigma", measures["sigma"])
         pseudo = measure_row("Pseudo R-squared", measures["pseudo_rsquared"], usual=True)
-        return {"pseudo_rsquared": pseudo, **rows, "loglik": rows["loglik"]._replace(is_usual=True)}
+        return {"pseudo_rsquared": pseudo, **rows}

@@ -20,14 +20,16 @@ from betahat.language.terms import Column, Term
 from betahat.language.vocabulary import Vocabulary
 from betahat.models.likelihood.contract import Likelihood
 from betahat.models.likelihood.floor import floored
-from betahat.models.likelihood.indexes import IndexBlock, Indexer
+from betahat.models.likelihood.indexes import IndexBlock, Indexer, keepable_rows
 from betahat.models.likelihood.regressors import Regressors
 from betahat.models.likelihood.scores import LikelihoodScores
+from betahat.numerics import threads
 from betahat.numerics.arrays import Floats, Integers
 from betahat.numerics.newton import Evaluation, Evaluator
 
 _TRIAL_ROWS = 20_000  # their estimates leave about three passes over all the rows, where starting afresh takes seven
 _ROWS_TO_A_TRIAL = 5  # in a smaller sample it would not pay
+_FEWEST_SHARED = 4  # blocks; with fewer, starting threads at each step costs more than they save
 TRIAL_STEPS = 15  # a trial that takes more has lost some rare level; one that leaves more has missed an extreme row
 
 
@@ -183,8 +185,12 @@ class Problem:
     def blocks(self) -> Rows[IndexBlock]:
         return self.indexer.over(self.rows)
 
+    @cached_property
+    def distinct(self) -> IndexBlock | None:
+        return self.indexer.distinct(self.rows)
+
     def evaluator(self) -> Evaluator:
-        return evaluator(self.likelihood, self.blocks)
+        return evaluator(self.likelihood, self.blocks, self.distinct)
 
     def scores(self, point: Floats, root: Floats) -> LikelihoodScores:
         return LikelihoodScores(self.likelihood, self.blocks, self.nobs, self.mean_weight, point, root)
@@ -207,7 +213,8 @@ class Problem:
 
     def trial(self) -> Evaluator | None:
         """On some of the rows of a large table."""
-        if (matrix := self.blocks.in_memory) is None or len(matrix.sample) < _ROWS_TO_A_TRIAL * _TRIAL_ROWS:
+        matrix = self.blocks.in_memory
+        if matrix is None or len(matrix.sample) < _ROWS_TO_A_TRIAL * _TRIAL_ROWS or self.distinct:
             return None
         return floored(self.likelihood, matrix.scattered(_TRIAL_ROWS).evaluate)
 
@@ -217,8 +224,17 @@ def mean_offset(rows: Rows[Block]) -> float:
 
 
 @np.errstate(all="ignore")
-def evaluator(likelihood: Likelihood, blocks: Rows[IndexBlock]) -> Evaluator:
-    """Each call is a pass, unless the rows are so few that they make one block, which is then kept."""
-    if (matrix := blocks.in_memory) is not None and len(spans := matrix.spans()) == 1:
-        return floored(likelihood, blocks.whole("Newton's method").block(spans[0]).evaluate)
-    return floored(likelihood, lambda point: blocks.fold(partial(IndexBlock.evaluate, params=point), Evaluation.merge))
+def evaluator(likelihood: Likelihood, blocks: Rows[IndexBlock], distinct: IndexBlock | None) -> Evaluator:
+    """Each call is a pass, unless the rows or their `distinct` ones are so few that their blocks can be kept."""
+    if distinct:
+        return floored(likelihood, distinct.evaluate)
+    matrix = blocks.in_memory
+    if matrix is None or (len(spans := matrix.spans()) > 1 and len(matrix.sample) > keepable_rows(matrix)):
+        return floored(likelihood, lambda at: blocks.fold(partial(IndexBlock.evaluate, params=at), Evaluation.merge))
+    count = int(len(spans) < _FEWEST_SHARED)
+    kept = threads.each(spans, blocks.whole("Newton's method").block, count)
+    if len(kept) == 1:
+        return floored(likelihood, kept[0].evaluate)
+    return floored(
+        likelihood, lambda at: threads.fold(kept, partial(IndexBlock.evaluate, params=at), Evaluation.merge, count)
+    )

@@ -11,7 +11,7 @@ from betahat.inference.coefficients import Departure
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.distributions import f_pvalue
 from betahat.inference.tests import Test, test_result
-from betahat.inference.wald import Wald, wald
+from betahat.inference.wald import Wald, likelihood_ratio, wald
 from betahat.models.likelihood.floor import is_at_floor
 from betahat.models.likelihood.maximum import Maximum
 from betahat.models.likelihood.problem import Optimum
@@ -32,14 +32,13 @@ def is_above(first: float, second: float) -> bool:
     return first - second > _ROUNDING * max(abs(second), 1.0)
 
 
-def likelihood_ratio(larger: float, smaller: float, q: int) -> Wald:
-    """χ² = 2 (ℓ − ℓ₀) (Wilks, 1938)."""
+def _ratio(larger: float, smaller: float, q: int) -> Wald:
     if is_above(smaller, larger):
         raise HypothesisError(
             "The likelihood is higher under H0 than at the fit's own peak, so the likelihood ratio means nothing. "
             "See the fit's notes."
         )
-    return Wald(max(0.0, 2 * (larger - smaller)) / q, (q, np.inf))
+    return likelihood_ratio(larger - smaller, q)
 
 
 def with_floor(test: Test) -> Test:
@@ -49,16 +48,25 @@ def with_floor(test: Test) -> Test:
     return replace(test, pvalue=(test.pvalue + fewer) / 2, notes=(*test.notes, _AT_FLOOR))
 
 
-def _referred(test: Test, fit: Maximum, null: Optimum) -> Test:
-    is_imposed = is_at_floor(fit.problem.likelihood, null.point) and fit.bread[-1].any() and not null.bread[-1].any()
-    return with_floor(test) if is_imposed and not test.alternative else test
+def _result(hypothesis: Hypothesis, method: str, statistic: Wald, fit: Maximum, null: Optimum) -> Test:
+    """Under a robust covariance it has the safeguard of Wald's test. At the floor, its bias is towards H0."""
+    is_at_its_floor = (
+        is_at_floor(fit.problem.likelihood, null.point) and fit.bread[-1].any() and not null.bread[-1].any()
+    )
+    departure = Departure(hypothesis.restrictions.R[:, fit.problem.places] @ fit.bread, hypothesis.discrepancy)
+    if fit.covariance.is_robust:
+        statistic = statistic._replace(safeguard=fit.meat.safeguard(departure))
+    elif not is_at_its_floor:
+        statistic = fit.small_sample.scaled(statistic, departure)
+    test = test_result(hypothesis, method, statistic)
+    return with_floor(test) if is_at_its_floor and not test.alternative else test
 
 
 def lr_test(fit: Maximum, hypothesis: Hypothesis) -> Test:
     require_classical(fit)
     null = _under_null(fit, hypothesis, "likelihood-ratio")
-    statistic = likelihood_ratio(fit.optimum.loglik, null.loglik, len(hypothesis.rows))
-    return _referred(test_result(hypothesis, "likelihood ratio", statistic), fit, null)
+    statistic = _ratio(fit.optimum.loglik, null.loglik, len(hypothesis.rows))
+    return _result(hypothesis, "likelihood ratio", statistic, fit, null)
 
 
 def lm_test(fit: Maximum, hypothesis: Hypothesis) -> Test:
@@ -77,6 +85,4 @@ def lm_test(fit: Maximum, hypothesis: Hypothesis) -> Test:
     meat, turn = problem.scores(null.point, free.root @ whiten).sandwich(covariance)
     contrasts = matrix @ free.bread @ whiten
     statistic = wald(meat, contrasts @ turn, contrasts @ whiten.T @ there.gradient)
-    safeguard = fit.meat.safeguard(Departure(matrix @ fit.bread, hypothesis.discrepancy))
-    test = test_result(hypothesis, f"score (LM); covariance {meat.label}", statistic._replace(safeguard=safeguard))
-    return _referred(test, fit, null)
+    return _result(hypothesis, f"score (LM); covariance {meat.label}", statistic, fit, null)

@@ -10,7 +10,7 @@ from betahat.design.blocks import Block
 from betahat.design.rows import Rows
 from betahat.design.sample import columns_of
 from betahat.errors import DataError, SpecError, counted, listing
-from betahat.estimation.estimator import Planned
+from betahat.estimation.estimator import Planned, switch_of
 from betahat.estimation.fitted import FittedModel
 from betahat.estimation.model import Model
 from betahat.estimation.outcomes import extent_of
@@ -45,9 +45,7 @@ class Heckman(LikelihoodEstimator):
 
     @classmethod
     def with_arguments(cls, call: Call) -> Self:
-        if call.keywords or [own.text.lower() for own in call.operands] not in ([], ["twostep"]):
-            raise SpecError("Write heckman for maximum likelihood, or heckman(twostep).", call.span)
-        return cls(bool(call.operands))
+        return cls(switch_of(call, "twostep", "Write heckman for maximum likelihood, or heckman(twostep)."))
 
     def adapt(self, formula: Formula) -> Formula:
         if (choice := formula.selection) is None:

@@ -25,7 +25,7 @@ class SelectionLikelihood(Likelihood):
     spread: float = 1.0  # of the outcome about its regression
 
     equations, ancillary, is_concave = (None, "selection"), ("sigma", "rho"), False
-    shows_effects = False
+    spread_name, shows_effects = "sigma", False
 
     def loglik(self, y: Floats, indexes: Sequence[Floats]) -> Derivatives:
         """With r = (y − η)/σ, a selected row has ℓ = ln Φ(u) + ln φ(r) − ln σ, for u = (z + ρr)/√(1 − ρ²).

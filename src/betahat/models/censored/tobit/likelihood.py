@@ -25,7 +25,7 @@ class TobitLikelihood(Likelihood):
     limits: Limits
     moments: Moments  # of the outcome, once it is held within them
 
-    ancillary, is_concave = ("sigma",), False
+    ancillary, spread_name, is_concave = ("sigma",), "sigma", False
 
     def loglik(self, y: Floats, indexes: Sequence[Floats]) -> Derivatives:
         """For r = (y − η)/σ, ℓ is ln Φ(r) at the left limit, ln Φ(−r) at the right, and ln φ(r) − ln σ between.

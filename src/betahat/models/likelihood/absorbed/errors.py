@@ -15,8 +15,9 @@ from scipy.linalg import block_diag
 from betahat.covariance.cluster import Cluster
 from betahat.covariance.hc import HC
 from betahat.design.effects import Effects
-from betahat.inference.coefficients import Coefficients
+from betahat.inference.coefficients import Coefficients, Departure, Meat
 from betahat.inference.distributions import Numbers
+from betahat.inference.safeguard import Safeguard
 from betahat.models.likelihood.absorbed.effects import EstimatedEffects
 from betahat.models.likelihood.indexes import Index, IndexBlock
 from betahat.models.likelihood.scores import LikelihoodScores
@@ -35,7 +36,10 @@ def obstacle(estimated: EstimatedEffects) -> str:
         return f"the effect of a level of {effects.terms[nested[0]]} rests on one cluster, which cannot show its error"
     if not (isinstance(covariance, Cluster) or covariance in (HC(0), HC(1))):
         return f"{covariance} does not cover the absorbed effects, as HC1 and cluster() do"
-    return "the fit rests on too few clusters or rows" if fit.coefficients.safeguards else ""
+    if fit.expected_root and fit.small_sample.has_many_parameters:
+        return "each effect has too few rows to show how much they vary"
+    is_thin = replace(fit.coefficients, meat=fit.sandwich.meat).safeguards
+    return "the fit rests on too few clusters or rows" if is_thin else ""
 
 
 def variance(estimated: EstimatedEffects, groups: Sequence[EffectRows] | None) -> Numbers | None:
@@ -83,7 +87,24 @@ def with_uncertain_effects(
     extended = _Extended(
         scores.likelihood, blocks, scores.nobs, scores.mean_weight, np.zeros(len(root)), root, effects, extra=extra
     )
-    return Coefficients(given.params, np.hstack([given.bread, loadings]), estimated.fit.covariance.meat(extended))
+    meat = estimated.fit.covariance.meat(extended)
+    if estimated.fit.expected_root:  # what else widens the slopes' tests is a bias, which cancels in an average
+        meat = replace(meat, safeguards=partial(_as_for_slopes, estimated.fit.meat))
+    return Coefficients(given.params, np.hstack([given.bread, loadings]), meat)
+
+
+def _as_for_slopes(of_slopes: Meat, whole: Meat, departures: Sequence[Departure]) -> list[Safeguard | None]:
+    """Each error is widened in the same proportion as the part of it that comes from the slopes."""
+
+    def safeguard(departure: Departure) -> Safeguard | None:
+        part = departure.contrasts[:, : len(np.atleast_2d(of_slopes.root))]
+        if not (error := float(np.linalg.norm(np.dot(part, of_slopes.root)))):
+            return None
+        share = error / float(np.linalg.norm(np.dot(departure.contrasts, whole.root)))
+        found = of_slopes.safeguard(Departure(part, departure.discrepancy * share))
+        return found and replace(found, std_error=found.std_error / share)
+
+    return list(map(safeguard, departures))
 
 
 def _extended(effects: Effects, block: IndexBlock) -> IndexBlock:

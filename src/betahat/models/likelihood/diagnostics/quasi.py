@@ -10,6 +10,8 @@ from betahat.models.likelihood.expectations import LEAST_DISTANCE
 from betahat.models.likelihood.indexes import IndexBlock
 from betahat.models.likelihood.maximum import Maximum
 from betahat.numerics.arrays import Floats
+from betahat.numerics.cross_products import gram
+from betahat.numerics.threads import add
 
 
 def with_fitted_variance(fit: Maximum, residuals_of: MomentsOf) -> MomentsOf:
@@ -41,6 +43,19 @@ def with_fitted_variance(fit: Maximum, residuals_of: MomentsOf) -> MomentsOf:
     sums = blocks.average(products).reshape(2, 3)
     a, b = nnls(sums[:, :2], sums[:, 2])[0] * fit.nobs / max(fit.nobs - fit.scores.width, 1)
     return partial(_inflated, residuals_of, a, b / typical)
+
+
+def expected_root(fit: Maximum, residuals_of: MomentsOf) -> Floats:
+    """Of the scores' covariance, if rows are independent and have that fitted variance. It is for one index."""
+    moments_of, point, root = with_fitted_variance(fit, residuals_of), fit.scores.point, fit.optimum.root
+
+    def products(block: IndexBlock) -> Floats:
+        moments, (places, columns, _) = moments_of(block, at_estimates(point, block)), block.indexes[0]
+        variances = block.row_weights() * block.observation_weights() * moments.inflation * moments.covariance(0, 0)
+        return gram(np.dot(root[places].T, columns) * np.sqrt(variances))
+
+    values, vectors = np.linalg.eigh(fit.scores.blocks.fold(products, add))
+    return np.asarray(vectors * np.sqrt(np.maximum(values, 0)))
 
 
 def _inflated(residuals_of: MomentsOf, a: float, b: float, block: IndexBlock, indexes: Sequence[Floats]) -> RowMoments:

@@ -4,6 +4,7 @@ Held at each rung of a ladder, that parameter leaves the rest one maximum. Where
 is known, there is another hill, and Newton's method climbs it.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,11 +14,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import null_space
 
-from betahat.models.likelihood.problem import TRIAL_STEPS, Problem
+from betahat.inference.distributions import chi2_critical
+from betahat.models.likelihood.problem import TRIAL_STEPS, Optimum, Problem
 from betahat.numerics.arrays import Floats
-from betahat.numerics.newton import Ascent, Evaluator, maximize, units_along, within
+from betahat.numerics.newton import Ascent, Evaluation, Evaluator, maximize, units_along, within
 
 _SAME = 1e-4  # of each parameter's unit and size; two searches that end so near have found one maximum
+_ROUGH = 0.01  # the last step on a rung, likewise. The slope there is then right to its square
 _MOST_STEPS = 60  # up a hill; one that takes more goes on to the edge of the parameter's range
 _PLAIN_FALL = 8.0  # in the log-likelihood of some of the rows: four standard errors, and so not their chance
 
@@ -30,12 +33,19 @@ class _Rung(NamedTuple):
 
 def _held(evaluate: Evaluator, base: Floats, others: Floats, onwards: Floats, most_steps: int) -> _Rung | None:
     """The maximum along the `others` of the directions, if it is found."""
-    count = others.shape[1]
-    best = maximize(within(evaluate, base, others), np.zeros(count), np.ones(count), most_steps=most_steps)
+    count, visited = others.shape[1], list[Evaluation]()
+
+    def noted(point: Floats) -> Evaluation:
+        visited.append(evaluate(point))
+        return visited[-1]
+
+    start, units = np.zeros(count), np.ones(count)
+    best = maximize(within(noted, base, others), start, units, most_steps=most_steps, tolerance=_ROUGH)
     if best.factor is None:
         return None
-    point = base + others @ best.point
-    return _Rung(point, best.value, bool(evaluate(point).gradient @ onwards > 0))
+    (value, gradient, information, _), step = visited[-1], others @ best.step  # which is taken without evaluating
+    rises = bool((gradient - information @ step) @ onwards > 0)
+    return _Rung(base + others @ best.point, value + float(gradient @ step) / 2, rises)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +81,7 @@ class Terrain:
             ascent._replace(factor=None) if self.problem.likelihood.failure(self._ancillary(ascent.point)) else ascent
         )
 
-    def _profile(self, point: Floats, side: int) -> Iterator[_Rung]:
+    def profile(self, point: Floats, side: int) -> Iterator[_Rung]:
         """At each rung on one side of a point.
 
         In a large table, some of the rows may show that it plainly falls. Wherever they do not, all the rows decide.
@@ -96,7 +106,7 @@ class Terrain:
         """For a search from `start` that ran to an edge. It is where the profile turns down."""
         for side in (1, -1):
             was_rising = True
-            for point, _, rises in self._profile(start, side):
+            for point, _, rises in self.profile(start, side):
                 if was_rising and not rises and (ascent := self._climb(point)).factor is not None:
                     return ascent
                 was_rising = rises
@@ -106,9 +116,21 @@ class Terrain:
         """The highest first. One that has no `factor` is a climb to an edge, and comes last."""
         found, near = [known], _SAME * (self._units + np.abs(known.point))
         for side in (1, -1):
-            climbs = (self._climb(point) for point, _, rises in self._profile(known.point, side) if rises)
+            climbs = (self._climb(point) for point, _, rises in self.profile(known.point, side) if rises)
             found += islice((own for own in climbs if (np.abs(own.point - known.point) > near).any()), 1)
         return sorted(found, key=lambda own: (own.factor is None, -own.value))
+
+
+def profile_error(problem: Problem, best: Optimum, rivals: Sequence[Ascent], row_weight: float) -> float:
+    """The error in the last parameter at which Wald's interval holds all that the likelihood ratio does not reject."""
+    terrain, points = Terrain.whole(problem), [(own.point, own.value) for own in rivals]
+    for side in (1, -1):
+        for point, value, _ in terrain.profile(best.point, side):
+            points.append((point, value))
+            if 2 * (best.loglik - value) > chi2_critical(1) * row_weight:
+                break
+    ratios = ((point[-1] - best.point[-1], 2 * (best.loglik - value) / row_weight) for point, value in points)
+    return max((abs(gap) / math.sqrt(max(ratio, chi2_critical(1))) for gap, ratio in ratios), default=0.0)
 
 
 def rival_notes(problem: Problem, rivals: Sequence[Ascent], best: float) -> Iterator[str]:

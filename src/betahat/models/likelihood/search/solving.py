@@ -136,7 +136,8 @@ def null_loglik(problem: Problem) -> float:
     constants, shift, units = np.subtract(intercepts, mean_offset(rows)), likelihood.shift, likelihood.units
     start = np.append(constants, ancillary) if shift is None else ancillary + constants[0] * shift
     indexer = Indexer(likelihood, [Placement(slice(1), slice(int(shift is None)), equations=len(constants))])
-    evaluate = evaluator(likelihood, indexer.over(rows.map(_with_constant)))
+    rows = rows.map(_with_constant)
+    evaluate = evaluator(likelihood, indexer.over(rows), indexer.distinct(rows))
     ascent = maximize(evaluate, start, np.array(units[len(units) - len(start) :]))
     return np.nan if ascent.factor is None else ascent.value
 
