@@ -125,3 +125,12 @@ def test_a_lagged_outcome_is_refused():
     with pytest.raises(bh.DataError, match="carries past outcomes"):
         bh.fit("y ~ lag(y) + x | g", D, method="logit", time="t", unit="g")
     assert "biases" in " ".join(bh.fit("y ~ lag(y) | g", D, method="clogit", time="t", unit="g").notes)
+
+
+def test_a_group_with_too_many_states_is_refused():
+    rows = np.arange(5004)
+    d = {"y": rows % 2, "x": np.sin(rows), "g": rows < 4, "n": 1 + 10_000 * (rows % 3)}
+    with pytest.raises(bh.DataError, match="12,500,000, past the limit of 10,000,000"):
+        bh.fit("y ~ x | g", d, method="clogit")
+    with pytest.raises(bh.DataError, match=r"counts come to [\d,]+, past the limit"):
+        bh.fit("y ~ x | g", d, method="clogit", weights="frequency(n)")

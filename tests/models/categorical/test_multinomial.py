@@ -88,3 +88,9 @@ def test_the_safeguard_of_many_categories_takes_little_memory_and_few_passes(mon
     every = fit.marginal_effects()
     assert len(passes) == 1
     close(every.loc[7], fit.marginal_effects(outcome=7))
+
+
+def test_too_many_coefficients_are_refused_before_any_are_sought():
+    rows = np.arange(3000)
+    with pytest.raises(bh.DataError, match="14,700 coefficients, past the limit of 10,000"):
+        bh.fit("y ~ C(g)", {"y": rows % 50, "g": rows // 10}, method="mlogit")
