@@ -140,3 +140,9 @@ def test_diagnostics_find_what_is_wrong():
     assert (found["arch"].rejects, found["jarque_bera"].rejects) == (True, True)
     assert "seasonal part" in airline("arima(0, 1, 1)").diagnose()["ljung_box"].advice
     assert airline().diagnose(lags=12)["ljung_box"].df == 10
+
+
+def test_a_cluster_that_differencing_takes_is_not_counted():
+    data = quarterly(60).assign(year=np.arange(60) // 4)
+    fit = bh.fit("level ~ x", data, time="quarter", method="arima(1, 0, 0, seasonal=c(0, 1, 0))", vcov="cluster(year)")
+    assert "14 clusters" in str(fit)

@@ -61,3 +61,11 @@ def test_near_a_unit_root_an_interval_reaches_dickey_and_fullers_critical_value(
     assert (lower, upper) == pytest.approx((-1.965, 3.13), abs=0.06)  # the 2.5% point with a constant
     far = draw.fit("y ~ lag(y)", y=draw.series(500, 0.5))
     np.testing.assert_allclose(far.conf_int(), textbook(far))
+
+
+def test_absorbed_seasons_beside_a_lagged_outcome_are_no_short_panel():
+    formulas = ("unemp ~ lag(unemp) | season()", "unemp ~ lag(unemp) + season()")
+    fits = [bh.fit(formula, "usmacro", time="quarter", where='quarter < "1990"') for formula in formulas]
+    absorbed, written = (fit.diagnose()["breusch_godfrey"] for fit in fits)
+    assert absorbed.statistic == pytest.approx(written.statistic)
+    assert absorbed.rejects

@@ -47,6 +47,12 @@ def _has_slopes(fit: Regression) -> bool:
     return fit.effects is not None and fit.effects.has_slopes
 
 
+def _effects_last(fit: Regression, matrix: Matrix[Whitened]) -> bool:
+    """From one period to the next, as a unit's does and a season's does not."""
+    before, sets = _earlier(matrix, 1)[0], fit.effects.dummies.sets if fit.effects else ()
+    return any((codes == codes[before])[before >= 0].any() for codes, _, _ in sets)
+
+
 def _residuals(inputs: DiagnosticInputs, *, short_panels: bool = False) -> tuple[Matrix[Whitened], Floats]:
     fit = inputs.fit
     fit.weighting.refuse_counts("this test")
@@ -56,7 +62,7 @@ def _residuals(inputs: DiagnosticInputs, *, short_panels: bool = False) -> tuple
         cure = "See Wooldridge's test." if fit.unit else "With unit= and time=, Wooldridge's test applies."
         cure = "With unit= and time=, Breusch-Godfrey allows for that." if _has_slopes(fit) else cure
         raise HypothesisError(f"Absorbing so many effects correlates the residuals by itself. {cure}")
-    if has_lagged_outcome(fit, fit.formula.exogenous) and _is_short_panel(fit):
+    if has_lagged_outcome(fit, fit.formula.exogenous) and _is_short_panel(fit) and _effects_last(fit, matrix):
         raise HypothesisError(
             "In a short panel, fixed effects bias the coefficient of a lagged outcome (Nickell's bias), and that "
             "alone correlates the residuals. Difference the model, and instrument the lag with earlier ones."

@@ -100,8 +100,14 @@ class PeriodScores(Scores):
 
     @cached_property
     def rows(self) -> Rows[ScoreBlock]:
-        scores = Sensitivity.of(self.series, self.maximum, self.maximum.bread).scores
-        return self.series.levels.rows.map(partial(_block, scores[:, self.series.levels.axis.places]))
+        """Less those that differencing takes, which have no score and so must not count as clusters."""
+        rows, places = self.series.levels.rows, self.series.levels.axis.places
+        scores = Sensitivity.of(self.series, self.maximum, self.maximum.bread).scores[:, places]
+        if (
+            is_lost := np.isnan(Innovations.of(self.series, self.maximum.orders, self.maximum.params).raw[places])
+        ).any():
+            rows = rows.narrowed(lambda sample: sample.without(is_lost, "differencing takes them"))
+        return rows.map(partial(_block, scores[:, ~is_lost]))
 
     @property
     def width(self) -> int:
