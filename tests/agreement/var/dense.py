@@ -17,11 +17,13 @@ def _estimates(case, X, Y, df):
     """GLS under the restrictions, repeated until Σ settles."""
     count, R = len(Y.T), case.R
     free = params = np.linalg.lstsq(X, Y)[0].T.ravel()
-    for _ in range(500):
+    for _ in range(20_000):
         errors = Y - X @ params.reshape(count, -1).T
         variance = np.kron(errors.T @ errors / df, inv(X.T @ X))
         gain = variance @ R.T @ inv(R @ variance @ R.T)
-        params = free - gain @ (R @ free - case.r)
+        last, params = params, free - gain @ (R @ free - case.r)
+        if np.allclose(params, last, rtol=1e-12, atol=1e-14):
+            break
     return params, errors, variance - gain @ R @ variance
 
 

@@ -24,6 +24,7 @@ from betahat.numerics.triangular import inverse, norms, solve, thin_qr
 _MOST_ITERATIONS = 5_000  # they converge only linearly, but each is small algebra
 _RUNAWAY = 1e4  # how many times an equation's first residuals may grow
 _SETTLED = 1e-13  # the change in Σ, relative to itself in any direction, for each unit of its condition number
+_NEARLY_SETTLED = 1e-9  # the same, which will do in the last round
 
 
 class Weighted(NamedTuple):
@@ -79,15 +80,23 @@ def by_equation(step: FirstStep, restriction: Restriction | None) -> SystemSolut
     return SystemSolution(weighted, sigma_root(step, step.residuals_after(weighted.shift)), is_efficient=False)
 
 
+def _first_root(step: FirstStep, restriction: Restriction | None) -> Floats:
+    return by_equation(step, restriction).sigma_root if restriction else sigma_root(step, step.residuals)
+
+
 def feasible(step: FirstStep, restriction: Restriction | None) -> SystemSolution:
     """With the Σ of the first step, under the same restrictions."""
-    root = by_equation(step, restriction).sigma_root if restriction else sigma_root(step, step.residuals)
+    root = _first_root(step, restriction)
     return SystemSolution(weighted_fit(step, whitening(step, root), restriction), root, is_efficient=True)
 
 
-def iterated(step: FirstStep, restriction: Restriction | None) -> SystemSolution:
-    """Until Σ is that of the fit's own residuals. SUR is then maximum likelihood (Oberhofer and Kmenta, 1974)."""
-    weighted, root, *_ = feasible(step, restriction)
+def iterated(step: FirstStep, restriction: Restriction | None, start: Floats | None = None) -> SystemSolution:
+    """Until Σ is that of the fit's own residuals. SUR is then maximum likelihood (Oberhofer and Kmenta, 1974).
+
+    `start` is the root of the first Σ, if that is not to be the feasible estimator's.
+    """
+    root = _first_root(step, restriction) if start is None else start
+    weighted = weighted_fit(step, whitening(step, root), restriction)
     largest = _RUNAWAY * norms(root)
     for count in range(1, _MOST_ITERATIONS + 1):
         updated = sigma_root(step, step.residuals_after(weighted.shift))
@@ -95,7 +104,8 @@ def iterated(step: FirstStep, restriction: Restriction | None) -> SystemSolution
             raise _unsettled(step, "grow without bound")
         relative = updated @ weighted.whitening.T
         condition = float(np.square(weighted.whitening * norms(root)).sum())
-        if np.abs(relative.T @ relative - np.eye(len(root))).max() < _SETTLED * condition:
+        tolerance = _SETTLED if count < _MOST_ITERATIONS else _NEARLY_SETTLED
+        if np.abs(relative.T @ relative - np.eye(len(root))).max() < tolerance * condition:
             return SystemSolution(weighted, root, is_efficient=True, iterations=count)
         try:
             weighted, root = weighted_fit(step, whitening(step, updated), restriction), updated
@@ -106,7 +116,10 @@ def iterated(step: FirstStep, restriction: Restriction | None) -> SystemSolution
                 "Iterating drives the residual covariance to be singular, so there is no estimate. Some combination "
                 "of the equations can fit exactly: drop one if the outcomes add up, or else do not iterate."
             ) from None
-    raise _unsettled(step, f"still move after {_MOST_ITERATIONS:,} rounds")
+    how = f"still move after {_MOST_ITERATIONS:,} rounds"
+    if restriction and not step.is_instrumented:
+        raise DataError(f"The estimates {how}, as they can under restrictions that are far from true. Test them first.")
+    raise _unsettled(step, how)
 
 
 def _unsettled(step: FirstStep, how: str) -> DataError:

@@ -14,7 +14,7 @@ from betahat.numerics.arrays import Floats
 
 _FEWEST_WAVES, _MOST_WAVES, _ROWS_TO_A_WAVE = 3, 30, 250  # a wave must outlast a spell
 _STRETCHES = 1_000  # of rows, over each of which a wave is nearly level
-_LOWEST_SHARE = 0.1  # of the true variance, that a sample is supposed to show
+_LOWEST_SHARE = 0.4  # of the true variance, that a sample is taken to show. A lower one widens bands for no coverage
 
 
 def drawn_impacts(fit: SolvedVAR, draws: int, random: np.random.Generator) -> Floats:
@@ -31,7 +31,7 @@ def drawn_impacts(fit: SolvedVAR, draws: int, random: np.random.Generator) -> Fl
     slow = np.abs(special.stdtrit(waves, special.ndtr(own))) * spreads
     error = np.maximum(np.abs(np.diagonal(change, axis1=1, axis2=2)), slow)
     # The error is in proportion to the true variance, so a shortfall of d means a variance of 1/(1 − d).
-    ratios = np.where(own > 0, 1 / np.maximum(1 - error, _LOWEST_SHARE), np.exp(-error))
+    ratios = np.where(own > 0, np.maximum(1 / np.maximum(1 - error, _LOWEST_SHARE), 1 + error), np.exp(-error))
     change[:, range(count), range(count)] = 1
     unbiased = df / (df - np.arange(count))  # each later shock is net of the earlier ones
     return np.asarray(fit.impact @ change * np.sqrt(ratios * unbiased)[:, None])

@@ -1,11 +1,15 @@
 """The equations as a system like any other, for restrictions, robust covariances and each equation's own fit."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from betahat.covariance.contract import Covariance
 from betahat.design.joint import JointColumns
+from betahat.errors import DataError
 from betahat.estimation.plan import Plan
 from betahat.estimation.reduction import Reduction
 from betahat.estimation.restriction import Restriction
@@ -13,6 +17,7 @@ from betahat.models.systems import gls
 from betahat.models.systems.first_step import FirstStep, first_step
 from betahat.models.systems.fit import SystemFit
 from betahat.models.systems.scores import SystemScores
+from betahat.models.systems.sigma import sigma_root
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +42,19 @@ class _ScoresWithDegrees(SystemScores):
         return self.df_resid
 
 
+def _likeliest(step: FirstStep, restriction: Restriction | None) -> gls.SystemSolution:
+    """Under restrictions the likelihood may have several tops, so it is also climbed from the unrestricted Σ."""
+    found = [gls.iterated(step, restriction)]
+    with suppress(DataError):
+        found.append(gls.iterated(step, restriction, sigma_root(step, step.residuals)))
+    return min(found, key=lambda own: np.linalg.slogdet(own.sigma_root)[1])
+
+
 class JointEquations(SystemFit):
     @classmethod
     def under(cls, plan: Plan, step: UnbiasedStep, restriction: Restriction | None) -> Self:
         """With the same regressors, GLS is least squares on each equation. Restricted, it is iterated to the ML."""
-        solver = gls.iterated if restriction else gls.feasible
+        solver = _likeliest if restriction else gls.feasible
         step = replace(step, imposed=len(restriction.imposed.r)) if restriction else step
         solution = solver(step, restriction)
         meat = plan.model.covariance.meat(_ScoresWithDegrees(step, solution))
