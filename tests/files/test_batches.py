@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from betahat.errors import DataError
-from betahat.files import ReadOptions, datafile, open_file, text
+from betahat.files import ReadOptions, datafile, delimited, open_file, text
 
 
 @pytest.fixture(autouse=True)
@@ -34,6 +34,22 @@ def test_text_in_batches_equals_text_read_whole(save, values, line_end, encoding
     assert values(whole) == values(file.read(file.names))
     assert values(whole.iloc[120]) == [None, 1000, "7", pd.Timestamp("2024-02-01"), "NA"]
     assert file.locate(120) == "line 223"
+
+
+@pytest.mark.parametrize("note", ['a "word"\nmore', '"\n"', '"word"\n\n', 'a\n"word", more', '""\nmore"'])
+@pytest.mark.parametrize("order", [["y", "note"], ["note", "y"]])
+def test_a_block_may_end_inside_a_value_with_quotes_of_its_own(save, note, order):
+    table = pd.DataFrame({"y": range(200), "note": note})[order]
+    whole = joined(open_file(save(table.to_csv(index=False))))
+    assert whole.y.tolist() == list(range(200)) and set(whole.note) == {note.strip()}
+
+
+def test_many_values_of_many_lines_are_not_taken_for_one_left_open(save, monkeypatch):
+    monkeypatch.setattr(delimited, "_LONGEST_VALUE", 1_000)
+    review = "a line\n" * 40 + "end"
+    file = open_file(save("y,review\n" + "".join(f'{n},"{review}"\n' for n in range(50))))
+    assert joined(file).y.tolist() == list(range(50))
+    assert file.locate(30) == f"line {2 + 30 * 41}"
 
 
 def test_the_first_accent_may_come_late(save):

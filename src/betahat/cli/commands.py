@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from betahat.cli import head_start
 from betahat.cli.console import say
 from betahat.cli.options import (
     BALANCE,
@@ -133,9 +134,10 @@ def _command(parameters: list[click.Parameter], *examples: str) -> Callable[[Cal
 )
 def fit(spec: str, data: str | None, test: Sequence[str], report: str | None, **options: Any) -> None:
     """Estimate a model, and test hypotheses about it."""
-    from betahat.cli import actions
+    with head_start.on_data(data, spec, options):
+        from betahat.cli import actions
 
-    actions.fit(spec, data, test, report, options)
+        actions.fit(spec, data, test, report, options)
 
 
 @_command(
@@ -154,9 +156,10 @@ def fit(spec: str, data: str | None, test: Sequence[str], report: str | None, **
 )
 def run(file: str, table: Sequence[str], only_table: bool, report: str | None, **options: Any) -> None:
     """Run a .bh file, and put its models side by side."""
-    from betahat.cli import actions
+    with head_start.on_spec_file(file):
+        from betahat.cli import actions
 
-    actions.run(file, table, only_table, report, options)
+        actions.run(file, table, only_table, report, options)
 
 
 @_command(

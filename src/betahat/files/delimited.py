@@ -1,11 +1,13 @@
 """CSV, TSV and their kin."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from itertools import chain, islice
 
 import pyarrow as pa
 
 from betahat.errors import DataError, counted
+from betahat.files.ahead import split_already, splitting_ahead
 from betahat.files.dialect import read_head
 from betahat.files.grid import CellGrid
 from betahat.files.layout import HEAD_ROWS, is_blank
@@ -47,9 +49,14 @@ class DelimitedFile(CellGrid):
                 position -= len(table)
         return "at its end"
 
-    def _line(self, blocks_before: int, line: int) -> str:
+    def _line(self, bytes_before: int, line: int) -> str:
         """Lines are counted only once there is something to report, since counting would slow every read."""
-        return f"line {self._header_lines + sum(map(count_lines, islice(self._body(), blocks_before))) + line}"
+        line += self._header_lines
+        for block in self._body():
+            line += count_lines(block[:bytes_before])
+            if (bytes_before := bytes_before - len(block)) <= 0:
+                break
+        return f"line {line}"
 
     def _estimated_bytes(self, names: list[str]) -> int:
         with self._source.open() as stream:
@@ -61,22 +68,39 @@ class DelimitedFile(CellGrid):
     def _tables(self, places: list[int]) -> Iterator[pa.Table]:
         return (table for _, _, table in self._blocks(places))
 
+    def split_ahead(self, names: Sequence[str]) -> AbstractContextManager[None]:
+        """Starts on these columns in the background, for whoever opens the same file in the same way."""
+        blocks = self._blocks(self._places(names))
+        return splitting_ahead((self._key(before, text), table) for before, text, table in blocks)
+
+    def _key(self, before: int, text: bytes) -> Hashable:
+        layout = self._options.encoding, self._dialect, self._header_lines, self._header.cells
+        return self._stamp, layout, before, len(text)
+
     def _blocks(self, places: list[int]) -> Iterator[tuple[int, bytes, pa.Table]]:
-        """Each run of blocks that holds whole rows: the count of those before it, its bytes, and these cells."""
+        """Each run of whole rows: the count of bytes before it, its text, and these cells."""
         before, held = 0, b""
-        for count, block in enumerate(chain(self._body(), [b""]), 1):
-            if not (text := unpadded(held := held + block, self._dialect)):
+        for block in chain(self._body(), [b""]):
+            rows, held = held + block, b""
+            if not (text := unpadded(rows, self._dialect)):
                 return
-            table = regular_cells(text, self._dialect, places, len(self._header.cells))
+            table = self._regular(before, text, places)
             if table is None and (quote := open_quote(text, self._dialect.sep)):
-                if quote.may_close and block and len(held) < _LONGEST_VALUE:
+                held = b"".join(rows.splitlines(keepends=True)[quote.lines_before_row :])
+                if not (quote.may_close and block and len(held) < _LONGEST_VALUE):
+                    raise DataError(
+                        f"{self.label}, {self._line(before, quote.line)}: a quote opens a value but does not close at "
+                        'its end. Close it, and write any " inside a value as ""'
+                    )
+                if not (text := unpadded(rows := rows.removesuffix(held), self._dialect)):
                     continue
-                raise DataError(
-                    f"{self.label}, {self._line(before, quote.line)}: a quote opens a value but does not close at its "
-                    'end. Close it, and write any " inside a value as ""'
-                )
+                table = self._regular(before, text, places)
             yield before, text, self._row_by_row(before, text, places) if table is None else table
-            before, held = count, b""
+            before += len(rows)
+
+    def _regular(self, before: int, text: bytes, places: list[int]) -> pa.Table | None:
+        table = split_already(self._key(before, text), places)
+        return regular_cells(text, self._dialect, places, len(self._header.cells)) if table is None else table
 
     def _row_by_row(self, before: int, block: bytes, places: list[int]) -> pa.Table:
         rows, width = [], len(self._header.cells)

@@ -106,9 +106,12 @@ class CellGrid(DataFile):
     def _column(self, table: pa.Table, name: str, style: Spelling) -> tuple[pd.Series, Spelling]:
         return interpret(table[str(self._header.cells.index(name))], style)
 
+    def _places(self, names: Collection[str]) -> list[int]:
+        """Of these columns, and of those where a row of totals has its label."""
+        return sorted({*map(self._header.cells.index, names), *self._header.label_places})
+
     def _rows(self, names: Collection[str], whole: bool = False) -> Iterator[pa.Table]:
-        """Batches of the text of these columns, and of those where a row of totals has its label."""
-        tables = self._tables(sorted({*map(self._header.cells.index, names), *self._header.label_places}))
+        tables = self._tables(self._places(names))
         return regrouped(_without_blank_end(tables) if self._header.keeps([]) else tables, whole)
 
 

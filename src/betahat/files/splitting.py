@@ -35,6 +35,7 @@ class Record(NamedTuple):
 class OpenQuote(NamedTuple):
     line: int  # from 1
     may_close: bool  # in a later block
+    lines_before_row: int
 
 
 def unpadded(block: bytes, dialect: Dialect) -> bytes:
@@ -88,10 +89,11 @@ def open_quote(block: bytes, sep: str) -> OpenQuote | None:
     ends = rf"{re.escape(sep)}\r\n"
     inside_a_field = rf'(?<=[^{ends}])"'
     whole_field = rf'{_OPENED}"(?= *[{ends}])'
-    closed_on_its_line = r'"[^"\r\n]*"'
-    sound = rf'^(?:[^"]+|{inside_a_field}|{whole_field}|{closed_on_its_line})*+'
-    if rest := re.sub(sound.encode(), b"", block):
-        return OpenQuote(count_lines(block.removesuffix(rest)) + 1, bool(re.fullmatch(_OPENED.encode(), rest)))
+    closed_on_its_line = r'"(?:[^"\r\n]+|"")*+"'  # a doubled quote closes nothing
+    sound_row = rf'(?:[^"\r\n]+|{inside_a_field}|{whole_field}|{closed_on_its_line})*+'
+    sound = re.match(rf"((?:{sound_row}[\r\n])*+){sound_row}".encode(), block)
+    if sound and (rest := block[sound.end() :]):
+        return OpenQuote(count_lines(sound[0]) + 1, bool(re.fullmatch(_OPENED.encode(), rest)), count_lines(sound[1]))
     return None
 
 
