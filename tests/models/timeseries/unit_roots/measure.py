@@ -1,4 +1,4 @@
-"""Prints the tables of docs/unit-roots.md, in a minute or two each. It is a tool, not a test.
+"""Prints the tables of power in docs/size.md, in a minute or two each. It is a tool, not a test.
 
 PYTHONPATH=tests python tests/models/timeseries/unit_roots/measure.py series|cointegration
 """
