@@ -75,6 +75,7 @@ def test_without_time_the_index_is_continued():
     [
         {"year": np.arange(1960, 2020)},
         {"Date": MONTHS.astype(str)},
+        {"day": pd.array(WEEKS.strftime("%Y-%m-%d"), dtype="str")},
         {"period": np.arange(N)},
         {"t": MONTHS},
         {"sale_date": WEEKS},

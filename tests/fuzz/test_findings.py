@@ -27,6 +27,7 @@ def test_the_seeds_reach_every_line_method_and_transform():
 
 
 FINDINGS = {
+    ("weights", "1<(x/d)^2"): "",
     ("method", "fuller(4tan())"): "does not fit tan(x)",
     ("hypothesis", "2*(x - w)/3 = 1e155-3, 2 x = I(x**2)"): "too far",
     ("hypothesis", "H0:( +1e308)+ b2 = (1^slopes)"): "too far",

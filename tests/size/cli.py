@@ -10,7 +10,7 @@ from functools import partial
 from threadpoolctl import threadpool_limits
 
 from size import table
-from size.study import FAMILIES, SEED, Design, Tally, designs, simulate
+from size.study import FAMILIES, SEED, Design, Tally, designs, measure
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -29,11 +29,11 @@ def _scaled(design: Design, scale: float) -> Design:
     return replace(design, replications=max(round(design.replications * scale), 1))
 
 
-def _run(family: str, scale: float, seed: int, index: int) -> dict[str, Tally]:
-    """By its index, since a design's function need not pickle."""
-    design = _scaled(designs(family)[index], scale)
+def _run(family: str, scale: float, seed: int, index: int) -> tuple[Design, dict[str, Tally]]:
+    """By its index, and back without its function, which need not pickle."""
     with threadpool_limits(1):
-        return simulate(design, range(design.replications), seed)
+        design, tallies = measure(_scaled(designs(family)[index], scale), seed)
+    return replace(design, draw=None), tallies
 
 
 def main() -> None:
@@ -44,9 +44,8 @@ def main() -> None:
     everything = []
     with ProcessPoolExecutor(options.processes) as pool:
         for family in options.families or FAMILIES:
-            chosen = {j: own for j, own in enumerate(designs(family)) if fnmatch(own.name, options.designs)}
-            tallies = pool.map(partial(_run, family, options.scale, options.seed), chosen)
-            results = [(_scaled(own, options.scale), next(tallies)) for own in chosen.values()]
+            chosen = [j for j, own in enumerate(designs(family)) if fnmatch(own.name, options.designs)]
+            results = list(pool.map(partial(_run, family, options.scale, options.seed), chosen))
             rows = table.in_full(results) if options.full else table.summary(results)
             print(f"## {family.replace('_', ' ').capitalize()}\n\n{rows}\n", flush=True)
             everything += results

@@ -7,7 +7,7 @@ that betahat makes whether it was wrong: a test rejected, a verdict found a faul
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
@@ -20,6 +20,7 @@ CEILING = 0.10  # the most that a statement made at 5% may err
 SEED = 0
 FAMILIES = tuple(sorted(path.stem for path in (Path(__file__).parent / "families").glob("*.py")))
 _QUICK_SHARE = 20  # the quick study makes one replication in so many
+_CLOSE, _AGAIN = 0.08, 4  # a design with a higher rate is given so many times its replications
 _FALSE_ALARM = 1e-3  # the chance that the quick study fails a statement which errs at the ceiling
 
 
@@ -66,3 +67,14 @@ def simulate(design: Design, replications: Iterable[int], seed: int = SEED) -> d
             tallies[statement].wrong += bool(wrong)
             tallies[statement].stated += wrong is not None
     return dict(tallies)
+
+
+def measure(design: Design, seed: int = SEED) -> tuple[Design, dict[str, Tally]]:
+    """With the replications that were made, which are more where noise could put a rate on either side of 10%."""
+    tallies = simulate(design, range(design.replications), seed)
+    if all(tally.rate <= _CLOSE for tally in tallies.values()):
+        return design, tallies
+    for statement, more in simulate(design, range(design.replications, _AGAIN * design.replications), seed).items():
+        tally = tallies.get(statement, Tally())
+        tallies[statement] = Tally(tally.wrong + more.wrong, tally.stated + more.stated)
+    return replace(design, replications=_AGAIN * design.replications), tallies

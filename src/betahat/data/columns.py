@@ -1,5 +1,6 @@
 """Turns any pandas column into one of two things: a NumPy array of numbers, or labels."""
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
@@ -57,6 +58,19 @@ def _arrow_text(column: "pyarrow.ChunkedArray") -> Labels:
     codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
     texts = encoded.dictionary.to_numpy(zero_copy_only=False)
     return _without_blanks(Labels(codes.to_numpy().astype(np.intp), pd.Index(texts, dtype=texts.dtype, copy=False)))
+
+
+def iso_dates(series: Stored) -> pd.DatetimeIndex | None:
+    """Those that are not missing. None unless it is Arrow's text, and each value is a day in ISO 8601."""
+    if (
+        isinstance(series, pd.Series)
+        and isinstance(dtype := series.dtype, pd.StringDtype)
+        and dtype.storage == "pyarrow"
+    ):
+        with suppress(ValueError):
+            days = cast(Any, series.array).__arrow_array__().drop_null().cast("date32")
+            return pd.DatetimeIndex(days.to_numpy())
+    return None
 
 
 def from_arrow(column: "pyarrow.ChunkedArray") -> "pd.Series[Any]":

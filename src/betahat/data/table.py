@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from betahat.data.columns import DataColumn, Stored, as_labels, convert
+from betahat.data.columns import DataColumn, Stored, as_labels, convert, iso_dates
 from betahat.data.labels import Labels
 from betahat.data.snapshot import Snapshot
 from betahat.errors import DataError, listing, quoted
@@ -92,6 +92,10 @@ class DataTable(Source):
     def labels(self, name: str) -> Labels:
         column = self.column(name)
         return column if isinstance(column, Labels) else as_labels(name, self._series[name])
+
+    def iso_dates(self, name: str) -> pd.DatetimeIndex | None:
+        """Text that is all like 1974-01-31, read at a tenth of the cost of making it labels first."""
+        return iso_dates(self.head([name])._series[name])
 
     def precision(self, name: str) -> int:
         """The bits of a column's floats, or of its categories."""

@@ -50,6 +50,8 @@ def _clocks(table: DataTable) -> Iterator[tuple[str, Times, bool]]:
 def _times(table: DataTable, name: str) -> "Times | None":
     """Of the rows that have one. None if the column holds no dates or years, or only one year."""
     with suppress(DataError):  # whoever uses such a column is told what is wrong with it
+        if (days := table.iso_dates(name)) is not None:
+            return days
         column = table.column(name)
         if isinstance(column, np.ndarray):
             numbers = column[np.isfinite(column)].astype(np.float64)

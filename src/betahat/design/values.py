@@ -210,6 +210,7 @@ class Values:
         if self.context.time is not None and self.context.frequency is not None and self.dated.length > 1:
             self.context.frequency.require_step(self.context.time)
 
+    @np.errstate(all="ignore")
     def _evaluate(self, node: Node, rows: Positions) -> Any:
         return evaluate(node, lambda leaf: self.leaf(leaf, rows), self.precision)
 

@@ -1,5 +1,7 @@
 """Compares random event studies with fixest's sunab: every estimate and standard error, and att's. Needs R.
 
+A few differ, since sunab can lose a cell that has one row, depending on the order of the rows.
+
 PYTHONPATH=tests python -m agreement.events.against_r [--count 300] [--seed 0]
 """
 
@@ -45,10 +47,12 @@ def main():
     ]
     questions = [question(*own) for own in enumerate(cases)]
     answers = ask_r(Path(__file__).with_suffix(".R"), questions, {j: case.used for j, case in enumerate(cases)})
-    distances = np.array([distance(case.fit(), answer) for case, answer in zip(cases, answers, strict=True)])
+    answered = [j for j, answer in enumerate(answers) if "error" not in answer]
+    print(f"R has no answer for {len(cases) - len(answered)}.")
+    distances = np.array([distance(cases[j].fit(), answers[j]) for j in answered])
     for j in (differing := np.flatnonzero(~(distances <= TOLERANCE))):
-        print(f"{distances[j]:.1e}  {questions[j]}")
-    print(f"{len(differing)} of {len(cases)} differ. The farthest is {distances.max():.1e} standard errors away.")
+        print(f"{distances[j]:.1e}  {questions[answered[j]]}")
+    print(f"{len(differing)} of {len(answered)} differ. The farthest is {distances.max():.1e} standard errors away.")
     return len(differing) > 0
 
 

@@ -68,16 +68,17 @@ class Case:
         t, text = self.table, f"{self.formula} {self.weights} {self.vcov}"
         words = set("".join(own if own.isalpha() else " " for own in text).split())
         is_known = t[[name for name in t if name in words]].notna()
-        if self.is_selected:  # the others need only what selects them
-            is_known.loc[t.s == 0, [name for name in is_known if name in ("y", "a", "p", "flag", "g", "o")]] = True
-        t = t[is_known.all(axis=1)]
+        optional = [name for name in is_known if name in ("y", "a", "p", "flag", "g", "o") and self.is_selected]
+        is_usable = is_known.all(axis=1) | (t.s == 0 if self.is_selected else False)  # these need only what selects
+        t = t.assign(is_usable=is_usable)[is_known.drop(columns=optional).all(axis=1)]
         if self.weights == "frequency(n)":
             t = t.loc[t.index.repeat(t.n)]
         t = t[t.w > 0] if self.weights in ("w", "sampling(w)") else t.assign(w=1.0)
         for effect in self.effects:
             t = t[t.groupby(effect).y.transform("size") > 1]
-        if self.weights == "sampling(w)":  # they are scaled before any group is found not to inform
+        if self.weights == "sampling(w)":  # they are scaled before the likelihood drops any rows
             t = t.assign(w=t.w / t.w.mean())
+        t = t[t.is_usable]
         for effect in self.effects:
             y = t.groupby(effect).y
             t = t[(y.transform("max") > 0) & ((y.transform("min") < 1) | (self.method == "poisson"))]

@@ -16,6 +16,7 @@ from betahat.models.linear.iv.stock_yogo import critical_values, for_wald_tests
 from betahat.models.linear.iv.strength import TOLERATED_BIAS
 
 _RULE_OF_THUMB = 10  # Staiger and Stock's (1997), for a first-stage F
+_ROBUST_MARGIN = 1.5  # on Stock and Yogo's value, at which a robust t test's own excess takes its size over 10%
 _CRITERIA = ("10% size", "10% bias")  # Stock and Yogo's; the first that they tabulate for the model decides
 
 
@@ -92,6 +93,7 @@ def doubt_on_t_tests(inputs: DiagnosticInputs) -> str:
     if finding.rejects:
         return "The table's t tests are unreliable"
     needed = 0 if fit.solver.is_limited_information else for_wald_tests(system.endogenous, system.instruments)
+    needed *= _ROBUST_MARGIN if fit.covariance.is_robust else 1
     if finding.statistic <= needed:
         return f"With {counted(system.instruments, 'instrument')}, the table's t tests need an F above {needed:.1f}"
     if all(_against_rule_of_thumb(F).passes for F in inputs.reduced_form.first_stage["conditional_F"]):
