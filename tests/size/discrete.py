@@ -12,8 +12,8 @@ import numpy as np
 from scipy import signal, special
 
 import betahat as bh
-from betahat.inference.distributions import interval
 from betahat.postestimation.marginal import marginal_effects
+from size.least_squares import estimate_misses
 from size.study import Design
 
 X, Z = 0.6, -0.4  # the slopes. That of the dummy d is 0, as are those of any further regressors
@@ -95,12 +95,6 @@ def misses(lower, upper, truth):
 
 def intervals(table):
     return dict(zip(table.index, table.to_numpy()[:, -2:], strict=True))
-
-
-def estimate_misses(found, truth):
-    """Where a safeguard is printed, by its error."""
-    error, df = (found.safeguard.std_error, found.safeguard.df[1]) if found.safeguard else (found.std_error, found.df)
-    return misses(*interval(found.estimate, error, df, 0.95), truth)
 
 
 def answered(questions):

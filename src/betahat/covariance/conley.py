@@ -7,6 +7,7 @@ and of its neighbours may be correlated across all periods; and with a cutoff ne
 import math
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -111,7 +112,8 @@ class Conley(Covariance):
         meat = robust_meat(scores, summed, small_sample(scores, count, self.groups), count, df, label)
         leverage = Concentration.of(sums[-1:])._replace(overlap=np.vecdot(sums[-1:], folded[-2:-1]))
         grouping = Neighbourhoods("cluster", places, count, leverage=leverage, neighbours=neighbours)
-        safeguards = SpatialGuard(scores, (grouping,)) if scores.lines else None
+        untapered = partial(replace(self, kernel="uniform").summed, scores) if neighbours.tapered else None
+        safeguards = SpatialGuard(scores, (grouping,), untapered=untapered) if scores.lines else None
         return replace(meat, shortage="too few places lie beyond each other's cutoff", safeguards=safeguards)
 
 

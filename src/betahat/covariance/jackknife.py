@@ -33,6 +33,7 @@ from betahat.numerics.triangular import dots
 # The true size of a conventional 5% test, with independent errors, past which the jackknife decides. Clusters get
 # the stricter one because their errors are not independent, and their variances differ widely.
 _TOLERATED_SIZE = {"cluster": 0.065, "period": 0.065, "row": 0.08}
+_UNEVEN = 6  # times the mean leverage. A row so far out often has a variance to match, so rows then count as clusters
 _UNSEEN = 0.05  # the share of a direction that may lie in one group's exact fit, before it rests on that group
 _ALONE = 0.5  # the share that marks such a group where only the shares are known
 FEWEST_JOINT_DF = 3  # with fewer, a joint F has next to no power, and the restrictions are tested one by one
@@ -53,6 +54,7 @@ class _LeftOut(NamedTuple):
 
     scores: AdjustedScores
     sums: Floats  # a column for each group
+    share: float  # of the degrees of freedom, that the effects which are not counted leave
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +84,7 @@ class Jackknife:
                 j
                 for grouping in self.groupings
                 for j, shares in self._doubtful(grouping, departures).items()
-                if _are_few(grouping, len(departures[j].discrepancy), shares.overlap, shares.largest)
+                if self._are_few(grouping, len(departures[j].discrepancy), shares.overlap, shares.largest)
             }
 
     def of_each(self, meat: Meat, departures: Sequence[Departure]) -> list[Safeguard | None]:
@@ -120,7 +122,7 @@ class Jackknife:
     def _safeguard(
         self, grouping: Grouping, meat: Meat, departure: Departure, shares: DirectionShares
     ) -> Safeguard | None:
-        few = _are_few(grouping, len(departure.discrepancy), shares.overlap, shares.largest)
+        few = self._are_few(grouping, len(departure.discrepancy), shares.overlap, shares.largest)
         if not (few or shares.exposed > _UNSEEN):
             return None
         test = self._by_jackknife if self._is_affordable(grouping) else self._by_effective_number
@@ -131,13 +133,20 @@ class Jackknife:
     def _is_sampled(self) -> bool:
         return self.scores.rows.weighting.is_sampling
 
+    def _are_few(self, grouping: Grouping, q: int, overlap: float, largest: float) -> bool:
+        size, strict = _liberal_size(grouping, q, overlap, largest), _TOLERATED_SIZE["cluster"]
+        if not strict < size <= _TOLERATED_SIZE[grouping.unit]:
+            return size > strict
+        leverage = grouping.leverage or self._concentration(grouping, [])
+        return bool(leverage.largest[-1] * grouping.count > _UNEVEN * leverage.total[-1])
+
     def _is_cleared(self, grouping: Grouping, q: int) -> bool:
         """No group's share of any direction exceeds its total leverage, unless sampling weights raise it."""
         if self._is_sampled:
             return False
         leverage = (grouping.leverage or self._concentration(grouping, [])).of_leverage
         overlap = min(leverage.overlap, q * leverage.largest * grouping.reach)
-        return not leverage.exposed and not _are_few(grouping, q, overlap, leverage.largest)
+        return not leverage.exposed and not self._are_few(grouping, q, overlap, leverage.largest)
 
     def _concentration(self, grouping: Grouping, contrasts: list[Floats]) -> Concentration:
         if (key := (grouping, tuple(rows.tobytes() for rows in contrasts))) in self._shares:
@@ -175,8 +184,8 @@ class Jackknife:
             sets, uncounted = self.counted_effects(grouping)
             crossing = crossing_effects(self.scores, grouping.term, sets)
             adjusted = adjust(self.scores, grouping, JACKKNIFE_POWER, crossing, _STEPS)
-            sums = adjusted.sums(JACKKNIFE_POWER) * math.sqrt(1 + uncounted / self.scores.df_resid)
-            self._adjusted[grouping] = _LeftOut(adjusted, sums)
+            share = self.scores.df_resid / (self.scores.df_resid + uncounted)
+            self._adjusted[grouping] = _LeftOut(adjusted, adjusted.sums(JACKKNIFE_POWER) / math.sqrt(share), share)
         return self._adjusted[grouping]
 
     def counted_effects(self, grouping: Grouping) -> tuple[tuple[int, ...], int]:
@@ -199,7 +208,7 @@ class Jackknife:
 
     def _by_jackknife(self, base: Safeguard, grouping: Grouping, meat: Meat, departure: Departure) -> Safeguard:
         """V = Σ K_gh s_g s_h' / bias. If the restrictions cannot be tested together, each is tested alone."""
-        adjusted, sums = self._left_out(grouping)
+        adjusted, sums, share = self._left_out(grouping)
         own = standard(departure)
         q, single = len(own.contrasts), adjusted.unseen(own.contrasts) > _UNSEEN
         base = replace(base, single=single)
@@ -207,6 +216,7 @@ class Jackknife:
             # One thin direction among many well-measured ones has tails that the average degrees of freedom miss.
             dof = reference.df if q == 1 else min(reference.df, q * reference.thinnest - 1)
             dof = min(dof, base.effective) if self._is_sampled else dof
+            dof = dof if grouping.term else max(dof * share, min(dof, 1.0))
             variance = grouping.covariance(own.on_scores @ sums) / min(reference.bias, _MOST_BIAS)
             if len(self.groupings) > 1:
                 variance += _from_other_ways(adjusted, meat, own.on_scores)
@@ -261,12 +271,11 @@ def bonferroni(base: Safeguard, parts: list[Safeguard]) -> Safeguard:
     return replace(base, method=method, F=best.F, df=best.df, pvalue=min(1.0, len(tested) * best.pvalue))
 
 
-def _are_few(grouping: Grouping, q: int, overlap: float, largest: float) -> bool:
-    """Whether a conventional test of q restrictions, or of the thinnest direction among them, would be too liberal."""
+def _liberal_size(grouping: Grouping, q: int, overlap: float, largest: float) -> float:
+    """Of a conventional test of q restrictions, or of the thinnest direction among them."""
     # A cluster can spread over all q directions, but a row has only one, which makes the covariance noisier.
     effective = q * q / overlap if grouping.term else q * (q + 1) / (2 * overlap)
-    size = max(_true_size(q, effective), _true_size(1, 1 / min(largest, 1.0) ** 2))
-    return size > _TOLERATED_SIZE[grouping.unit]
+    return max(_true_size(q, effective), _true_size(1, 1 / min(largest, 1.0) ** 2))
 
 
 def _true_size(q: int, effective: float) -> float:

@@ -26,7 +26,7 @@ from betahat.inference.wald import rescaled_wald
 from betahat.numerics.arrays import Floats
 from betahat.numerics.cross_products import gram
 
-_LEAST_SHARE = 0.88  # of the variance, with which a 5% test rejects 6.5% of true nulls
+LEAST_SHARE = 0.92  # of the variance, with which a 5% test rejects 6% of true nulls, and more for the noise in it
 _PERIODS_READ, _WINDOWS_READ = 16_384, 400  # the greater; so many fix both roots well, however long the sample
 # A sample's root falls short by (1 + 3ρ)/T (Kendall, 1954). Fitting takes more, and most in the samples that mislead.
 _SHORTFALLS = 4
@@ -71,13 +71,13 @@ class PersistenceGuard(Jackknife):
         return np.array([bartlett(lambda some: series[:, some], clock, own, gram) for own in reaches]), len(first)
 
     def _reading(self, departure: Departure) -> _Reading:
-        """Several restrictions share the mean of their roots."""
+        """Several restrictions share the largest of their first roots, and the mean of the others."""
         (grouping,), (matrices, read), contrasts = self.groupings, self._variances, standard(departure).on_scores
         plain, next_too, own, twice = variances = np.vecdot(contrasts @ matrices, contrasts)
         if not (variances > 0).all():
             return _Reading(1.0, grouping.count)
         width = grouping.lags + 1
-        root = _raised(float(np.mean(next_too / plain)) - 1, read / _SHORTFALLS, _LARGEST_ROOT)
+        root = _raised(float(np.max(next_too / plain)) - 1, read / _SHORTFALLS, _LARGEST_ROOT)
         lags, worth = np.arange(1, width), (1 - root) / (1 + root)
         share = float(1 + 2 * (1 - lags / width) @ root**lags) * worth
         root = _raised(float(np.mean(twice / own)) - 1, read / width, _LARGEST_ROOT_OF_TOTALS)
@@ -88,7 +88,7 @@ class PersistenceGuard(Jackknife):
 
     def _persistent(self, meat: Meat, departure: Departure) -> Safeguard | None:
         (grouping,), reading = self.groupings, self._reading(departure)
-        if reading.share >= _LEAST_SHARE:
+        if reading.share >= LEAST_SHARE:
             return None
         cause = f"the errors seem to stay correlated beyond the covariance's {counted(grouping.lags, 'lag')}"
         base = _Persistent("period", "", reading.independent, method="test with a longer memory", cause=cause)

@@ -169,6 +169,7 @@ class Mean(ABC):
     """It travels to the rows, so it holds none."""
 
     is_linear: ClassVar[bool] = False  # in the coefficients, which are then effects themselves
+    skews: ClassVar[bool] = False  # it bends in them so much that intervals of its slopes must allow for it
 
     @property
     @abstractmethod
@@ -182,6 +183,10 @@ class Mean(ABC):
 
     @abstractmethod
     def at(self, points: Points) -> Response: ...
+
+    def given(self, params: Floats) -> "Mean":
+        """The same mean with other parameters. One that `skews` must have it."""
+        raise NotImplementedError
 
     def unbounded(self, points: Points) -> Linearized:
         """The mean on a scale that has no ends, where an interval can be symmetric. For a probability, the log-odds."""

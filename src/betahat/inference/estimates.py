@@ -12,10 +12,11 @@ from betahat.display.document import Element, Fields, Grid
 from betahat.display.shown import Shown
 from betahat.errors import HypothesisError
 from betahat.inference.allowance import Allowance, allowing
+from betahat.inference.bending import allowance_of, bent, moves_to_ends
 from betahat.inference.coefficients import Coefficients, Departure
-from betahat.inference.distributions import USUAL_LEVEL, letter, t_pvalue
+from betahat.inference.distributions import USUAL_LEVEL, critical_value, letter, t_pvalue
 from betahat.inference.elimination import scale_rows
-from betahat.inference.linear import Form
+from betahat.inference.linear import Draws, Form
 from betahat.inference.safeguard import Safeguard, conventional, reported, safeguard_fields
 from betahat.numerics.arrays import Floats
 from betahat.numerics.cancellation import clean_product
@@ -86,7 +87,10 @@ class Estimate(Shown):
 
     def document(self) -> list[Element]:
         table = Grid(["", *figures_header(self.df, self.level)], [[self.name, *self._figures.cells()]])
-        return [table, Fields(safeguard_fields(self.safeguard, self.pvalue))] if self.safeguard else [table]
+        fields = safeguard_fields(self.safeguard, self.pvalue)
+        if self._allowance and self._allowance.widens(self.std_error, self.df).any():
+            fields.append(("Note", f"The interval is widened, because {self._allowance.cause}."))
+        return [table, Fields(fields)] if fields else [table]
 
     def to_dict(self) -> dict[str, object]:
         figures = {**self._figures._asdict(), "df": self.df}
@@ -121,4 +125,11 @@ def estimate_of(form: Form, coefficients: Coefficients) -> Estimate:
         safeguard = replace(safeguard, std_error=scale * safeguard.std_error)
     if allowance := scaled.allowance:
         allowance = allowance._replace(shift=scale * allowance.shift, error=scale * allowance.error)
+    elif form.curve and form.curve.skews and error > 0:
+        wider = safeguard if safeguard and safeguard.std_error > 0 else None
+        margin = float(critical_value(wider.df[1] if wider else df, USUAL_LEVEL)) * (
+            wider.std_error if wider else error
+        )
+        ends = coefficients.known[:, None] + moves_to_ends(coefficients, scaled.bread[0], margin / scale)
+        allowance = allowance_of([bent(form.at(Draws(ends))[0] - form.estimate[0], margin)])
     return Estimate(form.text, float(form.estimate[0]), error, df, safeguard, _allowance=allowance)

@@ -100,6 +100,7 @@ class Curve(NamedTuple):
     at: Callable[[Draws], Floats]  # a row for each value, and a column for each draw
     tree: Node | None = None  # its arithmetic; None for a ratio or a root that the model works out
     cost: int = 1  # the numbers that one draw takes
+    skews: bool = False  # it can bend so much within a margin of error that intervals must allow for it
 
 
 class Form(NamedTuple):
@@ -166,7 +167,8 @@ def known_parts(node: Node) -> Iterable[Known]:
 def curve_of(tree: Node) -> Curve:
     """Of a resolved tree."""
     cost = sum(known.form.curve.cost if known.form.curve else len(known.form.estimate) for known in known_parts(tree))
-    return Curve(partial(_evaluated, tree), tree, cost)
+    skews = any(known.form.curve and known.form.curve.skews for known in known_parts(tree))
+    return Curve(partial(_evaluated, tree), tree, cost, skews)
 
 
 @np.errstate(all="ignore")

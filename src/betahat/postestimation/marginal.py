@@ -6,6 +6,7 @@ level is the change in the mean from the base (Cameron and Trivedi, 2005).
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,9 @@ from betahat.design.rows import MOST_BLOCK_CELLS
 from betahat.errors import DataError
 from betahat.estimation.capabilities import HasMean
 from betahat.estimation.mean import LinearIndex, Mean, Points, Slab, Total
+from betahat.inference.bending import Bends, bent, moves_to_ends
 from betahat.inference.coefficients import Coefficients
-from betahat.inference.distributions import Numbers
+from betahat.inference.distributions import USUAL_LEVEL, Numbers, critical_value
 from betahat.inference.estimability import undetermined
 from betahat.inference.estimates import delta_method
 from betahat.numerics.arrays import Mask
@@ -28,6 +30,8 @@ from betahat.postestimation.variables import chosen_means
 
 # Each effect makes some dozens of calls for each block. With fewer rows, those take longer than the arithmetic.
 _BLOCK_ROWS = 2**15
+_FAR = 0.6  # a change in an index, over less of which no mean bends much
+_MOST_BENDS = 24
 
 
 class MarginalEffects(NamedTuple):
@@ -87,7 +91,30 @@ def marginal_effects(
     shown = [cause for cause in every if max(len(cause.values), len(means)) <= most]
     totals = effect_totals(fit, [cause for cause in shown if not cause.obstacle], list(means.values()), surface)
     left_out = [cause.name for cause in every if max(len(cause.values), len(means)) > most]
-    return MarginalEffects.of(fit, shown, dict(zip(means, totals, strict=True)), left_out)
+    found = MarginalEffects.of(fit, shown, dict(zip(means, totals, strict=True)), left_out)
+    return found if fit.effects else _allowing_for_bends(fit, found, means, surface)
+
+
+def _allowing_for_bends(
+    fit: HasMean, found: MarginalEffects, means: Mapping[object, Mean], surface: Surface | None
+) -> MarginalEffects:
+    """For the changes between levels that few rows measure. Each takes two more passes."""
+    bends: dict[bytes, tuple[float, float]] = {}
+    critical = float(critical_value(fit.coefficients.meat.df, USUAL_LEVEL))
+    places = [(cause, level) for cause in found.causes for level in range(len(cause.levels))]
+    for key, own in found.by_outcome.items():
+        for j, (cause, level) in enumerate(places if means[key].skews else ()):
+            if not cause.values or len(bends) >= _MOST_BENDS or not (margin := critical * own.std_errors[j]) > 0:
+                continue
+            moves = moves_to_ends(fit.coefficients, own.bread[j], margin)
+            if np.abs(moves).max() > _FAR:
+                moved = [means[key].given(fit.coefficients.known + move) for move in moves.T]
+                ends = [totals[level].averaged().value for totals in effect_totals(fit, [cause], moved, surface)]
+                bends[own.bread[j].tobytes()] = bent(np.array(ends) - own.params[j], margin)
+    if not any(error for _, error in bends.values()):
+        return found
+    meat = replace(fit.coefficients.meat, allowances=Bends(bends))
+    return found._replace(by_outcome={key: replace(own, meat=meat) for key, own in found.by_outcome.items()})
 
 
 @np.errstate(all="ignore")

@@ -28,6 +28,7 @@ from betahat.postestimation.variables import Setting, atoms, one_mean, refuse_wh
 _FLAT = 1e-12  # in d ln(y g′)/d ln y, which is 0 but for rounding where the left side is a log
 _MOST_STEPS, _SOLVED = 200, 1e-12  # of Newton's method on the left side; the second is a step relative to y
 _STEPS_TO_DRAW = 20  # from the solution at the estimates. A draw that has none would take them all
+_COST_OF_A_MEAN = 100  # in numbers, of making one anew for a draw
 _LONGEST_STEP = 2  # in ln y
 
 # From the points, the derivatives of their columns, and the block if they are rows of the sample.
@@ -74,8 +75,20 @@ def _evaluated(fit: HasMean, request: Request, quantity: _Quantity) -> Total:
 def slope(fit: HasMean, call: Call) -> Form:
     """dm/dx, for the mean m, through every term that holds x."""
     request = read_request(fit, call)
+    return as_form(
+        fit, call, *_of_mean(fit, request, lambda mean: lambda points, moves, _: mean.at(points).slope(moves))
+    )
+
+
+def _of_mean(fit: HasMean, request: Request, quantity_of: Callable[[Mean], _Quantity]) -> tuple[Total, Curve | None]:
+    """With its curve, if it is at one point of a mean that skews. An average over the rows is far straighter."""
     mean = one_mean(fit, request.outcome)
-    return as_form(fit, call, _evaluated(fit, request, lambda points, moves, _: mean.at(points).slope(moves)))
+
+    def at(draws: Draws) -> Floats:
+        return np.array([[_evaluated(fit, request, quantity_of(mean.given(own))).value for own in draws.params.T]])
+
+    curve = Curve(at, cost=_COST_OF_A_MEAN, skews=True) if mean.skews and not request.average else None
+    return _evaluated(fit, request, quantity_of(mean)), curve
 
 
 def elasticity(fit: HasMean, call: Call) -> Form:
@@ -90,7 +103,7 @@ def total_elasticity(fit: HasMean, request: Request, span: Span | None = None) -
         if logged(left):
             message = f"This {fit.plan.estimator} fit has the mean of {left}, whose slope is already in proportion."
             raise HypothesisError(f"{message} Read the marginal effects, or the coefficients.", span)
-        return _evaluated(fit, request, _Elasticity(mean, context, moving, surface.means).of_mean), None
+        return _of_mean(fit, request, lambda own: _Elasticity(own, context, moving, surface.means).of_mean)
     known = [atom for atom in atoms(left, context) if atom != moving and not fit.rows.first_values().is_factor(atom)]
     y = next((atom for atom in known if atom in surface.means), known[0] if len(known) == 1 else None)
     if y is None:

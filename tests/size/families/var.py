@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from size.least_squares import estimate_misses
 from size.study import Design
 from vector_series import COINTEGRATED, PERSISTENT, STABLE, WALKS, pair, simulated, true_responses
 from wandering import garch, heavy
@@ -15,6 +16,10 @@ _SLOW = [np.eye(2) + np.outer([-0.1, 0.05], [1, -1])]
 
 def _misses(row, truth):
     return None if np.isnan(row["lower"]) else not row["lower"] <= truth <= row["upper"]
+
+
+def _printed_misses(fit, name, truth):
+    return estimate_misses(fit.estimate(name), truth)
 
 
 def _rejects(test):
@@ -53,7 +58,7 @@ def var(lags, n, rng, method="var(2)", errors=None, **options):
         "`test`: across equations": _rejects(fit.test(cross)),
         **{f"`test`: {name.upper()}": _rejects(fit.test(cross, method=name)) for name in by_likelihood},
         "`test`: nonlinear": _rejects(fit.test(f"a[lag(a, 1)] * b[lag(b, 1)] = {own * lags[0][1, 1]}")),
-        "`conf_int`": _misses(fit.conf_int().loc["a[lag(a, 1)]"], own),
+        "interval: a lag": _printed_misses(fit, "a[lag(a, 1)]", own),
         "`test`: the intercept": _rejects(fit.test("a[Intercept] = 0")),
         "`diagnose`: granger": fit.diagnose()["granger[b -> a]"].rejects,
         **({"`diagnose`: stability": fit.diagnose()["stability"].rejects} if lags is not WALKS else {}),
@@ -67,7 +72,7 @@ def vecm(lags, n, rng, errors=None, **options):
     return {
         "`test`: one coefficient": _rejects(fit.test(f"a[lag(diff(a))] = {change}")),
         "`test`: a speed of adjustment": _rejects(fit.test(f"a[ec1] = {speed}")),
-        "`conf_int`": _misses(fit.conf_int().loc["a[ec1]"], speed),
+        "interval: a speed": _printed_misses(fit, "a[ec1]", speed),
         "`cointegrating_vectors`": _misses(fit.cointegrating_vectors.iloc[1], -1),
         "`diagnose`: rank": fit.diagnose()["rank"].rejects,
         "`diagnose`: stability": fit.diagnose()["stability"].rejects,

@@ -1,7 +1,7 @@
 """The chain rule from what a likelihood predicts, a function of its indexes, to the parameters and the variables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -41,6 +41,8 @@ class LikelihoodMean(Mean):
     equations: tuple[LinearIndex, ...]
     expectation: Expectation
 
+    skews = True
+
     @property
     def label(self) -> str:
         return self.expectation.label
@@ -52,6 +54,9 @@ class LikelihoodMean(Mean):
     @property
     def _params(self) -> Floats:
         return self.equations[0].params
+
+    def given(self, params: Floats) -> "LikelihoodMean":
+        return replace(self, equations=tuple(replace(own, params=params) for own in self.equations))
 
     def _indexes(self, points: Points) -> _Indexes:
         equations = [own.at(points) for own in self.equations]

@@ -36,7 +36,7 @@ _KURTOSIS_COST = 7  # squared normal errors have a kurtosis of 15, so their vari
 _MAINLY = 0.5  # of a direction's variance, from which it is about a spread
 _FEW_EVENTS = 2_000  # with more, only rows or effects that stand out can mislead a robust covariance
 _MANY_PARAMETERS = 0.05  # as κ
-_SHARP = 0.1  # of its unit: an error in the last parameter so small that the likelihood is quadratic within it
+_SHARP = 0.025  # of its unit: an error in the last parameter so small that the likelihood is quadratic within it
 
 
 class _Widened(NamedTuple):

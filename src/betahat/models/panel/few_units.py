@@ -5,7 +5,7 @@ With few units it is not. A hypothesis that has the share s of its information f
     1 / (s²/df_between + (1 − s)²/df_within)
 
 degrees of freedom (Satterthwaite, 1946). That is exact for a regressor that varies only between units, or only within
-them, in a balanced panel.
+them, in a balanced panel. Several restrictions take the harmonic mean over their principal directions.
 """
 
 from collections.abc import Sequence
@@ -35,8 +35,9 @@ class FewUnits:
     def _safeguard(self, meat: Meat, departure: Departure, between: Floats) -> Safeguard | None:
         (contrasts, discrepancy, _), components, parts = departure, self.reduction.components, self.reduction.parts
         q = len(discrepancy)
-        share = float(np.square(between @ standardise(contrasts, discrepancy)[0].T).sum()) / q
-        df = q, 1 / (share**2 / components.df_between + (1 - share) ** 2 / components.df_within)
+        along = between @ standardise(contrasts, discrepancy)[0].T
+        shares = np.linalg.eigvalsh(along.T @ along)
+        df = q, 1 / float(np.mean(shares**2 / components.df_between + (1 - shares) ** 2 / components.df_within))
         if f_pvalue(chi2_critical(q) / q, df) <= _TOLERATED_SIZE:
             return None
         base = Safeguard("unit", parts.unit.label, parts.count, method="test on Satterthwaite's degrees of freedom")

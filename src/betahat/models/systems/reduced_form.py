@@ -1,7 +1,7 @@
 """The reduced form that a complete system implies: By = Γx + e gives y = Πx + B⁻¹e, for Π = B⁻¹Γ."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -79,7 +79,9 @@ class ImpliedForm:
         gradients[:, fit.places] = each.reshape(len(gradients), len(fit.places))
         values = np.where(np.isin(shown, self._dropped) | ~moves.any(axis=0), np.nan, multipliers).ravel()
         names = [structure.names(structure.endogenous), structure.names(shown)]
-        table = delta_method(values, gradients, fit.coefficients).tidy([""] * len(values), level)
+        # The data determine a reduced form however weak the instruments, so only the other safeguards apply.
+        found = delta_method(values, gradients, replace(fit.coefficients, meat=fit.meat))
+        table = found.tidy([""] * len(values), level, deciding=True)
         return table.set_axis(pd.MultiIndex.from_product(names, names=["endogenous", "exogenous"]))
 
     def _exogenous_moves(self) -> Floats:

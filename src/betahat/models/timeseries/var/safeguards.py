@@ -29,7 +29,9 @@ _ROOTS = "the series may have unit roots"
 _BIASED = "least squares understates persistence in a sample this short"
 _WITHIN = 1 - 1e-8  # the cosine between a hypothesis and a sum that it contains, less rounding
 _DOUBT = {False: 1.0, True: 1.5}  # the error of a bias over its size, where roots are clearly below 1 and where not
-_TOLERATED = 0.16  # the noncentrality over √q. A bias of 0.4 standard errors makes a 5% test reject 7%
+# The noncentrality over √q. A bias of 0.4 standard errors makes a 5% test reject 7%.
+# Near a root of 1, the bias may be twice what is seen.
+_TOLERATED = {False: 0.16, True: 0.04}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +57,8 @@ class _Unbiased:
 
     def matters(self, departure: Departure) -> bool:
         """Not if every lag is 0, as in the test of all slopes, for then there is no persistence to understate."""
-        q = len(departure.contrasts)
-        return q < self.fit.dynamic.size and self._noncentrality(departure) > _TOLERATED * math.sqrt(q)
+        q, tolerated = len(departure.contrasts), _TOLERATED[self.fit.is_persistent]
+        return q < self.fit.dynamic.size and self._noncentrality(departure) > tolerated * math.sqrt(q)
 
     def tested(self, base: Safeguard, departure: Departure) -> Safeguard:
         meat, q = self.fit.estimates.meat, len(departure.contrasts)
