@@ -162,3 +162,16 @@ def test_dynamic_panels_refuse_it():
     options = {"method": "arellano_bond", "unit": "id", "time": "t", "vcov": "conley(lat, lon, 100)"}
     with pytest.raises(bh.DataError, match="no meaning in a dynamic panel"):
         bh.fit("y ~ [lag(y) ~ lag(y, 2:3)]", towns(100, 5), **options)
+
+
+def test_where_bartlett_discounts_much_the_uniform_kernel_gives_the_verdict():
+    rng = np.random.default_rng(0)
+    town = np.arange(2000) % 200
+    x, y = rng.normal(size=(2, 200))[:, town] + rng.normal(size=(2, 2000)) / 4
+    places = {"lat": town // 20 * 3 + rng.random(2000) / 2, "lon": town % 20 * 3 + rng.random(2000) / 2}
+    tapered, uniform = (
+        bh.fit("y ~ x", {"y": y, "x": x, **places}, vcov=f"conley(lat, lon, 80, kernel={kernel})")
+        for kernel in ("bartlett", "uniform")
+    )
+    assert tapered.std_errors["x"] < 0.9 * uniform.std_errors["x"]
+    assert tapered.test("x = 0").safeguard.pvalue == pytest.approx(uniform.pvalues["x"])

@@ -184,6 +184,7 @@ def test_a_change_is_still_refused_once_the_table_is_gone():
 
 
 def test_many_fits_share_what_they_keep():
+    gc.collect()  # or they would share the copies of an earlier test's fit
     data = WIDE["pandas"](*wide_block())
     fits = [bh.fit("y ~ x + w", data) for _ in range(10)]
     tracemalloc.start()

@@ -147,7 +147,7 @@ def test_likelihoods(effects, outcome, method):
     close(fit.loglik, dummies.loglik)
     for vcov in ("classical", "HC1", "HC3"):
         close(fit.with_vcov(vcov).tidy(), dummies.with_vcov(vcov).tidy().loc[["x", "z1"]], 1e-6)
-    close(fit.marginal_effects().loc["x"], dummies.marginal_effects().loc["x"], 1e-6)
+    close(*(own.marginal_effects().loc["x", ["estimate", "std_error"]] for own in (fit, dummies)), 1e-6)
     new = d.loc[fit.fitted.index].assign(x=0.0)
     close(fit.predict_interval(new, "confidence"), dummies.predict_interval(new, "confidence"), 1e-6)
 

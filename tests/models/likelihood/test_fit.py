@@ -159,7 +159,8 @@ def test_marginal_effects(method, at):
     close(found.estimate, effects(fit.params.to_numpy()), 1e-6)
     close(found.std_error, np.sqrt(np.diag(gradient @ fit.vcov @ gradient.T)), 1e-5)
     slope = fit.slope("p", at, outcome=outcome)
-    close([slope.estimate, slope.std_error, slope.pvalue], found.loc["p", ["estimate", "std_error", "pvalue"]])
+    deciding = (slope.safeguard or slope).pvalue
+    close([slope.estimate, slope.std_error, deciding], found.loc["p", ["estimate", "std_error", "pvalue"]])
 
 
 @among(*(own for own in OUTCOME_OF if own != TOBIT))  # whose mean here passes through 0

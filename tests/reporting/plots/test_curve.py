@@ -69,7 +69,9 @@ def test_with_clustered_effects_the_band_is_for_the_change_from_the_mean(drawn):
     fit = bh.fit("y ~ x + log(p) | id", d, vcov="cluster(id)")
     plot = drawn(fit.plot("curve", "x"))
     x, centre = plot.line("fit")
-    close(plot.band("confidence")[1] - centre, stats.t.ppf(0.975, 11) * fit.std_errors["x"] * abs(x - d.x.mean()))
+    safeguard = fit.test("x = 0").safeguard  # of 12 clusters
+    margin = stats.t.ppf(0.975, safeguard.df[1]) * safeguard.std_error
+    close(plot.band("confidence")[1] - centre, margin * abs(x - d.x.mean()))
     assert not plot.all("prediction")
     assert "relative" in plot.legend[-1]
 

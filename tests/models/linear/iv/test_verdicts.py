@@ -35,3 +35,12 @@ def test_strong_instruments_and_exogenous_coefficients_need_none():
 def test_stock_and_yogos_values_rise_on_past_their_table():
     assert [for_wald_tests(1, count) for count in (1, 2, 30)] == pytest.approx([16.38, 19.93, 86.17])
     assert for_wald_tests(1, 40) > for_wald_tests(1, 30) + 20
+
+
+@pytest.mark.parametrize("method", ["2sls", "gmm", "liml"])
+def test_a_first_stage_without_a_covariance_leaves_the_wald_test(method):
+    z, error, other = np.random.default_rng(0).normal(size=(3, 80))
+    columns = {"y": z + 2 * error + other, "x": z + error, "z": z, "one": 1.0 * (np.arange(80) == 5)}
+    fit = bh.fit("y ~ [x ~ z + one]", columns, vcov="HC3", method=method)
+    close(fit.test("x = 1").t, (fit.params["x"] - 1) / fit.std_errors["x"])
+    assert "leverage is 1" in " ".join(str(fit).split())

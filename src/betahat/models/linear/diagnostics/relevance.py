@@ -96,9 +96,11 @@ def doubt_on_t_tests(inputs: DiagnosticInputs) -> str:
     needed *= _ROBUST_MARGIN if fit.covariance.is_robust else 1
     if finding.statistic <= needed:
         return f"With {counted(system.instruments, 'instrument')}, the table's t tests need an F above {needed:.1f}"
-    if all(_against_rule_of_thumb(F).passes for F in inputs.reduced_form.first_stage["conditional_F"]):
+    statistics = inputs.reduced_form.first_stage["conditional_F"]
+    if all(_against_rule_of_thumb(F).passes for F in statistics):
         return ""
-    return f"A first-stage F does not pass {_RULE_OF_THUMB}, so check the table's t tests"
+    fault = "is not available" if statistics.isna().any() else f"does not pass {_RULE_OF_THUMB}"
+    return f"A first-stage F {fault}, so check the table's t tests"
 
 
 def strength(inputs: DiagnosticInputs) -> Finding:

@@ -111,9 +111,9 @@ class ReducedForm:
         """Of the same test."""
         return self.meat(combination[:, None]).safeguard(self._departure(combination, directions))
 
-    def _test_or_nan(self, combination: Floats) -> Wald:
+    def _test_or_nan(self, combination: Floats, *, guarded: bool = False) -> Wald:
         try:
-            return self.test(combination)
+            return self.test(combination)._replace(safeguard=self.safeguard(combination) if guarded else None)
         except ChangedDataError:
             raise
         except Error:
@@ -128,7 +128,7 @@ class ReducedForm:
         count = self.system.endogenous
         explained, unexplained = self.explained[:, :count], self.unexplained[:, :count]
         two_stage_root, ols_root = inverse(triangle(explained)), inverse(triangle(np.vstack([explained, unexplained])))
-        tests = [self._test_or_nan(x)._replace(safeguard=self.safeguard(x)) for x in np.eye(count, count + 1)]
+        tests = [self._test_or_nan(x, guarded=True) for x in np.eye(count, count + 1)]
         columns = {
             "F": [test.F for test in tests],
             "pvalue": [test.pvalue for test in tests],

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from betahat.display import numbers
-from betahat.errors import HypothesisError
+from betahat.errors import ChangedDataError, Error
 from betahat.inference.compiler import Hypothesis
 from betahat.inference.safeguard import Safeguard, deciding
 from betahat.inference.tests import Test, guarded
@@ -34,7 +34,9 @@ def with_robust_verdict(wald: Test, hypothesis: Hypothesis, form: ReducedForm, *
     for name, test in (("conditional likelihood ratio", clr_test), ("Anderson-Rubin", ar_test)):
         try:
             found = test(form, hypothesis.as_equality())
-        except HypothesisError:
+        except ChangedDataError:
+            raise
+        except Error:  # it does not fit the hypothesis, or the first stage has no such covariance
             continue
         pvalue = deciding(found.pvalue, found.safeguard)
         # Even the estimate's sign may mislead, so a one-sided test cannot halve the p-value.
