@@ -36,3 +36,14 @@ def test_for_a_product_it_is_the_least_distance():
 def test_a_rejection_that_stands_is_left_as_it_is():
     test = fitted(n=3_000).test("x * w = 0.1, Intercept = 0")
     assert (test.rejects, test.safeguard) == (True, None)
+
+
+@pytest.mark.parametrize("written", ["x / (1 - w) = 20", "-x / (w - 1) + 1 = 21", "x / (1 - w) + x / (1 - w) = 40"])
+@pytest.mark.parametrize("slope", [0.85, 1.1])
+def test_a_ratio_near_its_pole_on_either_side(written, slope):
+    x, w, e = np.linalg.qr(np.random.default_rng(0).normal(size=(100, 3)))[0].T * 10
+    fit = bh.fit("y ~ 0 + x + w", {"x": x, "w": w, "y": x + slope * w + e})
+    test = fit.test(written)
+    assert (test.pvalue < 0.05, test.rejects) == (True, False)
+    assert test.safeguard.pvalue == pytest.approx(fit.test("x = 20 * (1 - w)").pvalue, rel=1e-5)
+    assert test.safeguard.t == pytest.approx(fit.test("x = 20 * (1 - w)").t, rel=1e-5)

@@ -16,6 +16,7 @@ from betahat.inference.coefficients import Coefficients, Departure, Restrictions
 from betahat.inference.distributions import Alternative
 from betahat.inference.elimination import Dependence, eliminate, scale_rows
 from betahat.inference.forms import Scope
+from betahat.inference.fractions import Fraction, as_fraction
 from betahat.inference.linear import Draws, Form
 from betahat.language.nodes import Name, Number, is_call, walk
 from betahat.language.parser import Claim, parse_claims
@@ -41,7 +42,7 @@ class Constraint(NamedTuple):
     r: float
     linear: bool
     span: Span
-    gap: Callable[[Draws], Floats] | None = None  # left less right, if it is not linear and is quick to work out
+    gap: Callable[[Draws], Fraction] | None = None  # left less right, if it is not linear and is quick to work out
 
     def stated(self, relation: str = "=") -> str:
         return f"{self.left} {relation} {exact(self.value)}"
@@ -177,8 +178,9 @@ def _compare(left: Form, relation: str, right: Form, scope: Scope, span: Span) -
     ]
 
 
-def _gap(left: Form, right: Form, row: int, draws: Draws) -> Floats:
-    return np.asarray((left.at(draws) - right.at(draws))[row])
+def _gap(left: Form, right: Form, row: int, draws: Draws) -> Fraction:
+    above, below = np.broadcast_arrays(*as_fraction(left, draws).combined("-", as_fraction(right, draws)))
+    return Fraction(above[row], below[row])
 
 
 def is_echoed(left: Form, right: Form) -> bool:

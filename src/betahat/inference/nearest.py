@@ -44,4 +44,8 @@ def nearest_departure(hypothesis: Hypothesis, coefficients: Coefficients) -> Dep
 
 
 def _gap(row: Constraint, points: Floats) -> Floats:
-    return row.gap(Draws(points)) if row.gap else row.R @ points - row.r
+    """With its denominator held at the first point, it has no pole, and at a solution still has the same tangent."""
+    if row.gap is None:
+        return row.R @ points - row.r
+    above, below = row.gap(Draws(points))
+    return np.asarray(above / np.ravel(below)[0])
