@@ -23,7 +23,7 @@ from betahat.numerics.triangular import triangle
 
 _FEWEST_FOR_Z = 5  # independent terms. With n of them |z| is at most about √n, so fewer could never reject
 _FEWEST_FOR_J = 10  # units that carry the errors' variance. With fewer, their noise swamps the others' residuals
-_STRICT_LEVEL = 0.02  # at which the test of many moments in levels rejects about 5% of the time in simulations
+_STRICT_LEVEL = 0.02  # at which the test of many or weak moments in levels rejects about 5% in simulations
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,10 +151,14 @@ class Specification:
             "brackets is correlated with their effects.",
             "Use arellano_bond, which needs neither; or move that regressor into the brackets.",
         )
-        if finding.rejects and self.steps.moments.are_many and finding.pvalue >= _STRICT_LEVEL:
-            cause = f"with so many instruments the test rejects too often, so it takes a p below {_STRICT_LEVEL}"
-            return _withheld(finding, cause, "Compare the estimates with those of arellano_bond.")
-        return finding
+        moments = self.steps.moments
+        if not finding.rejects or finding.pvalue < _STRICT_LEVEL:
+            return finding
+        if not moments.are_many and min(moments.strengths.values()) >= WEAK:
+            return finding
+        kind = "so many" if moments.are_many else "such weak"
+        cause = f"with {kind} instruments the test rejects too often, so it takes a p below {_STRICT_LEVEL}"
+        return _withheld(finding, cause, "Compare the estimates with those of arellano_bond.")
 
     def moments_of(self, place: int) -> Finding:
         name = self.sets[place].name
