@@ -89,7 +89,7 @@ class Runner:
         repeats = min(max(fitting, 0 if beaten or timed["seconds"] > SLOW else 2), MOST_REPEATS)
         if repeats:
             timed["seconds"] = min(timed["seconds"], process.ask("time", first=2, repeats=repeats)["seconds"])
-        return timed | {"runs": 1 + repeats}
+        return timed | {"runs": 1 + repeats, "fitting": fitting}
 
     def _race(self, case: Case) -> dict:
         peers, fastest = {}, math.inf
@@ -111,7 +111,9 @@ class Runner:
         for _ in range(ROUNDS):
             for name, timed in timings.items():
                 if timed["seconds"] < SLOW:
-                    repeats = min(max(int(self.budget / timed["seconds"]), 1), MOST_REPEATS)
+                    repeats = min(
+                        max(timed["fitting"], 1), MOST_REPEATS
+                    )  # a run's set-up may far outlast what is timed
                     again = self.processes[name].ask("time", first=1 + timed["runs"], repeats=repeats)
                     timed.update(seconds=min(timed["seconds"], again["seconds"]), runs=timed["runs"] + repeats)
 
