@@ -119,3 +119,14 @@ def test_weights_do_not_change_the_rank():
 def test_leverage_with_many_levels_adds_up_to_the_rank():
     dummies, _ = solve(codes_of("mixed", np.random.default_rng(0), 12_000), np.ones(12_000), np.ones((12_000, 1)))
     close(EffectHat(dummies).diagonal.sum(), dummies.rank, 1e-10)
+
+
+@pytest.mark.parametrize("nested_in", [0, 1])
+@pytest.mark.parametrize("place", [1, 2])
+def test_a_nested_set_adds_nothing_to_the_rank(nested_in, place):
+    rng = np.random.default_rng(0)
+    block = rng.integers(2, size=2000)  # two connected groups
+    codes = [block * size + rng.integers(size, size=2000) for size in (40, 12)]
+    codes.insert(place, codes[nested_in] // 4)
+    dense = np.hstack([np.eye(own.max() + 1)[own] for own in codes])
+    assert absorb.Dummies(codes, [own.max() + 1 for own in codes], None).rank == np.linalg.matrix_rank(dense) == 102

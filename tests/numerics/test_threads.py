@@ -49,3 +49,10 @@ def test_the_holder_alone_can_lend_blas_its_threads(monkeypatch):
     with threads.single_threaded_blas(), ThreadPoolExecutor(1) as other:
         assert (lent(), other.submit(lent).result(), blas_threads()) == ({3}, {1}, {1})
     assert blas_threads() == before
+
+
+def test_folds_within_folds_do_not_wait_for_a_free_thread():
+    def inner(i):
+        return sum(threads.each(range(40), lambda j: i * j, 40))
+
+    assert threads.each(range(40), inner, 40) == [780 * i for i in range(40)]

@@ -198,8 +198,11 @@ class Dummies:
 
     @property
     def _may_be_singular(self) -> bool:
-        """Three or more sets can have redundancies that connected groups do not reveal."""
-        return len(self.codes) > 2
+        """Three or more sets can have redundancies that connected groups do not reveal.
+
+        A set that another one nests has no free levels, and does not count.
+        """
+        return len(self.codes) > 2 and bool(np.count_nonzero(np.diff(np.searchsorted(self.free, self.starts))) > 1)
 
     def _solve_rest(self, right: Floats, floor: Floats) -> Floats:
         goal = np.maximum(self._tolerance * norms(right / np.sqrt(self.free_totals[:, None])), floor)

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
@@ -38,6 +38,12 @@ def thread_count() -> int:
         return int(chosen)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(_MOST_THREADS, cores)
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Starting a thread can take as long as a short pass, so they are kept. A forked process needs its own."""
+    return ThreadPoolExecutor(max(_MOST_THREADS, thread_count()), thread_name_prefix="betahat")
 
 
 @cache
@@ -92,14 +98,17 @@ def fold(items: Sequence[A], summarise: Callable[[A], T], merge: Callable[[T, T]
 
     if stop is None:
         return run(0)
-    with single_threaded_blas(), ThreadPoolExecutor(threads - 1) as pool:
+    others: list[Future[T]] = []
+    with single_threaded_blas():
         try:
-            others = [pool.submit(run, part) for part in range(1, threads)]
+            others.extend(_pool(os.getpid()).submit(run, part) for part in range(1, threads))
             total = run(0)
-            for other in others:
-                total = merge(total, other.result())
+            for part, other in enumerate(others, 1):
+                # A run that has not begun is taken back, so that folds within folds never wait for a free thread.
+                total = merge(total, run(part) if other.cancel() else other.result())
         finally:
             stop.set()  # after an error or Ctrl-C, the other threads give up at their next block
+            wait([other for other in others if not (other.cancel() or other.done())])
     return total
 
 
