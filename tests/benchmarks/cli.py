@@ -62,14 +62,14 @@ def main() -> None:
             print(f"{number}/{len(cases)} {case.name}", file=sys.stderr)
             result = runner.run(replace(case, peers=()) if options.against or options.no_peers else case)
             results.append(result if "failure" in result else result | saved.get(case.name, {}))
-    run = {
-        "scale": options.scale,
-        "peers_reused": bool(options.against),
-        "versions": earlier["versions"] | runner.versions,
-        "hardware": report.hardware(),
-        "results": results,
-    }
-    if options.json:
-        options.json.write_text(json.dumps(run))
+            run = {
+                "scale": options.scale,
+                "peers_reused": bool(options.against),
+                "versions": earlier["versions"] | runner.versions,
+                "hardware": report.hardware(),
+                "results": results,
+            }
+            if options.json:  # after each case, so that a run that is stopped keeps what it has
+                options.json.write_text(json.dumps(run))
     print(report.markdown(run, options.all_peers))
     sys.exit(int(any("failure" in result for result in results)))
