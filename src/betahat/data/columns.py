@@ -54,7 +54,10 @@ def convert(name: str, series: Stored) -> DataColumn:
 
 def _arrow_text(column: "pyarrow.ChunkedArray") -> Labels:
     """pandas makes the same call, but its wrapping takes ten times as long on a short column."""
-    encoded = column.dictionary_encode().combine_chunks()
+    # Older versions of Arrow cannot combine the chunks of an empty dictionary.
+    encoded = (
+        column.dictionary_encode().combine_chunks() if len(column) else column.combine_chunks().dictionary_encode()
+    )
     codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
     texts = encoded.dictionary.to_numpy(zero_copy_only=False)
     return _without_blanks(Labels(codes.to_numpy().astype(np.intp), pd.Index(texts, dtype=texts.dtype, copy=False)))
