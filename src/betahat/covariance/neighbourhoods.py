@@ -5,7 +5,6 @@ so many clusters, the covariance would have a bias of 1 − 1/G* and G* − 1 de
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -18,7 +17,7 @@ from betahat.covariance.persistence import LEAST_SHARE
 from betahat.covariance.scores import ScoreBlock
 from betahat.covariance.sums import cluster_sums
 from betahat.design.rows import Rows
-from betahat.errors import DataError, HypothesisError
+from betahat.errors import ChangedDataError, DataError, HypothesisError
 from betahat.inference.coefficients import Departure, Meat
 from betahat.inference.safeguard import Safeguard
 from betahat.inference.wald import rescaled_wald
@@ -62,9 +61,12 @@ class SpatialGuard(Jackknife):
 
     @cached_property
     def _uniform(self) -> Meat | None:
-        with suppress(DataError):  # it joins every pair
+        try:
             return self.untapered() if self.untapered else None
-        return None
+        except ChangedDataError:
+            raise
+        except DataError:  # it joins every pair
+            return None
 
     def _in_full(self, meat: Meat, departure: Departure) -> Safeguard | None:
         if (uniform := self._uniform) is None:
