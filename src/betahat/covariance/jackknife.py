@@ -137,16 +137,19 @@ class Jackknife:
         size, strict = _liberal_size(grouping, q, overlap, largest), _TOLERATED_SIZE["cluster"]
         if not strict < size <= _TOLERATED_SIZE[grouping.unit]:
             return size > strict
-        leverage = grouping.leverage or self._concentration(grouping, [])
+        leverage = self._leverage(grouping)
         return bool(leverage.largest[-1] * grouping.count > _UNEVEN * leverage.total[-1])
 
     def _is_cleared(self, grouping: Grouping, q: int) -> bool:
         """No group's share of any direction exceeds its total leverage, unless sampling weights raise it."""
         if self._is_sampled:
             return False
-        leverage = (grouping.leverage or self._concentration(grouping, [])).of_leverage
+        leverage = self._leverage(grouping).of_leverage
         overlap = min(leverage.overlap, q * leverage.largest * grouping.reach)
         return not leverage.exposed and not self._are_few(grouping, q, overlap, leverage.largest)
+
+    def _leverage(self, grouping: Grouping) -> Concentration:
+        return grouping.leverage or self._concentration(grouping, [])
 
     def _concentration(self, grouping: Grouping, contrasts: list[Floats]) -> Concentration:
         if (key := (grouping, tuple(rows.tobytes() for rows in contrasts))) in self._shares:

@@ -126,10 +126,8 @@ def estimate_of(form: Form, coefficients: Coefficients) -> Estimate:
     if allowance := scaled.allowance:
         allowance = allowance._replace(shift=scale * allowance.shift, error=scale * allowance.error)
     elif form.curve and form.curve.skews and error > 0:
-        wider = safeguard if safeguard and safeguard.std_error > 0 else None
-        margin = float(critical_value(wider.df[1] if wider else df, USUAL_LEVEL)) * (
-            wider.std_error if wider else error
-        )
+        unit, dof = (safeguard.std_error, safeguard.df[1]) if safeguard and safeguard.std_error > 0 else (error, df)
+        margin = float(critical_value(dof, USUAL_LEVEL)) * unit
         ends = coefficients.known[:, None] + moves_to_ends(coefficients, scaled.bread[0], margin / scale)
         allowance = allowance_of([bent(form.at(Draws(ends))[0] - form.estimate[0], margin)])
     return Estimate(form.text, float(form.estimate[0]), error, df, safeguard, _allowance=allowance)
